@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint
+
+demo: .venv/.demo
+	$(BIN)/python -m spacy project run all
+	$(BIN)/spacy-lbag annotate training/model assets/sample/demo.txt
+
+test: lint
+	$(BIN)/python -m pytest
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.demo: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) torch --editable '.[project]'
+	touch $@
+
+.venv/.test: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) torch --editable '.[project,wikipedia,test]'
+	touch $@

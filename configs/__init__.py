@@ -1,0 +1,1 @@
+"""The training configs. Installed as ``spacy_lbag.configs``."""

@@ -1,0 +1,1 @@
+"""Between spaCy's Docs, whose units are tokens, and our sentences of syntactic words."""

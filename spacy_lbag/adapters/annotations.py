@@ -1,0 +1,119 @@
+"""Writing the annotation of a Doc's words onto its tokens, in bulk.
+
+Labels are passed as ids from the Doc's string store, with 0 for none. A Doc with surplus
+words cannot show every word's annotation on its tokens, so there the whole columns are
+also kept in ``doc.user_data``, for :func:`stored_column`.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from spacy.attrs import DEP, ENT_IOB, ENT_TYPE, HEAD, POS, TAG
+from spacy.parts_of_speech import IDS, SPACE
+
+from ..corpus.entity_tags import Entity
+from ..structs.bridge import UNKNOWN
+from .boundaries import write_sentence_starts
+from .layout import WordLayout
+
+DOC_ROOT_LABEL = "ROOT"
+UNIVERSAL_TAGS = frozenset(IDS) - {""}
+_UNIVERSAL_IDS = frozenset(int(IDS[tag]) for tag in UNIVERSAL_TAGS)
+_INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
+
+
+def stored_column(layout: WordLayout, name: str) -> Sequence[Any] | None:
+    """Return a word-level column kept for a Doc with surplus words, if it still fits."""
+    column = layout.doc.user_data.get(f"spacy_lbag.{name}")
+    return column if column is not None and len(column) == len(layout) else None
+
+
+def _store_labels(layout: WordLayout, name: str, labels: np.ndarray) -> None:
+    strings = layout.doc.vocab.strings
+    layout.doc.user_data[f"spacy_lbag.{name}"] = [strings[label] for label in labels.tolist()]
+
+
+def write_tags(layout: WordLayout, tags: np.ndarray) -> None:
+    """Set ``pos``, which takes universal tags only, and ``tag`` where it is not set yet."""
+    doc = layout.doc
+    if layout.surplus:
+        _store_labels(layout, "tags", tags)
+    values = np.full(len(doc), SPACE, np.uint64)
+    values[layout.tokens[~layout.is_surplus]] = tags[~layout.is_surplus]
+    is_universal = np.array([tag in _UNIVERSAL_IDS for tag in values.tolist()], bool)
+    old_pos, old_tags = doc.to_array([POS, TAG]).T
+    # A `tag` that repeats `pos` is ours from an earlier run, not a finer one.
+    is_finer = is_universal & (old_tags != 0) & (old_tags != old_pos)
+    columns = [values * is_universal, np.where(is_finer, old_tags, values)]
+    doc.from_array([POS, TAG], np.stack(columns, axis=1))
+
+
+def write_trees(layout: WordLayout, heads: np.ndarray, relations: np.ndarray) -> None:
+    """Set arcs from ``(words,)`` heads, counted within the sentence as in CoNLL-U."""
+    doc = layout.doc
+    root_label = doc.vocab.strings.add(DOC_ROOT_LABEL)
+    words = np.arange(len(layout))
+    parents = np.where(heads > 0, layout.first_words + heads - 1, words)
+    relations = np.where(heads == 0, np.uint64(root_label), relations * (heads != UNKNOWN))
+    if layout.surplus:
+        doc.user_data["spacy_lbag.heads"] = heads.tolist()
+        _store_labels(layout, "relations", relations)
+        words = _highest_words(layout, parents)
+
+    token_heads = np.arange(len(doc))
+    token_relations = np.zeros(len(doc), np.uint64)
+    token_heads[layout.tokens[words]] = layout.tokens[parents[words]]
+    token_relations[layout.tokens[words]] = relations[words]
+    if len(words) < len(doc):
+        spaces = np.setdiff1d(np.arange(len(doc)), layout.tokens)
+        token_heads[spaces] = _whitespace_heads(layout, spaces)
+        plain_label = doc.vocab.strings.add("dep")
+        is_root = token_heads[spaces] == spaces
+        token_relations[spaces] = np.where(is_root, np.uint64(root_label), np.uint64(plain_label))
+    offsets = (token_heads - np.arange(len(doc))).astype(np.int64).view(np.uint64)
+    doc.from_array([HEAD, DEP], np.stack([offsets, token_relations], axis=1))
+    # spaCy derives boundaries from the arcs, and gets deep crossing trees wrong.
+    write_sentence_starts(doc, layout.starts)
+
+
+def _highest_words(layout: WordLayout, parents: np.ndarray) -> np.ndarray:
+    """Choose for each token its word nearest the root, so that the tokens form a tree."""
+    depths = (parents != np.arange(len(parents))).astype(np.int64)
+    for _ in range(len(parents).bit_length()):
+        depths, parents = depths + depths[parents], parents[parents]
+    order = np.lexsort((depths, layout.tokens))
+    return order[np.unique(layout.tokens[order], return_index=True)[1]]
+
+
+def _whitespace_heads(layout: WordLayout, spaces: np.ndarray) -> np.ndarray:
+    """Hang whitespace on its sentence's previous word, or else next word, or first token."""
+    sentences = layout.starts.cumsum()
+    heads = np.flatnonzero(layout.starts)[sentences[spaces] - 1]
+    if len(layout):
+        following = np.searchsorted(layout.tokens, spaces)
+        for places in (following, following - 1):
+            neighbours = layout.tokens[places.clip(0, len(layout) - 1)]
+            heads = np.where(sentences[neighbours] == sentences[spaces], neighbours, heads)
+    return heads
+
+
+def preset_entity_words(layout: WordLayout) -> np.ndarray:
+    """Return ``(words,)``, true inside the entities that the Doc already has."""
+    marks = layout.doc.to_array(ENT_IOB)[layout.tokens]
+    return (marks == _INSIDE) | (marks == _BEGIN)
+
+
+def write_entities(layout: WordLayout, entities: Iterable[Entity]) -> None:
+    """Add entities, given as spans of words, beside those that the Doc already has."""
+    doc = layout.doc
+    columns = doc.to_array([ENT_IOB, ENT_TYPE])
+    marks = columns[:, 0]
+    marks[marks == 0] = _OUTSIDE
+    for start, end, label in entities:
+        first, last = layout.tokens[start], layout.tokens[end - 1]
+        if (marks[first : last + 1] == _OUTSIDE).all():
+            columns[first : last + 1, 1] = doc.vocab.strings.add(label)
+            marks[first : last + 1] = _INSIDE
+            marks[first] = _BEGIN
+    doc.from_array([ENT_IOB, ENT_TYPE], columns)

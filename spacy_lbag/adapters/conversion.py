@@ -1,0 +1,143 @@
+"""From a sentence to a Doc, and from a Doc back to sentences."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..corpus.entity_tags import Entity, entities_of, tags_of
+from ..corpus.sentence import Sentence, Token, Word
+from ..nn.heads.parser import ROOT_LABEL
+from ..structs.bridge import UNKNOWN
+from .annotations import stored_column, write_entities, write_tags, write_trees
+from .boundaries import write_sentence_starts
+from .layout import WordLayout
+from .multiwords import mark_multiwords, slice_surface
+
+# On a Doc an arc without a label counts as no arc, so such an arc gets this one.
+_NO_RELATION = "_"
+
+
+def plain_doc(vocab: Vocab, sentence: Sentence) -> Doc:
+    """Return a Doc with the sentence's words, marked as one sentence, and no annotation."""
+    texts: list[str] = []
+    spaces: list[bool] = []
+    multiwords = []
+    forms = sentence.forms
+    for token in sentence.tokens():
+        slices = [token.form]
+        if token.end - token.start > 1:
+            slices = slice_surface(token.form, forms[token.start : token.end])
+            multiwords.append(
+                (len(texts), len(texts) + len(slices), forms[token.start : token.end])
+            )
+        texts += slices
+        spaces += [False] * (len(slices) - 1) + [sentence.words[token.end - 1].space_after]
+    doc = Doc(vocab, words=texts, spaces=[*spaces[:-1], False])
+    write_sentence_starts(doc, np.arange(len(doc)) == 0)
+    mark_multiwords(doc, multiwords)
+    return doc
+
+
+def annotated_doc(vocab: Vocab, sentence: Sentence) -> Doc:
+    """Return a Doc with all the annotation of the sentence that spaCy can hold."""
+    layout = WordLayout(plain_doc(vocab, sentence))
+    words = sentence.words
+
+    def ids(labels: Iterable[str | None]) -> np.ndarray:
+        return np.array([vocab.strings.add(label) if label else 0 for label in labels], np.uint64)
+
+    for word, index, is_surplus in zip(words, layout.tokens, layout.is_surplus, strict=True):
+        if not is_surplus:
+            token = layout.doc[index]
+            token.lemma_, token.tag_ = word.lemma or "", word.xpos or ""
+            if word.features and all(part.count("=") == 1 for part in word.features.split("|")):
+                token.set_morph(word.features)
+    if any(word.upos for word in words):
+        write_tags(layout, ids(word.upos for word in words))
+    if any(word.head is not None for word in words):
+        heads = np.array([UNKNOWN if word.head is None else word.head for word in words])
+        write_trees(layout, heads, ids(word.relation or _NO_RELATION for word in words))
+    if any(word.entity for word in words):
+        write_entities(layout, entities_of([word.entity for word in words]))
+    return layout.doc
+
+
+def sentences_of(layout: WordLayout) -> list[Sentence]:
+    """Return a Doc's sentences, with their tags, trees and entities."""
+    words = _words_of(layout)
+    first_words = layout.first_words.tolist()
+    sentences = {
+        start: Sentence(words[start : start + length])
+        for start, length in zip(dict.fromkeys(first_words), layout.lengths.tolist(), strict=True)
+    }
+    for start, end in layout.multiwords:
+        first, stop = np.searchsorted(layout.tokens, [start, end]).tolist()
+        if stop - first > 1:
+            offset = first_words[first]
+            token = Token(layout.doc[start:end].text, first - offset, stop - offset)
+            sentences[offset].multiwords.append(token)
+    return list(sentences.values())
+
+
+def _words_of(layout: WordLayout) -> list[Word]:
+    doc = layout.doc
+    tokens = [doc[index] for index in layout.tokens.tolist()]
+    tags = stored_column(layout, "tags") or [token.pos_ or token.tag_ for token in tokens]
+    relations = stored_column(layout, "relations") or [token.dep_ for token in tokens]
+    heads = stored_column(layout, "heads") or _heads_of(layout)
+    following = [*layout.tokens[1:].tolist(), len(doc)]
+    return [
+        Word(
+            form,
+            space_after=next_index > token.i + (not token.whitespace_) or next_index == len(doc),
+            upos=tag or None,
+            head=None if head == UNKNOWN else head,
+            relation=ROOT_LABEL
+            if head == 0
+            else None
+            if relation in ("", _NO_RELATION)
+            else relation,
+            entity=entity,
+        )
+        for form, token, next_index, tag, head, relation, entity in zip(
+            layout.forms(),
+            tokens,
+            following,
+            tags,
+            heads,
+            relations,
+            _entity_tags_of(layout),
+            strict=False,
+        )
+    ]
+
+
+def _heads_of(layout: WordLayout) -> list[int]:
+    """Return CoNLL-U heads. An arc from whitespace or from another sentence is unknown."""
+    first_words = layout.first_words.tolist()
+    own_words = np.flatnonzero(~layout.is_surplus).tolist()
+    word_of_token = dict(zip(layout.tokens[own_words].tolist(), own_words, strict=True))
+    heads = [UNKNOWN] * len(layout)
+    for index, word in word_of_token.items():
+        token = layout.doc[index]
+        parent = word_of_token.get(token.head.i)
+        if token.has_head() and parent is not None and first_words[parent] == first_words[word]:
+            heads[word] = 0 if parent == word else parent - first_words[word] + 1
+    return heads
+
+
+def _entity_tags_of(layout: WordLayout) -> list[str | None]:
+    """Return BILUO tags. An entity that crosses a sentence boundary is left unknown."""
+    doc = layout.doc
+    first_words = layout.first_words
+    entities = []
+    is_known = [doc[index].ent_iob == 2 for index in layout.tokens.tolist()]
+    for span in doc.ents:
+        start, end = np.searchsorted(layout.tokens, [span.start, span.end]).tolist()
+        if start < end and first_words[start] == first_words[end - 1]:
+            entities.append(Entity(start, end, span.label_))
+            is_known[start:end] = [True] * (end - start)
+    tags = tags_of(entities, len(layout))
+    return [tag if known else None for tag, known in zip(tags, is_known, strict=True)]

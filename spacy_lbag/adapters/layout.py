@@ -1,0 +1,84 @@
+"""The syntactic words of a Doc: what the encoder and the heads see of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from spacy.attrs import IS_SPACE, ORTH
+from spacy.tokens import Doc
+
+from .boundaries import sentence_starts
+from .multiwords import SPAN_KEY, SURPLUS_KEY
+
+
+class WordLayout:
+    """A Doc's tokens without whitespace, with any surplus words, in sentences.
+
+    tokens:
+        ``(words,)``, the token that each word is, or follows if it is a surplus word.
+    is_surplus:
+        ``(words,)``.
+    starts:
+        ``(tokens,)``, true where a sentence starts.
+    lengths:
+        ``(sentences,)``, in words. A sentence of whitespace alone is left out.
+    """
+
+    def __init__(self, doc: Doc) -> None:
+        self.doc = doc
+        self.multiwords = [(span.start, span.end) for span in doc.spans.get(SPAN_KEY, ())]
+        self.surplus: Sequence[tuple[int, str]] = doc.user_data.get(SURPLUS_KEY) or ()
+        self.starts = sentence_starts(doc)
+        is_word = doc.to_array(IS_SPACE) == 0
+        for start, end in self.multiwords:
+            is_word[start:end] = True
+            self.starts[start + 1 : end] = False
+        self.tokens = np.flatnonzero(is_word)
+        self.is_surplus = np.zeros(len(self.tokens), bool)
+        if self.surplus:
+            hosts = [token for token, _ in self.surplus]
+            places = np.searchsorted(self.tokens, hosts, side="right")
+            self.tokens = np.insert(self.tokens, places, hosts)
+            self.is_surplus = np.insert(self.is_surplus, places, True)
+        counts = np.bincount(self.starts.cumsum()[self.tokens])
+        self.lengths = counts[counts > 0]
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    @property
+    def first_words(self) -> np.ndarray:
+        """``(words,)``, the first word of each word's sentence."""
+        return np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
+
+    def forms(self) -> list[str]:
+        strings = self.doc.vocab.strings
+        texts = [strings[orth] for orth in self.doc.to_array(ORTH).tolist()]
+        for start, end in self.multiwords:
+            texts[start:end] = [token.norm_ for token in self.doc[start:end]]
+        forms = [texts[token] for token in self.tokens.tolist()]
+        if self.surplus:
+            for index, (_, form) in zip(np.flatnonzero(self.is_surplus), self.surplus, strict=True):
+                forms[index] = form
+        return forms
+
+    def sentences(self) -> list[list[str]]:
+        """Return each sentence's forms."""
+        forms = self.forms()
+        ends = self.lengths.cumsum().tolist()
+        return [forms[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def rows_of_words(layouts: Sequence[WordLayout]) -> tuple[np.ndarray, int]:
+    """Return every word's row, and the number of rows, in one array for several Docs.
+
+    All the Docs' tokens come first, and then their surplus words.
+    """
+    next_token, next_surplus = 0, sum(len(layout.doc) for layout in layouts)
+    rows = [np.zeros(0, np.int64)]
+    for layout in layouts:
+        rows.append(layout.tokens + next_token)
+        next_token += len(layout.doc)
+        if layout.surplus:
+            rows[-1][layout.is_surplus] = next_surplus + np.arange(len(layout.surplus))
+            next_surplus += len(layout.surplus)
+    return np.concatenate(rows), next_surplus

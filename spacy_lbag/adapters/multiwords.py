@@ -1,0 +1,48 @@
+"""How a multiword token (``della`` = ``di`` + ``la``) sits on a Doc.
+
+Its surface is cut into slices, one token per word, so ``doc.text`` stays as written.
+Each slice has its word's true form as its ``norm_``, and a span in
+``doc.spans["multiword_tokens"]`` covers the slices. A surface with fewer characters than
+words (``à`` = ``a`` + ``a``) leaves *surplus words*, which ``doc._.surplus_words`` lists
+as ``[index of the token that they follow, form]``.
+"""
+
+import os
+from collections.abc import Sequence
+
+from spacy.tokens import Doc, SpanGroup
+
+SPAN_KEY = "multiword_tokens"
+# Where spaCy keeps the extension's value. Reading it there works even in a process
+# that has loaded a Doc without registering the extension.
+SURPLUS_KEY = ("._.", "surplus_words", None, None)
+
+if not Doc.has_extension("surplus_words"):
+    Doc.set_extension("surplus_words", default=())
+
+
+def slice_surface(surface: str, forms: Sequence[str]) -> list[str]:
+    """Cut a surface into one non-empty slice per word, as far as its length allows."""
+    slices: list[str] = []
+    forms = forms[: len(surface)]
+    for index in range(len(forms) - 1, 0, -1):
+        shared = os.path.commonprefix([surface[::-1].lower(), forms[index][::-1].lower()])
+        length = max(1, min(len(shared), len(surface) - index))
+        surface, last = surface[:-length], surface[-length:]
+        slices.append(last)
+    return [surface, *reversed(slices)]
+
+
+def mark_multiwords(doc: Doc, multiwords: Sequence[tuple[int, int, Sequence[str]]]) -> None:
+    """Record that each run of tokens ``start:end`` stands for the given forms."""
+    if not multiwords:
+        return
+    surplus: list[tuple[int, str]] = []
+    for start, end, forms in multiwords:
+        for token, form in zip(doc[start:end], forms, strict=False):
+            token.norm_ = form
+        surplus += [(end - 1, form) for form in forms[end - start :]]
+    spans = [doc[start:end] for start, end, _ in multiwords]
+    doc.spans[SPAN_KEY] = SpanGroup(doc, name=SPAN_KEY, spans=spans)
+    if surplus:
+        doc.user_data[SURPLUS_KEY] = surplus

@@ -1,0 +1,69 @@
+"""The ``annotate``, ``evaluate`` and ``convert`` commands."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+from tqdm import tqdm
+from typer import Argument, Option
+
+from ..files import replacing
+from .process import STARTED
+from .report import format_duration, format_scores
+
+
+def annotate(
+    model: Annotated[str, Argument(help="A pipeline's folder or package name.")],
+    file: Annotated[Path, Argument(help="Text with a paragraph a line, CoNLL-U, or a NER file.")],
+    output: Annotated[
+        Path | None, Option(metavar="FILE", help="Write here instead of to standard output.")
+    ] = None,
+    gpu_id: Annotated[int, Option(help="The GPU to use, or -1 for the CPU.")] = -1,
+) -> None:
+    """Annotate a file. Given words and sentences are kept."""
+    from ..workflows.annotate import annotate as run
+    from ..workflows.annotate import load_pipeline
+
+    pieces = run(load_pipeline(model, gpu_id), file)
+    # A bar would tear up results that go to the same terminal.
+    is_hidden = not sys.stderr.isatty() or (output is None and sys.stdout.isatty())
+    lines = tqdm(
+        (f"{line}\n" for piece in pieces for line in piece.split("\n")[:-1]),
+        desc="Annotating",
+        unit=" lines",
+        disable=is_hidden,
+    )
+    if output is None:
+        sys.stdout.writelines(lines)
+    else:
+        with (
+            replacing(output) as staged,
+            staged.open("w", encoding="utf-8", newline="\n") as stream,
+        ):
+            stream.writelines(lines)
+    print(f"Annotated {file} in {format_duration(time.monotonic() - STARTED)}", file=sys.stderr)
+
+
+def evaluate(
+    gold: Annotated[Path, Argument(help="The right annotation: CoNLL-U or a NER file.")],
+    system: Annotated[Path, Argument(help="The annotation to score, of the same text.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
+) -> None:
+    """Score one file against another, in percent."""
+    from ..workflows.evaluate import evaluate as run
+
+    scores = run(gold, system)
+    print(json.dumps(scores) if as_json else format_scores(scores))
+
+
+def convert(
+    file: Annotated[Path, Argument(help="CoNLL-U or a NER file.")],
+    output: Annotated[Path, Argument(help="The .spacy file to write.")],
+) -> None:
+    """Convert a file for `spacy train`, keeping its multiword tokens."""
+    from ..workflows.convert import convert as run
+
+    sentences, words = run(file, output)
+    print(f"Wrote {sentences:,} sentences with {words:,} words to {output}")

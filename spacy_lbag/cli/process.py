@@ -1,0 +1,47 @@
+"""What a command may do because it owns its process, and a library may not."""
+
+import ctypes
+import io
+import logging
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable
+
+from ..errors import InputError
+
+STARTED = time.monotonic()
+"""``--minutes`` counts from here, so that it covers the slow imports too."""
+
+# Option numbers of glibc's mallopt.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+
+
+def run(command: Callable[[], object]) -> None:
+    """Run a command with messages on standard error, and no traceback for bad input."""
+    logger = logging.getLogger("spacy_lbag")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    try:
+        command()
+    except InputError as error:
+        sys.exit(str(error))
+    except BrokenPipeError:
+        # The reader, `head` for one, has had enough. Keep Python's last flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's tensors to the system, only to ask again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_TRIM_THRESHOLD, 512 << 20)
+        mallopt(_ARENA_MAX, 1)

@@ -1,0 +1,131 @@
+"""The ``train`` and ``pretrain`` commands."""
+
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ..errors import InputError
+from .process import STARTED, keep_freed_memory
+from .report import format_duration, format_scores, format_stage
+
+if TYPE_CHECKING:
+    from ..workflows.job import JobOptions
+
+_RAW_HELP = "Raw text: tokenised or running, plain or JSONL, a file or a folder. May repeat."
+
+ConfigOption = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Settings laid over the defaults; `base` is the paper's size."),
+]
+SetOption = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change one setting of the config. May repeat."),
+]
+EncoderOption = Annotated[
+    Path | None, Option(help="Start from this pre-trained encoder, or a pipeline's.")
+]
+LangOption = Annotated[
+    str | None, Option(metavar="CODE", help="The language, for spaCy's tokenizer rules.")
+]
+StepsOption = Annotated[
+    int | None, Option(help="Budget in optimizer steps. The result is reproducible.")
+]
+MinutesOption = Annotated[
+    float | None, Option(help="Budget in wall-clock minutes, for everything.")
+]
+SeedOption = Annotated[int | None, Option(min=0, max=2**32 - 1, help="Random seed (default 0).")]
+ResumeOption = Annotated[
+    bool, Option("--resume", help="Go on with an interrupted run that had these arguments.")
+]
+GpuOption = Annotated[int, Option(help="The GPU to use, or -1 for the CPU.")]
+
+
+def train(
+    train: Annotated[
+        list[Path], Option(metavar="FILE", help="CoNLL-U, a NER file or a .spacy file. May repeat.")
+    ],
+    output: Annotated[Path, Option(metavar="DIR", help="Where to save the pipeline.")],
+    dev: Annotated[
+        Path | None, Option(metavar="FILE", help="Data to score on; else a tenth is held out.")
+    ] = None,
+    raw: Annotated[list[Path] | None, Option(metavar="FILE", help=_RAW_HELP)] = None,
+    encoder: EncoderOption = None,
+    lang: LangOption = None,
+    minutes: MinutesOption = None,
+    steps: StepsOption = None,
+    seed: SeedOption = None,
+    resume: ResumeOption = False,
+    gpu_id: GpuOption = -1,
+    config: ConfigOption = None,
+    settings: SetOption = None,
+) -> None:
+    """Train a tagger and parser, or an entity recogniser, pre-training first on any raw text."""
+    options = _job_options(config, settings, encoder, lang, steps, minutes, seed, resume, gpu_id)
+    from ..workflows.train import train as run
+
+    result = run(train, output, options, dev=dev, raw=raw or ())
+    for name, position in result.stages.items():
+        print(format_stage(name, position))
+    print(f"Dev scores after {result.kept_stage}, on gold words:")
+    print(format_scores(result.scores))
+    print(f"Finished in {format_duration(time.monotonic() - STARTED)}.")
+    print(f"Load the pipeline with spacy.load({str(output)!r})")
+
+
+def pretrain(
+    raw: Annotated[list[Path], Option(metavar="FILE", help=_RAW_HELP)],
+    output: Annotated[Path, Option(metavar="DIR", help="Where to save encoder.safetensors.")],
+    objective: Annotated[
+        str | None, Option(metavar="NAME", help="lbag, masklm or hybrid (default).")
+    ] = None,
+    encoder: EncoderOption = None,
+    lang: LangOption = None,
+    minutes: MinutesOption = None,
+    steps: StepsOption = None,
+    seed: SeedOption = None,
+    resume: ResumeOption = False,
+    gpu_id: GpuOption = -1,
+    config: ConfigOption = None,
+    settings: SetOption = None,
+) -> None:
+    """Pre-train an encoder on raw text."""
+    options = _job_options(config, settings, encoder, lang, steps, minutes, seed, resume, gpu_id)
+    from ..workflows.pretrain import pretrain as run
+
+    result = run(raw, output, options, objective=objective)
+    print(format_stage("pre-training", result.position))
+    print(f"Finished in {format_duration(time.monotonic() - STARTED)}.")
+    print(f"The {result.objective} encoder is {result.path}; pass it to `train --encoder`")
+
+
+def _job_options(
+    config: Path | None,
+    settings: list[str] | None,
+    encoder: Path | None,
+    lang: str | None,
+    steps: int | None,
+    minutes: float | None,
+    seed: int | None,
+    resume: bool,
+    gpu_id: int,
+) -> "JobOptions":
+    overrides = dict(map(_parse_setting, settings or ()))
+    keep_freed_memory()
+    from ..workflows.job import JobOptions
+
+    return JobOptions(
+        config, overrides, encoder, lang, steps, minutes, seed, resume, gpu_id, STARTED
+    )
+
+
+def _parse_setting(setting: str) -> tuple[str, Any]:
+    key, equals, value = setting.partition("=")
+    if not equals:
+        raise InputError(f"--set takes KEY=VALUE, not {setting!r}")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value

@@ -1,0 +1,1 @@
+"""CoNLL-U, CoNLL NER and raw text: reading, checking and writing."""

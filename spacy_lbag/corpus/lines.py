@@ -1,0 +1,62 @@
+"""The one place where input files are opened and decoded."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..errors import InputError
+
+Line = tuple[int, str]
+"""A line's number, from 1, and its text without the line end."""
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    """Yield the lines of a UTF-8 or UTF-16 file, gzipped or not, with any line ends."""
+    number = 0
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError("this is not a regular file", path, 1)
+        with ExitStack() as stack:
+            stream: io.BufferedReader | gzip.GzipFile = stack.enter_context(path.open("rb"))
+            if stream.peek(2)[:2] == b"\x1f\x8b":
+                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+            is_wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            text = io.TextIOWrapper(stream, "utf-16" if is_wide else "utf-8", "surrogateescape")
+            for number, line in enumerate(stack.enter_context(text), 1):
+                if "\0" in line:
+                    raise InputError("this is a binary file, not UTF-8 text", path, number)
+                if not line.isascii():
+                    if _UNDECODED.search(line):
+                        raise InputError("not valid UTF-8; save the file as UTF-8", path, number)
+                    # Files joined with `cat` have byte order marks in the middle too.
+                    line = line.removeprefix("\ufeff")
+                yield number, line.removesuffix("\n")
+    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
+        raise InputError(f"the file is damaged or cut off ({error})", path, number + 1) from None
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}", path, number + 1) from None
+
+
+def read_blocks(path: Path) -> Iterator[list[Line]]:
+    """Yield the runs of lines between blank ones. A line of spaces or tabs is blank."""
+    block: list[Line] = []
+    for number, line in read_lines(path):
+        if line.strip():
+            block.append((number, line))
+        elif block:
+            yield block
+            block = []
+    if block:
+        yield block
+
+
+def is_named(path: Path, *suffixes: str) -> bool:
+    """Say whether the name ends in one of the suffixes, perhaps followed by ``.gz``."""
+    return path.name.lower().removesuffix(".gz").endswith(suffixes)

@@ -1,0 +1,116 @@
+"""Raw text for pre-training: tokenised or running, as plain text or JSONL."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from ..errors import InputError
+from .data_file import DataFile
+from .lines import is_named, read_lines
+
+logger = logging.getLogger(__name__)
+
+LONGEST_RAW_SENTENCE = 100
+_ATTACHED_MARK = re.compile(r"[^\W\d]{2}[,.;:!?।](?:\s|$)|\S[。、，]")
+_SPACED_MARK = re.compile(r"\s[,.。、，।](?:\s|$)")
+_SENTENCE_ENDS = frozenset(".!?。।")
+
+
+class Segmenter(Protocol):
+    """What raw text needs from a tokenizer."""
+
+    def sentences(self, text: str) -> Iterable[list[str]]:
+        """Cut running text into sentences of syntactic words."""
+
+    def expand(self, tokens: list[str]) -> list[str]:
+        """Replace multiword tokens by their words."""
+
+
+def list_files(paths: Sequence[Path]) -> list[DataFile]:
+    """Inspect the given files, and the visible ones inside the given folders."""
+    files = []
+    for path in paths:
+        inside = [path]
+        if path.is_dir():
+            inside = [
+                file
+                for file in sorted(path.rglob("*"))
+                if file.is_file()
+                and not any(p.startswith(".") for p in file.relative_to(path).parts)
+            ]
+            if not inside:
+                raise InputError("the folder holds no files", path)
+        files += map(DataFile.inspect, inside)
+    return files
+
+
+def read_raw(
+    files: Sequence[DataFile], segmenter: Segmenter, max_words: int | None = None
+) -> Iterator[list[str]]:
+    """Yield the files' sentences as words. The files share ``max_words`` evenly."""
+    total = 0
+    # Small files go first, so that the large ones inherit the share that they leave.
+    for done, file in enumerate(sorted(files, key=lambda file: file.path.stat().st_size)):
+        limit = None if max_words is None else total + (max_words - total) // (len(files) - done)
+        first, cut_count = total, 0
+        for words in _read_file(file, segmenter):
+            if limit is not None and total >= limit:
+                logger.warning(
+                    "%s: only the first %s words are used; a larger budget reads more",
+                    file.path, f"{total - first:,}",
+                )  # fmt: skip
+                break
+            total += len(words)
+            if len(words) <= LONGEST_RAW_SENTENCE:
+                yield words
+            else:
+                cut_count += 1
+                yield from _cut(words)
+        if cut_count:
+            logger.warning(
+                "%s: %d sentences of more than %d words were split",
+                file.path, cut_count, LONGEST_RAW_SENTENCE,
+            )  # fmt: skip
+
+
+def read_paragraphs(path: Path) -> Iterator[str]:
+    """Yield a text file's non-blank lines, or the ``text`` fields of a ``.jsonl`` file."""
+    is_jsonl = is_named(path, ".jsonl")
+    for number, line in read_lines(path):
+        if is_jsonl and line.strip():
+            line = _text_field(line, path, number)
+        if line.strip():
+            yield line
+
+
+def _text_field(line: str, path: Path, number: int) -> str:
+    try:
+        text = json.loads(line)["text"]
+        text.encode()
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError('expected a JSON object with a "text" string', path, number) from None
+    return text
+
+
+def _read_file(file: DataFile, segmenter: Segmenter) -> Iterator[list[str]]:
+    if file.kind != "text":
+        return (segmenter.expand(sentence.forms) for sentence in file.sentences(check_trees=False))
+    # Tokenised text shows itself by the spaces before its commas and full stops.
+    sample = "\n".join(islice(read_paragraphs(file.path), 500))
+    paragraphs = read_paragraphs(file.path)
+    if len(_SPACED_MARK.findall(sample)) > len(_ATTACHED_MARK.findall(sample)):
+        return (segmenter.expand(line.split()) for line in paragraphs)
+    return (words for paragraph in paragraphs for words in segmenter.sentences(paragraph))
+
+
+def _cut(words: list[str]) -> Iterator[list[str]]:
+    """Split an overlong sentence after each full stop, and wherever it is still too long."""
+    start = 0
+    for end, word in enumerate(words, 1):
+        if word in _SENTENCE_ENDS or end - start == LONGEST_RAW_SENTENCE or end == len(words):
+            yield words[start:end]
+            start = end

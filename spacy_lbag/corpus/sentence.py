@@ -1,0 +1,84 @@
+"""The sentence record that every reader makes and every writer takes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+@dataclass(slots=True)
+class Word:
+    """A syntactic word. ``None`` marks annotation that is not given."""
+
+    form: str
+    space_after: bool = True
+    lemma: str | None = None
+    upos: str | None = None
+    xpos: str | None = None
+    features: str | None = None
+    head: int | None = None  # from 1, with 0 for the root
+    relation: str | None = None
+    entity: str | None = None  # a BILUO tag
+    line: int | None = None
+
+
+class Token(NamedTuple):
+    """A stretch of text, and the words ``start:end`` that it stands for."""
+
+    form: str
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Sentence:
+    words: list[Word]
+    multiwords: list[Token] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def forms(self) -> list[str]:
+        return [word.form for word in self.words]
+
+    @property
+    def text(self) -> str:
+        pieces = (
+            token.form + " " * self.words[token.end - 1].space_after for token in self.tokens()
+        )
+        return "".join(pieces).rstrip(" ")
+
+    def tokens(self) -> Iterator[Token]:
+        """Yield the surface tokens: the multiword tokens and the words outside them."""
+        multiwords = {token.start: token for token in self.multiwords}
+        index = 0
+        while index < len(self.words):
+            token = multiwords.get(index) or Token(self.words[index].form, index, index + 1)
+            yield token
+            index = token.end
+
+    def without_annotation(self) -> "Sentence":
+        words = [Word(word.form, word.space_after, line=word.line) for word in self.words]
+        return Sentence(words, self.multiwords)
+
+
+def find_tree_fault(heads: Sequence[int | None]) -> tuple[int, str] | None:
+    """Return a word's index and the cause, if no single-root tree has these heads."""
+    for index, head in enumerate(heads):
+        if head is not None and not 0 <= head <= len(heads):
+            return index, f"head {head} is outside the sentence, which has {len(heads)} words"
+    roots = [index for index, head in enumerate(heads) if head == 0]
+    if len(roots) > 1:
+        return roots[1], f"two roots: words {roots[0] + 1} and {roots[1] + 1} both have head 0"
+    visited_from = [0] * (len(heads) + 1)
+    for first in range(1, len(heads) + 1):
+        path = []
+        word: int | None = first
+        while word and not visited_from[word]:
+            visited_from[word] = first
+            path.append(word)
+            word = heads[word - 1]
+        if word and visited_from[word] == first:
+            cycle = " -> ".join(map(str, [*path[path.index(word) :], word]))
+            return word - 1, f"the heads form a cycle: {cycle}"
+    return None

@@ -1,0 +1,163 @@
+"""CoNLL-U files."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import conllu
+from conllu.exceptions import ParseException
+from conllu.parser import DEFAULT_FIELDS, parse_id_value
+
+from ..errors import InputError
+from .lines import Line, read_blocks, read_lines
+from .sentence import Sentence, Token, Word, find_tree_fault
+
+_UPOS, _HEAD, _RELATION, _MISC = 3, 6, 7, 9
+
+
+def read_treebank(path: Path, *, check_trees: bool = True) -> Iterator[Sentence]:
+    """Yield a file's sentences. Empty nodes are not words, and are passed over."""
+    for block in read_blocks(path):
+        rows = [(number, line) for number, line in block if not line.startswith("#")]
+        if rows:
+            sentence = _parse_rows(rows, path)
+            if check_trees:
+                _check_tree(sentence, path)
+            yield sentence
+
+
+def _parse_rows(rows: list[Line], path: Path) -> Sentence:
+    sentence = Sentence([])
+    spaces_after_multiwords = []
+    for number, line in rows:
+        cells = _split_row(line, path, number)
+        try:
+            identifier = parse_id_value(cells[0])
+        except ParseException:
+            identifier = None
+        if identifier is None:
+            raise InputError(
+                f"{cells[0]!r} is not a word number, range or empty node", path, number
+            )
+        first, kind, last = (identifier, "", 0) if isinstance(identifier, int) else identifier
+        if kind == ".":
+            continue
+        if first != len(sentence) + 1:
+            hint = "; is a blank line missing above?" if first == 1 else ""
+            raise InputError(f"expected word {len(sentence) + 1}, not {first}{hint}", path, number)
+        if not cells[1]:
+            raise InputError("the FORM column is empty", path, number)
+        space_after = "SpaceAfter=No" not in cells[9].split("|")
+        if kind == "-":
+            if last <= first or (sentence.multiwords and sentence.multiwords[-1].end >= first):
+                raise InputError(f"the range {cells[0]} is empty or overlaps another", path, number)
+            sentence.multiwords.append(Token(cells[1], first - 1, last))
+            spaces_after_multiwords.append((space_after, number))
+            continue
+        lemma, upos, xpos, features, head, relation = (
+            None if cell in ("_", "") else cell for cell in cells[2:8]
+        )
+        if head is not None and not (head.isascii() and head.isdigit()):
+            raise InputError(f"HEAD must be a word number or _, not {head!r}", path, number)
+        head_number = None if head is None else int(head)
+        sentence.words.append(
+            Word(
+                cells[1],
+                space_after,
+                lemma,
+                upos,
+                xpos,
+                features,
+                head_number,
+                relation,
+                None,
+                number,
+            )
+        )
+    for token, (space, number) in zip(sentence.multiwords, spaces_after_multiwords, strict=True):
+        if token.end > len(sentence):
+            raise InputError("the range reaches past the sentence's last word", path, number)
+        for index in range(token.start, token.end):
+            sentence.words[index].space_after = space and index == token.end - 1
+    if not sentence.words:
+        raise InputError("the sentence has no words", path, rows[0][0])
+    return sentence
+
+
+def _split_row(line: str, path: Path, number: int) -> list[str]:
+    cells = [cell.strip() for cell in line.split("\t")]
+    if len(cells) < 10 or any(cells[10:]):
+        hint = (
+            "; they must be separated by tabs, not spaces"
+            if len(line.split()) >= 10 > len(cells)
+            else ""
+        )
+        raise InputError(f"expected 10 columns, found {len(cells)}{hint}", path, number)
+    return cells
+
+
+def _check_tree(sentence: Sentence, path: Path) -> None:
+    if fault := find_tree_fault([word.head for word in sentence.words]):
+        raise InputError(fault[1], path, sentence.words[fault[0]].line)
+    for word in sentence.words:
+        if word.head and word.relation and word.relation.lower() == "root":
+            raise InputError(f"the relation is root, but the head is {word.head}", path, word.line)
+
+
+def rewrite_treebank(path: Path, sentences: Iterable[Sentence]) -> Iterator[str]:
+    """Yield the file's lines with the sentences' tags, trees and entities in place of its own.
+
+    Words are matched to lines by their ``line``. All else stays as it is.
+    """
+    words = (word for sentence in sentences for word in sentence.words)
+    word = next(words, None)
+    line = ""
+    for number, line in read_lines(path):
+        if word is not None and word.line == number:
+            cells = line.split("\t")[:10]
+            for column, value in (_UPOS, word.upos), (_HEAD, word.head), (_RELATION, word.relation):
+                if value is not None:
+                    cells[column] = str(value)
+            if word.entity is not None:
+                notes = [note for note in cells[_MISC].split("|") if not note.startswith("NER=")]
+                cells[_MISC] = "|".join(_entity_notes(word) + [n for n in notes if n != "_"]) or "_"
+            line = "\t".join(cells)
+            word = next(words, None)
+        yield line + "\n" if line.strip() else "\n"
+    if line.strip():
+        yield "\n"
+
+
+def _entity_notes(word: Word) -> list[str]:
+    return [] if word.entity in (None, "O") else [f"NER={word.entity}"]
+
+
+def format_sentence(sentence: Sentence, identifier: str) -> str:
+    """Return a sentence as CoNLL-U, with its closing blank line."""
+    rows: list[tuple] = []
+    for token in sentence.tokens():
+        notes = [] if sentence.words[token.end - 1].space_after else ["SpaceAfter=No"]
+        if token.end - token.start > 1:
+            rows.append(
+                (
+                    (token.start + 1, "-", token.end),
+                    token.form,
+                    *[None] * 7,
+                    "|".join(notes) or None,
+                )
+            )
+            notes = []
+        for number, word in enumerate(sentence.words[token.start : token.end], token.start + 1):
+            annotation = (word.lemma, word.upos, word.xpos, word.features, word.head, word.relation)
+            rows.append(
+                (
+                    number,
+                    word.form,
+                    *annotation,
+                    None,
+                    "|".join(_entity_notes(word) + notes) or None,
+                )
+            )
+    return conllu.TokenList(
+        [conllu.Token(zip(DEFAULT_FIELDS, row, strict=True)) for row in rows],
+        conllu.Metadata(sent_id=identifier, text=sentence.text),
+    ).serialize()

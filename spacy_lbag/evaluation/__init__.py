@@ -1,0 +1,1 @@
+"""Scores of a system's annotation against the gold one."""

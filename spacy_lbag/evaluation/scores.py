@@ -1,0 +1,80 @@
+"""Scores in percent: trees by the CoNLL 2018 rules, entities by exact span and type."""
+
+from collections.abc import Set
+
+from ..corpus.entity_tags import entities_of
+from .alignment import ROOT, Annotation, align
+
+TREE_PROTOCOL = "CoNLL 2018: F1 over aligned words, punctuation counted, relation subtypes ignored"
+ENTITY_PROTOCOL = "An entity counts when its span and its type are both right"
+
+
+def score_trees(gold: Annotation, system: Annotation) -> dict[str, float]:
+    """Return tokens, words, sentences, upos, uas, las, ucm and lcm.
+
+    The last two are the shares of gold sentences whose every word is attached rightly.
+    What the gold file leaves blank is never right.
+    """
+    pairs = align(gold, system)
+    heads_in_system = {**pairs, ROOT: ROOT}
+    tagged, attached, labelled = set(), set(), set()
+    for left, right in pairs.items():
+        gold_word, system_word = gold.words[left], system.words[right]
+        if gold_word.upos is not None and gold_word.upos == system_word.upos:
+            tagged.add(left)
+        head = gold.heads[left]
+        if head in heads_in_system and heads_in_system[head] == system.heads[right]:
+            attached.add(left)
+            if gold_word.relation and _universal(gold_word.relation) == _universal(
+                system_word.relation
+            ):
+                labelled.add(left)
+
+    def over_words(correct: int) -> float:
+        return _percent(2 * correct, len(gold.words) + len(system.words))
+
+    def complete(correct: set[int]) -> float:
+        return _percent(sum(map(correct.issuperset, gold.sentence_words)), len(gold.sentence_words))
+
+    return {
+        "tokens": _f_score(set(gold.token_spans), set(system.token_spans)),
+        "words": over_words(len(pairs)),
+        "sentences": _f_score(set(gold.sentence_spans), set(system.sentence_spans)),
+        "upos": over_words(len(tagged)),
+        "uas": over_words(len(attached)),
+        "las": over_words(len(labelled)),
+        "ucm": complete(attached),
+        "lcm": complete(labelled),
+    }
+
+
+def score_entities(gold: Annotation, system: Annotation) -> dict[str, float]:
+    """Return ents_p, ents_r and ents_f."""
+    align(gold, system)
+    expected, found = _entity_spans(gold), _entity_spans(system)
+    return {
+        "ents_p": _percent(len(expected & found), len(found)),
+        "ents_r": _percent(len(expected & found), len(expected)),
+        "ents_f": _f_score(expected, found),
+    }
+
+
+def _entity_spans(annotation: Annotation) -> set[tuple[int, int, str]]:
+    spans = annotation.word_spans
+    return {
+        (spans[words[start]][0], spans[words[end - 1]][1], label)
+        for words in annotation.sentence_words
+        for start, end, label in entities_of([annotation.words[index].entity for index in words])
+    }
+
+
+def _universal(relation: str | None) -> str | None:
+    return relation and relation.partition(":")[0]
+
+
+def _f_score(expected: Set, found: Set) -> float:
+    return _percent(2 * len(expected & found), len(expected) + len(found))
+
+
+def _percent(part: int, whole: int) -> float:
+    return 100 * part / whole if whole else 0.0

@@ -1,0 +1,1 @@
+"""Thinc wrappers around the PyTorch modules, and the architectures that configs name."""

@@ -1,0 +1,161 @@
+"""The encoder as a spaCy token-to-vector layer: Docs in, one row per token out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from spacy.pipeline.tok2vec import Tok2VecListener
+from spacy.tokens import Doc
+from thinc.api import Model, torch2xp, xp2torch
+from thinc.types import Floats2d
+from torch import Tensor
+
+from ..adapters.layout import WordLayout, rows_of_words
+from ..errors import InputError
+from ..nn.encoder import SIZES, Encoder, EncoderSizes
+from ..nn.noise import add_noise
+from ..nn.storage import encoder_from_bytes, encoder_to_bytes, load_encoder
+from ..nn.text import IndexedText
+from .batching import batches
+from .shim import ModuleShim, shim_of
+
+MODEL_NAME = "lbag_encoder"
+SURPLUS_STATES = "spacy_lbag.surplus_states"
+"""The key in ``doc.user_data`` for the states of words that have no token."""
+
+
+class EncoderModel(Model[list[Doc], list[Floats2d]]):
+    """Its bytes are an encoder file, so that is also what ``spacy pretrain`` writes."""
+
+    def to_bytes(self) -> bytes:
+        return shim_of(self).to_bytes()
+
+    def from_bytes(self, bytes_data: bytes) -> "EncoderModel":
+        if bytes_data:
+            set_encoder(self, encoder_from_bytes(bytes_data))
+        return self
+
+
+def build_encoder(
+    size: str = "small",
+    width: int | None = None,
+    depth: int | None = None,
+    heads: int | None = None,
+    hidden_width: int | None = None,
+    max_distance: int | None = None,
+    lexicon_size: int | None = None,
+    lowercase: bool | None = None,
+    word_width: int | None = None,
+    character_width: int | None = None,
+    character_filters: int | None = None,
+    spelling_length: int | None = None,
+    unknown_prob: float = 0.1,
+    mask_prob: float = 0.1,
+) -> Model[list[Doc], list[Floats2d]]:
+    """Sizes left unset come from a pre-trained encoder if there is one, else from ``size``.
+
+    In training, a word loses its row of the table with ``unknown_prob``, and is hidden
+    altogether with ``mask_prob``.
+    """
+    arguments = locals()
+    if size not in SIZES:
+        raise InputError(f"the encoder's size must be one of {tuple(SIZES)}, not {size!r}")
+    stated = {name: arguments[name] for name in asdict(SIZES[size]) if arguments[name] is not None}
+    sizes = replace(SIZES[size], **stated)
+    return EncoderModel(
+        MODEL_NAME,
+        _forward,
+        init=_initialize,
+        dims={"nO": sizes.width},
+        shims=[ModuleShim(encoder_to_bytes, encoder_from_bytes)],
+        attrs={
+            "sizes": asdict(sizes),
+            "stated_sizes": stated,
+            "noise": {"unknown_prob": unknown_prob, "mask_prob": mask_prob},
+            "dropout_rate": 0.0,
+        },
+    )
+
+
+def build_listener(upstream: str = "encoder") -> Model[list[Doc], list[Floats2d]]:
+    """A listener that takes its width from the upstream component, when initialised."""
+    return Tok2VecListener(upstream, None)  # type: ignore[arg-type]
+
+
+def set_encoder(model: Model, encoder: Encoder, source: Path | None = None) -> None:
+    """Put an encoder into the layer, unless it contradicts a size that the config states."""
+    for name, stated in model.attrs["stated_sizes"].items():
+        if (actual := getattr(encoder.sizes, name)) != stated:
+            raise InputError(
+                f"the encoder has {name} = {actual}, but the config says {stated}; "
+                f"leave {name} unset to follow the encoder",
+                source,
+            )
+    shim_of(model).module = encoder
+    model.set_dim("nO", encoder.sizes.width, force=True)
+
+
+def start_encoder(
+    model: Model, sentences: Callable[[], Iterable[Sequence[str]]], path: Path | None = None
+) -> None:
+    """Load the encoder at ``path``, or start a random one with the sentences' lexicon."""
+    if path is not None:
+        set_encoder(model, load_encoder(path), path)
+    else:
+        set_encoder(
+            model, Encoder.for_text(sizes_of(model), IndexedText.from_sentences(sentences()))
+        )
+
+
+def sizes_of(model: Model) -> EncoderSizes:
+    """Return the sizes that the config asks of a new encoder."""
+    return EncoderSizes(**model.attrs["sizes"])
+
+
+def _initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
+    if shim_of(model).is_empty:
+        start_encoder(
+            model, lambda: (words for doc in X or () for words in WordLayout(doc).sentences())
+        )
+
+
+def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+    layouts = [WordLayout(doc) for doc in docs]
+    text = IndexedText.from_sentences(words for layout in layouts for words in layout.sentences())
+    rows, row_count = rows_of_words(layouts)
+    ends = np.cumsum([len(doc) for doc in docs], dtype=np.int64).tolist()
+    with shim_of(model).running(model, is_train) as encoder:
+        states = _encode(encoder, text, rows, row_count, model.attrs["noise"] if is_train else None)
+    array = torch2xp(states.detach())
+    first = ends[-1] if ends else 0
+    for layout in layouts:
+        if layout.surplus:
+            own = states[first : (first := first + len(layout.surplus))]
+            layout.doc.user_data[SURPLUS_STATES] = own.detach().cpu().numpy().copy()
+
+    def backprop(gradients: list[Floats2d]) -> list[Doc]:
+        if len(text):
+            gradient = xp2torch(model.ops.xp.concatenate(gradients), device=states.device)
+            states[: len(gradient)].backward(gradient)
+        return []
+
+    # Copies, or one Doc that is kept would keep its whole batch's states alive.
+    return [array[start:end].copy() for start, end in zip([0, *ends], ends, strict=False)], backprop  # type: ignore[index]
+
+
+def _encode(
+    encoder: Encoder, text: IndexedText, rows: np.ndarray, row_count: int, noise: dict | None
+) -> Tensor:
+    """Return ``(row count, width)`` states. Rows without a word are zero."""
+    encoded = encoder.lexicon.encode(text)
+    # Padding is written to one extra row, which is then dropped.
+    states = torch.zeros(row_count + 1, encoder.sizes.width, device=encoder.device)
+    for batch in batches(text.lengths, encoder.device):
+        words = encoded.batch(batch.sentences).to(encoder.device)
+        outputs = encoder(add_noise(words, **noise) if noise else words)
+        targets = np.where(batch.is_word, rows[batch.places], row_count).ravel()
+        states.index_add_(0, torch.from_numpy(targets).to(encoder.device), outputs.flatten(0, 1))
+    return states[:-1]

@@ -1,0 +1,159 @@
+"""Task heads as Thinc models, on top of any token-to-vector layer or listener."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from spacy.pipeline.tok2vec import Tok2VecListener
+from spacy.tokens import Doc
+from thinc.api import Model, torch2xp, xp2torch
+from thinc.types import Floats2d
+from torch import Tensor
+
+from ..adapters.layout import WordLayout, rows_of_words
+from ..nn.heads import EntityHead, Head, ParserHead, TaggerHead
+from ..nn.storage import pack, unpack
+from ..structs.bridge import UNKNOWN
+from .batching import batches
+from .encoder import SURPLUS_STATES
+from .shim import ModuleShim, shim_of
+
+Tok2Vec = Model[list[Doc], list[Floats2d]]
+HeadFactory = Callable[[int, Sequence[str]], Head]
+
+
+class HeadInput(NamedTuple):
+    """In training the model maps this to its loss; in prediction, to ``(words, columns)``.
+
+    ``answers`` is ``(words, columns)`` over all the layouts' words: the gold ones in
+    training, and optional constraints in prediction.
+    """
+
+    layouts: list[WordLayout]
+    answers: np.ndarray | None = None
+
+
+class HeadShim(ModuleShim):
+    """Rebuilds its head from a width and labels, which are stored beside the weights."""
+
+    def __init__(self, factory: HeadFactory) -> None:
+        super().__init__(_head_to_bytes, partial(_head_from_bytes, factory))
+        self.factory = factory
+
+
+def build_tagger(tok2vec: Tok2Vec, recurrent_depth: int = 0) -> Model:
+    """A softmax per word, over ``recurrent_depth`` residual BiLSTM layers."""
+    return _wrap("lbag_tagger", tok2vec, partial(TaggerHead, recurrent_depth=recurrent_depth))
+
+
+def build_parser(
+    tok2vec: Tok2Vec, recurrent_depth: int = 1, arc_width: int = 128, label_width: int = 32
+) -> Model:
+    """A deep biaffine parser, over ``recurrent_depth`` residual BiLSTM layers."""
+    factory = partial(
+        ParserHead, recurrent_depth=recurrent_depth, arc_width=arc_width, label_width=label_width
+    )
+    return _wrap("lbag_parser", tok2vec, factory)
+
+
+def build_entity_recognizer(tok2vec: Tok2Vec, recurrent_depth: int = 1) -> Model:
+    """A CRF, over ``recurrent_depth`` residual BiLSTM layers."""
+    return _wrap("lbag_ner", tok2vec, partial(EntityHead, recurrent_depth=recurrent_depth))
+
+
+def start_head(model: Model, width: int, labels: Sequence[str]) -> None:
+    """Give the model a head with random weights."""
+    shim = shim_of(model)
+    assert isinstance(shim, HeadShim)
+    shim.module = shim.factory(width, labels)
+
+
+def _wrap(name: str, tok2vec: Tok2Vec, factory: HeadFactory) -> Model:
+    return Model(
+        name,
+        _forward,
+        layers=[tok2vec],
+        refs={"tok2vec": tok2vec},
+        shims=[HeadShim(factory)],
+        attrs={"dropout_rate": 0.0},
+    )
+
+
+def _head_to_bytes(head: Head) -> bytes:
+    return pack("head", {"width": head.width, "labels": head.labels}, head.state_dict())
+
+
+def _head_from_bytes(factory: HeadFactory, content: bytes) -> Head:
+    description, tensors = unpack("head", content)
+    head = factory(description["width"], description["labels"])
+    head.load_state_dict(tensors)
+    return head
+
+
+def _forward(model: Model, inputs: HeadInput, is_train: bool) -> tuple[object, Callable]:
+    layouts = inputs.layouts
+    vectors, backprop_vectors = model.get_ref("tok2vec")([each.doc for each in layouts], is_train)
+    _require_states(model, layouts, vectors, is_train)
+    lengths = np.concatenate([layout.lengths for layout in layouts])
+    with shim_of(model).running(model, is_train) as head:
+        device = next(head.parameters()).device
+        arrays = [model.ops.asarray2f(rows).reshape(len(rows), head.width) for rows in vectors]
+        by_token = xp2torch(model.ops.xp.concatenate(arrays), device=device)
+        states = _word_states(by_token.requires_grad_(is_train), layouts)
+        loss = torch.zeros((), device=device)
+        decoded = np.zeros((len(states), head.columns), np.int64)
+        for batch in batches(lengths, device):
+            answers = None
+            if inputs.answers is not None:
+                padded = np.where(batch.is_word[..., None], inputs.answers[batch.places], UNKNOWN)
+                answers = torch.from_numpy(padded).to(device)
+            arguments = batch.pad(states), torch.from_numpy(lengths[batch.sentences]).to(device)
+            if is_train:
+                loss = loss + head.loss(*arguments, answers)
+            else:
+                best = head.decode(*arguments, answers).cpu().numpy()
+                decoded[batch.places[batch.is_word]] = best[batch.is_word]
+
+    def backprop(scale: float) -> list[Doc]:
+        # A listener must hear back even from a batch without words: the encoder waits for it.
+        if loss.requires_grad:
+            (loss * scale).backward()
+        gradient = torch.zeros_like(by_token) if by_token.grad is None else by_token.grad
+        return backprop_vectors(
+            [torch2xp(part) for part in gradient.split([len(v) for v in vectors])]
+        )
+
+    return loss.item() if is_train else decoded, backprop
+
+
+def _word_states(by_token: Tensor, layouts: list[WordLayout]) -> Tensor:
+    """Map ``(tokens, width)`` states of all the Docs to ``(words, width)``."""
+    parts = [by_token]
+    for layout in layouts:
+        if layout.surplus:
+            # Under an encoder other than ours, a surplus word has no state of its own.
+            stored = layout.doc.user_data.get(SURPLUS_STATES)
+            if stored is None:
+                stored = np.zeros((len(layout.surplus), by_token.shape[1]), np.float32)
+            parts.append(torch.tensor(stored, device=by_token.device))
+    rows = torch.from_numpy(rows_of_words(layouts)[0]).to(by_token.device)
+    return torch.cat(parts).index_select(0, rows)
+
+
+def _require_states(
+    model: Model, layouts: list[WordLayout], vectors: list[Floats2d], is_train: bool
+) -> None:
+    """Raise where spaCy's listener would quietly hand out zeros or another model's states."""
+    tok2vec = model.get_ref("tok2vec")
+    reads_doc = isinstance(tok2vec, Tok2VecListener) and not is_train
+    width = shim_of(model).module.width
+    for layout, rows in zip(layouts, vectors, strict=True):
+        doc = layout.doc
+        if len(doc) and (rows.shape != (len(doc), width) or (reads_doc and not doc.tensor.size)):
+            raise ValueError(
+                f"{model.name} did not get the {width}-wide states of its encoder. The encoder "
+                "must be enabled and run before it, with no other encoder in between. To use "
+                "this component on its own, call nlp.replace_listeners first."
+            )

@@ -1,0 +1,46 @@
+"""Our PyTorch optimizer, in the shape that ``spacy train`` and ``spacy pretrain`` drive."""
+
+from collections.abc import Iterable
+
+import thinc.api
+from torch import nn
+
+from ..nn.encoder import Encoder
+from ..training.optimizer import Optimizer
+
+
+class TorchOptimizer(thinc.api.Optimizer):
+    """Steps our modules with Muon and AdamW, and stock components with Thinc's Adam."""
+
+    def __init__(
+        self,
+        learn_rate: float | Iterable[float],
+        *,
+        encoder_share: float,
+        weight_decay: float,
+        muon: bool,
+    ) -> None:
+        super().__init__(learn_rate, use_averages=False)  # type: ignore[arg-type]
+        self._settings = encoder_share, weight_decay, muon
+        self._optimizers: dict[nn.Module, Optimizer] = {}
+
+    def step_module(self, module: nn.Module) -> None:
+        if module not in self._optimizers:
+            encoder_share, weight_decay, muon = self._settings
+            share = encoder_share if isinstance(module, Encoder) else 1.0
+            self._optimizers[module] = Optimizer(
+                {module: share}, weight_decay=weight_decay, muon=muon
+            )
+        self._optimizers[module].step(self.learn_rate)
+
+
+def build_optimizer(
+    learn_rate: float | Iterable[float] = 0.002,
+    encoder_share: float = 1.0,
+    weight_decay: float = 0.02,
+    muon: bool = True,
+) -> thinc.api.Optimizer:
+    """``encoder_share`` scales the encoder's rate. Without ``muon``, AdamW steps everything."""
+    return TorchOptimizer(
+        learn_rate, encoder_share=encoder_share, weight_decay=weight_decay, muon=muon
+    )

@@ -1,0 +1,1 @@
+"""PyTorch modules: word inputs, the encoder and the task heads. Tensors in, tensors out."""

@@ -1,0 +1,32 @@
+"""Dropout that is cheap on a CPU."""
+
+import torch
+from torch import Tensor, nn
+
+from .randomness import generator
+
+
+class Dropout(nn.Dropout):
+    """``nn.Dropout``, drawing eight decisions from each random number on a CPU.
+
+    PyTorch draws one number per element there, which costs as much as the matrix product
+    beside it. The rate is rounded to a multiple of 1/256.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training or self.p == 0:
+            return input
+        if input.device.type != "cpu":
+            return super().forward(input)
+        threshold = min(255, round(self.p * 256))
+        bits = torch.empty(input.numel() // 8 + 1, dtype=torch.int64)
+        bits.random_(-(2**63), None, generator=generator())
+        draws = bits.view(torch.uint8)[: input.numel()].view(input.shape).to(input.dtype)
+        return input * draws.ge_(threshold).mul_(256 / (256 - threshold))
+
+
+def set_dropout(module: nn.Module, rate: float) -> None:
+    """Set the rate of every dropout layer inside a module."""
+    for layer in module.modules():
+        if isinstance(layer, nn.Dropout):
+            layer.p = rate

@@ -1,0 +1,36 @@
+"""A residual BiLSTM between the encoder and a head."""
+
+import torch
+from torch import Tensor, nn
+
+from .dropout import Dropout
+
+
+class Recurrent(nn.Module):
+    """Adds a BiLSTM's outputs to its inputs.
+
+    It belongs to the heads: inside the encoder it would give away the word order that
+    pre-training hides. The directions are two padded LSTMs, because packed sequences
+    miss PyTorch's fused CPU kernel.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.rightward = nn.LSTM(width, width // 2, batch_first=True)
+        self.leftward = nn.LSTM(width, width - width // 2, batch_first=True)
+        self.dropout = Dropout(0.0)
+
+    def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """Map ``(batch, n, width)`` states to the same shape. Padding has no effect."""
+        batch_size, length, _ = states.shape
+        offsets = torch.arange(length, device=states.device)
+        mirrored = torch.where(offsets < lengths[:, None], lengths[:, None] - 1 - offsets, offsets)
+        rows = (mirrored + torch.arange(batch_size, device=states.device)[:, None] * length).ravel()
+
+        def mirror(tensor: Tensor) -> Tensor:
+            return tensor.flatten(0, 1).index_select(0, rows).view(batch_size, length, -1)
+
+        dropped = self.dropout(states)
+        rightward = self.rightward(dropped)[0]
+        leftward = mirror(self.leftward(mirror(dropped))[0])
+        return states + torch.cat([rightward, leftward], dim=-1)

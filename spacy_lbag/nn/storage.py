@@ -1,0 +1,88 @@
+"""The stored form of weights: safetensors, with a versioned description in its header."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from ..errors import InputError
+from .encoder import Encoder, EncoderSizes
+from .lexicon import Lexicon
+
+FORMAT_VERSION = 1
+ENCODER_FILE = "encoder.safetensors"
+_KEY = "spacy_lbag"
+
+
+def pack(kind: str, description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
+    """Return tensors and a description of plain data as safetensors bytes."""
+    header = json.dumps({"kind": kind, "version": FORMAT_VERSION, **description})
+    # Copies, since cuDNN keeps an LSTM's weights in one buffer and safetensors refuses that.
+    copies = {
+        name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()
+    }
+    return safetensors.torch.save(copies, {_KEY: header})
+
+
+def unpack(kind: str, content: bytes) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Undo :func:`pack`, after checking the kind and the version."""
+    try:
+        tensors = safetensors.torch.load(content)
+        # The library offers the header of a file, but not that of bytes.
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        description = json.loads(header["__metadata__"][_KEY])
+        stored_kind, version = description.pop("kind"), description.pop("version")
+    except (SafetensorError, ValueError, KeyError):
+        raise InputError(f"this is no spacy-lbag {kind}, or it is damaged or cut off") from None
+    if stored_kind != kind:
+        raise InputError(f"this is a spacy-lbag {stored_kind}, where the {kind} was expected")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"this {kind} has format version {version}, and the installed spacy-lbag "
+            f"reads up to version {FORMAT_VERSION}; upgrade spacy-lbag"
+        )
+    return description, tensors
+
+
+def encoder_to_bytes(encoder: Encoder) -> bytes:
+    description = {
+        "sizes": asdict(encoder.sizes),
+        "words": encoder.lexicon.words,
+        "characters": encoder.lexicon.characters,
+    }
+    return pack("encoder", description, encoder.state_dict())
+
+
+def encoder_from_bytes(content: bytes) -> Encoder:
+    description, tensors = unpack("encoder", content)
+    try:
+        sizes = EncoderSizes(**description["sizes"])
+        lexicon = Lexicon(
+            description["words"],
+            description["characters"],
+            lowercase=sizes.lowercase,
+            spelling_length=sizes.spelling_length,
+        )
+        encoder = Encoder(sizes, lexicon)
+        encoder.load_state_dict(tensors)
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise InputError(f"the encoder's weights do not fit its description: {error}") from None
+    return encoder
+
+
+def load_encoder(path: Path) -> Encoder:
+    """Load an encoder file, or the one in a folder written by pre-training or training."""
+    if path.is_dir():
+        inside = [path / name for name in (ENCODER_FILE, "model-last.bin", "encoder/model")]
+        path = next((file for file in inside if file.exists()), inside[0])
+    try:
+        return encoder_from_bytes(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read the encoder: {error.strerror}", path) from None
+    except InputError as error:
+        raise InputError(error.cause, path) from None

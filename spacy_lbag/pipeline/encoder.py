@@ -1,0 +1,141 @@
+"""The ``lbag_encoder`` component, whose states the others get through listeners."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.pipeline.tok2vec import Tok2Vec, Tok2VecListener
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples, validate_get_examples
+from thinc.api import Model, Optimizer, set_dropout_rate
+from thinc.types import Floats2d
+
+from ..adapters.boundaries import sentence_starts, write_sentence_starts
+from ..adapters.examples import copy_gold_boundaries
+from ..adapters.layout import WordLayout
+from ..models.encoder import start_encoder
+
+
+@dataclass
+class _OpenUpdate:
+    """A forward pass whose gradients the listeners are still handing in."""
+
+    backprop: Callable
+    gradients: list[Floats2d] | None = None
+    optimizer: Optimizer | None = None
+
+
+class SharedEncoder(Tok2Vec):
+    """Sets sentence boundaries where there are none, and ``doc.tensor``.
+
+    Unlike spaCy's ``tok2vec`` it builds its lexicon from all the training data, and it
+    learns from its listeners even when the last of them is frozen.
+    """
+
+    _update: _OpenUpdate | None = None
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        path: Path | None = None,
+    ) -> None:
+        """Load the pre-trained encoder at ``path``, or start a random one."""
+        validate_get_examples(get_examples, "SharedEncoder.initialize")
+        initialize_encoder(self.model, get_examples, nlp, path)
+
+    def set_annotations(self, docs: Sequence[Doc], tokvecses: Sequence[Floats2d]) -> None:
+        super().set_annotations(docs, tokvecses)
+        for doc in docs:
+            write_sentence_starts(doc, sentence_starts(doc))
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        examples = list(examples)
+        validate_examples(examples, "SharedEncoder.update")
+        self._close_update()
+        for example in examples:
+            copy_gold_boundaries(example)
+        docs = [example.predicted for example in examples]
+        set_dropout_rate(self.model, drop)
+        states, backprop = self.model.begin_update(docs)
+        self._update = _OpenUpdate(backprop, optimizer=sgd or None)
+        batch_id = Tok2VecListener.get_batch_id(docs)
+        for listener in self.listeners:
+            is_last = listener is self.listeners[-1]
+            listener.receive(batch_id, states, self._take_last if is_last else self._take)
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        # `nlp.update` asks for the step before any listener has run, so it must wait.
+        if self._update is None:
+            super().finish_update(sgd)
+        else:
+            self._update.optimizer = sgd
+            if self._update.gradients is not None:
+                self._close_update()
+
+    def _take(self, gradients: list[Floats2d]) -> list[Any]:
+        assert self._update is not None
+        if self._update.gradients is not None:
+            pairs = zip(self._update.gradients, gradients, strict=True)
+            gradients = [old + new for old, new in pairs]
+        self._update.gradients = gradients
+        return []
+
+    def _take_last(self, gradients: list[Floats2d]) -> list[Any]:
+        self._take(gradients)
+        self._close_update()
+        return []
+
+    def _close_update(self) -> None:
+        update, self._update = self._update, None
+        if update is None:
+            return
+        for listener in self.listeners:
+            listener.receive(None, None, None)  # type: ignore[arg-type]
+        if update.gradients is not None:
+            update.backprop(update.gradients)
+            if update.optimizer is not None:
+                super().finish_update(update.optimizer)
+
+
+def initialize_encoder(
+    model: Model,
+    get_examples: Callable[[], Iterable[Example]],
+    nlp: Language | None,
+    path: Path | None,
+) -> None:
+    """Start an encoder layer from ``path``, spaCy's ``init_tok2vec``, or the examples."""
+    if path is None and nlp is not None:
+        # spaCy loads this only after the heads are sized, and not at all without [pretraining].
+        path = nlp.config.interpolate()["initialize"]["init_tok2vec"]
+    start_encoder(
+        model,
+        lambda: (
+            words
+            for example in get_examples()
+            for words in WordLayout(example.reference).sentences()
+        ),
+        None if path is None else Path(path),
+    )
+
+
+@Language.factory(
+    "lbag_encoder",
+    assigns=["doc.tensor", "token.is_sent_start"],
+    default_config={"model": {"@architectures": "spacy_lbag.Encoder.v1"}},
+)
+def make_encoder(nlp: Language, name: str, model: Model) -> SharedEncoder:
+    return SharedEncoder(nlp.vocab, model, name)

@@ -1,0 +1,42 @@
+"""The ``lbag_ner`` component."""
+
+from collections.abc import Callable
+
+import numpy as np
+from spacy.language import Language
+from thinc.api import Model
+
+from ..adapters.annotations import preset_entity_words, write_entities
+from ..adapters.layout import WordLayout
+from ..corpus.entity_tags import Entity
+from ..nn.heads.entities import OUTSIDE, entities_in
+from ..structs.bridge import UNKNOWN
+from ..training.tasks import EntityRecognition
+from .head import HeadPipe, default_config
+
+
+class EntityRecognizer(HeadPipe):
+    """Adds entities to ``doc.ents``, around any that are there already."""
+
+    task = EntityRecognition()
+
+    def constraints(self, layouts: list[WordLayout]) -> np.ndarray:
+        is_preset = np.concatenate([preset_entity_words(layout) for layout in layouts])
+        return np.where(is_preset, OUTSIDE, UNKNOWN)[:, None]
+
+    def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
+        labels = self.labels
+        spans = entities_in(answers[:, 0])
+        write_entities(layout, (Entity(start, end, labels[label]) for start, end, label in spans))
+
+
+@Language.factory(
+    "lbag_ner",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+    default_config=default_config("spacy_lbag.EntityRecognizer.v1", "spacy.ner_scorer.v1"),
+    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+)
+def make_entity_recognizer(
+    nlp: Language, name: str, model: Model, scorer: Callable | None
+) -> EntityRecognizer:
+    return EntityRecognizer(nlp.vocab, model, name, scorer)

@@ -1,0 +1,164 @@
+"""The pre-training objectives of Zhang et al. (2020): LBag, MaskLM and their Hybrid."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..errors import InputError
+from ..nn.encoder import Encoder
+from ..nn.lexicon import FIRST_WORD, WordBatch
+from ..nn.randomness import generator
+from ..nn.transformer import distance_buckets
+from .bags import Bags, draw_bags
+
+OBJECTIVES = ("lbag", "masklm", "hybrid")
+OFFSETS = (-2, -1, 1, 2)
+_NO_TARGET = -1
+
+
+@dataclass(frozen=True)
+class ObjectiveSettings:
+    name: str = "hybrid"
+    max_bag_size: int = 7
+    keep_prob: float = 0.5
+    mask_prob: float = 0.15
+    masked_weight: float = 0.2
+    """MaskLM's share of the Hybrid loss."""
+    predicted_words: int = 4000
+    """Masked words are predicted among this many of the commonest."""
+    distance: bool = False
+
+    def __post_init__(self) -> None:
+        if self.name not in OBJECTIVES:
+            raise InputError(f"the objective must be one of {OBJECTIVES}, not {self.name!r}")
+        if self.max_bag_size < 2 or self.predicted_words < 1:
+            raise InputError("max_bag_size must be at least 2, and predicted_words at least 1")
+        if not all(0 <= p <= 1 for p in (self.keep_prob, self.mask_prob, self.masked_weight)):
+            raise InputError("keep_prob, mask_prob and masked_weight must lie between 0 and 1")
+
+
+class Corruption(NamedTuple):
+    """What the encoder is shown in place of a batch."""
+
+    batch: WordBatch
+    bags: Bags
+    is_masked: Tensor  # (batch, n)
+
+
+class NeighbourSelectors(nn.Module):
+    """One bilinear scorer per offset, each pointing from a word to its true neighbour."""
+
+    def __init__(self, width: int, distance) -> None:
+        super().__init__()
+        self.forms = nn.Linear(width, len(OFFSETS) * width)
+        self.distance = nn.Parameter(torch.zeros(25, 4)) if distance else None
+
+    def forward(self, states: Tensor, lengths: Tensor, bags: Bags) -> Tensor:
+        """Return the mean loss over the blurred words' neighbours inside the sentence."""
+        batch_size, length, width = states.shape
+        queries = self.forms(states).view(batch_size, length * len(OFFSETS), width)
+        scores = (queries @ states.mT).view(batch_size, length, len(OFFSETS), length)
+        places = torch.arange(length, device=states.device)
+        is_word = places < lengths[:, None]
+        is_candidate = is_word[:, None, :] & (places[:, None] != places)
+        # A finite penalty, as a one-word sentence has no candidate at all.
+        penalty = torch.where(is_candidate, 0.0, -1e4)[:, :, None, :]
+        if self.distance is not None:
+            penalty = (
+                penalty
+                + 10 * functional.embedding(distance_buckets(bags.positions, 12), self.distance).mT
+            )
+        scores = torch.add(penalty, scores, alpha=width**-0.5)
+        targets = torch.stack([places + offset for offset in OFFSETS], dim=-1)
+        has_target = (targets >= 0) & (targets < lengths[:, None, None])
+        has_target = has_target & (bags.is_blurred & is_word)[..., None]
+        return _mean_loss(scores, torch.where(has_target, targets, _NO_TARGET))
+
+
+class MaskedWordPredictor(nn.Module):
+    """An ELU layer, then a softmax tied to the commonest rows of the word table."""
+
+    def __init__(self, width: int, word_width: int, settings: ObjectiveSettings) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(width, word_width)
+        self.bias = nn.Parameter(torch.zeros(settings.predicted_words))
+
+    def forward(self, states: Tensor, words: Tensor, table: Tensor) -> Tensor:
+        """Return the mean loss of ``(masked, width)`` states against ``(masked,)`` words."""
+        table = table[FIRST_WORD : FIRST_WORD + len(self.bias)]
+        hidden = functional.elu(self.hidden(states)) * (2 * table.shape[1] ** -0.5)
+        scores = functional.linear(hidden, table, self.bias[: len(table)])
+        targets = words - FIRST_WORD
+        is_predicted = (targets >= 0) & (targets < len(table))
+        return _mean_loss(scores, torch.where(is_predicted, targets, _NO_TARGET))
+
+
+class Objective(nn.Module):
+    """Corrupts a batch, runs an encoder on it, and scores the attempt to undo the damage.
+
+    No shape depends on a random draw, so a GPU never has to report back to the host.
+    """
+
+    def __init__(self, encoder: Encoder, settings: ObjectiveSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        sizes = encoder.sizes
+        self.selectors = (
+            NeighbourSelectors(sizes.width, settings.distance)
+            if settings.name != "masklm"
+            else None
+        )
+        self.predictor = (
+            MaskedWordPredictor(sizes.width, sizes.word_width, settings)
+            if settings.name != "lbag"
+            else None
+        )
+        self.keep_prob = settings.keep_prob if self.selectors else 1.0
+        self.mask_prob = settings.mask_prob if self.predictor else 0.0
+
+    def corrupt(self, batch: WordBatch) -> Corruption:
+        """Blur some bags, and mask words inside the others."""
+        batch_size, length = batch.words.shape
+        device = batch.words.device
+        bags = draw_bags(
+            batch_size,
+            length,
+            max_size=self.settings.max_bag_size,
+            keep_prob=self.keep_prob,
+            device=device,
+        )
+        draws = torch.rand(batch.words.shape, device=device, generator=generator())
+        is_masked = (draws < self.mask_prob) & batch.is_word & ~bags.is_blurred
+        return Corruption(batch.masked(is_masked), bags, is_masked)
+
+    def forward(self, encoder: Encoder, batch: WordBatch) -> Tensor:
+        """Return the loss, a scalar."""
+        corruption = self.corrupt(batch)
+        states = encoder(corruption.batch, corruption.bags.positions)
+        losses = []
+        if self.selectors is not None:
+            losses.append(self.selectors(states, batch.lengths, corruption.bags))
+        if self.predictor is not None:
+            # Take a fixed number of places, masked ones first. The few masked words that
+            # an unusual draw leaves out give no loss.
+            is_masked = corruption.is_masked.flatten()
+            expected = len(is_masked) * self.mask_prob * self.keep_prob
+            room = min(len(is_masked), int(expected + 2 * expected**0.5) + 1)
+            places = is_masked.float().topk(room, sorted=False).indices
+            words = torch.where(is_masked[places], batch.words.flatten()[places], _NO_TARGET)
+            chosen = states.flatten(0, 1).index_select(0, places)
+            losses.append(self.predictor(chosen, words, encoder.input.words.weight))
+        if len(losses) == 1:
+            return losses[0]
+        return torch.lerp(losses[0], losses[1], self.settings.masked_weight)
+
+
+def _mean_loss(scores: Tensor, targets: Tensor) -> Tensor:
+    """Return the cross-entropy per target, which is 0 for a batch without any."""
+    total = functional.cross_entropy(
+        scores.flatten(0, -2), targets.flatten(), ignore_index=_NO_TARGET, reduction="sum"
+    )
+    return total / (targets != _NO_TARGET).sum().clamp(min=1)

@@ -1,0 +1,14 @@
+"""Sequential algorithms, compiled by Numba. Imported on first use, as Numba is slow to load."""
+
+import math
+
+from numba import njit
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@kernel
+def log_add(first: float, second: float) -> float:
+    """Return ``log(exp(first) + exp(second))``."""
+    high, low = max(first, second), min(first, second)
+    return high if low == -math.inf else high + math.log1p(math.exp(low - high))

@@ -1,0 +1,1 @@
+"""Training in plain PyTorch: the optimizer, budgets, checkpoints and fine-tuning."""

@@ -1,0 +1,168 @@
+"""Training an encoder and its heads on annotated sentences, then on their own answers."""
+
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..nn.dropout import set_dropout
+from ..nn.encoder import Encoder
+from ..nn.heads import Head
+from ..nn.lexicon import EncodedText, WordBatch
+from ..nn.noise import add_noise
+from ..structs.bridge import UNKNOWN
+from .loop import StageSettings
+from .optimizer import Optimizer
+from .sampling import batch_stream
+from .workers import SHARDS
+
+
+@dataclass(frozen=True)
+class FineTuningSettings(StageSettings):
+    unknown_prob: float
+    mask_prob: float
+
+
+@dataclass(frozen=True)
+class SelfTrainingSettings(FineTuningSettings):
+    """``batch_words`` are annotated ones; ``raw_words`` come on top."""
+
+    raw_words: int
+    raw_mask_prob: float
+    teacher_rate: float
+
+
+class Gold(NamedTuple):
+    """Annotated sentences, with ``(words, columns)`` answers for each head."""
+
+    words: EncodedText
+    answers: list[np.ndarray]
+
+
+class Network(nn.Module):
+    """An encoder with the heads that share it."""
+
+    def __init__(self, encoder: Encoder, heads: list[Head]) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.heads = nn.ModuleList(heads)
+
+    def _heads(self) -> Iterator[Head]:
+        return (head for head in self.heads if isinstance(head, Head))
+
+    def loss(self, batch: WordBatch, answers: list[Tensor]) -> Tensor:
+        """Return the sum of the heads' losses over all words."""
+        states = self.encoder(batch)
+        pairs = zip(self._heads(), answers, strict=True)
+        return torch.stack([head.loss(states, batch.lengths, own) for head, own in pairs]).sum()
+
+    @torch.no_grad()
+    def decode(self, batch: WordBatch) -> list[Tensor]:
+        """Return each head's ``(batch, n, columns)`` answers."""
+        states = self.encoder(batch)
+        is_padding = ~batch.is_word[..., None]
+        return [
+            head.decode(states, batch.lengths).masked_fill(is_padding, UNKNOWN)
+            for head in self._heads()
+        ]
+
+
+class FineTuning:
+    """Trains the network in place, on the annotated sentences."""
+
+    name = "fine-tuning"
+
+    def __init__(self, network: Network, gold: Gold, settings: FineTuningSettings) -> None:
+        self.network = network.train()
+        self.gold = gold
+        self.settings = settings
+        self.device = network.encoder.device
+        set_dropout(network, settings.dropout)
+        self.optimizer = Optimizer(
+            {network: 1.0}, weight_decay=settings.weight_decay, muon=settings.muon
+        )
+
+    @property
+    def modules(self) -> Mapping[str, nn.Module]:
+        return {"network": self.network}
+
+    def shards(self, seed: int) -> Iterator[np.ndarray]:
+        return batch_stream(self.gold.words.text.lengths, self.settings.batch_words // SHARDS, seed)
+
+    def loss(self, shard: np.ndarray) -> tuple[Tensor, int]:
+        places, is_word = self.gold.words.text.places(shard)
+        answers = [
+            torch.from_numpy(np.where(is_word[..., None], own[places], UNKNOWN)).to(self.device)
+            for own in self.gold.answers
+        ]
+        batch = add_noise(
+            self.gold.words.batch(shard).to(self.device),
+            unknown_prob=self.settings.unknown_prob,
+            mask_prob=self.settings.mask_prob,
+        )
+        # Dividing by the nominal size gives a word the same weight in every batch.
+        loss = self.network.loss(batch, answers) * (SHARDS / self.settings.batch_words)
+        return loss, int(is_word.sum())
+
+    def finish_step(self) -> None:
+        pass
+
+
+class SelfTraining:
+    """Goes on with fine-tuning, while the network also learns from raw sentences.
+
+    A running average of its weights annotates them as they are, and the network must give
+    the same answers from a noisy copy (Tarvainen and Valpola 2017, Clark et al. 2018).
+    What a word tells the teacher, the network so learns to tell from the word's context.
+    """
+
+    name = "self-training"
+
+    def __init__(
+        self,
+        network: Network,
+        gold: Gold,
+        raw: EncodedText,
+        settings: SelfTrainingSettings,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        lexicon = network.encoder.lexicon
+        self.teacher = deepcopy(network, {id(lexicon): lexicon}).eval()
+        self.supervised = FineTuning(network, gold, settings)
+        self.network = network
+        self.raw = raw
+        self.settings = settings
+        self.weights = weights
+        self.device = self.supervised.device
+        self.optimizer = self.supervised.optimizer
+
+    @property
+    def modules(self) -> Mapping[str, nn.Module]:
+        return {"network": self.network, "teacher": self.teacher}
+
+    def shards(self, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        shard_words = self.settings.raw_words // SHARDS
+        raw = batch_stream(self.raw.text.lengths, shard_words, seed + 1, self.weights)
+        return zip(self.supervised.shards(seed), raw, strict=True)
+
+    def loss(self, shard: tuple[np.ndarray, np.ndarray]) -> tuple[Tensor, int]:
+        gold_loss, gold_words = self.supervised.loss(shard[0])
+        batch = self.raw.batch(shard[1]).to(self.device)
+        noisy = add_noise(
+            batch, unknown_prob=self.settings.unknown_prob, mask_prob=self.settings.raw_mask_prob
+        )
+        raw_loss = self.network.loss(noisy, self.teacher.decode(batch))
+        raw_words = int(self.raw.text.lengths[shard[1]].sum())
+        return gold_loss + raw_loss * (SHARDS / self.settings.raw_words), gold_words + raw_words
+
+    @torch.no_grad()
+    def finish_step(self) -> None:
+        for average, weight in zip(
+            self.teacher.parameters(), self.network.parameters(), strict=True
+        ):
+            if weight.requires_grad:
+                average.lerp_(weight, self.settings.teacher_rate)

@@ -1,0 +1,62 @@
+"""How each kind of annotation becomes a head's labels and integer answers."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from ..corpus.sentence import Sentence, Word
+from ..nn.heads.entities import OUTSIDE, entity_tag
+from ..nn.heads.parser import ROOT_LABEL
+from ..structs.bridge import UNKNOWN
+
+
+class Task(Protocol):
+    def labels(self, words: Iterable[Word]) -> list[str]:
+        """Return the labels to learn, or none if the words lack this annotation."""
+
+    def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
+        """Return a word's row of answers."""
+
+
+class Tagging:
+    def labels(self, words: Iterable[Word]) -> list[str]:
+        return sorted({word.upos for word in words if word.upos})
+
+    def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
+        return (label_ids.get(word.upos, UNKNOWN),)
+
+
+class Parsing:
+    def labels(self, words: Iterable[Word]) -> list[str]:
+        relations = {
+            word.relation if word.head else ROOT_LABEL for word in words if word.head is not None
+        }
+        return sorted({relation or "dep" for relation in relations})
+
+    def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
+        if word.head is None:
+            return UNKNOWN, UNKNOWN
+        return word.head, label_ids.get(word.relation if word.head else ROOT_LABEL, UNKNOWN)
+
+
+class EntityRecognition:
+    def labels(self, words: Iterable[Word]) -> list[str]:
+        return sorted({word.entity[2:] for word in words if word.entity and word.entity != "O"})
+
+    def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
+        if word.entity == "O":
+            return (OUTSIDE,)
+        if word.entity is None or word.entity[2:] not in label_ids:
+            return (UNKNOWN,)
+        return (entity_tag(label_ids[word.entity[2:]], "BILU".index(word.entity[0])),)
+
+
+def words_of(sentences: Iterable[Sentence]) -> Iterator[Word]:
+    return (word for sentence in sentences for word in sentence.words)
+
+
+def answers_of(task: Task, labels: Sequence[str], sentences: Iterable[Sentence]) -> np.ndarray:
+    """Return ``(words, columns)`` answers for all the sentences' words in a row."""
+    label_ids: dict[str | None, int] = {label: index for index, label in enumerate(labels)}
+    return np.array([task.answer(word, label_ids) for word in words_of(sentences)], np.int64)

@@ -1,0 +1,152 @@
+"""What ``train`` and ``pretrain`` share: options, budget, device, raw text, checkpoints."""
+
+import hashlib
+import logging
+import math
+import tempfile
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from spacy.language import Language
+from thinc.api import Config, Model
+
+from ..adapters.tokenizer import Tokenizer, has_rules
+from ..corpus.data_file import DataFile
+from ..corpus.raw import read_raw
+from ..errors import InputError
+from ..models.encoder import set_encoder, sizes_of
+from ..models.shim import shim_of
+from ..nn.encoder import Encoder
+from ..nn.lexicon import EncodedText
+from ..nn.storage import load_encoder
+from ..nn.text import IndexedText
+from ..pipeline import SharedEncoder
+from ..pretraining.count_vectors import start_from_counts
+from ..training.budget import Budget, TimeBudget
+from ..training.checkpoints import Checkpoints
+from ..training.loop import Run
+from .device import use_device
+from .recipe import load_config
+
+logger = logging.getLogger(__name__)
+
+# Reading and counting this much takes a few seconds of each minute.
+_RAW_WORDS_PER_MINUTE = 2_000_000
+_MOST_RAW_WORDS = 50_000_000
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    """The options of both commands. Without ``steps`` or ``minutes``, the data set the budget.
+
+    ``minutes`` count from ``started``, a reading of ``time.monotonic``.
+    """
+
+    config: Path | None = None
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    encoder: Path | None = None
+    lang: str | None = None
+    steps: int | None = None
+    minutes: float | None = None
+    seed: int | None = None
+    resume: bool = False
+    gpu_id: int = -1
+    started: float = field(default_factory=time.monotonic)
+
+    def __post_init__(self) -> None:
+        if self.steps is not None and self.minutes is not None:
+            raise InputError("give either --steps or --minutes, not both")
+        if any(
+            limit is not None and not 0 < limit < math.inf for limit in (self.steps, self.minutes)
+        ):
+            raise InputError("--steps and --minutes must be greater than 0")
+
+
+def start_job(options: JobOptions, default_config: str) -> Config:
+    """Choose the device, load the config and seed the random numbers."""
+    use_device(options.gpu_id)
+    config = load_config(default_config, options.config, options.overrides)
+    if options.seed is not None:
+        config["system"]["seed"] = options.seed
+    if options.lang is not None and has_rules(options.lang):
+        config["nlp"]["lang"] = options.lang
+    elif options.lang is not None:
+        logger.warning("spaCy has no rules for %r; using its multilingual ones", options.lang)
+    torch.manual_seed(config["system"]["seed"])
+    return config
+
+
+def encoder_layer(nlp: Language) -> Model:
+    """Return the layer of the pipeline's one shared encoder."""
+    encoders = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, SharedEncoder)]
+    if len(encoders) != 1 or not isinstance(nlp.tokenizer, Tokenizer):
+        raise InputError(
+            "this command needs spacy_lbag.Tokenizer.v1 and one lbag_encoder in the pipeline; "
+            "`spacy train` and `spacy pretrain` run any other"
+        )
+    return encoders[0].model
+
+
+def load_given_encoder(nlp: Language, options: JobOptions) -> None:
+    """Load the encoder that the options or the config name, if they name one."""
+    layer = encoder_layer(nlp)
+    if path := options.encoder or nlp.config["paths"]["init_tok2vec"]:
+        set_encoder(layer, load_encoder(Path(path)), Path(path))
+
+
+def index_raw(
+    nlp: Language, files: Sequence[DataFile], options: JobOptions, more: Iterable[list[str]] = ()
+) -> IndexedText:
+    """Read as much raw text as the budget warrants, followed by ``more`` sentences."""
+    assert isinstance(nlp.tokenizer, Tokenizer)
+    limit = min(_MOST_RAW_WORDS, (options.minutes or math.inf) * _RAW_WORDS_PER_MINUTE)
+    return IndexedText.from_sentences(chain(read_raw(files, nlp.tokenizer, int(limit)), more))
+
+
+def prepare_encoder(nlp: Language, text: IndexedText) -> tuple[Encoder, EncodedText]:
+    """Return the given encoder, or a new one that starts from the text's word counts."""
+    layer = encoder_layer(nlp)
+    is_new = shim_of(layer).is_empty
+    if is_new:
+        set_encoder(layer, Encoder.for_text(sizes_of(layer), text))
+    encoder = shim_of(layer).module
+    encoded = encoder.lexicon.encode(text)
+    if is_new:
+        start_from_counts(encoder, encoded, seed=0)
+    return encoder, encoded
+
+
+def start_run(
+    nlp: Language, options: JobOptions, default_steps: int, folder: Path, data: Iterable[np.ndarray]
+) -> Run:
+    """Open the budget and the checkpoint folder. ``data`` is what a resumed run must match."""
+    if options.minutes is None:
+        budget = Budget(options.steps or default_steps)
+    else:
+        budget = TimeBudget(60 * options.minutes, options.started)
+    lexicon = shim_of(encoder_layer(nlp)).module.lexicon
+    settings = (
+        nlp.config.to_str(),
+        options.steps,
+        options.minutes,
+        lexicon.words,
+        lexicon.characters,
+    )
+    digest = hashlib.sha256(repr(settings).encode())
+    for array in data:
+        digest.update(np.ascontiguousarray(array).data)
+    checkpoints = Checkpoints(folder, digest.hexdigest())
+    if not options.resume:
+        checkpoints.clear()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write here: {error.strerror}", folder) from None
+    return Run(budget, nlp.config["system"]["seed"], checkpoints)

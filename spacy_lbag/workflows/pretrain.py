@@ -1,0 +1,60 @@
+"""Pre-training alone: raw text in, an encoder file out."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..corpus.raw import list_files
+from ..files import write_bytes
+from ..nn.storage import ENCODER_FILE, encoder_to_bytes
+from ..pretraining.stage import Pretraining
+from ..training.checkpoints import Position
+from .job import JobOptions, index_raw, load_given_encoder, prepare_encoder, start_job, start_run
+from .recipe import Recipe, build
+
+logger = logging.getLogger(__name__)
+
+_DEFAULT_EPOCHS = 5
+_DEFAULT_STEPS = range(50, 3001)
+_CLOSING_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class PretrainingResult:
+    path: Path
+    objective: str
+    position: Position
+
+
+def default_pretraining_steps(word_count: int, recipe: Recipe) -> int:
+    steps = _DEFAULT_EPOCHS * word_count // recipe.pretraining.batch_words
+    return min(max(steps, _DEFAULT_STEPS[0]), _DEFAULT_STEPS[-1])
+
+
+def pretrain(
+    raw: Sequence[Path],
+    output: Path,
+    options: JobOptions | None = None,
+    *,
+    objective: str | None = None,
+) -> PretrainingResult:
+    """Pre-train an encoder and write it to ``output/encoder.safetensors``."""
+    options = options or JobOptions()
+    if objective is not None:
+        options = replace(
+            options, overrides={**options.overrides, "pretraining.objective.name": objective}
+        )
+    files = list_files(raw)
+    nlp, recipe = build(start_job(options, "parser"), options.config)
+    load_given_encoder(nlp, options)
+    text = index_raw(nlp, files, options)
+    logger.info("Raw text: %s sentences, %s words", f"{len(text):,}", f"{len(text.tokens):,}")
+    encoder, encoded = prepare_encoder(nlp, text)
+    steps = default_pretraining_steps(len(text.tokens), recipe)
+    run = start_run(nlp, options, steps, output, [text.tokens, text.lengths])
+    run.budget.set_aside(_CLOSING_SECONDS)
+    position = run.train(Pretraining(encoder, encoded, recipe.objective, recipe.pretraining))
+    write_bytes(output / ENCODER_FILE, encoder_to_bytes(encoder))
+    run.checkpoints.clear()
+    return PretrainingResult(output / ENCODER_FILE, recipe.objective.name, position)

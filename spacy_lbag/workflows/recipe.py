@@ -1,0 +1,105 @@
+"""Loading a config, and building from it the pipeline and the settings of our own loop."""
+
+import configparser
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, ClassVar
+
+import catalogue
+import pydantic
+from spacy.language import Language
+from spacy.util import load_model_from_config
+from thinc.api import Config, ConfigValidationError
+
+from ..corpus.lines import read_lines
+from ..errors import InputError
+from ..pretraining.objectives import ObjectiveSettings
+from ..training.fine_tuning import FineTuningSettings, SelfTrainingSettings
+from ..training.loop import StageSettings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The config's ``[lbag]`` section, with the objective from ``[pretraining]``."""
+
+    __pydantic_config__: ClassVar = pydantic.ConfigDict(extra="forbid")
+
+    pretraining_share: float
+    fine_tuning_share: float
+    fine_tuning_epochs: float
+    likeness: float
+    objective: ObjectiveSettings
+    pretraining: StageSettings
+    fine_tuning: FineTuningSettings
+    self_training: SelfTrainingSettings
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.pretraining_share < 1 and 0 < self.fine_tuning_share <= 1):
+            raise InputError(
+                "pretraining_share must lie in [0, 1), and fine_tuning_share in (0, 1]"
+            )
+
+
+def load_config(default: str, path: Path | None, overrides: Mapping[str, Any]) -> Config:
+    """Return a shipped config, with a user's file and then dotted overrides laid over it.
+
+    The file may be partial. A bare name such as ``base`` stands for a shipped file.
+    """
+    shipped = files("spacy_lbag.configs")
+    with _blaming(path):
+        config = _parse((shipped / f"{default}.cfg").read_text("utf-8"))
+        if path is not None:
+            named = shipped / f"{path.name}.cfg"
+            if not path.is_file() and str(path) == path.name and named.is_file():
+                text = named.read_text("utf-8")
+            else:
+                text = "\n".join(line for _, line in read_lines(path))
+            config = config.merge(_parse(text))
+    for dotted, value in overrides.items():
+        *parents, key = dotted.split(".")
+        section: Any = config
+        for parent in parents:
+            section = section.get(parent) if isinstance(section, dict) else None
+        if not isinstance(section, dict) or key not in section:
+            raise InputError(f"the config has no setting {dotted}")
+        section[key] = value
+    return config
+
+
+def build(config: Config, path: Path | None) -> tuple[Language, Recipe]:
+    """Return the pipeline, without weights, and the recipe. ``path`` is named in errors."""
+    with _blaming(path):
+        nlp = load_model_from_config(config, auto_fill=True)
+        filled = nlp.config.interpolate()
+        objective = dict(filled["pretraining"]["objective"])
+        if objective.pop("@architectures") != "spacy_lbag.Objective.v1":
+            raise InputError("the objective must be spacy_lbag.Objective.v1")
+        del objective["raw_text"]
+        settings = {**filled["lbag"], "objective": objective}
+        return nlp, pydantic.TypeAdapter(Recipe).validate_python(settings)
+
+
+def _parse(text: str) -> Config:
+    return Config().from_str(text, interpolate=False)
+
+
+@contextmanager
+def _blaming(path: Path | None) -> Iterator[None]:
+    """Turn the config machinery's many errors into one that names the file."""
+    try:
+        yield
+    except InputError as error:
+        raise (error if error.path else InputError(error.cause, path)) from None
+    except pydantic.ValidationError as error:
+        faults = (
+            f"{'.'.join(['lbag', *map(str, fault['loc'])])}: {fault['msg']}"
+            for fault in error.errors()
+        )
+        raise InputError("; ".join(faults), path) from None
+    except (ConfigValidationError, configparser.Error, catalogue.RegistryError) as error:
+        raise InputError(
+            f"bad config: {str(error).strip()}", path, getattr(error, "lineno", None)
+        ) from None

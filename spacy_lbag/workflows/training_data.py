@@ -1,0 +1,79 @@
+"""Reading and checking the annotated data for ``train``, before any time is spent on it."""
+
+import logging
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import spacy
+
+from ..adapters.readers import read_annotated
+from ..adapters.tokenizer import build_tokenizer, has_rules
+from ..corpus.sentence import Sentence
+from ..errors import InputError
+from ..training.tasks import words_of
+
+logger = logging.getLogger(__name__)
+
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 1000
+_SENTENCES_FOR_RULES = 300
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    train: list[Sentence]
+    dev: list[Sentence]
+    config_name: str
+    """``parser`` or ``ner``."""
+
+
+def load_training_data(train_paths: Sequence[Path], dev_path: Path | None) -> TrainingData:
+    """Without a dev file, a fixed tenth of the training sentences is held out."""
+    paths = [*train_paths, *([dev_path] if dev_path else [])]
+    files = [read_annotated(path) for path in paths]
+    kinds = [_kind(sentences, path) for sentences, path in zip(files, paths, strict=True)]
+    for path, kind in zip(paths, kinds, strict=True):
+        if kind != kinds[0]:
+            names = {"parser": "a treebank", "ner": "a NER file"}
+            raise InputError(f"this is {names[kind]}, but {paths[0]} is {names[kinds[0]]}", path, 1)
+    train = [sentence for sentences in files[: len(train_paths)] for sentence in sentences]
+    if dev_path:
+        return TrainingData(train, files[-1], kinds[0])
+    if len(train) < 2:
+        raise InputError("one sentence is too few to hold any out; give --dev", paths[0], 1)
+    random.Random(0).shuffle(train)
+    count = min(max(1, round(len(train) * _HELD_OUT_SHARE)), _MOST_HELD_OUT)
+    logger.warning("No --dev file: holding out %d of the %d training sentences", count, len(train))
+    return TrainingData(train[count:], train[:count], kinds[0])
+
+
+def _kind(sentences: list[Sentence], path: Path) -> str:
+    if any(word.upos or word.head is not None for word in words_of(sentences)):
+        return "parser"
+    if any(word.entity for word in words_of(sentences)):
+        return "ner"
+    raise InputError("the file has no tags, heads or entities", path, 1)
+
+
+def guess_rules(path: Path, sentences: Sequence[Sentence]) -> str:
+    """Return the language whose tokenizer rules best give back the sentences' own tokens.
+
+    Loading every language would be slow. The candidates are the multilingual rules, the
+    English ones, and those for the code that starts a file name such as ``it_isdt``.
+    """
+    prefix = re.match(r"[a-z]{2,3}(?=[_.-])", path.name)
+    candidates = [*([prefix[0]] if prefix and has_rules(prefix[0]) else []), "xx", "en"]
+    nlp = spacy.blank("xx")
+
+    def matches(code: str) -> int:
+        tokenizer = build_tokenizer(code)(nlp)
+        return sum(
+            [token.text for token in tokenizer(each.text)]
+            == [token.form for token in each.tokens()]
+            for each in sentences[:_SENTENCES_FOR_RULES]
+        )
+
+    return max(dict.fromkeys(candidates), key=matches)
