@@ -15,11 +15,11 @@ from spacy.parts_of_speech import IDS, SPACE
 from ..corpus.entity_tags import Entity
 from ..structs.bridge import UNKNOWN
 from .boundaries import write_sentence_starts
+from .columns import write_columns
 from .layout import WordLayout
 
 DOC_ROOT_LABEL = "ROOT"
-UNIVERSAL_TAGS = frozenset(IDS) - {""}
-_UNIVERSAL_IDS = frozenset(int(IDS[tag]) for tag in UNIVERSAL_TAGS)
+_UNIVERSAL_IDS = frozenset(int(number) for tag, number in IDS.items() if tag)
 _INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
 
 
@@ -45,8 +45,7 @@ def write_tags(layout: WordLayout, tags: np.ndarray) -> None:
     old_pos, old_tags = doc.to_array([POS, TAG]).T
     # A `tag` that repeats `pos` is ours from an earlier run, not a finer one.
     is_finer = is_universal & (old_tags != 0) & (old_tags != old_pos)
-    columns = [values * is_universal, np.where(is_finer, old_tags, values)]
-    doc.from_array([POS, TAG], np.stack(columns, axis=1))
+    write_columns(doc, {POS: values * is_universal, TAG: np.where(is_finer, old_tags, values)})
 
 
 def write_trees(layout: WordLayout, heads: np.ndarray, relations: np.ndarray) -> None:
@@ -71,8 +70,7 @@ def write_trees(layout: WordLayout, heads: np.ndarray, relations: np.ndarray) ->
         plain_label = doc.vocab.strings.add("dep")
         is_root = token_heads[spaces] == spaces
         token_relations[spaces] = np.where(is_root, np.uint64(root_label), np.uint64(plain_label))
-    offsets = (token_heads - np.arange(len(doc))).astype(np.int64).view(np.uint64)
-    doc.from_array([HEAD, DEP], np.stack([offsets, token_relations], axis=1))
+    write_columns(doc, {HEAD: token_heads - np.arange(len(doc)), DEP: token_relations})
     # spaCy derives boundaries from the arcs, and gets deep crossing trees wrong.
     write_sentence_starts(doc, layout.starts)
 
@@ -107,13 +105,12 @@ def preset_entity_words(layout: WordLayout) -> np.ndarray:
 def write_entities(layout: WordLayout, entities: Iterable[Entity]) -> None:
     """Add entities, given as spans of words, beside those that the Doc already has."""
     doc = layout.doc
-    columns = doc.to_array([ENT_IOB, ENT_TYPE])
-    marks = columns[:, 0]
+    marks, types = doc.to_array([ENT_IOB, ENT_TYPE]).T
     marks[marks == 0] = _OUTSIDE
     for start, end, label in entities:
         first, last = layout.tokens[start], layout.tokens[end - 1]
         if (marks[first : last + 1] == _OUTSIDE).all():
-            columns[first : last + 1, 1] = doc.vocab.strings.add(label)
+            types[first : last + 1] = doc.vocab.strings.add(label)
             marks[first : last + 1] = _INSIDE
             marks[first] = _BEGIN
-    doc.from_array([ENT_IOB, ENT_TYPE], columns)
+    write_columns(doc, {ENT_IOB: marks, ENT_TYPE: types})

@@ -5,8 +5,13 @@ from spacy.attrs import IS_SPACE, ORTH, SENT_START
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Token
 
+from .columns import write_columns
+
 LONGEST_GUESSED_SENTENCE = 300
 """A stretch of tokens without any boundary is cut here, to bound time and memory."""
+
+ONE_SENTENCE = "spacy_lbag.is_one_sentence"
+"""Marks a converted Doc. A DocBin derives boundaries from arcs, wrongly if some are missing."""
 
 _STOPS = "".join(Sentencizer.default_punct_chars)
 _CLOSERS = "\"'”’»›)]}」』）"
@@ -14,6 +19,8 @@ _CLOSERS = "\"'”’»›)]}」』）"
 
 def sentence_starts(doc: Doc) -> np.ndarray:
     """Return ``(tokens,)``, true where a sentence starts."""
+    if doc.user_data.get(ONE_SENTENCE):
+        return np.arange(len(doc)) == 0
     given = doc.to_array(SENT_START).view(np.int64)
     starts = given == 1
     starts[:1] = True
@@ -53,5 +60,4 @@ def _opens_sentence(token: Token) -> bool:
 
 def write_sentence_starts(doc: Doc, starts: np.ndarray) -> None:
     """Set every token's boundary at once; token by token, spaCy takes quadratic time."""
-    if len(doc):
-        doc.from_array([SENT_START], np.where(starts, 1, -1).astype(np.int64).view(np.uint64))
+    write_columns(doc, {SENT_START: np.where(starts, 1, -1)})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from spacy.tokens import Doc
+from spacy.tokens import Doc, MorphAnalysis
 from spacy.vocab import Vocab
 
 from ..corpus.entity_tags import Entity, entities_of, tags_of
@@ -11,7 +11,7 @@ from ..corpus.sentence import Sentence, Token, Word
 from ..nn.heads.parser import ROOT_LABEL
 from ..structs.bridge import UNKNOWN
 from .annotations import stored_column, write_entities, write_tags, write_trees
-from .boundaries import write_sentence_starts
+from .boundaries import ONE_SENTENCE, write_sentence_starts
 from .layout import WordLayout
 from .multiwords import mark_multiwords, slice_surface
 
@@ -50,15 +50,16 @@ def annotated_doc(vocab: Vocab, sentence: Sentence) -> Doc:
 
     for word, index, is_surplus in zip(words, layout.tokens, layout.is_surplus, strict=True):
         if not is_surplus:
-            token = layout.doc[index]
+            token = layout.doc[int(index)]
             token.lemma_, token.tag_ = word.lemma or "", word.xpos or ""
             if word.features and all(part.count("=") == 1 for part in word.features.split("|")):
-                token.set_morph(word.features)
+                token.morph = MorphAnalysis(vocab, word.features)
     if any(word.upos for word in words):
         write_tags(layout, ids(word.upos for word in words))
     if any(word.head is not None for word in words):
         heads = np.array([UNKNOWN if word.head is None else word.head for word in words])
         write_trees(layout, heads, ids(word.relation or _NO_RELATION for word in words))
+        layout.doc.user_data[ONE_SENTENCE] = True
     if any(word.entity for word in words):
         write_entities(layout, entities_of([word.entity for word in words]))
     return layout.doc

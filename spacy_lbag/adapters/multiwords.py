@@ -9,13 +9,14 @@ as ``[index of the token that they follow, form]``.
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from spacy.tokens import Doc, SpanGroup
 
 SPAN_KEY = "multiword_tokens"
 # Where spaCy keeps the extension's value. Reading it there works even in a process
 # that has loaded a Doc without registering the extension.
-SURPLUS_KEY = ("._.", "surplus_words", None, None)
+SURPLUS_KEY: Any = ("._.", "surplus_words", None, None)
 
 if not Doc.has_extension("surplus_words"):
     Doc.set_extension("surplus_words", default=())

@@ -12,7 +12,7 @@ from spacy.vocab import Vocab
 
 from ..corpus.data_file import DataFile
 from ..corpus.raw import list_files, read_raw
-from ..corpus.sentence import Sentence, find_tree_fault
+from ..corpus.sentence import Sentence, Word, find_tree_fault
 from ..errors import InputError
 from .conversion import annotated_doc, plain_doc, sentences_of
 from .layout import WordLayout
@@ -79,6 +79,6 @@ def build_raw_corpus(path: Path | None) -> Callable[[Language], Iterator[Doc]]:
         if not isinstance(tokenizer, Tokenizer):
             tokenizer = Tokenizer(tokenizer)
         for words in raw_sentences(path, tokenizer):
-            yield Doc(nlp.vocab, words=words, sent_starts=[True] + [False] * (len(words) - 1))
+            yield plain_doc(nlp.vocab, Sentence([Word(form) for form in words]))
 
     return read

@@ -15,6 +15,7 @@ from .sentence import Sentence, Word
 logger = logging.getLogger(__name__)
 
 _MARKER = re.compile(r"-DOCSTART-(\s.*)?|<[A-Z]+>\s*")
+_METADATA = re.compile(r"# [\w ]+ = ")
 _CHUNK_TAGS = {"B-NP", "I-NP", "B-VP", "I-VP", "B-PP", "I-PP"}
 
 
@@ -58,7 +59,7 @@ def read_entity_file(path: Path, columns: Columns) -> Iterator[Sentence]:
             if words:
                 yield _with_biluo_tags(words, counts)
             words = []
-        elif line.startswith("#") and not (TAG.fullmatch(tag) and len(cells) <= 6):
+        elif _is_comment(line, cells[0], tag):
             continue
         elif not TAG.fullmatch(tag):
             cause = f"expected a tag such as O or B-PER in column {columns.tag + 1}"
@@ -74,6 +75,12 @@ def read_entity_file(path: Path, columns: Columns) -> Iterator[Sentence]:
             "%s: %d of %d entities start without B-; each was read as a new entity",
             path, counts["unopened"], counts["entities"],
         )  # fmt: skip
+
+
+def _is_comment(line: str, first_cell: str, tag: str) -> bool:
+    """A line that starts with ``#`` may also hold a token, such as a hashtag."""
+    is_token = TAG.fullmatch(tag) and " " not in first_cell and not _METADATA.match(line)
+    return line.startswith("#") and not is_token
 
 
 def _with_biluo_tags(words: list[Word], counts: Counter[str]) -> Sentence:

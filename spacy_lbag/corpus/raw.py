@@ -32,7 +32,7 @@ class Segmenter(Protocol):
 
 def list_files(paths: Sequence[Path]) -> list[DataFile]:
     """Inspect the given files, and the visible ones inside the given folders."""
-    files = []
+    files: list[DataFile] = []
     for path in paths:
         inside = [path]
         if path.is_dir():

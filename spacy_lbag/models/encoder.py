@@ -129,7 +129,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     ends = np.cumsum([len(doc) for doc in docs], dtype=np.int64).tolist()
     with shim_of(model).running(model, is_train) as encoder:
         states = _encode(encoder, text, rows, row_count, model.attrs["noise"] if is_train else None)
-    array = torch2xp(states.detach())
+    array: Any = torch2xp(states.detach())
     first = ends[-1] if ends else 0
     for layout in layouts:
         if layout.surplus:
@@ -143,7 +143,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
         return []
 
     # Copies, or one Doc that is kept would keep its whole batch's states alive.
-    return [array[start:end].copy() for start, end in zip([0, *ends], ends, strict=False)], backprop  # type: ignore[index]
+    return [array[start:end].copy() for start, end in zip([0, *ends], ends, strict=False)], backprop
 
 
 def _encode(

@@ -99,7 +99,7 @@ def _forward(model: Model, inputs: HeadInput, is_train: bool) -> tuple[object, C
     lengths = np.concatenate([layout.lengths for layout in layouts])
     with shim_of(model).running(model, is_train) as head:
         device = next(head.parameters()).device
-        arrays = [model.ops.asarray2f(rows).reshape(len(rows), head.width) for rows in vectors]
+        arrays = [model.ops.asarray2f(rows).reshape((len(rows), head.width)) for rows in vectors]
         by_token = xp2torch(model.ops.xp.concatenate(arrays), device=device)
         states = _word_states(by_token.requires_grad_(is_train), layouts)
         loss = torch.zeros((), device=device)

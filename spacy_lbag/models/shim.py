@@ -1,5 +1,6 @@
 """The holder through which Thinc steps, moves and stores one of our modules."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,8 @@ from torch import nn
 
 from ..nn.dropout import set_dropout
 from .optimizer import TorchOptimizer
+
+_IMPORTED_IN = os.getpid()
 
 
 class ModuleShim(PyTorchShim):
@@ -47,6 +50,9 @@ class ModuleShim(PyTorchShim):
     def running(self, owner: Model, is_train: bool) -> Iterator[Any]:
         """Yield the module, set up for a training step or for prediction."""
         module = self.module
+        if os.getpid() != _IMPORTED_IN:
+            # A forked child, as of `nlp.pipe(n_process=2)`, hangs on its parent's thread pool.
+            torch.set_num_threads(1)
         if not is_train:
             with torch.no_grad():
                 yield module

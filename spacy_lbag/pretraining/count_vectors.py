@@ -66,5 +66,4 @@ def _main_directions(matrix: sparse.csr_array, count: int, seed: int) -> torch.T
     right = random.standard_normal((matrix.shape[1], count + count // 2), np.float32)
     for _ in range(_POWER_ITERATIONS):
         right = torch.linalg.qr(torch.from_numpy(matrix.T @ (matrix @ right))).Q.numpy()
-    left, values, _ = torch.linalg.svd(torch.from_numpy(matrix @ right), full_matrices=False)
-    return (left * values ** float(__import__("os").environ.get("SV", 0)))[:, :count]
+    return torch.linalg.svd(torch.from_numpy(matrix @ right), full_matrices=False).U[:, :count]

@@ -11,7 +11,6 @@ from ..errors import InputError
 from ..nn.encoder import Encoder
 from ..nn.lexicon import FIRST_WORD, WordBatch
 from ..nn.randomness import generator
-from ..nn.transformer import distance_buckets
 from .bags import Bags, draw_bags
 
 OBJECTIVES = ("lbag", "masklm", "hybrid")
@@ -29,7 +28,6 @@ class ObjectiveSettings:
     """MaskLM's share of the Hybrid loss."""
     predicted_words: int = 4000
     """Masked words are predicted among this many of the commonest."""
-    distance: bool = False
 
     def __post_init__(self) -> None:
         if self.name not in OBJECTIVES:
@@ -51,12 +49,11 @@ class Corruption(NamedTuple):
 class NeighbourSelectors(nn.Module):
     """One bilinear scorer per offset, each pointing from a word to its true neighbour."""
 
-    def __init__(self, width: int, distance) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         self.forms = nn.Linear(width, len(OFFSETS) * width)
-        self.distance = nn.Parameter(torch.zeros(25, 4)) if distance else None
 
-    def forward(self, states: Tensor, lengths: Tensor, bags: Bags) -> Tensor:
+    def forward(self, states: Tensor, lengths: Tensor, is_blurred: Tensor) -> Tensor:
         """Return the mean loss over the blurred words' neighbours inside the sentence."""
         batch_size, length, width = states.shape
         queries = self.forms(states).view(batch_size, length * len(OFFSETS), width)
@@ -66,15 +63,10 @@ class NeighbourSelectors(nn.Module):
         is_candidate = is_word[:, None, :] & (places[:, None] != places)
         # A finite penalty, as a one-word sentence has no candidate at all.
         penalty = torch.where(is_candidate, 0.0, -1e4)[:, :, None, :]
-        if self.distance is not None:
-            penalty = (
-                penalty
-                + 10 * functional.embedding(distance_buckets(bags.positions, 12), self.distance).mT
-            )
         scores = torch.add(penalty, scores, alpha=width**-0.5)
         targets = torch.stack([places + offset for offset in OFFSETS], dim=-1)
         has_target = (targets >= 0) & (targets < lengths[:, None, None])
-        has_target = has_target & (bags.is_blurred & is_word)[..., None]
+        has_target = has_target & (is_blurred & is_word)[..., None]
         return _mean_loss(scores, torch.where(has_target, targets, _NO_TARGET))
 
 
@@ -106,11 +98,7 @@ class Objective(nn.Module):
         super().__init__()
         self.settings = settings
         sizes = encoder.sizes
-        self.selectors = (
-            NeighbourSelectors(sizes.width, settings.distance)
-            if settings.name != "masklm"
-            else None
-        )
+        self.selectors = NeighbourSelectors(sizes.width) if settings.name != "masklm" else None
         self.predictor = (
             MaskedWordPredictor(sizes.width, sizes.word_width, settings)
             if settings.name != "lbag"
@@ -140,7 +128,7 @@ class Objective(nn.Module):
         states = encoder(corruption.batch, corruption.bags.positions)
         losses = []
         if self.selectors is not None:
-            losses.append(self.selectors(states, batch.lengths, corruption.bags))
+            losses.append(self.selectors(states, batch.lengths, corruption.bags.is_blurred))
         if self.predictor is not None:
             # Take a fixed number of places, masked ones first. The few masked words that
             # an unusual draw leaves out give no loss.

@@ -4,7 +4,6 @@ import configparser
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,6 +18,10 @@ from ..errors import InputError
 from ..pretraining.objectives import ObjectiveSettings
 from ..training.fine_tuning import FineTuningSettings, SelfTrainingSettings
 from ..training.loop import StageSettings
+
+_PACKAGE = Path(__file__).parents[1]
+SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
+"""Inside an installed package, and beside it in a checkout."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,10 @@ def load_config(default: str, path: Path | None, overrides: Mapping[str, Any]) -
 
     The file may be partial. A bare name such as ``base`` stands for a shipped file.
     """
-    shipped = files("spacy_lbag.configs")
     with _blaming(path):
-        config = _parse((shipped / f"{default}.cfg").read_text("utf-8"))
+        config = _parse((SHIPPED_CONFIGS / f"{default}.cfg").read_text("utf-8"))
         if path is not None:
-            named = shipped / f"{path.name}.cfg"
+            named = SHIPPED_CONFIGS / f"{path.name}.cfg"
             if not path.is_file() and str(path) == path.name and named.is_file():
                 text = named.read_text("utf-8")
             else:

@@ -1,0 +1,79 @@
+"""Training and scoring through the commands, as a user would, with the results kept."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from spacy_lbag.files import write_bytes
+
+Figures = dict[str, float]
+
+
+def call(module: str, *arguments: object) -> str:
+    """Run ``python -m module`` and return its standard output."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def once(work: Path, name: str, measure: Callable[[Path], Figures]) -> Figures:
+    """Print and return a run's figures, measuring them only if ``work`` lacks them."""
+    record = work / f"{name}.json"
+    if not record.exists():
+        write_bytes(record, json.dumps(measure(work / name)).encode())
+    figures = json.loads(record.read_bytes())
+    print(
+        f"{name}: " + ", ".join(f"{key} {value:.2f}" for key, value in figures.items()), flush=True
+    )
+    return figures
+
+
+def score(model: Path, dev: Path) -> Figures:
+    predicted = model.with_name(f"{model.name}.predicted")
+    call("spacy_lbag", "annotate", model, dev, "--output", predicted)
+    scores = json.loads(call("spacy_lbag", "evaluate", dev, predicted, "--json"))
+    return {name: scores[name] for name in ("upos", "uas", "las", "ents_f") if name in scores}
+
+
+def train_and_score(model: Path, train: Path, dev: Path, *options: object) -> Figures:
+    """Return dev scores, with the training's wall time and peak memory and the result's size."""
+    arguments = ["train", "--train", train, "--dev", dev, "--output", model, *options]
+    started = time.monotonic()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "spacy_lbag", *map(str, arguments)], stdout=sys.stderr
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    minutes = (time.monotonic() - started) / 60
+    if status:
+        raise SystemExit("training failed")
+    return {
+        **score(model, dev),
+        "minutes": minutes,
+        "cores_busy": (usage.ru_utime + usage.ru_stime) / 60 / minutes,
+        "peak_gib": usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20),
+        "size_mb": sum(path.stat().st_size for path in model.rglob("*") if path.is_file()) / 1e6,
+    }
+
+
+def train_spacy(
+    output: Path, components: str, lang: str, train: Path, dev: Path, *options: object
+) -> Path:
+    """Train spaCy's efficiency pipeline on gold words, and return its best model."""
+    output.mkdir(parents=True, exist_ok=True)
+    config = output / "config.cfg"
+    settings = ["--lang", lang, "--pipeline", components, "--optimize", "efficiency", "--force"]
+    call("spacy", "init", "config", config, *settings)
+    overrides: list[object] = []
+    for part, path in ("train", train), ("dev", dev):
+        call("spacy_lbag", "convert", path, output / f"{part}.spacy")
+        overrides += [
+            f"--paths.{part}",
+            output / f"{part}.spacy",
+            f"--corpora.{part}.gold_preproc",
+            "true",
+        ]
+    print(call("spacy", "train", config, "--output", output, *overrides, *options), file=sys.stderr)
+    return output / "model-best"

@@ -1,1 +1,0 @@
-"""The training configs. Installed as ``spacy_lbag.configs``."""

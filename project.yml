@@ -1,0 +1,115 @@
+title: "spacy-lbag: from raw text and a treebank to an installable pipeline"
+description: >
+  `spacy project run all` trains on a small offline sample. For real data, name a corpus
+  from assets/corpora.toml: `spacy project run all . --vars.corpus en_ewt`. The dot is
+  needed before any variable. docs/project.md has the details.
+
+vars:
+  # sample, sample_ner, a name from assets/corpora.toml, or the path of your training file
+  corpus: "sample"
+  # With your own training file: files to tune and to test on. Else a tenth is held out.
+  dev: ""
+  test: ""
+  # Train on this many sentences, drawn at random; 0 takes all
+  train_size: 0
+  # A file or folder of your own text, or "wikipedia". Empty means the sample's text for
+  # the sample, and Wikipedia for any other corpus.
+  raw: ""
+  raw_words: 15000000
+  # The pipeline's language. With xx, tokenizer rules and Wikipedia follow the corpus.
+  lang: "xx"
+  name: "lbag_parser"
+  version: "0.1.0"
+  # lbag, masklm or hybrid
+  objective: "hybrid"
+  # small or base
+  size: "small"
+  # 0 takes a budget that suits the data's size
+  pretrain_minutes: 0
+  train_minutes: 0
+  # -1 is the CPU
+  gpu: -1
+  # A folder or an address that stands in for https://raw.githubusercontent.com
+  mirror: ""
+
+directories: ["corpus", "training", "metrics", "packages"]
+
+workflows:
+  all: [fetch, convert, raw, pretrain, train, evaluate, package]
+
+commands:
+  - name: fetch
+    help: "Download and check the corpus, and draw the training sentences"
+    script:
+      - >-
+        python -m scripts.fetch "${vars.corpus}" corpus --dev "${vars.dev}" --test "${vars.test}"
+        --train-size ${vars.train_size} --lang "${vars.lang}" --size "${vars.size}"
+        --mirror "${vars.mirror}"
+    # The user's own files may have changed, and downloads are kept anyway.
+    no_skip: true
+
+  - name: convert
+    help: "Convert the annotated data to spaCy's format"
+    script:
+      - python -m spacy_lbag convert corpus/train.conll corpus/train.spacy
+      - python -m spacy_lbag convert corpus/dev.conll corpus/dev.spacy
+    deps: [corpus/train.conll, corpus/dev.conll]
+    outputs: [corpus/train.spacy, corpus/dev.spacy]
+
+  - name: raw
+    help: "Prepare raw text, from Wikipedia or your files, in the corpus's own words"
+    script:
+      - python -m scripts.raw corpus --source "${vars.raw}" --words ${vars.raw_words}
+    deps: [corpus/train.conll, corpus/about.json]
+    no_skip: true
+
+  - name: pretrain
+    help: "Pre-train the encoder on the raw text"
+    script:
+      - >-
+        python -m scripts.timed ${vars.pretrain_minutes} pretrain --raw corpus/raw.txt
+        --objective "${vars.objective}" --config corpus/settings.cfg --gpu-id ${vars.gpu}
+        --output training/pretrained
+    deps: [corpus/raw.txt, corpus/settings.cfg]
+    outputs: [training/pretrained/encoder.safetensors]
+
+  - name: train
+    help: "Fine-tune on the annotated data, then self-train on the raw text"
+    script:
+      - >-
+        python -m scripts.timed ${vars.train_minutes} train --train corpus/train.spacy
+        --dev corpus/dev.spacy --encoder training/pretrained --raw corpus/raw.txt
+        --set lbag.pretraining_share=0 --config corpus/settings.cfg --gpu-id ${vars.gpu}
+        --output training/model
+    deps:
+      - corpus/train.spacy
+      - corpus/dev.spacy
+      - corpus/raw.txt
+      - corpus/settings.cfg
+      - training/pretrained/encoder.safetensors
+    outputs: [training/model]
+
+  - name: evaluate
+    help: "Score the pipeline on the test file"
+    script:
+      - >-
+        python -m spacy_lbag annotate training/model corpus/test.conll --gpu-id ${vars.gpu}
+        --output metrics/test.conll
+      - python -m spacy_lbag evaluate corpus/test.conll metrics/test.conll
+    deps: [training/model, corpus/test.conll]
+    outputs: [metrics/test.conll]
+
+  - name: package
+    help: "Build a wheel of the pipeline"
+    script:
+      - >-
+        python -m scripts.package training/model corpus packages --name "${vars.name}"
+        --version "${vars.version}"
+    deps: [training/model, corpus/about.json]
+    no_skip: true
+
+  - name: install
+    help: "Install the newest wheel, so that spacy.load finds it by name"
+    script:
+      - python -m scripts.install packages
+    no_skip: true

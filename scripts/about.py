@@ -1,0 +1,33 @@
+"""What the fetch step tells the later steps about the corpus."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from spacy_lbag.files import write_bytes
+
+ASSETS = Path(__file__).parents[1] / "assets"
+DOWNLOADS = ASSETS / "downloads"
+
+SAMPLE_NOTICE = """\
+This run uses a SAMPLE: 300 model-labelled sentences and 900 of raw text. It shows the
+steps, but its pipeline is a toy and its scores mean little. For real data, run:
+
+    spacy project run all . --vars.corpus en_ewt
+"""
+
+
+@dataclass(frozen=True)
+class About:
+    name: str
+    language: str | None
+    licence: str = ""
+    creators: str = ""
+    is_sample: bool = False
+
+    def save(self, folder: Path) -> None:
+        write_bytes(folder / "about.json", json.dumps(asdict(self), indent=2).encode())
+
+    @classmethod
+    def load(cls, folder: Path) -> "About":
+        return cls(**json.loads((folder / "about.json").read_bytes()))

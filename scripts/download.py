@@ -1,0 +1,52 @@
+"""Downloads that either match their checksum or stop the run.
+
+weasel's own asset step reports a refused connection or a wrong checksum, and exits 0.
+"""
+
+import hashlib
+import shutil
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+from spacy_lbag.errors import InputError
+from spacy_lbag.files import replacing
+
+UPSTREAM = "https://raw.githubusercontent.com"
+_TIMEOUT_SECONDS = 60
+
+
+def download(name: str, checksum: str, cache: Path, mirror: str = "") -> Path:
+    """Return the cached file, fetching it if it is missing or damaged.
+
+    ``mirror`` is a folder or an address to take it from, in place of the upstream one.
+    """
+    target = cache / name
+    if target.is_file() and _sha256(target) == checksum:
+        return target
+    base = (mirror or UPSTREAM).rstrip("/")
+    address = f"{base}/{name}"
+    print(f"Fetching {address}", flush=True)
+    with replacing(target) as staged:
+        try:
+            with (
+                urlopen(address, timeout=_TIMEOUT_SECONDS)
+                if "://" in base
+                else Path(address).open("rb") as source,
+                staged.open("wb") as file,
+            ):
+                shutil.copyfileobj(source, file)
+        except (OSError, HTTPException, ValueError) as error:
+            raise InputError(
+                f"the download failed ({error}); try again, or set --vars.mirror to a copy", address
+            ) from None
+        if (found := _sha256(staged)) != checksum:
+            raise InputError(
+                f"the download is corrupt: its SHA-256 checksum is {found}, not {checksum}", address
+            )
+    return target
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

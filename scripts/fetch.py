@@ -1,0 +1,107 @@
+"""Put a corpus's train, dev and test files, and the settings for it, into one folder."""
+
+import random
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import typer
+from confection import Config
+
+from spacy_lbag.cli.process import run
+from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.lines import read_blocks
+from spacy_lbag.errors import InputError
+from spacy_lbag.files import write_bytes
+
+from .about import ASSETS, DOWNLOADS, SAMPLE_NOTICE, About
+from .download import download
+
+_PARTS = ("train", "dev", "test")
+_SAMPLES = {"sample": "conllu", "sample_ner": "iob2"}
+
+
+def main(
+    corpus: str,
+    output: Path,
+    dev: str = "",
+    test: str = "",
+    train_size: int = 0,
+    lang: str = "xx",
+    size: str = "small",
+    mirror: str = "",
+) -> None:
+    if size not in ("small", "base") or train_size < 0:
+        raise InputError("size must be small or base, and train_size must not be negative")
+    about, paths = _locate(corpus, mirror)
+    paths |= {part: Path(path) for part, path in (("dev", dev), ("test", test)) if path}
+    parts = {part: _sentence_blocks(path) for part, path in paths.items()}
+    random.Random(1).shuffle(parts["train"])
+    if "dev" not in parts:
+        kept = len(parts["train"]) * 9 // 10
+        parts["train"], parts["dev"] = parts["train"][:kept], parts["train"][kept:]
+        print(f"No dev file: holding out {len(parts['dev'])} training sentences")
+    if "test" not in parts:
+        parts["test"] = parts["dev"]
+        print("No test file: the dev sentences will be scored")
+    parts["train"] = parts["train"][: train_size or None]
+    for part, blocks in parts.items():
+        write_bytes(output / f"{part}.conll", "".join(blocks).encode())
+    about = about if lang == "xx" else replace(about, language=lang)
+    about.save(output)
+    write_bytes(output / "settings.cfg", _settings(lang, about.language, size).encode())
+    print(
+        f"{about.name}: "
+        + ", ".join(f"{len(parts[part]):,} {part}" for part in _PARTS)
+        + " sentences"
+    )
+    if about.is_sample:
+        print(SAMPLE_NOTICE)
+    elif about.licence:
+        print(f"By {about.creators}; licence {about.licence}")
+
+
+def _locate(corpus: str, mirror: str) -> tuple[About, dict[str, Path]]:
+    if corpus in _SAMPLES:
+        paths = {part: ASSETS / "sample" / f"{part}.{_SAMPLES[corpus]}" for part in _PARTS}
+        return About(corpus, "en", is_sample=True), paths
+    catalogue = tomllib.loads((ASSETS / "corpora.toml").read_text("utf-8"))
+    if entry := catalogue.get(corpus):
+        paths = {
+            part: download(f"{entry['folder']}/{entry[part][0]}", entry[part][1], DOWNLOADS, mirror)
+            for part in _PARTS
+            if part in entry
+        }
+        return About(corpus, entry["language"], entry["licence"], entry["creators"]), paths
+    if not Path(corpus).exists():
+        raise InputError(
+            f"this is no file, and none of {', '.join([*_SAMPLES, *catalogue])}", corpus
+        )
+    return About(Path(corpus).name, None), {"train": Path(corpus)}
+
+
+def _sentence_blocks(path: Path) -> list[str]:
+    """Check a file, and return the text of each of its sentences."""
+    word_lines = {sentence.words[0].line for sentence in DataFile.inspect(path).sentences()}
+    return [
+        "".join(f"{line}\n" for _, line in block) + "\n"
+        for block in read_blocks(path)
+        if any(number in word_lines for number, _ in block)
+    ]
+
+
+def _settings(lang: str, corpus_language: str | None, size: str) -> str:
+    """Return the config that the training steps lay over the default one."""
+    from spacy_lbag.adapters.tokenizer import has_rules
+
+    rules = corpus_language if corpus_language and has_rules(corpus_language) else None
+    config = Config(
+        {"nlp": {"lang": lang if has_rules(lang) else "xx", "tokenizer": {"rules": rules}}}
+    )
+    if size == "base":
+        config = config.merge(Config().from_disk(ASSETS.parent / "configs" / "base.cfg"))
+    return config.to_str() + "\n"
+
+
+if __name__ == "__main__":
+    run(lambda: typer.run(main))

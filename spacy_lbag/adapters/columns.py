@@ -1,0 +1,14 @@
+"""Setting token attributes for a whole Doc at once, which is linear in its length."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from spacy.tokens import Doc
+
+
+def write_columns(doc: Doc, columns: Mapping[int, np.ndarray]) -> None:
+    """Set each attribute from a ``(tokens,)`` array of string ids or signed numbers."""
+    if len(doc):
+        array: Any = np.stack([values.astype(np.uint64) for values in columns.values()], axis=1)
+        doc.from_array(list(columns), array)

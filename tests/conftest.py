@@ -1,0 +1,113 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import spacy
+import torch
+from hypothesis import HealthCheck, settings
+
+from spacy_lbag.nn.encoder import Encoder, EncoderSizes
+from spacy_lbag.nn.text import IndexedText
+from spacy_lbag.workflows.job import JobOptions
+from spacy_lbag.workflows.train import train
+
+from . import toy
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def run(*arguments, module="spacy_lbag", cwd=None, check=True):
+    """Run a command in a new process, as a user would."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd, timeout=400)
+    assert not check or result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(content, name="file"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    folder = Path(os.environ.get("SPACY_LBAG_CORPORA", ROOT.parent / "shared" / "corpora"))
+    if not (folder / "github").is_dir():
+        pytest.skip("needs real corpora: set SPACY_LBAG_CORPORA to a folder with a github/ mirror")
+    return folder / "github"
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    sizes = "".join(f"{name} = {value}\n" for name, value in toy.TINY.items())
+    files = {
+        "train.conllu": toy.treebank(120),
+        "dev.conllu": toy.treebank(30, seed=1),
+        "train.iob2": toy.entity_file(120),
+        "dev.iob2": toy.entity_file(30, seed=1),
+        "raw.txt": toy.raw_text(300, seed=2),
+        "tiny.cfg": f"[components]\n[components.encoder]\n[components.encoder.model]\n{sizes}",
+    }
+    for name, content in files.items():
+        (folder / name).write_text(content, "utf-8")
+    return folder
+
+
+def _trained(data, suffix):
+    options = JobOptions(config=data / "tiny.cfg", steps=80)
+    train([data / f"train.{suffix}"], data / suffix, options, dev=data / f"dev.{suffix}")
+    return data / suffix
+
+
+@pytest.fixture(scope="session")
+def parser_path(data):
+    return _trained(data, "conllu")
+
+
+@pytest.fixture(scope="session")
+def ner_path(data):
+    return _trained(data, "iob2")
+
+
+@pytest.fixture(scope="session")
+def parser(parser_path):
+    return spacy.load(parser_path)
+
+
+@pytest.fixture(scope="session")
+def ner(ner_path):
+    return spacy.load(ner_path)
+
+
+@pytest.fixture
+def encoder():
+    text = IndexedText.from_sentences(each.forms for each in toy.sentences(50))
+    return Encoder.for_text(EncoderSizes(**{**toy.TINY, "depth": 2}), text).eval()
+
+
+def batch_of(encoder, *texts):
+    text = IndexedText.from_sentences(each.split() for each in texts)
+    return encoder.lexicon.encode(text).batch(torch.arange(len(texts)).numpy())

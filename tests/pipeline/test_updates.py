@@ -1,0 +1,105 @@
+import pytest
+import spacy
+import torch
+from spacy.training import Example
+
+from spacy_lbag.adapters.readers import examples_of
+from spacy_lbag.errors import InputError
+from spacy_lbag.models.optimizer import build_optimizer
+from spacy_lbag.models.shim import shim_of
+from spacy_lbag.nn.storage import encoder_to_bytes
+
+from .. import toy
+
+ENCODER = {"@architectures": "spacy_lbag.Encoder.v1", **toy.TINY}
+LISTENER = {"@architectures": "spacy_lbag.Listener.v1"}
+
+
+def shared_pipeline(*factories, encoder=ENCODER):
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("lbag_encoder", "encoder", config={"model": encoder})
+    for factory in factories:
+        nlp.add_pipe(factory, config={"model": {"tok2vec": LISTENER}})
+    return nlp
+
+
+def examples(nlp):
+    return list(examples_of(nlp.vocab, toy.sentences(20)))
+
+
+def weights(nlp, name):
+    return torch.nn.utils.parameters_to_vector(
+        shim_of(nlp.get_pipe(name).model).module.parameters()
+    )
+
+
+@pytest.mark.parametrize(
+    ("factory", "score"),
+    [("lbag_tagger", "pos_acc"), ("lbag_parser", "dep_las"), ("lbag_ner", "ents_f")],
+)
+def test_each_component_learns_in_a_blank_pipeline_with_thincs_optimizer(factory, score):
+    nlp = spacy.blank("en")
+    nlp.add_pipe(factory)
+    optimizer = nlp.initialize(lambda: examples(nlp))
+    for _ in range(40):
+        nlp.update(examples(nlp), sgd=optimizer)
+    assert nlp.evaluate(examples(nlp))[score] > 0.9
+
+
+def test_a_head_learns_on_spacys_own_tok2vec():
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("tok2vec")
+    listener = {"@architectures": "spacy.Tok2VecListener.v1", "width": 96}
+    nlp.add_pipe("lbag_tagger", config={"model": {"tok2vec": listener}})
+    optimizer = nlp.initialize(lambda: examples(nlp))
+    for _ in range(20):
+        nlp.update(examples(nlp), sgd=optimizer)
+    assert nlp.evaluate(examples(nlp))["pos_acc"] > 0.85
+
+
+@pytest.mark.parametrize("frozen", [[], ["lbag_parser"]])
+def test_the_encoder_learns_from_its_listeners_even_if_the_last_is_frozen(frozen):
+    nlp = shared_pipeline("lbag_tagger", "lbag_parser")
+    optimizer = nlp.initialize(lambda: examples(nlp), sgd=build_optimizer())
+    before = weights(nlp, "encoder")
+    for _ in range(2):
+        nlp.update(examples(nlp), sgd=optimizer, exclude=frozen, drop=0.1)
+    assert not torch.equal(weights(nlp, "encoder"), before)
+
+
+def test_a_head_learns_on_a_frozen_encoder():
+    nlp = shared_pipeline("lbag_ner")
+    optimizer = nlp.initialize(lambda: examples(nlp), sgd=build_optimizer())
+    encoder, head = weights(nlp, "encoder"), weights(nlp, "lbag_ner")
+    nlp.update(examples(nlp), sgd=optimizer, exclude=["encoder"], annotates=["encoder"])
+    assert torch.equal(weights(nlp, "encoder"), encoder)
+    assert not torch.equal(weights(nlp, "lbag_ner"), head)
+
+
+def test_empty_docs_do_not_change_the_loss():
+    nlp = shared_pipeline(
+        "lbag_tagger",
+        "lbag_parser",
+        "lbag_ner",
+        encoder={**ENCODER, "unknown_prob": 0.0, "mask_prob": 0.0},
+    )
+    nlp.initialize(lambda: examples(nlp))
+    empty = [Example.from_dict(nlp.make_doc(text), {}) for text in ("", " \n")]
+    assert set(nlp.update(empty, sgd=False).values()) == {0}
+    expected = nlp.update(examples(nlp), sgd=False)
+    assert nlp.update([*empty, *examples(nlp), *empty], sgd=False) == pytest.approx(expected)
+
+
+def test_sizes_and_lexicon_travel_with_a_pretrained_encoder(encoder, write):
+    nlp = shared_pipeline("lbag_parser", encoder={"@architectures": "spacy_lbag.Encoder.v1"})
+    nlp.config["initialize"]["init_tok2vec"] = str(write(encoder_to_bytes(encoder)))
+    nlp.initialize(lambda: examples(nlp))
+    assert nlp.get_pipe("encoder").model.to_bytes() == encoder_to_bytes(encoder)
+    assert nlp("The cat").tensor.shape == (2, 32)
+
+
+def test_a_size_that_contradicts_the_encoder_is_named(encoder, write):
+    nlp = shared_pipeline("lbag_parser", encoder={**ENCODER, "width": 64})
+    nlp.config["initialize"]["init_tok2vec"] = str(write(encoder_to_bytes(encoder)))
+    with pytest.raises(InputError, match="width = 32, but the config says 64"):
+        nlp.initialize(lambda: examples(nlp))

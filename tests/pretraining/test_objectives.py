@@ -1,0 +1,106 @@
+import itertools
+import math
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_lbag.nn.encoder import Encoder, EncoderSizes
+from spacy_lbag.nn.text import IndexedText
+from spacy_lbag.pretraining.bags import draw_bags
+from spacy_lbag.pretraining.count_vectors import start_from_counts
+from spacy_lbag.pretraining.objectives import (
+    OBJECTIVES,
+    OFFSETS,
+    NeighbourSelectors,
+    Objective,
+    ObjectiveSettings,
+)
+
+from .. import toy
+from ..conftest import batch_of
+
+TEXT = "Anna Lee sees the dog de el river and The cat likes Rome ."
+
+
+def bags(count, length, keep_prob):
+    return draw_bags(count, length, max_size=7, keep_prob=keep_prob, device=torch.device("cpu"))
+
+
+def test_bags_have_every_size_and_every_representative():
+    seen = set()
+    for positions in bags(100, 40, keep_prob=0).positions.tolist():
+        runs = [list(run) for _, run in itertools.groupby(range(40), positions.__getitem__)]
+        seen |= {(len(run), run.index(positions[run[0]])) for run in runs[:-1]}
+    assert seen == {(size, place) for size in range(4, 8) for place in range(size)}
+
+
+def test_half_of_the_bags_keep_their_order():
+    positions, is_blurred = bags(500, 40, keep_prob=0.5)
+    assert is_blurred.float().mean().item() == pytest.approx(0.5, abs=0.03)
+    assert (positions == torch.arange(40))[~is_blurred].all()
+
+
+@given(st.integers(0, 10_000))
+def test_swapping_two_words_of_a_blurred_bag_only_swaps_their_outputs(encoder, seed):
+    torch.manual_seed(seed)
+    words = TEXT.split()
+    positions = bags(1, len(words), keep_prob=0.3).positions
+    pairs = itertools.combinations(range(len(words)), 2)
+    pairs = [(i, j) for i, j in pairs if positions[0, i] == positions[0, j]]
+    states = encoder(batch_of(encoder, TEXT), positions)
+    for first, second in pairs[::4]:
+        order = list(range(len(words)))
+        order[first], order[second] = second, first
+        swapped = encoder(batch_of(encoder, " ".join(words[index] for index in order)), positions)
+        assert torch.allclose(swapped[:, order], states, atol=1e-5)
+
+
+def test_a_masked_word_hides_its_characters_and_its_length(encoder):
+    batch = batch_of(encoder, "The cat sees", "The Ophthalmologists sees")
+    assert not torch.allclose(*encoder(batch), atol=1e-3)
+    assert torch.allclose(*encoder(batch.masked(torch.tensor([False, True, False]))), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "blurred", "masked"), [("lbag", 0.5, 0), ("masklm", 0, 0.15), ("hybrid", 0.5, 0.075)]
+)
+def test_each_objective_corrupts_its_share(encoder, name, blurred, masked):
+    batch = batch_of(encoder, *[TEXT] * 1000)
+    shown, drawn, is_masked = Objective(encoder, ObjectiveSettings(name)).corrupt(batch)
+    assert drawn.is_blurred.float().mean().item() == pytest.approx(blurred, abs=0.03)
+    assert is_masked.float().mean().item() == pytest.approx(masked, abs=0.01)
+    assert not (is_masked & drawn.is_blurred).any()
+    assert torch.equal(shown.words != batch.words, is_masked)
+    assert torch.equal(shown.spelling_rows != batch.spelling_rows, is_masked)
+
+
+def test_the_selection_loss_follows_its_formula():
+    selectors, states, lengths = NeighbourSelectors(8), torch.randn(2, 6, 8), [6, 4]
+    is_blurred = torch.rand(2, 6) < 0.7
+    terms = []
+    for sentence, length in enumerate(lengths):
+        for word, (index, offset) in itertools.product(range(length), enumerate(OFFSETS)):
+            if is_blurred[sentence, word] and 0 <= word + offset < length:
+                query = selectors.forms(states[sentence, word]).view(4, 8)[index]
+                scores = states[sentence, :length] @ query / math.sqrt(8)
+                scores[word] = -math.inf
+                terms.append(-scores.log_softmax(0)[word + offset].item())
+    loss = selectors(states, torch.tensor(lengths), is_blurred)
+    assert loss.item() == pytest.approx(sum(terms) / len(terms), rel=1e-5)
+
+
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_one_word_sentences_give_finite_gradients(encoder, name):
+    Objective(encoder, ObjectiveSettings(name))(encoder, batch_of(encoder, "Hi", "cat")).backward()
+    assert all(parameter.grad.isfinite().all() for parameter in encoder.parameters())
+
+
+def test_count_vectors_put_words_of_one_class_together():
+    text = IndexedText.from_sentences(each.forms for each in toy.sentences(500))
+    encoder = Encoder.for_text(EncoderSizes(**{**toy.TINY, "word_width": 6}), text)
+    start_from_counts(encoder, encoder.lexicon.encode(text), seed=0)
+    vectors = encoder.input.words(batch_of(encoder, "cat dog sees likes Rome Oslo").words[0])
+    nearest = (vectors @ vectors.T).fill_diagonal_(-math.inf).argmax(1)
+    assert nearest.tolist() == [1, 0, 3, 2, 5, 4]

@@ -1,0 +1,84 @@
+import functools
+import hashlib
+import http.server
+import json
+import threading
+import tomllib
+
+import pytest
+
+from scripts import fetch, raw
+from scripts.download import download
+from scripts.wikipedia import DUMP, fetch_wikipedia
+from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.errors import InputError
+
+from ..conftest import ROOT
+
+CHECKSUM = hashlib.sha256(b"data").hexdigest()
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A web server on the loopback address, with one good file and one corrupt one."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / "good").write_bytes(b"data")
+    (tmp_path / "corrupt").write_bytes(b"dat")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_damaged_copy_is_fetched_again(mirror, tmp_path):
+    path = download("good", CHECKSUM, tmp_path / "cache", mirror)
+    path.write_bytes(b"damaged")
+    assert download("good", CHECKSUM, tmp_path / "cache", mirror).read_bytes() == b"data"
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("corrupt", "is corrupt"), ("missing", "failed.*404")]
+)
+def test_a_bad_download_is_an_error_and_leaves_nothing(mirror, tmp_path, name, message):
+    with pytest.raises(InputError, match=f"/{name}: the download {message}"):
+        download(name, CHECKSUM, tmp_path / "cache", mirror)
+    assert not any((tmp_path / "cache").iterdir())
+
+
+@pytest.mark.parametrize("corpus", tomllib.loads((ROOT / "assets/corpora.toml").read_text("utf-8")))
+def test_every_corpus_matches_its_checksums(corpora, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(fetch, "DOWNLOADS", tmp_path / "downloads")
+    fetch.main(corpus, tmp_path, train_size=100, mirror=str(corpora))
+    assert len(list(DataFile.inspect(tmp_path / "train.conll").sentences())) == 100
+
+
+def test_own_files_are_split_and_raw_text_gets_their_words(data, write, tmp_path):
+    fetch.main(str(data / "train.conllu"), tmp_path, size="base")
+    sizes = [
+        len(list(DataFile.inspect(tmp_path / f"{part}.conll").sentences()))
+        for part in ("train", "dev")
+    ]
+    assert sizes == [108, 12]
+    assert 'size = "base"' in (tmp_path / "settings.cfg").read_text()
+    for text, expected in ("Go del hill. Now!", "Go de el hill .\nNow !\n"), ("New.", "New .\n"):
+        raw.main(tmp_path, str(write(text)))
+        assert (tmp_path / "raw.txt").read_text() == expected
+
+
+def test_wikipedia_is_streamed_until_there_is_enough(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    pytest.importorskip("datasets", reason="needs the wikipedia extra")
+    dataset = tmp_path / "dataset"
+    dataset.mkdir()
+    (dataset / "README.md").write_text(
+        f"---\nconfigs:\n- config_name: '{DUMP}.fi'\n  data_files: articles.jsonl\n---\n"
+    )
+    paragraph = "Tämä on pitkä kappale. " * 5
+    article = json.dumps({"text": f"Otsikko\n\n{paragraph}"})
+    (dataset / "articles.jsonl").write_text(f"{article}\n" * 10)
+    path = fetch_wikipedia("fi", 30, tmp_path, str(dataset))
+    assert path.read_text("utf-8").splitlines() == [paragraph] * 2
+    with pytest.raises(InputError, match=rf"{DUMP}\.sv failed"):
+        fetch_wikipedia("sv", 30, tmp_path, str(dataset))
