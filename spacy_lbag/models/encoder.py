@@ -16,7 +16,7 @@ from torch import Tensor
 from ..adapters.layout import WordLayout, rows_of_words
 from ..errors import InputError
 from ..nn.encoder import SIZES, Encoder, EncoderSizes
-from ..nn.noise import add_noise
+from ..nn.noise import Noise
 from ..nn.storage import encoder_from_bytes, encoder_to_bytes, load_encoder
 from ..nn.text import IndexedText
 from .batching import batches
@@ -54,11 +54,11 @@ def build_encoder(
     spelling_length: int | None = None,
     unknown_prob: float = 0.1,
     mask_prob: float = 0.1,
+    blur_prob: float = 0.1,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Sizes left unset come from a pre-trained encoder if there is one, else from ``size``.
 
-    In training, a word loses its row of the table with ``unknown_prob``, and is hidden
-    altogether with ``mask_prob``.
+    The last three settings are the input noise in training; see ``nn.noise.Noise``.
     """
     arguments = locals()
     if size not in SIZES:
@@ -74,7 +74,7 @@ def build_encoder(
         attrs={
             "sizes": asdict(sizes),
             "stated_sizes": stated,
-            "noise": {"unknown_prob": unknown_prob, "mask_prob": mask_prob},
+            "noise": asdict(Noise(unknown_prob, mask_prob, blur_prob)),
             "dropout_rate": 0.0,
         },
     )
@@ -127,8 +127,9 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     text = IndexedText.from_sentences(words for layout in layouts for words in layout.sentences())
     rows, row_count = rows_of_words(layouts)
     ends = np.cumsum([len(doc) for doc in docs], dtype=np.int64).tolist()
+    noise = Noise(**model.attrs["noise"]) if is_train else None
     with shim_of(model).running(model, is_train) as encoder:
-        states = _encode(encoder, text, rows, row_count, model.attrs["noise"] if is_train else None)
+        states = _encode(encoder, text, rows, row_count, noise)
     array: Any = torch2xp(states.detach())
     first = ends[-1] if ends else 0
     for layout in layouts:
@@ -147,7 +148,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
 
 
 def _encode(
-    encoder: Encoder, text: IndexedText, rows: np.ndarray, row_count: int, noise: dict | None
+    encoder: Encoder, text: IndexedText, rows: np.ndarray, row_count: int, noise: Noise | None
 ) -> Tensor:
     """Return ``(row count, width)`` states. Rows without a word are zero."""
     encoded = encoder.lexicon.encode(text)
@@ -155,7 +156,7 @@ def _encode(
     states = torch.zeros(row_count + 1, encoder.sizes.width, device=encoder.device)
     for batch in batches(text.lengths, encoder.device):
         words = encoded.batch(batch.sentences).to(encoder.device)
-        outputs = encoder(add_noise(words, **noise) if noise else words)
+        outputs = encoder(*noise(words)) if noise else encoder(words)
         targets = np.where(batch.is_word, rows[batch.places], row_count).ravel()
         states.index_add_(0, torch.from_numpy(targets).to(encoder.device), outputs.flatten(0, 1))
     return states[:-1]

@@ -1,13 +1,38 @@
-"""Input noise for fine-tuning, which keeps a small treebank's words from being memorised."""
+"""Input noise for fine-tuning, which keeps a small treebank from being memorised."""
+
+from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
+from ..errors import InputError
+from .bags import draw_bags
 from .lexicon import UNKNOWN_WORD, WordBatch
 from .randomness import generator
 
+_LARGEST_BAG = 4
 
-def add_noise(batch: WordBatch, *, unknown_prob: float, mask_prob: float) -> WordBatch:
-    """Leave some words only their characters, and hide some others altogether."""
-    draws = torch.rand(batch.words.shape, device=batch.words.device, generator=generator())
-    words = batch.words.masked_fill(draws < unknown_prob, UNKNOWN_WORD)
-    return batch._replace(words=words).masked(draws >= 1 - mask_prob)
+
+@dataclass(frozen=True)
+class Noise:
+    unknown_prob: float
+    """How often a word loses its row of the table, and keeps only its characters."""
+    mask_prob: float
+    """How often a word is hidden altogether."""
+    blur_prob: float
+    """How often a small local bag loses its word order."""
+
+    def __post_init__(self) -> None:
+        if not all(0 <= p < 1 for p in (self.unknown_prob, self.mask_prob, self.blur_prob)):
+            raise InputError("unknown_prob, mask_prob and blur_prob must lie in [0, 1)")
+
+    def __call__(self, batch: WordBatch) -> tuple[WordBatch, Tensor]:
+        """Return the encoder's arguments: a noisy batch and its ``(batch, n)`` positions."""
+        device = batch.words.device
+        draws = torch.rand(batch.words.shape, device=device, generator=generator())
+        words = batch.words.masked_fill(draws < self.unknown_prob, UNKNOWN_WORD)
+        batch_size, length = words.shape
+        bags = draw_bags(
+            batch_size, length, max_size=_LARGEST_BAG, keep_prob=1 - self.blur_prob, device=device
+        )
+        return batch._replace(words=words).masked(draws >= 1 - self.mask_prob), bags.positions

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..errors import InputError
+from ..nn.bags import Bags, draw_bags
 from ..nn.encoder import Encoder
 from ..nn.lexicon import FIRST_WORD, WordBatch
 from ..nn.randomness import generator
-from .bags import Bags, draw_bags
 
 OBJECTIVES = ("lbag", "masklm", "hybrid")
 OFFSETS = (-2, -1, 1, 2)

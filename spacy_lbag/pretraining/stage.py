@@ -53,5 +53,5 @@ class Pretraining:
         loss = self.objective(self.encoder, self.raw.batch(shard).to(self.device))
         return loss, int(self.raw.text.lengths[shard].sum())
 
-    def finish_step(self) -> None:
+    def prepare_step(self, step: int) -> None:
         pass

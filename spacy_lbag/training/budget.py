@@ -2,6 +2,9 @@
 
 import time
 
+# The small model on two cores. It only guides how the time is divided, never the total.
+_TYPICAL_WORDS_PER_SECOND = 6500
+
 
 class Budget:
     """Counts steps. The same seed and the same steps give the same weights."""
@@ -17,6 +20,13 @@ class Budget:
     def mark(self, share: float) -> float:
         """Return what will have been spent once this share of the rest is gone."""
         return self.spent + share * max(0.0, self.total - self.spent)
+
+    def share_for(self, steps: int, step_words: int) -> float:
+        """Guess what share of the rest so many steps would take."""
+        return self._cost(steps, step_words) / max(self.total - self.spent, 1e-9)
+
+    def _cost(self, steps: int, step_words: int) -> float:
+        return steps
 
     def count_step(self) -> None:
         self._counted += 1
@@ -39,6 +49,9 @@ class TimeBudget(Budget):
     @property
     def spent(self) -> float:
         return self._counted + time.monotonic() - self._started
+
+    def _cost(self, steps: int, step_words: int) -> float:
+        return steps * step_words / _TYPICAL_WORDS_PER_SECOND
 
     def count_step(self) -> None:
         pass

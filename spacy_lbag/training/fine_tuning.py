@@ -2,29 +2,32 @@
 
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..errors import InputError
 from ..nn.dropout import set_dropout
 from ..nn.encoder import Encoder
 from ..nn.heads import Head
 from ..nn.lexicon import EncodedText, WordBatch
-from ..nn.noise import add_noise
+from ..nn.noise import Noise
 from ..structs.bridge import UNKNOWN
 from .loop import StageSettings
 from .optimizer import Optimizer
 from .sampling import batch_stream
 from .workers import SHARDS
 
+_FIRST_NOISE = 0.4
+_EPOCHS_TO_FULL_NOISE = 80
+
 
 @dataclass(frozen=True)
 class FineTuningSettings(StageSettings):
-    unknown_prob: float
-    mask_prob: float
+    noise: Noise
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,12 @@ class SelfTrainingSettings(FineTuningSettings):
     """``batch_words`` are annotated ones; ``raw_words`` come on top."""
 
     raw_words: int
-    raw_mask_prob: float
     teacher_rate: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.raw_words < SHARDS or not 0 <= self.teacher_rate <= 1:
+            raise InputError(f"raw_words must be at least {SHARDS}, and teacher_rate in [0, 1]")
 
 
 class Gold(NamedTuple):
@@ -54,9 +61,9 @@ class Network(nn.Module):
     def _heads(self) -> Iterator[Head]:
         return (head for head in self.heads if isinstance(head, Head))
 
-    def loss(self, batch: WordBatch, answers: list[Tensor]) -> Tensor:
+    def loss(self, batch: WordBatch, answers: list[Tensor], noise: Noise) -> Tensor:
         """Return the sum of the heads' losses over all words."""
-        states = self.encoder(batch)
+        states = self.encoder(*noise(batch))
         pairs = zip(self._heads(), answers, strict=True)
         return torch.stack([head.loss(states, batch.lengths, own) for head, own in pairs]).sum()
 
@@ -82,6 +89,7 @@ class FineTuning:
         self.settings = settings
         self.device = network.encoder.device
         set_dropout(network, settings.dropout)
+        self.noise = settings.noise
         self.optimizer = Optimizer(
             {network: 1.0}, weight_decay=settings.weight_decay, muon=settings.muon
         )
@@ -99,17 +107,17 @@ class FineTuning:
             torch.from_numpy(np.where(is_word[..., None], own[places], UNKNOWN)).to(self.device)
             for own in self.gold.answers
         ]
-        batch = add_noise(
-            self.gold.words.batch(shard).to(self.device),
-            unknown_prob=self.settings.unknown_prob,
-            mask_prob=self.settings.mask_prob,
-        )
+        batch = self.gold.words.batch(shard).to(self.device)
         # Dividing by the nominal size gives a word the same weight in every batch.
-        loss = self.network.loss(batch, answers) * (SHARDS / self.settings.batch_words)
-        return loss, int(is_word.sum())
+        loss = self.network.loss(batch, answers, self.noise)
+        return loss * (SHARDS / self.settings.batch_words), int(is_word.sum())
 
-    def finish_step(self) -> None:
-        pass
+    def prepare_step(self, step: int) -> None:
+        """Raise dropout and noise with the epochs: they slow a short run, and save a long one."""
+        epochs = step * self.settings.batch_words / len(self.gold.words.text.tokens)
+        strength = float(np.interp(epochs, (0, _EPOCHS_TO_FULL_NOISE), (_FIRST_NOISE, 1)))
+        set_dropout(self.network, strength * self.settings.dropout)
+        self.noise = Noise(*(strength * prob for prob in astuple(self.settings.noise)))
 
 
 class SelfTraining:
@@ -152,15 +160,12 @@ class SelfTraining:
     def loss(self, shard: tuple[np.ndarray, np.ndarray]) -> tuple[Tensor, int]:
         gold_loss, gold_words = self.supervised.loss(shard[0])
         batch = self.raw.batch(shard[1]).to(self.device)
-        noisy = add_noise(
-            batch, unknown_prob=self.settings.unknown_prob, mask_prob=self.settings.raw_mask_prob
-        )
-        raw_loss = self.network.loss(noisy, self.teacher.decode(batch))
+        raw_loss = self.network.loss(batch, self.teacher.decode(batch), self.settings.noise)
         raw_words = int(self.raw.text.lengths[shard[1]].sum())
         return gold_loss + raw_loss * (SHARDS / self.settings.raw_words), gold_words + raw_words
 
     @torch.no_grad()
-    def finish_step(self) -> None:
+    def prepare_step(self, step: int) -> None:
         for average, weight in zip(
             self.teacher.parameters(), self.network.parameters(), strict=True
         ):

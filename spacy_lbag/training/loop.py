@@ -70,7 +70,8 @@ class Stage(Protocol):
     def loss(self, shard: Any) -> tuple[Tensor, int]:
         """Return a shard's loss and its number of words. Called from several threads."""
 
-    def finish_step(self) -> None: ...
+    def prepare_step(self, step: int) -> None:
+        """Get ready for the step with this number, counted from 0."""
 
 
 @dataclass(frozen=True)
@@ -105,10 +106,10 @@ class Run:
         saved_at = stepped_at = time.monotonic()
         with workers(stage.device) as map_jobs, _progress_bar(stage.name) as bar:
             while not position.is_finished:
+                stage.prepare_step(position.steps)
                 rate = stage.settings.rate_at(_progress(position, max_steps))
                 results = list(map_jobs(learn, enumerate(islice(shards, SHARDS))))
                 stage.optimizer.step(rate, map_jobs)
-                stage.finish_step()
                 self.budget.count_step()
                 now = time.monotonic()
                 self._advance(position, results, now - stepped_at)

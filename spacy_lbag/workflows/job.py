@@ -93,11 +93,12 @@ def encoder_layer(nlp: Language) -> Model:
     return encoders[0].model
 
 
-def load_given_encoder(nlp: Language, options: JobOptions) -> None:
-    """Load the encoder that the options or the config name, if they name one."""
+def load_given_encoder(nlp: Language, options: JobOptions) -> bool:
+    """Load the encoder that the options or the config name, and say whether they name one."""
     layer = encoder_layer(nlp)
     if path := options.encoder or nlp.config["paths"]["init_tok2vec"]:
         set_encoder(layer, load_encoder(Path(path)), Path(path))
+    return bool(path)
 
 
 def index_raw(

@@ -75,7 +75,7 @@ def train(
     if config["nlp"]["lang"] == "xx" and config["nlp"]["tokenizer"].get("rules", "") is None:
         config["nlp"]["tokenizer"]["rules"] = guess_rules(train_paths[0], data.train)
     nlp, recipe = build(config, options.config)
-    load_given_encoder(nlp, options)
+    is_pretrained = load_given_encoder(nlp, options)
     labels = _choose_labels(nlp, data.train, train_paths[0])
     assert isinstance(nlp.tokenizer, Tokenizer)
     nlp.tokenizer.learn(data.train)
@@ -100,7 +100,15 @@ def train(
     run = start_run(nlp, options, steps, folder, [text.tokens, text.lengths, *gold.answers])
     run.budget.set_aside(_CLOSING_SECONDS + sum(map(len, data.dev)) / _SCORING_WORDS_PER_SECOND)
     result = _run_stages(
-        nlp, run, recipe, data, network, gold, encoded if raw else None, fine_tuning_steps
+        nlp,
+        run,
+        recipe,
+        data,
+        network,
+        gold,
+        encoded if raw else None,
+        fine_tuning_steps,
+        is_pretrained,
     )
     _save(nlp, result, output)
     run.checkpoints.clear()
@@ -116,16 +124,22 @@ def _run_stages(
     gold: Gold,
     raw: EncodedText | None,
     fine_tuning_steps: int,
+    is_pretrained: bool,
 ) -> TrainingResult:
     result = TrainingResult()
     weights = None if raw is None else likeness_weights(raw.text, gold.words.text, recipe.likeness)
-    if raw is not None and recipe.pretraining_share:
+    # Fine-tuning pays most, so its needs come first. The other two stages divide the rest.
+    needed = run.budget.share_for(fine_tuning_steps, recipe.fine_tuning.batch_words)
+    pretraining_share = recipe.pretraining_share * (1 - min(needed, recipe.fine_tuning_share))
+    fine_tuning_share = min(recipe.fine_tuning_share, 1 - pretraining_share)
+    if raw is not None and pretraining_share:
         pretraining = Pretraining(
             network.encoder, raw, recipe.objective, recipe.pretraining, weights
         )
-        result.stages[Pretraining.name] = run.train(pretraining, recipe.pretraining_share)
-    # Words that the annotated data lacks must stay comparable with those that it has.
-    network.encoder.input.words.requires_grad_(False)
+        result.stages[Pretraining.name] = run.train(pretraining, pretraining_share)
+    if raw is not None or is_pretrained:
+        # Words that the annotated data lacks must stay comparable with those that it has.
+        network.encoder.input.words.requires_grad_(False)
 
     def finish(
         stage: FineTuning | SelfTraining, share: float = 1.0, steps: int | None = None
@@ -141,7 +155,9 @@ def _run_stages(
     if raw is None or recipe.fine_tuning_share == 1:
         finish(fine_tuning)
         return result
-    first_score = finish(fine_tuning, recipe.fine_tuning_share, fine_tuning_steps)
+    first_score = finish(
+        fine_tuning, fine_tuning_share / (1 - pretraining_share), fine_tuning_steps
+    )
     first_weights = deepcopy(network.state_dict())
     if finish(SelfTraining(network, gold, raw, recipe.self_training, weights)) >= first_score:
         result.kept_stage = SelfTraining.name

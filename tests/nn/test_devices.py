@@ -6,7 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from spacy_lbag.nn.dropout import set_dropout
-from spacy_lbag.nn.noise import add_noise
+from spacy_lbag.nn.noise import Noise
 from spacy_lbag.pretraining.objectives import OBJECTIVES, Objective, ObjectiveSettings
 
 from ..conftest import batch_of
@@ -26,7 +26,7 @@ def test_pretraining_stays_on_its_device_and_never_reads_a_value(encoder, name):
     objective = Objective(encoder, ObjectiveSettings(name)).to("meta")
     set_dropout(encoder.to("meta").train(), 0.1)
     with OneDevice():
-        objective(encoder, add_noise(batch, unknown_prob=0.1, mask_prob=0.1)).backward()
+        objective(encoder, Noise(0.1, 0.1, 0.1)(batch)[0]).backward()
     assert all(parameter.grad.is_meta for parameter in encoder.parameters())
 
 

@@ -81,7 +81,7 @@ def test_empty_docs_do_not_change_the_loss():
         "lbag_tagger",
         "lbag_parser",
         "lbag_ner",
-        encoder={**ENCODER, "unknown_prob": 0.0, "mask_prob": 0.0},
+        encoder={**ENCODER, "unknown_prob": 0.0, "mask_prob": 0.0, "blur_prob": 0.0},
     )
     nlp.initialize(lambda: examples(nlp))
     empty = [Example.from_dict(nlp.make_doc(text), {}) for text in ("", " \n")]

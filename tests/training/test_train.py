@@ -88,7 +88,7 @@ def test_minutes_are_divided_and_used_up(job, tmp_path, monkeypatch):
 
     monkeypatch.setattr(Optimizer, "step", step)
     monkeypatch.setattr(budget, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
-    result = job(tmp_path / "model", {"lbag.pretraining_share": 0.5}, minutes=2, started=0.0)
+    result = job(tmp_path / "model", {"lbag.fine_tuning_epochs": 1}, minutes=2, started=0.0)
     assert now[0] == pytest.approx(120, abs=3)
     assert result.stages["pre-training"].steps == 30
     assert rates[29] < 0.1 * max(rates[:30])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..nn.randomness import generator
+from .randomness import generator
 
 
 class Bags(NamedTuple):
