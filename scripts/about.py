@@ -1,9 +1,11 @@
 """What the fetch step tells the later steps about the corpus."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from spacy_lbag.errors import InputError
 from spacy_lbag.files import write_bytes
 
 ASSETS = Path(__file__).parents[1] / "assets"
@@ -15,6 +17,13 @@ steps, but its pipeline is a toy and its scores mean little. For real data, run:
 
     spacy project run all . --vars.corpus en_ewt
 """
+
+
+def refuse_inputs_in(folder: Path, paths: Iterable[Path]) -> None:
+    """The steps write into this folder, and must not overwrite the user's own files."""
+    for path in paths:
+        if path.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"the project overwrites {folder}/; keep your files elsewhere", path)
 
 
 @dataclass(frozen=True)

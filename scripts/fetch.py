@@ -14,7 +14,7 @@ from spacy_lbag.corpus.lines import read_blocks
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import write_bytes
 
-from .about import ASSETS, DOWNLOADS, SAMPLE_NOTICE, About
+from .about import ASSETS, DOWNLOADS, SAMPLE_NOTICE, About, refuse_inputs_in
 from .download import download
 
 _PARTS = ("train", "dev", "test")
@@ -35,6 +35,7 @@ def main(
         raise InputError("size must be small or base, and train_size must not be negative")
     about, paths = _locate(corpus, mirror)
     paths |= {part: Path(path) for part, path in (("dev", dev), ("test", test)) if path}
+    refuse_inputs_in(output, paths.values())
     parts = {part: _sentence_blocks(path) for part, path in paths.items()}
     random.Random(1).shuffle(parts["train"])
     if "dev" not in parts:

@@ -11,13 +11,14 @@ from spacy_lbag.corpus.raw import list_files, read_raw
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import replacing, write_bytes
 
-from .about import ASSETS, DOWNLOADS, About
+from .about import ASSETS, DOWNLOADS, About, refuse_inputs_in
 from .wikipedia import fetch_wikipedia
 
 
 def main(corpus: Path, source: str = "", words: int = 15_000_000) -> None:
     about = About.load(corpus)
     files = list_files([_locate(source, about, words)])
+    refuse_inputs_in(corpus, (file.path for file in files))
     train, output, stamp = corpus / "train.conll", corpus / "raw.txt", corpus / "raw.stamp"
     states = [
         (str(file.path), file.path.stat().st_size, file.path.stat().st_mtime) for file in files

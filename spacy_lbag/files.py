@@ -6,10 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from .errors import InputError
+
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def replacing(target: Path, *, is_folder: bool = False) -> Iterator[Path]:
     """Yield a path to write a file or folder at. It becomes ``target`` on success."""
+    if target.is_dir() and not is_folder:
+        raise InputError("this is a folder, where a file was to be written", target)
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        # A device or a pipe has no old version, and must stay what it is.
+        yield target
+        return
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     staged = target.with_name(f".{target.name}.{os.getpid()}.new")

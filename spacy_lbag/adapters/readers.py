@@ -36,13 +36,11 @@ def read_annotated(path: Path) -> list[Sentence]:
 
 def _read_docs(path: Path) -> Iterator[Doc]:
     try:
-        docs = DocBin(store_user_data=True).from_disk(path)
+        docs = DocBin().from_disk(path)
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}", path, 1) from None
     except (ValueError, KeyError, TypeError, zlib.error):
         raise InputError("this is no spaCy DocBin, or it is damaged", path, 1) from None
-    # A DocBin saved without user data has none to hand out.
-    docs.store_user_data = len(docs.user_data) == len(docs)
     return docs.get_docs(spacy.blank("xx").vocab)
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
 from ..errors import InputError
 from .entity_file import Columns, find_columns, read_entity_file, rewrite_entity_file
 from .lines import is_named, read_lines
-from .sentence import Sentence
+from .sentence import LONGEST_SENTENCE, Sentence
 from .treebank import read_treebank, rewrite_treebank
 
 _SAMPLED_LINES = 2000
@@ -36,7 +36,7 @@ class DataFile:
         rows = [line for line in sample if not line.startswith(("#", "-DOCSTART-"))]
         if 2 * sum(map(_resembles_conllu, rows)) > len(rows):
             return cls(path, "treebank")
-        if columns := find_columns(rows):
+        if columns := find_columns(rows, path):
             return cls(path, "entities", columns)
         if is_named(path, ".conll", ".iob", ".iob2", ".bio"):
             raise InputError(_NOT_ANNOTATED, path, 1)
@@ -54,8 +54,15 @@ class DataFile:
         first = next(sentences, None)
         if first is None:
             raise InputError("the file holds no sentences", self.path, 1)
-        yield first
-        yield from sentences
+        for sentence in chain([first], sentences):
+            if len(sentence) > LONGEST_SENTENCE:
+                raise InputError(
+                    f"this sentence has {len(sentence):,} words, and the limit is "
+                    f"{LONGEST_SENTENCE:,}; are the blank lines between sentences missing?",
+                    self.path,
+                    sentence.words[0].line,
+                )
+            yield sentence
 
     def rewrite(self, sentences: Iterable[Sentence]) -> Iterator[str]:
         """Yield the file's lines, with the annotation of the sentences read from it."""

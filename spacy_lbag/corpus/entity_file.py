@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 _MARKER = re.compile(r"-DOCSTART-(\s.*)?|<[A-Z]+>\s*")
 _METADATA = re.compile(r"# [\w ]+ = ")
-_CHUNK_TAGS = {"B-NP", "I-NP", "B-VP", "I-VP", "B-PP", "I-PP"}
+_CHUNKS = {"NP", "VP", "PP", "NC", "VC", "PC"}
 
 
 class Columns(NamedTuple):
@@ -31,21 +31,27 @@ class Columns(NamedTuple):
         return [cell.strip() for cell in line.split(self.separator)]
 
 
-def find_columns(lines: Sequence[str]) -> Columns | None:
+def find_columns(lines: Sequence[str], path: Path) -> Columns | None:
     """Work out the layout from non-blank lines that are no comments, if they have tags.
 
     Where several columns hold tags, the first wins, phrase chunks aside.
     """
     separator = "\t" if 2 * sum("\t" in line.strip() for line in lines) > len(lines) else None
     rows = [[cell.strip() for cell in line.split(separator)] for line in lines]
+    candidates = {}
     for column in range(1, max(map(len, rows), default=0)):
         tags = [row[column] for row in rows if len(row) > column and TAG.fullmatch(row[column])]
-        if 2 * len(tags) > len(rows) and 2 * sum(tag in _CHUNK_TAGS for tag in tags) < len(tags):
-            is_numbered = column > 1 and sum(row[0].isdigit() for row in rows) > 0.9 * len(rows)
-            used = {tag[0] for tag in tags}
-            prefixes = "BIES" if used & {"E", "S"} else "BILU" if used & {"L", "U"} else "BIIB"
-            return Columns(separator, int(is_numbered), column, prefixes)
-    return None
+        if 2 * len(tags) > len(rows) and 2 * sum(tag[2:] in _CHUNKS for tag in tags) < len(tags):
+            candidates[column] = {tag[0] for tag in tags}
+    if not candidates:
+        return None
+    column = min(candidates)
+    if len(candidates) > 1:
+        logger.warning("%s: several columns hold tags; reading column %d", path, column + 1)
+    is_numbered = column > 1 and sum(row[0].isdigit() for row in rows) > 0.9 * len(rows)
+    used = candidates[column]
+    prefixes = "BIES" if used & {"E", "S"} else "BILU" if used & {"L", "U"} else "BIIB"
+    return Columns(separator, int(is_numbered), column, prefixes)
 
 
 def read_entity_file(path: Path, columns: Columns) -> Iterator[Sentence]:

@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 LONGEST_RAW_SENTENCE = 100
 _ATTACHED_MARK = re.compile(r"[^\W\d]{2}[,.;:!?।](?:\s|$)|\S[。、，]")
 _SPACED_MARK = re.compile(r"\s[,.。、，।](?:\s|$)")
+_JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')
+_PARAGRAPH_PIECE = re.compile(r".{1,100000}(?:\s|\Z)|.{1,100000}", re.DOTALL)
 _SENTENCE_ENDS = frozenset(".!?。।")
 
 
@@ -78,13 +80,16 @@ def read_raw(
 
 
 def read_paragraphs(path: Path) -> Iterator[str]:
-    """Yield a text file's non-blank lines, or the ``text`` fields of a ``.jsonl`` file."""
-    is_jsonl = is_named(path, ".jsonl")
+    """Yield a text file's non-blank lines, or the ``text`` fields of a JSONL file."""
+    is_jsonl = None
     for number, line in read_lines(path):
-        if is_jsonl and line.strip():
-            line = _text_field(line, path, number)
-        if line.strip():
-            yield line
+        if not line.strip():
+            continue
+        if is_jsonl is None:
+            is_jsonl = is_named(path, ".jsonl") or bool(_JSON_OBJECT.match(line))
+        text = _text_field(line, path, number) if is_jsonl else line
+        # A whole corpus on one line must not become one Doc.
+        yield from (piece[0] for piece in _PARAGRAPH_PIECE.finditer(text) if piece[0].strip())
 
 
 def _text_field(line: str, path: Path, number: int) -> str:
@@ -100,7 +105,7 @@ def _read_file(file: DataFile, segmenter: Segmenter) -> Iterator[list[str]]:
     if file.kind != "text":
         return (segmenter.expand(sentence.forms) for sentence in file.sentences(check_trees=False))
     # Tokenised text shows itself by the spaces before its commas and full stops.
-    sample = "\n".join(islice(read_paragraphs(file.path), 500))
+    sample = "\n".join(text[:2000] for text in islice(read_paragraphs(file.path), 500))
     paragraphs = read_paragraphs(file.path)
     if len(_SPACED_MARK.findall(sample)) > len(_ATTACHED_MARK.findall(sample)):
         return (segmenter.expand(line.split()) for line in paragraphs)

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+LONGEST_SENTENCE = 2000
+"""Memory grows with the square of a sentence's words, so more than this are refused."""
+
 
 @dataclass(slots=True)
 class Word:
@@ -56,10 +59,6 @@ class Sentence:
             token = multiwords.get(index) or Token(self.words[index].form, index, index + 1)
             yield token
             index = token.end
-
-    def without_annotation(self) -> "Sentence":
-        words = [Word(word.form, word.space_after, line=word.line) for word in self.words]
-        return Sentence(words, self.multiwords)
 
 
 def find_tree_fault(heads: Sequence[int | None]) -> tuple[int, str] | None:

@@ -1,6 +1,6 @@
 """The encoder as a spaCy token-to-vector layer: Docs in, one row per token out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..adapters.layout import WordLayout, rows_of_words
+from ..corpus.sentence import LONGEST_SENTENCE
 from ..errors import InputError
 from ..nn.encoder import SIZES, Encoder, EncoderSizes
 from ..nn.noise import Noise
@@ -40,7 +41,7 @@ class EncoderModel(Model[list[Doc], list[Floats2d]]):
 
 
 def build_encoder(
-    size: str = "small",
+    size: str | None = None,
     width: int | None = None,
     depth: int | None = None,
     heads: int | None = None,
@@ -56,24 +57,25 @@ def build_encoder(
     mask_prob: float = 0.1,
     blur_prob: float = 0.1,
 ) -> Model[list[Doc], list[Floats2d]]:
-    """Sizes left unset come from a pre-trained encoder if there is one, else from ``size``.
+    """Sizes left unset come from a pre-trained encoder if there is one, else from ``small``.
 
     The last three settings are the input noise in training; see ``nn.noise.Noise``.
     """
     arguments = locals()
-    if size not in SIZES:
+    if size not in (None, *SIZES):
         raise InputError(f"the encoder's size must be one of {tuple(SIZES)}, not {size!r}")
-    stated = {name: arguments[name] for name in asdict(SIZES[size]) if arguments[name] is not None}
-    sizes = replace(SIZES[size], **stated)
+    preset = SIZES[size or "small"]
+    stated = {name: arguments[name] for name in asdict(preset) if arguments[name] is not None}
+    sizes = replace(preset, **stated)
     return EncoderModel(
         MODEL_NAME,
         _forward,
         init=_initialize,
-        dims={"nO": sizes.width},
+        dims={"nO": None},
         shims=[ModuleShim(encoder_to_bytes, encoder_from_bytes)],
         attrs={
             "sizes": asdict(sizes),
-            "stated_sizes": stated,
+            "stated_sizes": asdict(sizes) if size else stated,
             "noise": asdict(Noise(unknown_prob, mask_prob, blur_prob)),
             "dropout_rate": 0.0,
         },
@@ -85,29 +87,28 @@ def build_listener(upstream: str = "encoder") -> Model[list[Doc], list[Floats2d]
     return Tok2VecListener(upstream, None)  # type: ignore[arg-type]
 
 
-def set_encoder(model: Model, encoder: Encoder, source: Path | None = None) -> None:
-    """Put an encoder into the layer, unless it contradicts a size that the config states."""
-    for name, stated in model.attrs["stated_sizes"].items():
-        if (actual := getattr(encoder.sizes, name)) != stated:
-            raise InputError(
-                f"the encoder has {name} = {actual}, but the config says {stated}; "
-                f"leave {name} unset to follow the encoder",
-                source,
-            )
+def set_encoder(model: Model, encoder: Encoder) -> None:
     shim_of(model).module = encoder
     model.set_dim("nO", encoder.sizes.width, force=True)
 
 
-def start_encoder(
-    model: Model, sentences: Callable[[], Iterable[Sequence[str]]], path: Path | None = None
-) -> None:
-    """Load the encoder at ``path``, or start a random one with the sentences' lexicon."""
-    if path is not None:
-        set_encoder(model, load_encoder(path), path)
-    else:
-        set_encoder(
-            model, Encoder.for_text(sizes_of(model), IndexedText.from_sentences(sentences()))
-        )
+def load_pretrained(model: Model, path: Path) -> None:
+    """Load an encoder into the layer, unless it contradicts a size that the config states."""
+    encoder = load_encoder(path)
+    for name, stated in model.attrs["stated_sizes"].items():
+        if (actual := getattr(encoder.sizes, name)) != stated:
+            raise InputError(
+                f"the encoder has {name} = {actual}, but the config says {stated}; "
+                f"leave size and {name} unset to follow the encoder",
+                path,
+            )
+    set_encoder(model, encoder)
+
+
+def start_randomly(model: Model, docs: Iterable[Doc]) -> None:
+    """Give the layer an encoder with random weights and the Docs' lexicon."""
+    text = IndexedText.from_sentences(each for doc in docs for each in WordLayout(doc).sentences())
+    set_encoder(model, Encoder.for_text(sizes_of(model), text))
 
 
 def sizes_of(model: Model) -> EncoderSizes:
@@ -117,14 +118,17 @@ def sizes_of(model: Model) -> EncoderSizes:
 
 def _initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     if shim_of(model).is_empty:
-        start_encoder(
-            model, lambda: (words for doc in X or () for words in WordLayout(doc).sentences())
-        )
+        start_randomly(model, X or ())
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     layouts = [WordLayout(doc) for doc in docs]
     text = IndexedText.from_sentences(words for layout in layouts for words in layout.sentences())
+    if len(text) and text.lengths.max() > LONGEST_SENTENCE:
+        raise InputError(
+            f"a Doc's boundaries give a sentence of {text.lengths.max():,} words, "
+            f"and the limit is {LONGEST_SENTENCE:,}; leave them unset to have it split"
+        )
     rows, row_count = rows_of_words(layouts)
     ends = np.cumsum([len(doc) for doc in docs], dtype=np.int64).tolist()
     noise = Noise(**model.attrs["noise"]) if is_train else None

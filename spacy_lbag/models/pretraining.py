@@ -26,6 +26,7 @@ _DEFAULTS = ObjectiveSettings()
 
 def build_objective(
     raw_text: Path | None = None,
+    rules: str | None = None,
     name: str = _DEFAULTS.name,
     max_bag_size: int = _DEFAULTS.max_bag_size,
     keep_prob: float = _DEFAULTS.keep_prob,
@@ -33,7 +34,10 @@ def build_objective(
     masked_weight: float = _DEFAULTS.masked_weight,
     predicted_words: int = _DEFAULTS.predicted_words,
 ) -> Callable[[Vocab, Model], Model]:
-    """``raw_text`` is read once more for the lexicon, as spaCy shows the encoder no data."""
+    """``raw_text`` is read once more for the lexicon, as spaCy shows the encoder no data.
+
+    ``rules`` is the tokenizer's setting of that name.
+    """
     settings = ObjectiveSettings(
         name, max_bag_size, keep_prob, mask_prob, masked_weight, predicted_words
     )
@@ -41,7 +45,7 @@ def build_objective(
     def create(vocab: Vocab, tok2vec: Model) -> Model:
         if tok2vec.name != MODEL_NAME:
             raise InputError(f"this objective trains spacy_lbag.Encoder.v1, not {tok2vec.name}")
-        tokenizer = build_tokenizer(vocab.lang)(spacy.blank("xx"))
+        tokenizer = build_tokenizer(rules or vocab.lang)(spacy.blank("xx"))
         text = IndexedText.from_sentences(raw_sentences(raw_text, tokenizer))
         encoder = Encoder.for_text(sizes_of(tok2vec), text)
         start_from_counts(encoder, encoder.lexicon.encode(text), seed=0)

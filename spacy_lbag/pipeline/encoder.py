@@ -14,8 +14,7 @@ from thinc.types import Floats2d
 
 from ..adapters.boundaries import sentence_starts, write_sentence_starts
 from ..adapters.examples import copy_gold_boundaries
-from ..adapters.layout import WordLayout
-from ..models.encoder import start_encoder
+from ..models.encoder import load_pretrained, start_randomly
 
 
 @dataclass
@@ -121,15 +120,10 @@ def initialize_encoder(
     if path is None and nlp is not None:
         # spaCy loads this only after the heads are sized, and not at all without [pretraining].
         path = nlp.config.interpolate()["initialize"]["init_tok2vec"]
-    start_encoder(
-        model,
-        lambda: (
-            words
-            for example in get_examples()
-            for words in WordLayout(example.reference).sentences()
-        ),
-        None if path is None else Path(path),
-    )
+    if path is None:
+        start_randomly(model, (example.reference for example in get_examples()))
+    else:
+        load_pretrained(model, Path(path))
 
 
 @Language.factory(

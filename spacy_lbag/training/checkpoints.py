@@ -1,5 +1,6 @@
 """The saved state of a job's stages, from which an interrupted job goes on."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from torch import Tensor
 from ..errors import InputError
 from ..files import write_bytes
 from ..nn.storage import pack, unpack
+
+logger = logging.getLogger(__name__)
 
 SUFFIX = ".checkpoint"
 
@@ -50,11 +53,33 @@ class Checkpoints:
         description = {"fingerprint": self.fingerprint, "position": asdict(position)}
         write_bytes(self.folder / f"{stage}{SUFFIX}", pack("checkpoint", description, tensors))
 
+    def start(self, *, resume: bool) -> None:
+        """Check that what is saved belongs to this job, or else remove it."""
+        saved = list(self.folder.glob(f"*{SUFFIX}"))
+        if resume:
+            if not saved:
+                logger.warning("%s: no checkpoint to resume from; starting afresh", self.folder)
+            for path in saved:
+                self._read(path)
+        elif saved:
+            logger.warning("%s: dropping an unfinished run, as --resume is not given", self.folder)
+            self.clear()
+
     def restore(self, stage: str, parts: Mapping[str, Stateful]) -> Position | None:
         """Load a stage's state into its parts, if one was saved."""
         path = self.folder / f"{stage}{SUFFIX}"
         if not path.exists():
             return None
+        position, tensors = self._read(path)
+        for part, stateful in parts.items():
+            prefix = f"{part}/"
+            own = {
+                key.removeprefix(prefix): tensors[key] for key in tensors if key.startswith(prefix)
+            }
+            stateful.load_state_dict(own)
+        return position
+
+    def _read(self, path: Path) -> tuple[Position, dict[str, Tensor]]:
         try:
             description, tensors = unpack("checkpoint", path.read_bytes())
         except InputError as error:
@@ -65,13 +90,7 @@ class Checkpoints:
                 "repeat that run's arguments, or leave out --resume to start afresh",
                 path,
             )
-        for part, stateful in parts.items():
-            prefix = f"{part}/"
-            own = {
-                key.removeprefix(prefix): tensors[key] for key in tensors if key.startswith(prefix)
-            }
-            stateful.load_state_dict(own)
-        return Position(**description["position"])
+        return Position(**description["position"]), tensors
 
     def clear(self) -> None:
         """Remove our files, and the folder if that leaves it empty."""

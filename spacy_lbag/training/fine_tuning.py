@@ -139,7 +139,8 @@ class SelfTraining:
         weights: np.ndarray | None = None,
     ) -> None:
         lexicon = network.encoder.lexicon
-        self.teacher = deepcopy(network, {id(lexicon): lexicon}).eval()
+        # Moving the copy, even in place, packs its LSTMs' weights again for cuDNN.
+        self.teacher = deepcopy(network, {id(lexicon): lexicon}).to(network.encoder.device).eval()
         self.supervised = FineTuning(network, gold, settings)
         self.network = network
         self.raw = raw

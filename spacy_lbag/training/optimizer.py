@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import torch
 from torch import Tensor, nn
 
+from ..errors import InputError
 from .workers import Map
 
 _MOMENTUM = 0.9
@@ -100,7 +101,8 @@ class Optimizer:
             optimizer.step()
             optimizer.zero_grad()
 
-        nn.utils.clip_grad_norm_(self.parameters, self.max_gradient_norm)
+        if not nn.utils.clip_grad_norm_(self.parameters, self.max_gradient_norm).isfinite():
+            raise InputError("training diverged: a gradient is not finite; lower learn_rate")
         list(map_jobs(step_one, self.optimizers))
 
     def state_dict(self) -> dict[str, Tensor]:

@@ -50,7 +50,7 @@ def annotate(nlp: Language, path: Path) -> Iterator[str]:
     """
     file = DataFile.inspect(path)
     if file.kind == "text":
-        nlp.max_length = max(nlp.max_length, *map(len, read_paragraphs(path)))
+        deque(read_paragraphs(path), maxlen=0)
         docs = nlp.pipe(read_paragraphs(path))
         sentences = (sentence for doc in docs for sentence in sentences_of(WordLayout(doc)))
         return (format_sentence(each, str(number)) for number, each in enumerate(sentences, 1))

@@ -12,19 +12,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import spacy
 import torch
 from spacy.language import Language
 from thinc.api import Config, Model
 
-from ..adapters.tokenizer import Tokenizer, has_rules
+from ..adapters.tokenizer import Tokenizer, build_tokenizer, has_rules
 from ..corpus.data_file import DataFile
 from ..corpus.raw import read_raw
 from ..errors import InputError
-from ..models.encoder import set_encoder, sizes_of
+from ..models.encoder import load_pretrained, set_encoder, sizes_of
 from ..models.shim import shim_of
 from ..nn.encoder import Encoder
 from ..nn.lexicon import EncodedText
-from ..nn.storage import load_encoder
 from ..nn.text import IndexedText
 from ..pipeline import SharedEncoder
 from ..pretraining.count_vectors import start_from_counts
@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 # Reading and counting this much takes a few seconds of each minute.
 _RAW_WORDS_PER_MINUTE = 2_000_000
 _MOST_RAW_WORDS = 50_000_000
+_SAVING_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -96,18 +97,26 @@ def encoder_layer(nlp: Language) -> Model:
 def load_given_encoder(nlp: Language, options: JobOptions) -> bool:
     """Load the encoder that the options or the config name, and say whether they name one."""
     layer = encoder_layer(nlp)
-    if path := options.encoder or nlp.config["paths"]["init_tok2vec"]:
-        set_encoder(layer, load_encoder(Path(path)), Path(path))
-    return bool(path)
+    initialize = nlp.config.interpolate()["initialize"]
+    configured = (settings.get("path") for settings in initialize["components"].values())
+    path = next(filter(None, [options.encoder, *configured, initialize["init_tok2vec"]]), None)
+    if path is not None:
+        load_pretrained(layer, Path(path))
+    return path is not None
 
 
 def index_raw(
     nlp: Language, files: Sequence[DataFile], options: JobOptions, more: Iterable[list[str]] = ()
 ) -> IndexedText:
     """Read as much raw text as the budget warrants, followed by ``more`` sentences."""
+    # A copy, or every word of running text would be saved with the pipeline's vocabulary.
     assert isinstance(nlp.tokenizer, Tokenizer)
+    tokenizer = build_tokenizer()(spacy.blank("xx")).from_bytes(nlp.tokenizer.to_bytes())
     limit = min(_MOST_RAW_WORDS, (options.minutes or math.inf) * _RAW_WORDS_PER_MINUTE)
-    return IndexedText.from_sentences(chain(read_raw(files, nlp.tokenizer, int(limit)), more))
+    text = IndexedText.from_sentences(chain(read_raw(files, tokenizer, int(limit)), more))
+    if not len(text):
+        raise InputError("the file holds no words", files[0].path, 1)
+    return text
 
 
 def prepare_encoder(nlp: Language, text: IndexedText) -> tuple[Encoder, EncodedText]:
@@ -130,24 +139,19 @@ def start_run(
     if options.minutes is None:
         budget = Budget(options.steps or default_steps)
     else:
-        budget = TimeBudget(60 * options.minutes, options.started)
-    lexicon = shim_of(encoder_layer(nlp)).module.lexicon
-    settings = (
-        nlp.config.to_str(),
-        options.steps,
-        options.minutes,
-        lexicon.words,
-        lexicon.characters,
-    )
-    digest = hashlib.sha256(repr(settings).encode())
+        budget = TimeBudget(60 * options.minutes - _SAVING_SECONDS, options.started)
+    digest = hashlib.sha256(repr((nlp.config.to_str(), options.steps, options.minutes)).encode())
+    if options.encoder is not None:
+        digest.update(encoder_layer(nlp).to_bytes())
     for array in data:
         digest.update(np.ascontiguousarray(array).data)
     checkpoints = Checkpoints(folder, digest.hexdigest())
-    if not options.resume:
-        checkpoints.clear()
+    checkpoints.start(resume=options.resume)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"cannot write here: {error.strerror}", folder) from None
+    if budget.spent >= budget.total:
+        logger.warning("Loading used up all of --minutes: the result will be all but untrained")
     return Run(budget, nlp.config["system"]["seed"], checkpoints)

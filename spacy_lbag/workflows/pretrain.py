@@ -11,13 +11,10 @@ from ..nn.storage import ENCODER_FILE, encoder_to_bytes
 from ..pretraining.stage import Pretraining
 from ..training.checkpoints import Position
 from .job import JobOptions, index_raw, load_given_encoder, prepare_encoder, start_job, start_run
-from .recipe import Recipe, build
+from .recipe import build
+from .stages import default_pretraining_steps
 
 logger = logging.getLogger(__name__)
-
-_DEFAULT_EPOCHS = 5
-_DEFAULT_STEPS = range(50, 3001)
-_CLOSING_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -25,11 +22,6 @@ class PretrainingResult:
     path: Path
     objective: str
     position: Position
-
-
-def default_pretraining_steps(word_count: int, recipe: Recipe) -> int:
-    steps = _DEFAULT_EPOCHS * word_count // recipe.pretraining.batch_words
-    return min(max(steps, _DEFAULT_STEPS[0]), _DEFAULT_STEPS[-1])
 
 
 def pretrain(
@@ -51,9 +43,8 @@ def pretrain(
     text = index_raw(nlp, files, options)
     logger.info("Raw text: %s sentences, %s words", f"{len(text):,}", f"{len(text.tokens):,}")
     encoder, encoded = prepare_encoder(nlp, text)
-    steps = default_pretraining_steps(len(text.tokens), recipe)
+    steps = default_pretraining_steps(recipe, len(text.tokens))
     run = start_run(nlp, options, steps, output, [text.tokens, text.lengths])
-    run.budget.set_aside(_CLOSING_SECONDS)
     position = run.train(Pretraining(encoder, encoded, recipe.objective, recipe.pretraining))
     write_bytes(output / ENCODER_FILE, encoder_to_bytes(encoder))
     run.checkpoints.clear()

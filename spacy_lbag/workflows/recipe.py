@@ -33,6 +33,7 @@ class Recipe:
     pretraining_share: float
     fine_tuning_share: float
     fine_tuning_epochs: float
+    self_train: bool
     likeness: float
     objective: ObjectiveSettings
     pretraining: StageSettings
@@ -40,9 +41,9 @@ class Recipe:
     self_training: SelfTrainingSettings
 
     def __post_init__(self) -> None:
-        if not (0 <= self.pretraining_share < 1 and 0 < self.fine_tuning_share <= 1):
+        if not (0 <= self.pretraining_share < 1 and 0 < self.fine_tuning_share < 1):
             raise InputError(
-                "pretraining_share must lie in [0, 1), and fine_tuning_share in (0, 1]"
+                "pretraining_share must lie in [0, 1), and fine_tuning_share in (0, 1)"
             )
 
 
@@ -79,7 +80,7 @@ def build(config: Config, path: Path | None) -> tuple[Language, Recipe]:
         objective = dict(filled["pretraining"]["objective"])
         if objective.pop("@architectures") != "spacy_lbag.Objective.v1":
             raise InputError("the objective must be spacy_lbag.Objective.v1")
-        del objective["raw_text"]
+        del objective["raw_text"], objective["rules"]
         settings = {**filled["lbag"], "objective": objective}
         return nlp, pydantic.TypeAdapter(Recipe).validate_python(settings)
 

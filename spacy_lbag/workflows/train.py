@@ -2,10 +2,8 @@
 
 import json
 import logging
-import math
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,40 +20,20 @@ from ..files import replacing
 from ..models.heads import start_head
 from ..models.shim import shim_of
 from ..nn.encoder import Encoder
-from ..nn.lexicon import EncodedText
 from ..nn.text import IndexedText
 from ..pipeline import SharedEncoder
 from ..pipeline.head import HeadPipe
-from ..pretraining.stage import Pretraining
-from ..training.checkpoints import Position
-from ..training.fine_tuning import FineTuning, Gold, Network, SelfTraining
-from ..training.loop import Run
-from ..training.sampling import likeness_weights
+from ..training.fine_tuning import Gold, Network
 from ..training.tasks import answers_of, words_of
 from .annotate import annotate_sentences
 from .job import JobOptions, index_raw, load_given_encoder, prepare_encoder, start_job, start_run
-from .pretrain import default_pretraining_steps
-from .recipe import Recipe, build
-from .training_data import TrainingData, guess_rules, load_training_data
+from .recipe import build
+from .stages import TrainingResult, default_training_steps, run_stages
+from .training_data import guess_rules, load_training_data
 
 logger = logging.getLogger(__name__)
 
-_DEFAULT_STEPS = range(200, 6001)
-_CLOSING_SECONDS = 1.5
 _SCORING_WORDS_PER_SECOND = 9000
-
-
-@dataclass
-class TrainingResult:
-    """``scores`` are the saved pipeline's on the dev data, in percent."""
-
-    stages: dict[str, Position] = field(default_factory=dict)
-    stage_scores: dict[str, dict[str, float]] = field(default_factory=dict)
-    kept_stage: str = FineTuning.name
-
-    @property
-    def scores(self) -> dict[str, float]:
-        return self.stage_scores[self.kept_stage]
 
 
 def train(
@@ -90,79 +68,17 @@ def train(
     encoder, encoded = prepare_encoder(nlp, text)
     network, gold = _start_heads(nlp, encoder, labels, data.train, gold_text)
 
-    fine_tuning_steps = math.ceil(
-        recipe.fine_tuning_epochs * len(gold_text.tokens) / recipe.fine_tuning.batch_words
-    )
-    steps = min(max(2 * fine_tuning_steps, _DEFAULT_STEPS[0]), _DEFAULT_STEPS[-1])
-    if raw:
-        steps += 2 * default_pretraining_steps(len(text.tokens), recipe)
+    unlabelled = encoded if raw else None
+    steps = default_training_steps(recipe, gold, unlabelled)
     folder = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
     run = start_run(nlp, options, steps, folder, [text.tokens, text.lengths, *gold.answers])
-    run.budget.set_aside(_CLOSING_SECONDS + sum(map(len, data.dev)) / _SCORING_WORDS_PER_SECOND)
-    result = _run_stages(
-        nlp,
-        run,
-        recipe,
-        data,
-        network,
-        gold,
-        encoded if raw else None,
-        fine_tuning_steps,
-        is_pretrained,
+    run.budget.set_aside(sum(map(len, data.dev)) / _SCORING_WORDS_PER_SECOND)
+    score = partial(_score, nlp, data.dev)
+    result = run_stages(
+        run, recipe, network, gold, unlabelled, is_pretrained=is_pretrained, score=score
     )
     _save(nlp, result, output)
     run.checkpoints.clear()
-    return result
-
-
-def _run_stages(
-    nlp: Language,
-    run: Run,
-    recipe: Recipe,
-    data: TrainingData,
-    network: Network,
-    gold: Gold,
-    raw: EncodedText | None,
-    fine_tuning_steps: int,
-    is_pretrained: bool,
-) -> TrainingResult:
-    result = TrainingResult()
-    weights = None if raw is None else likeness_weights(raw.text, gold.words.text, recipe.likeness)
-    # Fine-tuning pays most, so its needs come first. The other two stages divide the rest.
-    needed = run.budget.share_for(fine_tuning_steps, recipe.fine_tuning.batch_words)
-    pretraining_share = recipe.pretraining_share * (1 - min(needed, recipe.fine_tuning_share))
-    fine_tuning_share = min(recipe.fine_tuning_share, 1 - pretraining_share)
-    if raw is not None and pretraining_share:
-        pretraining = Pretraining(
-            network.encoder, raw, recipe.objective, recipe.pretraining, weights
-        )
-        result.stages[Pretraining.name] = run.train(pretraining, pretraining_share)
-    if raw is not None or is_pretrained:
-        # Words that the annotated data lacks must stay comparable with those that it has.
-        network.encoder.input.words.requires_grad_(False)
-
-    def finish(
-        stage: FineTuning | SelfTraining, share: float = 1.0, steps: int | None = None
-    ) -> float:
-        result.stages[stage.name] = run.train(stage, share, steps)
-        network.eval()
-        scores = result.stage_scores[stage.name] = _score(nlp, data)
-        name = next(name for name in ("ents_f", "las", "upos") if name in scores)
-        logger.info("Dev %s after %s: %.2f", name, stage.name, scores[name])
-        return scores[name]
-
-    fine_tuning = FineTuning(network, gold, recipe.fine_tuning)
-    if raw is None or recipe.fine_tuning_share == 1:
-        finish(fine_tuning)
-        return result
-    first_score = finish(
-        fine_tuning, fine_tuning_share / (1 - pretraining_share), fine_tuning_steps
-    )
-    first_weights = deepcopy(network.state_dict())
-    if finish(SelfTraining(network, gold, raw, recipe.self_training, weights)) >= first_score:
-        result.kept_stage = SelfTraining.name
-    else:
-        network.load_state_dict(first_weights)
     return result
 
 
@@ -172,6 +88,8 @@ def _check_replaceable(output: Path) -> None:
         return
     if not output.is_dir():
         raise InputError("the output must be a folder, but this is a file", output)
+    if output.resolve().is_mount():
+        raise InputError("a mount point cannot be replaced; name a folder inside it", output)
     try:
         components = json.loads((output / "meta.json").read_bytes())["components"]
         own = {"config.cfg", "meta.json", "tokenizer", "vocab", ".DS_Store", *components}
@@ -224,14 +142,15 @@ def _start_heads(
     return Network(encoder, heads), Gold(encoder.lexicon.encode(text), answers)
 
 
-def _score(nlp: Language, data: TrainingData) -> dict[str, float]:
-    gold, system = Annotation(data.dev), Annotation(list(annotate_sentences(nlp, data.dev)))
-    if data.config_name == "ner":
-        return score_entities(gold, system)
-    scores = score_trees(gold, system)
-    names = ["upos"] if system.words[0].upos else []
-    names += ["uas", "las"] if system.words[0].head is not None else []
-    return {name: scores[name] for name in names}
+def _score(nlp: Language, dev: list[Sentence]) -> dict[str, float]:
+    """Return the scores for what the pipeline predicts."""
+    # The zone keeps the dev data's words out of the saved vocabulary.
+    with nlp.memory_zone():
+        gold, system = Annotation(dev), Annotation(list(annotate_sentences(nlp, dev)))
+    word, trees = system.words[0], score_trees(gold, system)
+    names = ["upos"] * (word.upos is not None) + ["uas", "las"] * (word.head is not None)
+    entities = score_entities(gold, system) if word.entity else {}
+    return {name: trees[name] for name in names} | entities
 
 
 def _save(nlp: Language, result: TrainingResult, output: Path) -> None:
@@ -240,5 +159,5 @@ def _save(nlp: Language, result: TrainingResult, output: Path) -> None:
         spacy_names.get(name, name): score / 100 for name, score in result.scores.items()
     }
     _check_replaceable(output)
-    with replacing(output) as staged:
+    with replacing(output, is_folder=True) as staged:
         nlp.to_disk(staged)

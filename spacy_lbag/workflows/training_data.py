@@ -13,6 +13,7 @@ from ..adapters.readers import read_annotated
 from ..adapters.tokenizer import build_tokenizer, has_rules
 from ..corpus.sentence import Sentence
 from ..errors import InputError
+from ..nn.heads.parser import ROOT_LABEL
 from ..training.tasks import words_of
 
 logger = logging.getLogger(__name__)
@@ -35,7 +36,8 @@ def load_training_data(train_paths: Sequence[Path], dev_path: Path | None) -> Tr
     paths = [*train_paths, *([dev_path] if dev_path else [])]
     files = [read_annotated(path) for path in paths]
     kinds = [_kind(sentences, path) for sentences, path in zip(files, paths, strict=True)]
-    for path, kind in zip(paths, kinds, strict=True):
+    for path, kind, sentences in zip(paths, kinds, files, strict=True):
+        _rename_roots(sentences, path)
         if kind != kinds[0]:
             names = {"parser": "a treebank", "ner": "a NER file"}
             raise InputError(f"this is {names[kind]}, but {paths[0]} is {names[kinds[0]]}", path, 1)
@@ -51,11 +53,24 @@ def load_training_data(train_paths: Sequence[Path], dev_path: Path | None) -> Tr
 
 
 def _kind(sentences: list[Sentence], path: Path) -> str:
-    if any(word.upos or word.head is not None for word in words_of(sentences)):
+    if any(word.head is not None for word in words_of(sentences)):
         return "parser"
+    # spaCy's converter gives NER data tags too, if only a dash.
     if any(word.entity for word in words_of(sentences)):
         return "ner"
+    if any(word.upos for word in words_of(sentences)):
+        return "parser"
     raise InputError("the file has no tags, heads or entities", path, 1)
+
+
+def _rename_roots(sentences: list[Sentence], path: Path) -> None:
+    """The parser calls every root arc ``root``, and must not be marked down for that."""
+    roots = [word for word in words_of(sentences) if word.head == 0]
+    if others := [word for word in roots if word.relation not in (None, ROOT_LABEL)]:
+        message = "%s: %d root relations such as %r are read as 'root'"
+        logger.warning(message, path, len(others), others[0].relation)
+    for word in others:
+        word.relation = ROOT_LABEL
 
 
 def guess_rules(path: Path, sentences: Sequence[Sentence]) -> str:

@@ -58,6 +58,9 @@ def invoke(*arguments):
         ("--train raw.txt", "raw.txt:1: expected CoNLL-U"),
         ("--encoder missing", "missing: cannot read the encoder"),
         ("--encoder raw.txt", "raw.txt: this is no spacy-lbag encoder"),
+        ("--set initialize.init_tok2vec=missing", "missing: cannot read the encoder"),
+        ("--set paths.init_tok2vec=missing", "missing: cannot read the encoder"),
+        ("--config base --encoder conllu", "width = 32, but the config says 512"),
         ("--config missing", "missing:1: cannot read the file"),
         ("--config raw.txt", "raw.txt.*bad config"),
         ("--set lbag.rate=1", "no setting lbag.rate"),
@@ -69,7 +72,9 @@ def invoke(*arguments):
         ("--output raw.txt/model", "cannot write here"),
     ],
 )
-def test_train_refuses_before_it_starts(data, tmp_path, monkeypatch, arguments, message):
+def test_train_refuses_before_it_starts(
+    data, parser_path, tmp_path, monkeypatch, arguments, message
+):
     monkeypatch.chdir(data)
     with pytest.raises(InputError, match=message):
         invoke(

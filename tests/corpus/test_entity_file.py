@@ -10,7 +10,8 @@ def read(path):
 
 @pytest.mark.parametrize("prefixes", ["IBI", "BBI", "UBL", "SBE"])
 @pytest.mark.parametrize(
-    "row", ["{1}\t{2}", "{1} NNP B-NP {2}", "{0}\t{1}\t{2}\t-\t-", "{1}\t{2}\tO"]
+    "row",
+    ["{1}\t{2}", "{1} NNP B-NP {2}", "{1} x NN I-NC {2}", "{0}\t{1}\t{2}\t-\t-", "{1}\t{2}\tO"],
 )
 def test_schemes_and_layouts_give_the_same_entities(write, prefixes, row):
     tags = [*(f"{prefix}-WORK-OF-ART" for prefix in prefixes), "O"]
@@ -50,3 +51,8 @@ def test_rewriting_keeps_columns_and_scheme(write):
     (sentence,) = file.sentences()
     sentence.words[0].entity, sentence.words[1].entity = "B-LOC", "L-LOC"
     assert "".join(file.rewrite([sentence])) == "-DOCSTART-\n\na\tx\tB-LOC\nb\ty\tE-LOC\n"
+
+
+def test_a_file_without_sentence_breaks_is_refused(write):
+    with pytest.raises(InputError, match="file:1: this sentence has 2,001 words"):
+        read(write("a\tO\n" * 2001))

@@ -20,7 +20,7 @@ def read():
     [
         ("tokenised.txt", "Hello , world .\n\nGo del river .\n"),
         ("running.txt", "Hello, world. Go del river.\n"),
-        ("lines.jsonl", '{"text": "Hello, world."}\n{"text": "Go del river."}\n'),
+        ("wiki_00", '{"text": "Hello, world."}\n{"text": "Go del river."}\n'),
     ],
 )
 def test_every_kind_of_text_gives_the_treebanks_words(read, write, name, content):
@@ -29,7 +29,7 @@ def test_every_kind_of_text_gives_the_treebanks_words(read, write, name, content
 
 
 def test_one_huge_line_is_split_and_counted(read, write, caplog):
-    sentences = read(write("word " * 5000 + "end . And more ."))
+    sentences = read(write("word , " * 2500 + "end . And more ."))
     assert sum(map(len, sentences)) == 5005 and max(map(len, sentences)) == 100
     assert sentences[-1] == ["And", "more", "."]
     assert "1 sentences of more than 100 words were split" in caplog.text
@@ -46,3 +46,10 @@ def test_files_share_the_limit_and_the_rest_is_reported(read, write, tmp_path, c
 def test_bad_json_names_its_line(read, write):
     with pytest.raises(InputError, match=r"raw\.jsonl:2: expected a JSON object"):
         read(write('{"text": "Hi."}\n{"body": "Hi."}\n', "raw.jsonl"))
+
+
+def test_a_corpus_on_one_line_still_obeys_the_limit(read, write):
+    words = [
+        word for each in read(write("Some words. " * 50_000), max_words=30_000) for word in each
+    ]
+    assert 30_000 <= len(words) < 30_010 and set(words) == {"Some", "words", "."}

@@ -111,3 +111,8 @@ def test_labels_outlive_a_memory_zone(parser_path):
     with nlp.memory_zone():
         expected = parse(nlp(TEXT))
     assert parse(nlp(TEXT)) == expected
+
+
+def test_a_given_sentence_beyond_the_limit_is_refused(parser):
+    with pytest.raises(ValueError, match="2,001 words"):
+        parser(Doc(parser.vocab, ["a"] * 2001, sent_starts=[True] + [False] * 2000))

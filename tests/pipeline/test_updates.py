@@ -95,7 +95,9 @@ def test_sizes_and_lexicon_travel_with_a_pretrained_encoder(encoder, write):
     nlp.config["initialize"]["init_tok2vec"] = str(write(encoder_to_bytes(encoder)))
     nlp.initialize(lambda: examples(nlp))
     assert nlp.get_pipe("encoder").model.to_bytes() == encoder_to_bytes(encoder)
-    assert nlp("The cat").tensor.shape == (2, 32)
+    nlp.replace_listeners("encoder", "lbag_parser", ["model.tok2vec"])
+    reloaded = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())
+    assert reloaded("The cat").tensor.shape == (2, 32)
 
 
 def test_a_size_that_contradicts_the_encoder_is_named(encoder, write):

@@ -49,21 +49,24 @@ def test_a_bad_download_is_an_error_and_leaves_nothing(mirror, tmp_path, name, m
 @pytest.mark.parametrize("corpus", tomllib.loads((ROOT / "assets/corpora.toml").read_text("utf-8")))
 def test_every_corpus_matches_its_checksums(corpora, corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(fetch, "DOWNLOADS", tmp_path / "downloads")
-    fetch.main(corpus, tmp_path, train_size=100, mirror=str(corpora))
-    assert len(list(DataFile.inspect(tmp_path / "train.conll").sentences())) == 100
+    fetch.main(corpus, tmp_path / "corpus", train_size=100, mirror=str(corpora))
+    assert len(list(DataFile.inspect(tmp_path / "corpus/train.conll").sentences())) == 100
 
 
 def test_own_files_are_split_and_raw_text_gets_their_words(data, write, tmp_path):
-    fetch.main(str(data / "train.conllu"), tmp_path, size="base")
-    sizes = [
-        len(list(DataFile.inspect(tmp_path / f"{part}.conll").sentences()))
-        for part in ("train", "dev")
-    ]
-    assert sizes == [108, 12]
-    assert 'size = "base"' in (tmp_path / "settings.cfg").read_text()
+    folder = tmp_path / "corpus"
+    fetch.main(str(data / "train.conllu"), folder, size="base")
+    files = [DataFile.inspect(folder / f"{part}.conll") for part in ("train", "dev")]
+    assert [len(list(file.sentences())) for file in files] == [108, 12]
+    assert 'size = "base"' in (folder / "settings.cfg").read_text()
     for text, expected in ("Go del hill. Now!", "Go de el hill .\nNow !\n"), ("New.", "New .\n"):
-        raw.main(tmp_path, str(write(text)))
-        assert (tmp_path / "raw.txt").read_text() == expected
+        raw.main(folder, str(write(text)))
+        assert (folder / "raw.txt").read_text() == expected
+
+    with pytest.raises(InputError, match="keep your files elsewhere"):
+        fetch.main(str(folder / "train.conll"), folder)
+    with pytest.raises(InputError, match="keep your files elsewhere"):
+        raw.main(folder, str(folder / "raw.txt"))
 
 
 def test_wikipedia_is_streamed_until_there_is_enough(tmp_path, monkeypatch):

@@ -1,6 +1,8 @@
 import pytest
 import spacy
 import torch
+from spacy.tokens import DocBin
+from spacy.training.converters import conll_ner_to_docs
 
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import replacing
@@ -128,7 +130,10 @@ def test_a_treebank_without_trees_gives_a_tagger(data, write, tmp_path):
 def test_a_failed_write_leaves_the_old_folder(tmp_path):
     (tmp_path / "model").mkdir()
     (tmp_path / "model" / "old").touch()
-    with pytest.raises(OSError, match="full"), replacing(tmp_path / "model") as staged:
+    with (
+        pytest.raises(OSError, match="full"),
+        replacing(tmp_path / "model", is_folder=True) as staged,
+    ):
         staged.mkdir()
         raise OSError("disk full")
     assert [path.name for path in tmp_path.rglob("*")] == ["model", "old"]
@@ -146,3 +151,44 @@ def test_sentences_like_the_sample_weigh_more():
     sample = IndexedText.from_sentences([["lol", "thanks"]] * 5)
     assert likeness_weights(text, sample, 1.0).argmax() == 9
     assert likeness_weights(text, sample, 0.0) == pytest.approx([0.1] * 10)
+
+
+def test_raw_and_dev_words_stay_out_of_the_saved_vocabulary(data, write, tmp_path):
+    raw, dev = write("Ask xylophonists, please.\n" * 9), write(conllu("1 zymurgy X 0 root"), "dev")
+    options = JobOptions(data / "tiny.cfg", steps=4)
+    train([data / "train.conllu"], tmp_path / "model", options, dev=dev, raw=[raw])
+    strings = (tmp_path / "model/vocab/strings.json").read_text("utf-8")
+    assert "xylophonists" not in strings and "zymurgy" not in strings
+
+
+def test_a_ner_file_from_spacys_own_converter_trains_a_recogniser(data, tmp_path):
+    docs = conll_ner_to_docs((data / "train.iob2").read_text("utf-8"), n_sents=1, no_print=True)
+    DocBin(docs=docs).to_disk(tmp_path / "ner.spacy")
+    result = train(
+        [tmp_path / "ner.spacy"], tmp_path / "model", JobOptions(data / "tiny.cfg", steps=2)
+    )
+    assert list(result.scores) == ["ents_p", "ents_r", "ents_f"]
+
+
+def test_other_names_for_the_root_relation_are_counted_and_not_marked_down(
+    data, write, tmp_path, caplog
+):
+    path = write(conllu("1 Go VERB 0 Pred") * 10)
+    assert (
+        train([path], tmp_path / "model", JobOptions(data / "tiny.cfg", steps=2)).scores["las"]
+        == 100
+    )
+    assert "10 root relations such as 'Pred'" in caplog.text
+
+
+def test_divergence_stops_the_job_and_saves_nothing(data, tmp_path):
+    options = JobOptions(data / "tiny.cfg", {"lbag.pretraining.learn_rate": 1e30}, steps=20)
+    with pytest.raises(InputError, match="diverged"):
+        pretrain([data / "raw.txt"], tmp_path, options)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("content", ["Hello", "a\nb\n"])
+def test_raw_text_of_a_word_or_two_can_be_pretrained_on(data, write, tmp_path, content):
+    result = pretrain([write(content)], tmp_path / "out", JobOptions(data / "tiny.cfg", steps=2))
+    assert load_encoder(result.path).lexicon.words == []

@@ -1,10 +1,17 @@
 """Sequential algorithms, compiled by Numba. Imported on first use, as Numba is slow to load."""
 
 import math
+from collections.abc import Callable
 
 from numba import njit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+def kernel(function: Callable) -> Callable:
+    """Compile on first call, and cache the result if there is anywhere to write."""
+    try:
+        return njit(function, cache=True, nogil=True, error_model="numpy")
+    except RuntimeError:
+        return njit(function, nogil=True, error_model="numpy")
 
 
 @kernel

@@ -19,9 +19,9 @@ import numpy as np
 
 from . import kernel, log_add
 
-# Weights start at 1 or below. While every pivot, and their product, stays inside this
-# range, whatever underflowed on the way is too small to show in a float64 result.
-_SAFE_RANGE = 1e120
+# Weights start at 1 or below, and only pivots below 1 can magnify an error. While their
+# product stays above this, whatever underflowed is too small to show in a float64 result.
+_SMALLEST_SAFE_PRODUCT = 1e-120
 
 
 @kernel
@@ -60,8 +60,8 @@ def _eliminate(scores: np.ndarray, size: int, marginals: np.ndarray) -> float:
     product = 1.0
     for word in range(size - 1, 0, -1):
         pivots[word] = weights[word, 1:word].sum() if word > 1 else weights[1, 0]
-        product *= pivots[word]
-        if not (pivots[word] > 1 / _SAFE_RANGE and 1 / _SAFE_RANGE < product < _SAFE_RANGE):
+        product *= min(1.0, pivots[word])
+        if product < _SMALLEST_SAFE_PRODUCT:
             return math.nan
         for dependent in range(1, word):
             share = weights[dependent, word] / pivots[word]
@@ -86,7 +86,7 @@ def _eliminate(scores: np.ndarray, size: int, marginals: np.ndarray) -> float:
     for dependent in range(1, size):
         for head in range(size):
             marginals[dependent, head] = start[dependent, head] * gradient[dependent, head]
-    return shift + math.log(product)
+    return shift + np.log(pivots[1:]).sum()
 
 
 @kernel
