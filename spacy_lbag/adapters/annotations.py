@@ -13,7 +13,7 @@ from spacy.attrs import DEP, ENT_IOB, ENT_TYPE, HEAD, POS, TAG
 from spacy.parts_of_speech import IDS, SPACE
 
 from ..corpus.entity_tags import Entity
-from ..structs.bridge import UNKNOWN
+from ..structs import UNKNOWN
 from .boundaries import write_sentence_starts
 from .columns import write_columns
 from .layout import WordLayout

@@ -9,7 +9,7 @@ from spacy.vocab import Vocab
 from ..corpus.entity_tags import Entity, entities_of, tags_of
 from ..corpus.sentence import Sentence, Token, Word
 from ..nn.heads.parser import ROOT_LABEL
-from ..structs.bridge import UNKNOWN
+from ..structs import UNKNOWN
 from .annotations import stored_column, write_entities, write_tags, write_trees
 from .boundaries import ONE_SENTENCE, write_sentence_starts
 from .layout import WordLayout

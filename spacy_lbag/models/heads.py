@@ -15,7 +15,7 @@ from torch import Tensor
 from ..adapters.layout import WordLayout, rows_of_words
 from ..nn.heads import EntityHead, Head, ParserHead, TaggerHead
 from ..nn.storage import pack, unpack
-from ..structs.bridge import UNKNOWN
+from ..structs import UNKNOWN
 from .batching import batches
 from .encoder import SURPLUS_STATES
 from .shim import ModuleShim, shim_of

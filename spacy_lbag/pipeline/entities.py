@@ -10,7 +10,7 @@ from ..adapters.annotations import preset_entity_words, write_entities
 from ..adapters.layout import WordLayout
 from ..corpus.entity_tags import Entity
 from ..nn.heads.entities import OUTSIDE, entities_in
-from ..structs.bridge import UNKNOWN
+from ..structs import UNKNOWN
 from ..training.tasks import EntityRecognition
 from .head import HeadPipe, default_config
 

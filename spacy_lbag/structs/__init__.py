@@ -1,6 +1,8 @@
-"""Distributions over dependency trees and tag chains. Needs only PyTorch and Numba."""
+"""Distributions over dependency trees and tag chains, and losses. Needs only PyTorch and Numba."""
 
 from .chain import LinearChain
+from .distribution import UNKNOWN
+from .losses import LOSSES, crossing_arcs, tree_loss
 from .tree import DependencyTree
 
-__all__ = ["DependencyTree", "LinearChain"]
+__all__ = ["LOSSES", "UNKNOWN", "DependencyTree", "LinearChain", "crossing_arcs", "tree_loss"]

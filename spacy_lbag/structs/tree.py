@@ -1,69 +1,50 @@
 """The distribution over single-root dependency trees."""
 
-from functools import cached_property
+import math
+from collections.abc import Sequence
+from types import ModuleType
 
-import torch
+import numpy as np
 from torch import Tensor
 
-from .bridge import UNKNOWN, LogPartition, checked_lengths, to_kernel
+from .distribution import Distribution
 
 
-class DependencyTree:
-    """Trees in which arcs may cross and exactly one word hangs on the root.
-
-    A tree's probability is proportional to the exponential of its arcs' total score.
+class DependencyTree(Distribution):
+    """Trees in which exactly one word hangs on the root. Its structures are heads.
 
     scores:
         ``(batch, n + 1, n + 1)``, indexed ``[sentence, dependent, head]``. Position 0
         is the root. Minus infinity forbids an arc.
     lengths:
         ``(batch,)``, counting words only.
+    projective:
+        Whether to rule out arcs that cross each other, or the root's.
     """
 
-    def __init__(self, scores: Tensor, lengths: Tensor) -> None:
-        if scores.ndim != 3 or scores.shape[1] != scores.shape[2]:
-            raise ValueError(
-                f"scores must have shape (batch, n + 1, n + 1), not {tuple(scores.shape)}"
-            )
-        self.scores = scores
-        self.lengths = torch.as_tensor(lengths, device=scores.device)
-        self._lengths = checked_lengths(lengths, scores.shape[0], scores.shape[1] - 1)
+    _first_word = 1
+    _structure_name = "single-root tree"
 
-    @cached_property
-    def _sums(self) -> tuple[Tensor, Tensor]:
-        from .kernels.matrix_tree import sum_trees
-
-        return LogPartition.apply(lambda scores: sum_trees(scores, self._lengths), self.scores)
+    def __init__(
+        self, scores: Tensor, lengths: Tensor | Sequence[int], projective: bool = False
+    ) -> None:
+        check_arc_scores(scores)
+        super().__init__([scores], lengths)
+        self.projective = projective
 
     @property
-    def log_partition(self) -> Tensor:
-        """``(batch,)``, differentiable. Minus infinity where no tree is allowed."""
-        return self._sums[0]
+    def _kernels(self) -> ModuleType:
+        from .kernels import nonprojective, projective
 
-    @property
-    def marginals(self) -> Tensor:
-        """Each arc's probability, shaped like the scores."""
-        return self._sums[1]
+        return projective if self.projective else nonprojective
 
-    @cached_property
-    def argmax(self) -> Tensor:
-        """The best tree's heads, ``(batch, n + 1)``. Column 0 and padding hold 0."""
-        from .kernels.spanning_tree import best_trees
+    def _candidates(self, index: int) -> np.ndarray:
+        size = self._lengths[index] + 1
+        scores = self._arrays[0][index, :size, :size].copy()
+        np.fill_diagonal(scores, -math.inf)
+        return scores
 
-        heads = best_trees(to_kernel(self.scores), self._lengths)
-        return torch.from_numpy(heads).to(self.scores.device)
 
-    def log_prob(self, heads: Tensor) -> Tensor:
-        """Return ``(batch,)`` log-probabilities of ``(batch, n + 1)`` heads.
-
-        A head of -1 is unknown and is summed over. Heads that are part of no
-        single-root tree have a log-probability of minus infinity.
-        """
-        if heads.shape != self.scores.shape[:2]:
-            raise ValueError(
-                f"heads must have shape {tuple(self.scores.shape[:2])}, not {tuple(heads.shape)}"
-            )
-        candidates = torch.arange(heads.shape[1], device=heads.device)
-        excluded = (heads != UNKNOWN)[..., None] & (heads[..., None] != candidates)
-        given = DependencyTree(self.scores.masked_fill(excluded, -torch.inf), self.lengths)
-        return given.log_partition - self.log_partition
+def check_arc_scores(scores: Tensor) -> None:
+    if scores.ndim != 3 or scores.shape[1] != scores.shape[2]:
+        raise ValueError(f"scores must have shape (batch, n + 1, n + 1), not {tuple(scores.shape)}")

@@ -15,7 +15,7 @@ from ..nn.encoder import Encoder
 from ..nn.heads import Head
 from ..nn.lexicon import EncodedText, WordBatch
 from ..nn.noise import Noise
-from ..structs.bridge import UNKNOWN
+from ..structs import UNKNOWN
 from .loop import StageSettings
 from .optimizer import Optimizer
 from .sampling import batch_stream

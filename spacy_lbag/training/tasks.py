@@ -8,7 +8,7 @@ import numpy as np
 from ..corpus.sentence import Sentence, Word
 from ..nn.heads.entities import OUTSIDE, entity_tag
 from ..nn.heads.parser import ROOT_LABEL
-from ..structs.bridge import UNKNOWN
+from ..structs import UNKNOWN
 
 
 class Task(Protocol):

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...structs import DependencyTree
-from ...structs.bridge import UNKNOWN
+from ...structs import UNKNOWN, DependencyTree
 from ..transformer import distance_buckets
 from .base import Head
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...structs.bridge import UNKNOWN
+from ...structs import UNKNOWN
 from .base import Head
 
 

@@ -1,21 +1,28 @@
-"""Sequential algorithms, compiled by Numba. Imported on first use, as Numba is slow to load."""
+"""Sequential algorithms, compiled by Numba. Imported on first use, as Numba is slow to load.
 
-import math
+``projective``, ``nonprojective`` and ``chain`` each offer three functions of float64 scores
+and int64 lengths: ``sums`` gives log-partitions and marginals, ``best`` the best structures and
+their totals, and ``samples`` draws. A total is minus infinity where no structure is allowed.
+"""
+
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from numba import njit
 
 
-def kernel(function: Callable) -> Callable:
-    """Compile on first call, and cache the result if there is anywhere to write."""
+def kernel(function: Callable, **options: Any) -> Callable:
+    """Compile on first call, and cache the result if there is anywhere to write.
+
+    Beside a read-only package, Numba turns to the user's cache folder.
+    """
+    options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return njit(function, cache=True, nogil=True, error_model="numpy")
+        return njit(function, cache=True, **options)
     except RuntimeError:
-        return njit(function, nogil=True, error_model="numpy")
+        return njit(function, **options)
 
 
-@kernel
-def log_add(first: float, second: float) -> float:
-    """Return ``log(exp(first) + exp(second))``."""
-    high, low = max(first, second), min(first, second)
-    return high if low == -math.inf else high + math.log1p(math.exp(low - high))
+summing_kernel = partial(kernel, fastmath={"reassoc", "contract"})
+"""For sums of positive terms. They may be reordered, and so use vector instructions."""

@@ -1,84 +1,91 @@
-"""Forward-backward and Viterbi for tag chains."""
+"""Forward-backward, Viterbi and sampling for tag chains.
+
+``scores`` is ``(batch, n, tags)``, and ``transitions`` is ``(batch, previous, next)``.
+"""
 
 import math
 
 import numpy as np
 
 from . import kernel
+from .semirings import LOGARITHMIC, MAXIMUM, combine, pick, spread
 
 
 @kernel
-def sum_chains(
+def sums(
     scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return log-partitions, tag marginals and expected transition counts.
-
-    ``scores`` is ``(batch, n, tags)`` and ``transitions`` is ``(batch, tags, tags)``.
-    """
-    batch_size, longest, tag_count = scores.shape
-    log_partition = np.empty(batch_size)
+    """Return log-partitions, tag marginals and expected transition counts."""
+    log_partition = np.empty(len(scores))
     marginals = np.zeros(scores.shape)
     counts = np.zeros(transitions.shape)
-    forward = np.empty((longest, tag_count))
-    # before[word, tag] is the distribution of the previous tag, given this one.
-    before = np.empty((longest, tag_count, tag_count))
-    for index in range(batch_size):
-        last = lengths[index] - 1
-        forward[0] = scores[index, 0]
-        for word in range(1, last + 1):
-            for tag in range(tag_count):
-                for previous in range(tag_count):
-                    before[word, tag, previous] = (
-                        forward[word - 1, previous] + transitions[index, previous, tag]
-                    )
-                forward[word, tag] = scores[index, word, tag] + _normalise(before[word, tag])
-        marginals[index, last] = forward[last]
-        log_partition[index] = _normalise(marginals[index, last])
+    nothing = np.zeros(scores.shape[2])
+    for index in range(len(scores)):
+        last, mass = lengths[index] - 1, marginals[index]
+        into = transitions[index].T.copy()
+        arriving, forward = _fill(scores[index], into, last, LOGARITHMIC)
+        total = log_partition[index] = combine(forward[last], nothing, LOGARITHMIC)
+        if total == -math.inf:
+            continue
+        for tag in range(len(into)):
+            mass[last, tag] = math.exp(forward[last, tag] - total)
+        counts_into = np.zeros(into.shape)
         for word in range(last, 0, -1):
-            for tag in range(tag_count):
-                for previous in range(tag_count):
-                    pair = marginals[index, word, tag] * before[word, tag, previous]
-                    counts[index, previous, tag] += pair
-                    marginals[index, word - 1, previous] += pair
+            for tag in range(len(into)):
+                spread(
+                    forward[word - 1], into[tag], arriving[word, tag], mass[word, tag],
+                    mass[word - 1], counts_into[tag], LOGARITHMIC,
+                )  # fmt: skip
+        for previous, tag in np.ndindex(into.shape):
+            counts[index, previous, tag] = counts_into[tag, previous]
     return log_partition, marginals, counts
 
 
 @kernel
-def _normalise(values: np.ndarray) -> float:
-    """Turn scores into probabilities in place, and return their log-sum-exp."""
-    best = values.max()
-    total = 0.0
-    for index in range(len(values)):
-        values[index] = math.exp(values[index] - best) if values[index] > -math.inf else 0.0
-        total += values[index]
-    if total == 0:
-        return -math.inf
-    values /= total
-    return best + math.log(total)
+def best(
+    scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    tags = np.zeros(scores.shape[:2], np.int64)
+    totals = np.empty(len(scores))
+    for index in range(len(scores)):
+        last, into = lengths[index] - 1, transitions[index].T.copy()
+        forward = _fill(scores[index], into, last, MAXIMUM)[1]
+        _go_back(forward, into, MAXIMUM, tags[index])
+        totals[index] = forward[last, tags[index, last]]
+    return tags, totals
 
 
 @kernel
-def best_chains(scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Map ``(batch, n, tags)`` scores and ``(tags, tags)`` transitions to ``(batch, n)`` tags."""
-    batch_size, longest, tag_count = scores.shape
-    tags = np.zeros((batch_size, longest), np.int64)
-    best = np.empty((longest, tag_count))
-    back = np.zeros((longest, tag_count), np.int64)
-    for index in range(batch_size):
-        last = lengths[index] - 1
-        best[0] = scores[index, 0]
-        for word in range(1, last + 1):
-            best[word] = -math.inf
-            for previous in range(tag_count):
-                for tag in range(tag_count):
-                    score = best[word - 1, previous] + transitions[previous, tag]
-                    if score > best[word, tag]:
-                        best[word, tag] = score
-                        back[word, tag] = previous
-            best[word] += scores[index, word]
-        if best[last].max() == -math.inf:
-            raise ValueError("the forbidden tags and transitions leave no sequence")
-        tags[index, last] = best[last].argmax()
-        for word in range(last, 0, -1):
-            tags[index, word - 1] = back[word, tags[index, word]]
+def samples(
+    scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray, count: int, seed: int
+) -> np.ndarray:
+    np.random.seed(seed)
+    tags = np.zeros((count, len(scores), scores.shape[1]), np.int64)
+    for index in range(len(scores)):
+        into = transitions[index].T.copy()
+        forward = _fill(scores[index], into, lengths[index] - 1, LOGARITHMIC)[1]
+        for draw in range(count):
+            _go_back(forward, into, LOGARITHMIC, tags[draw, index])
     return tags
+
+
+@kernel
+def _fill(
+    scores: np.ndarray, into: np.ndarray, last: int, semiring: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the totals of the paths to each word and tag: without its own score, and with it."""
+    arriving = np.zeros((last + 1, len(into)))
+    forward = scores[: last + 1].copy()
+    for word in range(1, last + 1):
+        for tag in range(len(into)):
+            arriving[word, tag] = combine(forward[word - 1], into[tag], semiring)
+            forward[word, tag] += arriving[word, tag]
+    return arriving, forward
+
+
+@kernel
+def _go_back(forward: np.ndarray, into: np.ndarray, semiring: int, tags: np.ndarray) -> None:
+    onward = np.zeros(len(into))
+    for word in range(len(forward) - 1, -1, -1):
+        tags[word] = pick(forward[word], onward, semiring)
+        onward = into[tags[word]]

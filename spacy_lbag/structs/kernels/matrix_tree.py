@@ -17,46 +17,40 @@ import math
 
 import numpy as np
 
-from . import kernel, log_add
+from . import kernel
+from .semirings import dot, log_add, shifted_arcs
 
 # Weights start at 1 or below, and only pivots below 1 can magnify an error. While their
 # product stays above this, whatever underflowed is too small to show in a float64 result.
 _SMALLEST_SAFE_PRODUCT = 1e-120
+# Eliminating a word that prefers the root by more would add a large term, only to cancel it.
+_SAFE_ROOT_LEAD = 30.0
 
 
 @kernel
-def sum_trees(scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Map ``(batch, n + 1, n + 1)`` scores to log-partitions and marginals."""
-    log_partition = np.empty(len(scores))
-    marginals = np.zeros(scores.shape)
-    for index in range(len(scores)):
-        size = lengths[index] + 1
-        total = _eliminate(scores[index], size, marginals[index])
-        if math.isnan(total):
-            total = _eliminate_in_log_space(scores[index], size, marginals[index])
-        log_partition[index] = total
-    return log_partition, marginals
+def sum_trees(scores: np.ndarray, size: int, marginals: np.ndarray) -> float:
+    """Return one sentence's log-partition, and fill in its marginals."""
+    shifted, shift = shifted_arcs(scores, size)
+    total = _eliminate(shifted, marginals)
+    return shift + (_eliminate_in_log_space(shifted, marginals) if math.isnan(total) else total)
 
 
 @kernel
-def _eliminate(scores: np.ndarray, size: int, marginals: np.ndarray) -> float:
+def _eliminate(scores: np.ndarray, marginals: np.ndarray) -> float:
     """Eliminate words from last to first. Return NaN where float64 is too narrow."""
+    size = len(scores)
+    # A word that likes the root best has a small pivot, so it trades places with word 1.
+    order = np.arange(size)
+    likely_root = 1 + scores[1:, 0].argmax()
+    order[1], order[likely_root] = likely_root, 1
     start = np.zeros((size, size))
-    shift = 0.0
     for dependent in range(1, size):
-        best = -math.inf
         for head in range(size):
-            if head != dependent:
-                best = max(best, scores[dependent, head])
-        if best == -math.inf:
-            return best
-        shift += best
-        for head in range(size):
-            if head != dependent and scores[dependent, head] > -math.inf:
-                start[dependent, head] = math.exp(scores[dependent, head] - best)
+            if scores[order[dependent], order[head]] > -math.inf:
+                start[dependent, head] = math.exp(scores[order[dependent], order[head]])
 
     weights = start.copy()
-    pivots = np.empty(size)
+    pivots = np.ones(size)
     product = 1.0
     for word in range(size - 1, 0, -1):
         pivots[word] = weights[word, 1:word].sum() if word > 1 else weights[1, 0]
@@ -65,8 +59,7 @@ def _eliminate(scores: np.ndarray, size: int, marginals: np.ndarray) -> float:
             return math.nan
         for dependent in range(1, word):
             share = weights[dependent, word] / pivots[word]
-            for head in range(word):
-                weights[dependent, head] += share * weights[word, head]
+            _add_scaled(weights[dependent], weights[word, :word], share)
 
     # gradient[dependent, head] is the log-partition's derivative by that weight.
     gradient = np.zeros((size, size))
@@ -75,40 +68,48 @@ def _eliminate(scores: np.ndarray, size: int, marginals: np.ndarray) -> float:
         passed_on = 0.0
         for dependent in range(1, word):
             share = weights[dependent, word] / pivots[word]
-            total = 0.0
-            for head in range(word):
-                total += gradient[dependent, head] * weights[word, head]
-                gradient[word, head] += gradient[dependent, head] * share
+            total = dot(weights[word, :word], gradient[dependent])
+            _add_scaled(gradient[word], gradient[dependent, :word], share)
             gradient[dependent, word] = total / pivots[word]
             passed_on += total * share
         for head in range(1, word):
             gradient[word, head] += (1 - passed_on) / pivots[word]
     for dependent in range(1, size):
         for head in range(size):
-            marginals[dependent, head] = start[dependent, head] * gradient[dependent, head]
-    return shift + np.log(pivots[1:]).sum()
+            # Rounding can leave a gradient of all but 0 just below it.
+            marginal = start[dependent, head] * max(0.0, gradient[dependent, head])
+            marginals[order[dependent], order[head]] = marginal
+    return np.log(pivots).sum()
 
 
 @kernel
-def _eliminate_in_log_space(scores: np.ndarray, size: int, marginals: np.ndarray) -> float:
+def _add_scaled(target: np.ndarray, source: np.ndarray, factor: float) -> None:
+    if factor != 0:
+        for index in range(len(source)):
+            target[index] += factor * source[index]
+
+
+@kernel
+def _eliminate_in_log_space(scores: np.ndarray, marginals: np.ndarray) -> float:
     """The same elimination for any scores, at the price of an exponential per term."""
-    weights = scores[:size, :size].copy()
-    for word in range(size):
-        weights[word, word] = -math.inf
+    size, weights = len(scores), scores.copy()
     # Words order[1:rank + 1] remain at each step; order[0] is the root.
     order = np.arange(size)
     pivots = np.zeros(size)
     for rank in range(size - 1, 1, -1):
-        # A word that may hang only on the root has no pivot, and must wait until last.
+        chosen, least_lead = 0, math.inf
         for candidate in range(rank, 0, -1):
-            pivots[rank] = -math.inf
+            pivot = -math.inf
             for head in order[1 : rank + 1]:
-                pivots[rank] = log_add(pivots[rank], weights[order[candidate], head])
-            if pivots[rank] > -math.inf:
-                order[candidate], order[rank] = order[rank], order[candidate]
-                break
-        else:
+                pivot = log_add(pivot, weights[order[candidate], head])
+            if pivot > -math.inf and weights[order[candidate], 0] - pivot < least_lead:
+                chosen, least_lead = candidate, weights[order[candidate], 0] - pivot
+                pivots[rank] = pivot
+                if least_lead < _SAFE_ROOT_LEAD:
+                    break
+        if chosen == 0:
             return -math.inf
+        order[chosen], order[rank] = order[rank], order[chosen]
         word = order[rank]
         for dependent in order[1:rank]:
             share = weights[dependent, word] - pivots[rank]
@@ -143,5 +144,7 @@ def _eliminate_in_log_space(scores: np.ndarray, size: int, marginals: np.ndarray
         for head in range(size):
             if head != dependent and scores[dependent, head] > -math.inf:
                 fraction = scores[dependent, head] - weights[dependent, head]
-                marginals[dependent, head] = gradient[dependent, head] * math.exp(fraction)
+                marginals[dependent, head] = max(0.0, gradient[dependent, head]) * math.exp(
+                    fraction
+                )
     return pivots.sum()

@@ -13,27 +13,32 @@ from . import kernel
 
 
 @kernel
-def best_trees(scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Map ``(batch, n + 1, n + 1)`` scores to ``(batch, n + 1)`` heads."""
-    heads = np.zeros(scores.shape[:2], np.int64)
-    for index in range(len(scores)):
-        size = lengths[index] + 1
-        _contract_and_expand(_finite_copy(scores[index], size), heads[index])
-        for word in range(1, size):
-            if scores[index, word, heads[index, word]] == -math.inf:
-                raise ValueError("the forbidden arcs leave no single-root tree")
-    return heads
+def find_best_tree(scores: np.ndarray, size: int, heads: np.ndarray) -> None:
+    """Fill in one sentence's heads. If no tree is allowed, they include a forbidden arc."""
+    if not _best_heads_form_a_tree(scores, size, heads):
+        _contract_and_expand(scores[:size, :size].copy(), heads)
 
 
 @kernel
-def _finite_copy(scores: np.ndarray, size: int) -> np.ndarray:
-    """Give forbidden arcs a score so low that any tree without them is better."""
-    weights = scores[:size, :size].copy()
-    largest = 0.0
-    for score in weights.ravel():
-        if score > -math.inf:
-            largest = max(largest, abs(score))
-    return np.maximum(weights, -2 * size * largest - 1)
+def _best_heads_form_a_tree(scores: np.ndarray, size: int, heads: np.ndarray) -> bool:
+    """Give each word its best head. A trained model's seldom need more."""
+    roots = 0
+    for word in range(1, size):
+        best = 0
+        for head in range(1, size):
+            if head != word and scores[word, head] > scores[word, best]:
+                best = head
+        heads[word] = best
+        roots += best == 0
+    reached_from = np.zeros(size, np.int64)
+    for start in range(1, size):
+        word = start
+        while word and not reached_from[word]:
+            reached_from[word] = start
+            word = heads[word]
+        if word and reached_from[word] == start:
+            return False
+    return roots == 1
 
 
 @kernel
@@ -63,7 +68,7 @@ def _contract_and_expand(weights: np.ndarray, heads: np.ndarray) -> None:
         arc_of_node[node_in_slot[slot]] = arcs[slot, best]
         if best == 0:
             break
-        weights[slot] -= weights[slot, best]
+        _rebase(weights[slot], weights[slot, best])
         if place_on_path[best] < 0:
             end += 1
             path[end] = best
@@ -87,6 +92,17 @@ def _contract_and_expand(weights: np.ndarray, heads: np.ndarray) -> None:
             while inner != node:
                 replaced[inner] = True
                 inner = cycle_of_node[inner]
+
+
+@kernel
+def _rebase(weights: np.ndarray, chosen: float) -> None:
+    """Make a node's weights relative to that of its chosen arc."""
+    for head in range(len(weights)):
+        if chosen > -math.inf:
+            weights[head] -= chosen
+        elif head == 0 and weights[0] > -math.inf:
+            # The node may hang on no word, so its root arc must win over all others.
+            weights[0] = math.inf
 
 
 @kernel

@@ -1,0 +1,238 @@
+"""What trees and tag chains share: each word picks one column of its row of scores."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+from itertools import islice
+from types import ModuleType
+from typing import ClassVar, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .gradients import Sums
+from .ranking import best_first
+
+UNKNOWN = -1
+"""A head, label or tag that is not given, and is summed over."""
+
+
+class Distribution:
+    """A structure's probability is proportional to the exponential of its total score.
+
+    A *structure* is ``(batch, rows)`` integers: heads or tags. Rows that are no words hold 0
+    in results and are ignored in arguments. The scores are copied to the CPU once, all work is
+    done there in float64, and results come back on the scores' device and in their type.
+    """
+
+    _first_word: ClassVar[int]
+    _structure_name: ClassVar[str]
+
+    def __init__(self, parts: Sequence[Tensor], lengths: Tensor | Sequence[int]) -> None:
+        """``parts`` are the kernels' score tensors. The first is ``(batch, rows, columns)``."""
+        self._device, self._dtype = parts[0].device, parts[0].dtype
+        if not self._dtype.is_floating_point:
+            raise ValueError(f"scores must be floating-point numbers, not {self._dtype}")
+        self._parts = tuple(part.cpu().double().contiguous() for part in parts)
+        check_values(*self._parts)
+        batch_size, rows, _ = parts[0].shape
+        self._lengths = checked_lengths(lengths, batch_size, rows - self._first_word)
+
+    @property
+    def _kernels(self) -> ModuleType:
+        """A module with ``sums``, ``best`` and ``samples``. Importing it loads Numba."""
+        raise NotImplementedError
+
+    @property
+    def log_partition(self) -> Tensor:
+        """``(batch,)``, differentiable. Minus infinity where no structure is allowed."""
+        return self._returned(self._sums[0])
+
+    @property
+    def marginals(self) -> Tensor:
+        """Each pick's probability, shaped like the scores. Differentiable."""
+        return self._returned(self._sums[1])
+
+    @property
+    def entropy(self) -> Tensor:
+        """``(batch,)``, in nats. Differentiable."""
+        log_partition, *marginals = self._sums
+        self._require_structures(log_partition.detach().numpy())
+        expected = sum(
+            (own * part.masked_fill(own == 0, 0)).sum((1, 2))
+            for own, part in zip(marginals, self._parts, strict=True)
+        )
+        return self._returned(without_rounding_below_zero(log_partition - expected))
+
+    @property
+    def argmax(self) -> Tensor:
+        """The best structure, ``(batch, rows)``."""
+        self._require_structures(self._best[1])
+        return torch.tensor(self._best[0], device=self._device)
+
+    @property
+    def max(self) -> Tensor:
+        """The best structure's score, ``(batch,)``. Differentiable."""
+        return self._returned(self._found_scores(*self._best))
+
+    @property
+    def minimum_risk(self) -> Tensor:
+        """The structure with the most picks expected to be right, ``(batch, rows)``."""
+        gains = [self._sums[1].detach(), *[0.0] * (len(self._parts) - 1)]
+        pairs = zip(self._parts, gains, strict=True)
+        return self._with([own.where(own.isinf(), gain) for own, gain in pairs]).argmax
+
+    def log_prob(self, structure: Tensor) -> Tensor:
+        """Return ``(batch,)`` log-probabilities. A pick of -1 is unknown, and is summed over.
+
+        Picks that no allowed structure has give minus infinity.
+        """
+        kept = self.given(structure)._sums[0]
+        surprise = (self._sums[0] - kept).masked_fill(kept.isinf(), math.inf)
+        return self._returned(-without_rounding_below_zero(surprise))
+
+    def given(self, structure: Tensor) -> Self:
+        """Return the distribution over the structures with these picks; -1 leaves a word free."""
+        scores, *shared = self._parts
+        picks = checked_picks(structure, self._is_word, scores.shape[2]).cpu()
+        return self._with([scores.masked_fill(~agrees(picks, scores.shape[2]), -math.inf), *shared])
+
+    def topk(self, k: int) -> tuple[Tensor, Tensor]:
+        """Return the ``(k, batch, rows)`` best structures and their ``(k, batch)`` scores.
+
+        They are exact, and the best comes first. Where structures run out, the picks are 0 and
+        the score is minus infinity.
+        """
+        if k < 1:
+            raise ValueError(f"k must be at least 1, not {k}")
+        picks = np.zeros((k, *self._parts[0].shape[:2]), np.int64)
+        totals = np.full(picks.shape[:2], -math.inf)
+        for index, length in enumerate(self._lengths.tolist()):
+            words = range(self._first_word, self._first_word + length)
+            solve = partial(self._solve, index)
+            ranking = best_first(self._candidates(index), words, solve, self._slack(index))
+            for rank, structure in enumerate(islice(ranking, k)):
+                picks[rank, index, : len(structure)], totals[rank, index] = structure, 0
+        scores = torch.stack(list(map(self._found_scores, picks, totals)))
+        # Rounding may have ranked two all but equal structures the other way round.
+        scores, order = scores.sort(dim=0, descending=True, stable=True)
+        structures = torch.from_numpy(picks).take_along_dim(order[..., None], 0)
+        return structures.to(self._device), self._returned(scores)
+
+    def sample(self, count: int = 1, generator: torch.Generator | None = None) -> Tensor:
+        """Return ``(count, batch, rows)`` independent, unbiased draws."""
+        if count < 0:
+            raise ValueError(f"count must not be negative, but is {count}")
+        self._require_structures(self._best[1])
+        device = generator.device if generator else "cpu"
+        seed = int(torch.randint(2**32, (), generator=generator, device=device))
+        picks = self._kernels.samples(*self._arrays, self._lengths, count, seed)
+        return torch.from_numpy(picks).to(self._device)
+
+    def _score(self, picks: Tensor) -> Tensor:
+        """Return the ``(batch,)`` totals of whole structures, on the CPU."""
+        chosen = self._parts[0].gather(2, picks[..., None])[..., 0]
+        return chosen.masked_fill(~self._is_word, 0).sum(1)
+
+    def _candidates(self, index: int) -> np.ndarray:
+        """Return one sentence's scores without padding."""
+        return self._arrays[0][index, : self._first_word + self._lengths[index]]
+
+    def _slack(self, index: int) -> float:
+        """Return the most that parts other than the picks can add to a sentence's total."""
+        return 0.0
+
+    def _solve(self, index: int, scores: np.ndarray) -> tuple[np.ndarray, float]:
+        own = slice(index, index + 1)
+        shared = (array[own] for array in self._arrays[1:])
+        picks, totals = self._kernels.best(scores[None], *shared, self._lengths[own])
+        return picks[0], totals[0]
+
+    @cached_property
+    def _sums(self) -> tuple[Tensor, ...]:
+        kernel, lengths = self._kernels.sums, self._lengths
+        # The result is kept, so it must carry gradients even if first asked for without.
+        with torch.enable_grad():
+            return Sums.apply(lambda *arrays: kernel(*arrays, lengths), *self._parts)
+
+    @cached_property
+    def _best(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._kernels.best(*self._arrays, self._lengths)
+
+    @cached_property
+    def _arrays(self) -> list[np.ndarray]:
+        return [part.detach().numpy() for part in self._parts]
+
+    @cached_property
+    def _is_word(self) -> Tensor:
+        return word_mask(torch.from_numpy(self._lengths), self._parts[0].shape[1], self._first_word)
+
+    def _found_scores(self, picks: np.ndarray, totals: np.ndarray) -> Tensor:
+        is_missing = torch.from_numpy(totals == -math.inf)
+        return self._score(torch.from_numpy(picks)).masked_fill(is_missing, -math.inf)
+
+    def _with(self, parts: Sequence[Tensor]) -> Self:
+        other = object.__new__(type(self))
+        caches = "_sums", "_best", "_arrays"
+        vars(other).update({name: each for name, each in vars(self).items() if name not in caches})
+        other._parts = tuple(part.contiguous() for part in parts)
+        return other
+
+    def _returned(self, result: Tensor) -> Tensor:
+        return result.to(self._dtype).to(self._device)
+
+    def _require_structures(self, totals: np.ndarray) -> None:
+        if empty := np.flatnonzero(totals == -math.inf).tolist():
+            raise ValueError(
+                f"the scores of minus infinity leave no {self._structure_name} "
+                f"for the sentences at {empty} in the batch"
+            )
+
+
+def word_mask(lengths: Tensor, rows: int, first_word: int) -> Tensor:
+    """Return ``(batch, rows)``, true at words."""
+    places = torch.arange(rows, device=lengths.device) - first_word
+    return (places >= 0) & (places < lengths[:, None])
+
+
+def agrees(picks: Tensor, columns: int) -> Tensor:
+    """Map ``(batch, rows)`` picks to ``(batch, rows, columns)``, true where they allow a column."""
+    candidates = torch.arange(columns, device=picks.device)
+    return (picks == UNKNOWN)[..., None] | (picks[..., None] == candidates)
+
+
+def without_rounding_below_zero(difference: Tensor) -> Tensor:
+    """Lift a value that only rounding can have made negative, and keep its gradient."""
+    return difference - difference.detach().clamp(max=0)
+
+
+def check_values(*scores: Tensor) -> None:
+    if not all(each.detach().max() < math.inf for each in scores if each.numel()):
+        raise ValueError("scores must be finite or minus infinity, not NaN or plus infinity")
+
+
+def checked_lengths(lengths: Tensor | Sequence[int], batch_size: int, longest: int) -> np.ndarray:
+    """Return the lengths as an array, after checking their shape, type and range."""
+    array = torch.as_tensor(lengths).detach().cpu().numpy()
+    if array.shape != (batch_size,) or (batch_size and array.dtype.kind not in "iu"):
+        raise ValueError(
+            f"lengths must be integers of shape ({batch_size},), not {array.dtype} of {array.shape}"
+        )
+    if ((array < 1) | (array > longest)).any():
+        raise ValueError(f"lengths must lie between 1 and {longest}, but are {array.tolist()}")
+    return array.astype(np.int64)
+
+
+def checked_picks(picks: Tensor, is_word: Tensor, columns: int) -> Tensor:
+    """Return the picks with -1 outside the words, after checking their shape, type and range."""
+    picks = torch.as_tensor(picks)
+    if picks.shape != is_word.shape or picks.is_floating_point():
+        raise ValueError(
+            f"expected integers of shape {tuple(is_word.shape)}, "
+            f"not {picks.dtype} of {tuple(picks.shape)}"
+        )
+    picks = picks.to(is_word.device, torch.long).masked_fill(~is_word, UNKNOWN)
+    if ((picks < UNKNOWN) | (picks >= columns)).any():
+        raise ValueError(f"expected values from 0 to {columns - 1}, or -1 for an unknown one")
+    return picks

@@ -1,0 +1,187 @@
+"""The six losses of Zhang, Ma and Hovy (ACL 2019), for whole or partial trees.
+
+All but Single contrast two matrices of arc scores: the model's own, and a *gold* copy in which
+whatever contradicts the annotation is forbidden. What is not annotated is free in both, so it
+is summed over, or under a hinge loss maximised over.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .distribution import (
+    UNKNOWN,
+    agrees,
+    check_values,
+    checked_lengths,
+    checked_picks,
+    without_rounding_below_zero,
+    word_mask,
+)
+from .tree import DependencyTree, check_arc_scores
+
+
+class Loss(NamedTuple):
+    kind: Literal["single", "local", "prob", "hinge"]
+    projective: bool = False
+
+    @property
+    def is_global(self) -> bool:
+        return self.kind in ("prob", "hinge")
+
+
+LOSSES = {
+    "single": Loss("single"),
+    "local": Loss("local"),
+    "global_nproj_prob": Loss("prob"),
+    "global_nproj_hinge": Loss("hinge"),
+    "global_proj_prob": Loss("prob", projective=True),
+    "global_proj_hinge": Loss("hinge", projective=True),
+}
+_NEGATIVES = 2
+
+
+def tree_loss(
+    name: str,
+    scores: Tensor,
+    lengths: Tensor | Sequence[int],
+    heads: Tensor,
+    label_scores: Tensor | None = None,
+    labels: Tensor | None = None,
+    *,
+    labelled: bool = True,
+    margin: float = 2.0,
+    generator: torch.Generator | None = None,
+) -> Tensor:
+    """Return each sentence's loss, ``(batch,)``. It is never negative.
+
+    name:
+        A key of ``LOSSES``. A projective loss treats :func:`crossing_arcs` as unknown.
+    scores, lengths:
+        As for :class:`DependencyTree`.
+    heads, labels:
+        ``(batch, n + 1)``, with -1 where unknown.
+    label_scores:
+        ``(batch, n + 1, n + 1, labels)``. Where a global loss need not range over them, and no
+        word has a label without a head, ``(batch, n + 1, 1, labels)`` for the gold arcs will do.
+    labelled:
+        Whether a global loss ranges over labelled trees. If not, labels get a softmax per arc.
+    margin:
+        What a hinge loss asks of a wrong head, and again of a wrong labelled arc.
+    generator:
+        Draws Single's negative examples.
+    """
+    if name not in LOSSES:
+        raise ValueError(f"the loss must be one of {tuple(LOSSES)}, not {name!r}")
+    loss = LOSSES[name]
+    check_arc_scores(scores)
+    batch_size, size, _ = scores.shape
+    lengths = torch.from_numpy(checked_lengths(lengths, batch_size, size - 1))
+    is_word = word_mask(lengths.to(scores.device), size, 1)
+    heads = checked_picks(heads, is_word, size)
+    if label_scores is None or labels is None:
+        label_scores, labelled = scores.new_zeros(batch_size, size, 1, 1), False
+        labels = torch.full_like(heads, UNKNOWN)
+    elif label_scores.shape[:-1] not in (scores.shape, (batch_size, size, 1)):
+        raise ValueError(
+            f"label scores must have shape ({batch_size}, {size}, {size} or 1, labels), "
+            f"not {tuple(label_scores.shape)}"
+        )
+    labels = checked_picks(labels, is_word, label_scores.shape[-1])
+    check_values(scores, label_scores)
+
+    if not loss.is_global:
+        is_candidate = word_mask(lengths.to(scores.device) + 1, size, 0)[:, None]
+        is_loop = torch.eye(size, dtype=torch.bool, device=scores.device)
+        # Row 0 is no word's. It keeps its loop, so that no row is empty.
+        scores = scores.masked_fill(~is_candidate | (is_loop & is_word[..., None]), -math.inf)
+    if loss.kind == "single":
+        return _single(scores, heads, label_scores, labels, generator)
+    if loss.projective:
+        may_be_root = at_labels(label_scores[:, :, :1], labels)[..., 0].isfinite()
+        is_crossing = crossing_arcs(heads, lengths, may_be_root | (labels == UNKNOWN))
+        heads, labels = (each.masked_fill(is_crossing, UNKNOWN) for each in (heads, labels))
+
+    is_allowed = agrees(heads, size)
+    if loss.kind == "hinge":
+        scores = scores - margin * is_allowed
+    if not (labelled and loss.is_global):
+        label_scores, any_label = label_scores.log_softmax(-1), scores.new_zeros(())
+    elif loss.kind == "hinge":
+        is_right = agrees(labels, label_scores.shape[-1])[:, :, None].to(scores.dtype)
+        label_scores = label_scores.addcmul(is_allowed[..., None], is_right, value=-margin)
+        any_label = label_scores.max(-1).values
+    else:
+        any_label = label_scores.logsumexp(-1)
+    gold_label = at_labels(label_scores, labels).where((labels != UNKNOWN)[..., None], any_label)
+    both = torch.cat(
+        [scores + any_label, (scores + gold_label).masked_fill(~is_allowed, -math.inf)]
+    )
+
+    if loss.kind == "local":
+        free, gold = both.masked_fill(~is_word.repeat(2, 1)[..., None], 0).logsumexp(-1).chunk(2)
+        return without_rounding_below_zero(free - gold).sum(1)
+    # The two totals may be far larger than their difference, which so needs float64.
+    trees = DependencyTree(both.cpu().double(), lengths.repeat(2), loss.projective)
+    free, gold = (trees.max if loss.kind == "hinge" else trees.log_partition).chunk(2)
+    if impossible := gold.isinf().nonzero().ravel().tolist():
+        raise ValueError(f"no allowed tree has the gold arcs of the sentences at {impossible}")
+    return without_rounding_below_zero(free - gold).to(scores.dtype).to(scores.device)
+
+
+def crossing_arcs(
+    heads: Tensor, lengths: Tensor | Sequence[int], may_be_root: Tensor | None = None
+) -> Tensor:
+    """Return ``(batch, n + 1)``, true at the fewest words whose arcs bar a projective tree.
+
+    Where there is a choice, the longer arcs go. ``heads`` may hold -1, and ``may_be_root`` is
+    false at words that must not hang on the root.
+    """
+    size = heads.shape[1]
+    fits = agrees(heads.cpu(), size)
+    if may_be_root is not None:
+        fits[..., 0] &= may_be_root.cpu()
+    distances = (heads.cpu() - torch.arange(size)).abs() * (heads.cpu() > 0)
+    worth = 1 - distances.double() / size**2
+    kept = DependencyTree(fits * worth[..., None], lengths, projective=True).argmax
+    is_word = word_mask(torch.as_tensor(lengths).cpu(), size, 1)
+    return (is_word & ~fits.gather(2, kept[..., None])[..., 0]).to(heads.device)
+
+
+def at_labels(label_scores: Tensor, labels: Tensor) -> Tensor:
+    """Map ``(batch, rows, heads, labels)`` scores to those of each row's label, or of label 0."""
+    index = labels.clamp(min=0)[:, :, None, None].expand(*label_scores.shape[:3], 1)
+    return label_scores.gather(3, index)[..., 0]
+
+
+def at_heads(label_scores: Tensor, heads: Tensor) -> Tensor:
+    """Map ``(batch, rows, heads, labels)`` scores to those of each row's head, or of head 0."""
+    return at_labels(label_scores.mT, heads.clamp(max=label_scores.shape[2] - 1))
+
+
+def _single(
+    scores: Tensor,
+    heads: Tensor,
+    label_scores: Tensor,
+    labels: Tensor,
+    generator: torch.Generator | None,
+) -> Tensor:
+    """Each arc is a yes-or-no question of its own, so a word without a head teaches nothing."""
+    labels = labels.masked_fill(heads == UNKNOWN, UNKNOWN)
+    by_label = _binary(at_heads(label_scores, heads), labels, generator)
+    return (_binary(scores, heads, generator) + by_label).sum(1)
+
+
+def _binary(scores: Tensor, gold: Tensor, generator: torch.Generator | None) -> Tensor:
+    """Return each row's mean binary loss over its gold column and some two drawn others."""
+    is_gold = agrees(gold, scores.shape[-1])
+    is_candidate = scores > -math.inf
+    draws = torch.rand(scores.shape, generator=generator, device=scores.device)
+    is_drawn = draws * (is_candidate & ~is_gold).sum(-1, keepdim=True) < _NEGATIVES
+    is_used = (is_gold | (is_drawn & is_candidate)) & (gold != UNKNOWN)[..., None]
+    signed = scores.where(is_gold, -scores).masked_fill(~is_used, 0)
+    return (-functional.logsigmoid(signed) * is_used).sum(-1) / is_used.sum(-1).clamp(min=1)
