@@ -111,3 +111,8 @@ def encoder():
 def batch_of(encoder, *texts):
     text = IndexedText.from_sentences(each.split() for each in texts)
     return encoder.lexicon.encode(text).batch(torch.arange(len(texts)).numpy())
+
+
+def rewritten(file, sentences):
+    passages = file.passages([sentence] for sentence in sentences)
+    return "".join(passage.gap + file.rewrite(passage) for passage in passages)

@@ -2,7 +2,8 @@
 
 Labels are passed as ids from the Doc's string store, with 0 for none. A Doc with surplus
 words cannot show every word's annotation on its tokens, so there the whole columns are
-also kept in ``doc.user_data``, for :func:`stored_column`.
+also kept in ``doc.user_data``, for :func:`stored_column`. So are entity tags that are only
+partly known, which spaCy's own attributes cannot express.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,8 +13,8 @@ import numpy as np
 from spacy.attrs import DEP, ENT_IOB, ENT_TYPE, HEAD, POS, TAG
 from spacy.parts_of_speech import IDS, SPACE
 
-from ..corpus.entity_tags import Entity
-from ..structs import UNKNOWN
+from ..corpus.entity_tags import Entity, entities_of
+from ..corpus.sentence import Word
 from .boundaries import write_sentence_starts
 from .columns import write_columns
 from .layout import WordLayout
@@ -24,14 +25,18 @@ _INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
 
 
 def stored_column(layout: WordLayout, name: str) -> Sequence[Any] | None:
-    """Return a word-level column kept for a Doc with surplus words, if it still fits."""
+    """Return a word-level column kept beside the tokens, if it still fits."""
     column = layout.doc.user_data.get(f"spacy_lbag.{name}")
     return column if column is not None and len(column) == len(layout) else None
 
 
+def store_column(layout: WordLayout, name: str, column: Sequence[Any]) -> None:
+    layout.doc.user_data[f"spacy_lbag.{name}"] = column
+
+
 def _store_labels(layout: WordLayout, name: str, labels: np.ndarray) -> None:
     strings = layout.doc.vocab.strings
-    layout.doc.user_data[f"spacy_lbag.{name}"] = [strings[label] for label in labels.tolist()]
+    store_column(layout, name, [strings[label] for label in labels.tolist()])
 
 
 def write_tags(layout: WordLayout, tags: np.ndarray) -> None:
@@ -49,14 +54,17 @@ def write_tags(layout: WordLayout, tags: np.ndarray) -> None:
 
 
 def write_trees(layout: WordLayout, heads: np.ndarray, relations: np.ndarray) -> None:
-    """Set arcs from ``(words,)`` heads, counted within the sentence as in CoNLL-U."""
+    """Set arcs from ``(words,)`` heads, counted within the sentence as in CoNLL-U.
+
+    A word whose head is -1 hangs on itself, with any relation that it has.
+    """
     doc = layout.doc
     root_label = doc.vocab.strings.add(DOC_ROOT_LABEL)
     words = np.arange(len(layout))
     parents = np.where(heads > 0, layout.first_words + heads - 1, words)
-    relations = np.where(heads == 0, np.uint64(root_label), relations * (heads != UNKNOWN))
+    relations = np.where(heads == 0, np.uint64(root_label), relations)
     if layout.surplus:
-        doc.user_data["spacy_lbag.heads"] = heads.tolist()
+        store_column(layout, "heads", heads.tolist())
         _store_labels(layout, "relations", relations)
         words = _highest_words(layout, parents)
 
@@ -103,14 +111,25 @@ def preset_entity_words(layout: WordLayout) -> np.ndarray:
 
 
 def write_entities(layout: WordLayout, entities: Iterable[Entity]) -> None:
-    """Add entities, given as spans of words, beside those that the Doc already has."""
+    """Add entities, given as spans of words, where the Doc does not have them already."""
     doc = layout.doc
+    doc.user_data.pop("spacy_lbag.entities", None)
     marks, types = doc.to_array([ENT_IOB, ENT_TYPE]).T
     marks[marks == 0] = _OUTSIDE
     for start, end, label in entities:
         first, last = layout.tokens[start], layout.tokens[end - 1]
-        if (marks[first : last + 1] == _OUTSIDE).all():
+        if (marks[first : last + 1] == _OUTSIDE).any():
             types[first : last + 1] = doc.vocab.strings.add(label)
             marks[first : last + 1] = _INSIDE
             marks[first] = _BEGIN
     write_columns(doc, {ENT_IOB: marks, ENT_TYPE: types})
+
+
+def write_given_entities(layout: WordLayout, words: Sequence[Word]) -> None:
+    """Set exactly the words' tags, of which some may be unknown and none is to change."""
+    write_entities(layout, entities_of([word.entity for word in words]))
+    marks = layout.doc.to_array(ENT_IOB)
+    untagged = layout.tokens[[word.entity is None for word in words]]
+    marks[untagged[marks[untagged] == _OUTSIDE]] = 0
+    write_columns(layout.doc, {ENT_IOB: marks})
+    store_column(layout, "entities", [(word.entity, word.may_continue) for word in words])

@@ -1,7 +1,9 @@
 """Sentence boundaries: those on the Doc stand, and rules decide the unset places."""
 
+from itertools import pairwise
+
 import numpy as np
-from spacy.attrs import IS_SPACE, ORTH, SENT_START
+from spacy.attrs import DEP, HEAD, IS_SPACE, ORTH, SENT_START
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Token
 
@@ -21,7 +23,14 @@ def sentence_starts(doc: Doc) -> np.ndarray:
     """Return ``(tokens,)``, true where a sentence starts."""
     if doc.user_data.get(ONE_SENTENCE):
         return np.arange(len(doc)) == 0
-    given = doc.to_array(SENT_START).view(np.int64)
+    given, offsets, labels = doc.to_array([SENT_START, HEAD, DEP]).view(np.int64).T
+    if (offsets.any() or labels.any()) and not labels.all():
+        given = _without_guesses_from_arcs(doc, given, offsets)
+    return _complete(doc, given)
+
+
+def _complete(doc: Doc, given: np.ndarray) -> np.ndarray:
+    """Decide by rule where ``given`` is 0, and not 1 for a start or -1 for none."""
     starts = given == 1
     starts[:1] = True
     if given[1:].all():
@@ -42,6 +51,31 @@ def sentence_starts(doc: Doc) -> np.ndarray:
             has_ended = is_stop or (has_ended and not starts[index] and not text.strip(_CLOSERS))
         length = (0 if starts[index] else length) + (not is_space[index])
     return starts
+
+
+def _without_guesses_from_arcs(doc: Doc, given: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Unset the boundaries that spaCy derived from half-finished trees.
+
+    Setting a head overwrites the boundaries under the two subtrees, and loading a Doc all of
+    them: a sentence then starts at the left edge of each labelled word without a head, and
+    nowhere else. What such trees do tell is that no arc spans a boundary, and that one lies
+    between two roots.
+    """
+    places, depth = np.arange(len(doc)), np.zeros(len(doc) + 1, np.int64)
+    np.add.at(depth, np.minimum(places, places + offsets) + 1, 1)
+    np.add.at(depth, np.maximum(places, places + offsets) + 1, -1)
+    is_spanned = depth.cumsum()[:-1] > 0
+    tops = [doc[index] for index in np.flatnonzero(offsets == 0).tolist()]
+    derived = np.full(len(doc), -1)
+    derived[[top.left_edge.i for top in tops if top.dep]] = 1
+    is_touched = is_spanned | np.roll(is_spanned, -1) | np.array_equal(given, derived)
+    known = np.where(is_touched & (given <= derived), 0, given)
+    known[is_spanned & (known == 0)] = -1
+    sentences = _complete(doc, known).cumsum()
+    for first, second in pairwise(top for top in tops if top.dep_.lower() == "root"):
+        if sentences[first.i] == sentences[second.i] and not known[second.left_edge.i]:
+            known[second.left_edge.i] = 1
+    return known
 
 
 def _opens_sentence(token: Token) -> bool:

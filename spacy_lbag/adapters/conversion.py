@@ -1,8 +1,10 @@
 """From a sentence to a Doc, and from a Doc back to sentences."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
+from spacy.attrs import HEAD
 from spacy.tokens import Doc, MorphAnalysis
 from spacy.vocab import Vocab
 
@@ -10,7 +12,13 @@ from ..corpus.entity_tags import Entity, entities_of, tags_of
 from ..corpus.sentence import Sentence, Token, Word
 from ..nn.heads.parser import ROOT_LABEL
 from ..structs import UNKNOWN
-from .annotations import stored_column, write_entities, write_tags, write_trees
+from .annotations import (
+    stored_column,
+    write_entities,
+    write_given_entities,
+    write_tags,
+    write_trees,
+)
 from .boundaries import ONE_SENTENCE, write_sentence_starts
 from .layout import WordLayout
 from .multiwords import mark_multiwords, slice_surface
@@ -40,8 +48,11 @@ def plain_doc(vocab: Vocab, sentence: Sentence) -> Doc:
     return doc
 
 
-def annotated_doc(vocab: Vocab, sentence: Sentence) -> Doc:
-    """Return a Doc with all the annotation of the sentence that spaCy can hold."""
+def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False) -> Doc:
+    """Return a Doc with all the annotation of the sentence that spaCy can hold.
+
+    On a Doc an ``O`` does not bind the entity recogniser, unless ``is_binding``.
+    """
     layout = WordLayout(plain_doc(vocab, sentence))
     words = sentence.words
 
@@ -51,17 +62,20 @@ def annotated_doc(vocab: Vocab, sentence: Sentence) -> Doc:
     for word, index, is_surplus in zip(words, layout.tokens, layout.is_surplus, strict=True):
         if not is_surplus:
             token = layout.doc[int(index)]
-            token.lemma_, token.tag_ = word.lemma or "", word.xpos or ""
+            token.lemma_, token.tag_ = word.lemma or "", (word.upos and word.xpos) or ""
             if word.features and all(part.count("=") == 1 for part in word.features.split("|")):
                 token.morph = MorphAnalysis(vocab, word.features)
     if any(word.upos for word in words):
         write_tags(layout, ids(word.upos for word in words))
-    if any(word.head is not None for word in words):
+    if any(word.head is not None or word.relation for word in words):
         heads = np.array([UNKNOWN if word.head is None else word.head for word in words])
-        write_trees(layout, heads, ids(word.relation or _NO_RELATION for word in words))
+        relations = (word.relation or (_NO_RELATION if word.head else None) for word in words)
+        write_trees(layout, heads, ids(relations))
         layout.doc.user_data[ONE_SENTENCE] = True
-    if any(word.entity for word in words):
+    if all(word.entity for word in words) and not is_binding:
         write_entities(layout, entities_of([word.entity for word in words]))
+    elif any(word.entity for word in words):
+        write_given_entities(layout, words)
     return layout.doc
 
 
@@ -88,44 +102,49 @@ def _words_of(layout: WordLayout) -> list[Word]:
     tags = stored_column(layout, "tags") or [token.pos_ or token.tag_ for token in tokens]
     relations = stored_column(layout, "relations") or [token.dep_ for token in tokens]
     heads = stored_column(layout, "heads") or _heads_of(layout)
-    following = [*layout.tokens[1:].tolist(), len(doc)]
-    return [
-        Word(
-            form,
-            space_after=next_index > token.i + (not token.whitespace_) or next_index == len(doc),
-            upos=tag or None,
-            head=None if head == UNKNOWN else head,
-            relation=ROOT_LABEL
-            if head == 0
-            else None
-            if relation in ("", _NO_RELATION)
-            else relation,
-            entity=entity,
-        )
-        for form, token, next_index, tag, head, relation, entity in zip(
-            layout.forms(),
-            tokens,
-            following,
-            tags,
-            heads,
-            relations,
-            _entity_tags_of(layout),
-            strict=False,
-        )
+    entities = stored_column(layout, "entities") or [
+        (tag, False) for tag in _entity_tags_of(layout)
     ]
+    following = [*layout.tokens[1:].tolist(), len(doc)]
+    words = []
+    for index, (form, token) in enumerate(zip(layout.forms(), tokens, strict=True)):
+        is_apart = following[index] > token.i + (not token.whitespace_)
+        word = Word(form, is_apart or following[index] == len(doc), upos=tags[index] or None)
+        word.head = None if heads[index] == UNKNOWN else heads[index]
+        if word.head == 0:
+            word.relation = ROOT_LABEL
+        elif relations[index] not in ("", _NO_RELATION):
+            word.relation = relations[index]
+        word.entity, word.may_continue = entities[index]
+        words.append(word)
+    return words
 
 
 def _heads_of(layout: WordLayout) -> list[int]:
-    """Return CoNLL-U heads. An arc from whitespace or from another sentence is unknown."""
-    first_words = layout.first_words.tolist()
+    """Return CoNLL-U heads. An arc from whitespace or from another sentence is unknown.
+
+    A word that hangs on itself is the root if its label says so, or if no other word of its
+    sentence can be. Otherwise its head is unknown.
+    """
+    doc, first_words = layout.doc, layout.first_words.tolist()
     own_words = np.flatnonzero(~layout.is_surplus).tolist()
     word_of_token = dict(zip(layout.tokens[own_words].tolist(), own_words, strict=True))
+    # `token.head` hides a head that has no label yet.
+    offsets = doc.to_array(HEAD).view(np.int64).tolist()
+    loops = Counter(
+        first_words[word] for index, word in word_of_token.items() if not offsets[index]
+    )
     heads = [UNKNOWN] * len(layout)
     for index, word in word_of_token.items():
-        token = layout.doc[index]
-        parent = word_of_token.get(token.head.i)
-        if token.has_head() and parent is not None and first_words[parent] == first_words[word]:
-            heads[word] = 0 if parent == word else parent - first_words[word] + 1
+        first, parent = first_words[word], word_of_token.get(index + offsets[index])
+        if parent == word:
+            label = doc[index].dep_
+            if label.lower() == ROOT_LABEL or (
+                label not in ("", _NO_RELATION) and loops[first] == 1
+            ):
+                heads[word] = 0
+        elif parent is not None and first_words[parent] == first:
+            heads[word] = parent - first + 1
     return heads
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from spacy.attrs import ORTH, SENT_START
 from spacy.training import Example
 
-from ..corpus.entity_tags import Entity, entities_of, tags_of
-from ..corpus.sentence import Sentence, Word, find_tree_fault
+from ..corpus.entity_tags import Entity, tags_of, whole_entities
+from ..corpus.sentence import Sentence, Word, find_arc_fault
 from ..errors import InputError
 from .boundaries import write_sentence_starts
 from .conversion import sentences_of
@@ -43,8 +43,10 @@ def aligned_sentences(example: Example, layout: WordLayout) -> list[Sentence]:
     gold_layout = WordLayout(example.reference)
     gold_sentences = sentences_of(gold_layout)
     for sentence in gold_sentences:
-        if fault := find_tree_fault([word.head for word in sentence.words]):
+        if fault := find_arc_fault(sentence.words):
             raise InputError(f"in the gold sentence {sentence.text[:60]!r}: {fault[1]}")
+    if layout.sentences() == [sentence.forms for sentence in gold_sentences]:
+        return gold_sentences
     words = [Word(form) for form in layout.forms()]
     match = _match_words(example, layout, gold_layout)
     first_words = layout.first_words.tolist()
@@ -65,7 +67,7 @@ def aligned_sentences(example: Example, layout: WordLayout) -> list[Sentence]:
                 word.head, word.relation = 0, gold.relation
             elif parent is not None and first_words[parent] == first:
                 word.head, word.relation = parent - first + 1, gold.relation
-        for start, end, label in entities_of([word.entity for word in sentence.words]):
+        for start, end, label in whole_entities(sentence.words):
             left, right = places[start], places[end - 1]
             if left is not None and right is not None and first_words[left] == first_words[right]:
                 inside = words[left : right + 1]

@@ -12,7 +12,7 @@ from spacy.vocab import Vocab
 
 from ..corpus.data_file import DataFile
 from ..corpus.raw import list_files, read_raw
-from ..corpus.sentence import Sentence, Word, find_tree_fault
+from ..corpus.sentence import Sentence, Word, find_arc_fault
 from ..errors import InputError
 from .conversion import annotated_doc, plain_doc, sentences_of
 from .layout import WordLayout
@@ -26,7 +26,7 @@ def read_annotated(path: Path) -> list[Sentence]:
     sentences = []
     for number, doc in enumerate(_read_docs(path), 1):
         for sentence in sentences_of(WordLayout(doc)):
-            if fault := find_tree_fault([word.head for word in sentence.words]):
+            if fault := find_arc_fault(sentence.words):
                 raise InputError(f"document {number}: {fault[1]}", path)
             sentences.append(sentence)
     if not sentences:

@@ -20,13 +20,30 @@ def annotate(
     output: Annotated[
         Path | None, Option(metavar="FILE", help="Write here instead of to standard output.")
     ] = None,
+    confidence: Annotated[
+        bool, Option("--confidence", help="Add each annotation's probability of being right.")
+    ] = False,
+    nbest: Annotated[
+        int | None, Option(metavar="K", help="Write each sentence with its K likeliest trees.")
+    ] = None,
+    least_sure: Annotated[
+        int | None, Option(metavar="N", help="Write only the N sentences most worth correcting.")
+    ] = None,
+    keep: Annotated[
+        bool, Option("--keep", help="Keep the file's annotation, and fill in only what is _.")
+    ] = False,
+    decoder: Annotated[
+        str | None,
+        Option(metavar="NAME", help="mst, eisner, mst_marginals, eisner_marginals or greedy."),
+    ] = None,
     gpu_id: Annotated[int, Option(help="The GPU to use, or -1 for the CPU.")] = -1,
 ) -> None:
     """Annotate a file. Given words and sentences are kept."""
+    from ..workflows.annotate import AnnotationOptions, load_pipeline
     from ..workflows.annotate import annotate as run
-    from ..workflows.annotate import load_pipeline
 
-    pieces = run(load_pipeline(model, gpu_id), file)
+    options = AnnotationOptions(confidence, nbest, least_sure, keep, decoder)
+    pieces = run(load_pipeline(model, gpu_id), file, options)
     # A bar would tear up results that go to the same terminal.
     is_hidden = not sys.stderr.isatty() or (output is None and sys.stdout.isatty())
     lines = tqdm(

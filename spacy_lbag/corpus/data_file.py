@@ -1,22 +1,30 @@
 """Telling the kinds of input file apart, by their content."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..errors import InputError
-from .entity_file import Columns, find_columns, read_entity_file, rewrite_entity_file
-from .lines import is_named, read_lines
+from .entity_file import Columns, find_columns, read_entity_file, rewrite_tags
+from .lines import Line, is_named, read_lines
 from .sentence import LONGEST_SENTENCE, Sentence
-from .treebank import read_treebank, rewrite_treebank
+from .treebank import read_treebank, rewrite_sentence
 
 _SAMPLED_LINES = 2000
 _NOT_ANNOTATED = (
     "expected CoNLL-U (10 tab-separated columns) or a NER file "
     "(one token a line, with a tag such as O or B-PER)"
 )
+
+
+class Passage(NamedTuple):
+    """A sentence's place in its file, with one or more annotations of it."""
+
+    gap: str  # the text since the previous sentence
+    lines: list[Line]
+    versions: Sequence[Sentence]
 
 
 @dataclass(frozen=True)
@@ -64,11 +72,33 @@ class DataFile:
                 )
             yield sentence
 
-    def rewrite(self, sentences: Iterable[Sentence]) -> Iterator[str]:
-        """Yield the file's lines, with the annotation of the sentences read from it."""
+    def passages(self, results: Iterable[Sequence[Sentence]]) -> Iterator[Passage]:
+        """Pair each sentence's versions with its lines. The last passage is the file's tail."""
+        lines, next_number = read_lines(self.path), 1
+        for versions in results:
+            own = versions[0].lines
+            gap = self._join(islice(lines, own.start - next_number))
+            yield Passage(gap, list(islice(lines, len(own))), versions)
+            next_number = own.stop
+        yield Passage(self._join(lines) or "\n" * (self.kind == "treebank"), [], [])
+
+    def rewrite(self, passage: Passage) -> str:
+        """Return the passage's lines once for each version, with blank lines between."""
         if self.columns:
-            return rewrite_entity_file(self.path, self.columns, sentences)
-        return rewrite_treebank(self.path, sentences)
+            texts = (rewrite_tags(passage.lines, each, self.columns) for each in passage.versions)
+            return "\n".join(texts)
+        return "\n".join(
+            rewrite_sentence(passage.lines, version, repeat_suffix(rank))
+            for rank, version in enumerate(passage.versions)
+        )
+
+    def _join(self, lines: Iterable[Line]) -> str:
+        return "".join(f"{line}\n" if line.strip() or self.columns else "\n" for _, line in lines)
+
+
+def repeat_suffix(rank: int) -> str:
+    """Return what keeps a sentence's id unique in its version with this rank, from 0."""
+    return f"-tree{rank + 1}" if rank else ""
 
 
 def _resembles_conllu(line: str) -> bool:

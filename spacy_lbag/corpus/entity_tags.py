@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from .sentence import Word
+
 TAG = re.compile(r"O|[BIESLU]-\S+")
 _OPENS, _CLOSES = "BSU", "ELSU"
 
@@ -28,6 +30,18 @@ def entities_of(tags: Sequence[str | None]) -> list[Entity]:
             entities.append(Entity(index, index + 1, tag[2:]))
         is_open = tag[0] not in _CLOSES
     return entities
+
+
+def whole_entities(words: Sequence[Word]) -> list[Entity]:
+    """Return the entities whose extent no untagged neighbour leaves open."""
+    tags = [word.entity for word in words]
+    return [
+        Entity(start, end, label)
+        for start, end, label in entities_of(tags)
+        if str(tags[start])[0] in _OPENS
+        and str(tags[end - 1])[0] in _CLOSES
+        and not words[end - 1].may_continue
+    ]
 
 
 def tags_of(entities: Iterable[Entity], length: int, prefixes: str = "BILU") -> list[str]:

@@ -22,6 +22,12 @@ class Word:
     relation: str | None = None
     entity: str | None = None  # a BILUO tag
     line: int | None = None
+    may_continue: bool = False  # the entity may instead go on into the next, untagged, word
+    notes: dict[str, str] | None = None  # further results, for MISC or a column of their own
+
+    @property
+    def may_be_root(self) -> bool:
+        return self.head == 0 or self.relation is None or self.relation.lower() == "root"
 
 
 class Token(NamedTuple):
@@ -36,6 +42,8 @@ class Token(NamedTuple):
 class Sentence:
     words: list[Word]
     multiwords: list[Token] = field(default_factory=list)
+    lines: range = range(0)  # where it is in its file
+    comments: dict[str, str] = field(default_factory=dict)  # to be written above it
 
     def __len__(self) -> int:
         return len(self.words)
@@ -61,14 +69,35 @@ class Sentence:
             index = token.end
 
 
-def find_tree_fault(heads: Sequence[int | None]) -> tuple[int, str] | None:
+def find_arc_fault(words: Sequence[Word]) -> tuple[int, str] | None:
+    """Return a word's index and the cause, if no tree has these heads and relations."""
+    if fault := find_tree_fault([word.head for word in words], [word.form for word in words]):
+        return fault
+    for index, word in enumerate(words):
+        if word.head and word.relation and word.may_be_root:
+            return index, f"the relation of {word.form!r} is root, but its head is {word.head}"
+    if not any(word.may_be_root for word in words if not word.head):
+        free = [index for index, word in enumerate(words) if word.head is None]
+        forms = ", ".join(repr(words[index].form) for index in free)
+        return free[0], f"no word can be the root: those without a head ({forms}) have relations"
+    return None
+
+
+def find_tree_fault(
+    heads: Sequence[int | None], forms: Sequence[str] = ()
+) -> tuple[int, str] | None:
     """Return a word's index and the cause, if no single-root tree has these heads."""
+
+    def named(number: int) -> str:
+        return f"{number} {forms[number - 1]!r}" if forms else str(number)
+
     for index, head in enumerate(heads):
         if head is not None and not 0 <= head <= len(heads):
             return index, f"head {head} is outside the sentence, which has {len(heads)} words"
     roots = [index for index, head in enumerate(heads) if head == 0]
     if len(roots) > 1:
-        return roots[1], f"two roots: words {roots[0] + 1} and {roots[1] + 1} both have head 0"
+        both = " and ".join(named(index + 1) for index in roots[:2])
+        return roots[1], f"two roots: words {both} both have head 0"
     visited_from = [0] * (len(heads) + 1)
     for first in range(1, len(heads) + 1):
         path = []
@@ -78,6 +107,6 @@ def find_tree_fault(heads: Sequence[int | None]) -> tuple[int, str] | None:
             path.append(word)
             word = heads[word - 1]
         if word and visited_from[word] == first:
-            cycle = " -> ".join(map(str, [*path[path.index(word) :], word]))
+            cycle = " -> ".join(map(named, [*path[path.index(word) :], word]))
             return word - 1, f"the heads form a cycle: {cycle}"
     return None

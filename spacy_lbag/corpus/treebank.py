@@ -1,6 +1,6 @@
 """CoNLL-U files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import conllu
@@ -8,10 +8,13 @@ from conllu.exceptions import ParseException
 from conllu.parser import DEFAULT_FIELDS, parse_id_value
 
 from ..errors import InputError
-from .lines import Line, read_blocks, read_lines
-from .sentence import Sentence, Token, Word, find_tree_fault
+from .lines import Line, read_blocks
+from .sentence import Sentence, Token, Word, find_arc_fault
 
 _UPOS, _HEAD, _RELATION, _MISC = 3, 6, 7, 9
+# What we write in MISC about each column. It is void once the column is predicted anew.
+_NOTES_ON = {"upos": ("TagProb",), "head": ("HeadProb", "DepProb"), "entity": ("NER", "EntProb")}
+_COMMENTS_ON_TREES = ("tree_prob", "tree_rank", "expected_errors")
 
 
 def read_treebank(path: Path, *, check_trees: bool = True) -> Iterator[Sentence]:
@@ -20,8 +23,9 @@ def read_treebank(path: Path, *, check_trees: bool = True) -> Iterator[Sentence]
         rows = [(number, line) for number, line in block if not line.startswith("#")]
         if rows:
             sentence = _parse_rows(rows, path)
-            if check_trees:
-                _check_tree(sentence, path)
+            sentence.lines = range(block[0][0], block[-1][0] + 1)
+            if check_trees and (fault := find_arc_fault(sentence.words)):
+                raise InputError(fault[1], path, sentence.words[fault[0]].line)
             yield sentence
 
 
@@ -58,7 +62,7 @@ def _parse_rows(rows: list[Line], path: Path) -> Sentence:
         )
         if head is not None and not (head.isascii() and head.isdigit()):
             raise InputError(f"HEAD must be a word number or _, not {head!r}", path, number)
-        head_number = None if head is None else int(head)
+        head_number = int(head) if head else 0 if (relation or "").lower() == "root" else None
         sentence.words.append(
             Word(
                 cells[1],
@@ -95,40 +99,43 @@ def _split_row(line: str, path: Path, number: int) -> list[str]:
     return cells
 
 
-def _check_tree(sentence: Sentence, path: Path) -> None:
-    if fault := find_tree_fault([word.head for word in sentence.words]):
-        raise InputError(fault[1], path, sentence.words[fault[0]].line)
-    for word in sentence.words:
-        if word.head and word.relation and word.relation.lower() == "root":
-            raise InputError(f"the relation is root, but the head is {word.head}", path, word.line)
+def rewrite_sentence(lines: Sequence[Line], sentence: Sentence, suffix: str = "") -> str:
+    """Return a sentence's own lines with its tags, tree and entities in place of theirs.
 
-
-def rewrite_treebank(path: Path, sentences: Iterable[Sentence]) -> Iterator[str]:
-    """Yield the file's lines with the sentences' tags, trees and entities in place of its own.
-
-    Words are matched to lines by their ``line``. All else stays as it is.
+    Words are matched to lines by their ``line``. All else stays as it is, unless a ``suffix``
+    marks this as a repeat, which gets an id of its own and opens no document or paragraph.
     """
-    words = (word for sentence in sentences for word in sentence.words)
-    word = next(words, None)
-    line = ""
-    for number, line in read_lines(path):
-        if word is not None and word.line == number:
-            cells = line.split("\t")[:10]
-            for column, value in (_UPOS, word.upos), (_HEAD, word.head), (_RELATION, word.relation):
-                if value is not None:
-                    cells[column] = str(value)
-            if word.entity is not None:
-                notes = [note for note in cells[_MISC].split("|") if not note.startswith("NER=")]
-                cells[_MISC] = "|".join(_entity_notes(word) + [n for n in notes if n != "_"]) or "_"
-            line = "\t".join(cells)
-            word = next(words, None)
-        yield line + "\n" if line.strip() else "\n"
-    if line.strip():
-        yield "\n"
+    words = {word.line: word for word in sentence.words}
+    void = {*sentence.comments, *(_COMMENTS_ON_TREES if sentence.words[0].head is not None else ())}
+    added = [f"# {key} = {value}" for key, value in sentence.comments.items()]
+    result = []
+    for number, line in lines:
+        if line.startswith("#"):
+            key = line[1:].partition("=")[0].strip()
+            if key not in void and not (suffix and key.startswith(("newdoc", "newpar"))):
+                result.append(line.rstrip() + suffix if suffix and key == "sent_id" else line)
+        else:
+            result += [*added, _rewrite_row(line, words[number]) if number in words else line]
+            added = []
+    return "".join(f"{line}\n" for line in result)
 
 
-def _entity_notes(word: Word) -> list[str]:
-    return [] if word.entity in (None, "O") else [f"NER={word.entity}"]
+def _rewrite_row(line: str, word: Word) -> str:
+    cells = line.split("\t")[:10]
+    for column, value in (_UPOS, word.upos), (_HEAD, word.head), (_RELATION, word.relation):
+        if value is not None:
+            cells[column] = str(value)
+    void = [
+        key for name, own in _NOTES_ON.items() if getattr(word, name) is not None for key in own
+    ]
+    kept = [note for note in cells[_MISC].split("|") if note.partition("=")[0] not in ["_", *void]]
+    cells[_MISC] = "|".join(_notes(word) + kept) or "_"
+    return "\t".join(cells)
+
+
+def _notes(word: Word) -> list[str]:
+    entity = [] if word.entity in (None, "O") else [f"NER={word.entity}"]
+    return entity + [f"{key}={value}" for key, value in (word.notes or {}).items()]
 
 
 def format_sentence(sentence: Sentence, identifier: str) -> str:
@@ -154,10 +161,10 @@ def format_sentence(sentence: Sentence, identifier: str) -> str:
                     word.form,
                     *annotation,
                     None,
-                    "|".join(_entity_notes(word) + notes) or None,
+                    "|".join(_notes(word) + notes) or None,
                 )
             )
     return conllu.TokenList(
         [conllu.Token(zip(DEFAULT_FIELDS, row, strict=True)) for row in rows],
-        conllu.Metadata(sent_id=identifier, text=sentence.text),
+        conllu.Metadata(sent_id=identifier, text=sentence.text, **sentence.comments),
     ).serialize()

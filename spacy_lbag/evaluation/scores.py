@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from ..corpus.entity_tags import entities_of
+from ..corpus.entity_tags import entities_of, whole_entities
 from .alignment import ROOT, Annotation, align
 
 TREE_PROTOCOL = "CoNLL 2018: F1 over aligned words, punctuation counted, relation subtypes ignored"
@@ -13,7 +13,7 @@ def score_trees(gold: Annotation, system: Annotation) -> dict[str, float]:
     """Return tokens, words, sentences, upos, uas, las, ucm and lcm.
 
     The last two are the shares of gold sentences whose every word is attached rightly.
-    What the gold file leaves blank is never right.
+    What the gold file leaves blank is not scored.
     """
     pairs = align(gold, system)
     heads_in_system = {**pairs, ROOT: ROOT}
@@ -30,28 +30,39 @@ def score_trees(gold: Annotation, system: Annotation) -> dict[str, float]:
             ):
                 labelled.add(left)
 
-    def over_words(correct: int) -> float:
-        return _percent(2 * correct, len(gold.words) + len(system.words))
+    def over_words(correct: Set[int], blank: Set[int] = frozenset()) -> float:
+        counted = len(gold.words) + len(system.words) - len(blank) - len(blank & pairs.keys())
+        return _percent(2 * len(correct), counted)
 
-    def complete(correct: set[int]) -> float:
-        return _percent(sum(map(correct.issuperset, gold.sentence_words)), len(gold.sentence_words))
+    def complete(correct: set[int], blank: set[int]) -> float:
+        whole = list(filter(blank.isdisjoint, gold.sentence_words))
+        return _percent(sum(map(correct.issuperset, whole)), len(whole))
 
+    no_tag, no_head, no_relation = (
+        {index for index, word in enumerate(gold.words) if getattr(word, column) is None}
+        for column in ("upos", "head", "relation")
+    )
     return {
         "tokens": _f_score(set(gold.token_spans), set(system.token_spans)),
-        "words": over_words(len(pairs)),
+        "words": over_words(pairs.keys()),
         "sentences": _f_score(set(gold.sentence_spans), set(system.sentence_spans)),
-        "upos": over_words(len(tagged)),
-        "uas": over_words(len(attached)),
-        "las": over_words(len(labelled)),
-        "ucm": complete(attached),
-        "lcm": complete(labelled),
+        "upos": over_words(tagged, no_tag),
+        "uas": over_words(attached, no_head),
+        "las": over_words(labelled, no_head | no_relation),
+        "ucm": complete(attached, no_head),
+        "lcm": complete(labelled, no_head | no_relation),
     }
 
 
 def score_entities(gold: Annotation, system: Annotation) -> dict[str, float]:
-    """Return ents_p, ents_r and ents_f."""
+    """Return ents_p, ents_r and ents_f, apart from the words whose gold tags leave room."""
     align(gold, system)
     expected, found = _entity_spans(gold), _entity_spans(system)
+    if unsettled := _unsettled_characters(gold):
+        expected, found = (
+            {span for span in spans if unsettled.isdisjoint(range(*span[:2]))}
+            for spans in (expected, found)
+        )
     return {
         "ents_p": _percent(len(expected & found), len(found)),
         "ents_r": _percent(len(expected & found), len(expected)),
@@ -66,6 +77,15 @@ def _entity_spans(annotation: Annotation) -> set[tuple[int, int, str]]:
         for words in annotation.sentence_words
         for start, end, label in entities_of([annotation.words[index].entity for index in words])
     }
+
+
+def _unsettled_characters(gold: Annotation) -> set[int]:
+    """Return the offsets in untagged words, and in entities of unknown extent."""
+    unsettled = {index for index, word in enumerate(gold.words) if word.entity != "O"}
+    for words in gold.sentence_words:
+        for start, end, _ in whole_entities(gold.words[words.start : words.stop]):
+            unsettled.difference_update(words[start:end])
+    return {offset for index in unsettled for offset in range(*gold.word_spans[index])}
 
 
 def _universal(relation: str | None) -> str | None:

@@ -1,8 +1,8 @@
 """Task heads as Thinc models, on top of any token-to-vector layer or listener."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,9 +13,11 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..adapters.layout import WordLayout, rows_of_words
+from ..errors import InputError
 from ..nn.heads import EntityHead, Head, ParserHead, TaggerHead
+from ..nn.heads.parser import DEFAULT_LOSS
 from ..nn.storage import pack, unpack
-from ..structs import UNKNOWN
+from ..structs import LOSSES, UNKNOWN
 from .batching import batches
 from .encoder import SURPLUS_STATES
 from .shim import ModuleShim, shim_of
@@ -24,8 +26,12 @@ Tok2Vec = Model[list[Doc], list[Floats2d]]
 HeadFactory = Callable[[int, Sequence[str]], Head]
 
 
+Query = Callable[[Any, Tensor, Tensor, Tensor | None], Mapping[str, Tensor]]
+"""Maps a head and a batch's states, lengths and answers to results, each ``(batch, n, ...)``."""
+
+
 class HeadInput(NamedTuple):
-    """In training the model maps this to its loss; in prediction, to ``(words, columns)``.
+    """In training the model maps this to its loss; in prediction, to the query's results by word.
 
     ``answers`` is ``(words, columns)`` over all the layouts' words: the gold ones in
     training, and optional constraints in prediction.
@@ -33,10 +39,11 @@ class HeadInput(NamedTuple):
 
     layouts: list[WordLayout]
     answers: np.ndarray | None = None
+    query: Query | None = None
 
 
 class HeadShim(ModuleShim):
-    """Rebuilds its head from a width and labels, which are stored beside the weights."""
+    """Rebuilds its head from the width, labels and temperatures stored beside the weights."""
 
     def __init__(self, factory: HeadFactory) -> None:
         super().__init__(_head_to_bytes, partial(_head_from_bytes, factory))
@@ -49,11 +56,27 @@ def build_tagger(tok2vec: Tok2Vec, recurrent_depth: int = 0) -> Model:
 
 
 def build_parser(
-    tok2vec: Tok2Vec, recurrent_depth: int = 1, arc_width: int = 128, label_width: int = 32
+    tok2vec: Tok2Vec,
+    recurrent_depth: int = 1,
+    arc_width: int = 128,
+    label_width: int = 32,
+    loss: str = DEFAULT_LOSS,
+    labelled: bool = False,
+    margin: float = 2.0,
 ) -> Model:
     """A deep biaffine parser, over ``recurrent_depth`` residual BiLSTM layers."""
+    if loss not in LOSSES:
+        raise InputError(f"the loss must be one of {', '.join(LOSSES)}, not {loss!r}")
+    if not margin > 0:
+        raise InputError(f"the margin must be greater than 0, not {margin}")
     factory = partial(
-        ParserHead, recurrent_depth=recurrent_depth, arc_width=arc_width, label_width=label_width
+        ParserHead,
+        recurrent_depth=recurrent_depth,
+        arc_width=arc_width,
+        label_width=label_width,
+        loss=loss,
+        labelled=labelled,
+        margin=margin,
     )
     return _wrap("lbag_parser", tok2vec, factory)
 
@@ -82,13 +105,15 @@ def _wrap(name: str, tok2vec: Tok2Vec, factory: HeadFactory) -> Model:
 
 
 def _head_to_bytes(head: Head) -> bytes:
-    return pack("head", {"width": head.width, "labels": head.labels}, head.state_dict())
+    description = {"width": head.width, "labels": head.labels, "temperatures": head.temperatures}
+    return pack("head", description, head.state_dict())
 
 
 def _head_from_bytes(factory: HeadFactory, content: bytes) -> Head:
     description, tensors = unpack("head", content)
     head = factory(description["width"], description["labels"])
     head.load_state_dict(tensors)
+    head.temperatures = description.get("temperatures", {})
     return head
 
 
@@ -103,7 +128,7 @@ def _forward(model: Model, inputs: HeadInput, is_train: bool) -> tuple[object, C
         by_token = xp2torch(model.ops.xp.concatenate(arrays), device=device)
         states = _word_states(by_token.requires_grad_(is_train), layouts)
         loss = torch.zeros((), device=device)
-        decoded = np.zeros((len(states), head.columns), np.int64)
+        results: dict[str, np.ndarray] = {}
         for batch in batches(lengths, device):
             answers = None
             if inputs.answers is not None:
@@ -112,9 +137,13 @@ def _forward(model: Model, inputs: HeadInput, is_train: bool) -> tuple[object, C
             arguments = batch.pad(states), torch.from_numpy(lengths[batch.sentences]).to(device)
             if is_train:
                 loss = loss + head.loss(*arguments, answers)
-            else:
-                best = head.decode(*arguments, answers).cpu().numpy()
-                decoded[batch.places[batch.is_word]] = best[batch.is_word]
+                continue
+            assert inputs.query is not None
+            for name, tensor in inputs.query(head, *arguments, answers).items():
+                values = tensor.cpu().numpy()
+                if name not in results:
+                    results[name] = np.zeros((len(states), *values.shape[2:]), values.dtype)
+                results[name][batch.places[batch.is_word]] = values[batch.is_word]
 
     def backprop(scale: float) -> list[Doc]:
         # A listener must hear back even from a batch without words: the encoder waits for it.
@@ -125,7 +154,7 @@ def _forward(model: Model, inputs: HeadInput, is_train: bool) -> tuple[object, C
             [torch2xp(part) for part in gradient.split([len(v) for v in vectors])]
         )
 
-    return loss.item() if is_train else decoded, backprop
+    return loss.item() if is_train else results, backprop
 
 
 def _word_states(by_token: Tensor, layouts: list[WordLayout]) -> Tensor:

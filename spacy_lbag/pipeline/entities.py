@@ -6,12 +6,13 @@ import numpy as np
 from spacy.language import Language
 from thinc.api import Model
 
-from ..adapters.annotations import preset_entity_words, write_entities
+from ..adapters.annotations import preset_entity_words, stored_column, write_entities
+from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
 from ..corpus.entity_tags import Entity
 from ..nn.heads.entities import OUTSIDE, entities_in
 from ..structs import UNKNOWN
-from ..training.tasks import EntityRecognition
+from ..training.tasks import EntityRecognition, answers_of
 from .head import HeadPipe, default_config
 
 
@@ -19,10 +20,20 @@ class EntityRecognizer(HeadPipe):
     """Adds entities to ``doc.ents``, around any that are there already."""
 
     task = EntityRecognition()
+    probability_kinds = ("ent",)
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray:
-        is_preset = np.concatenate([preset_entity_words(layout) for layout in layouts])
-        return np.where(is_preset, OUTSIDE, UNKNOWN)[:, None]
+        return np.concatenate([self._given_tags(layout) for layout in layouts])
+
+    def _given_tags(self, layout: WordLayout) -> np.ndarray:
+        is_preset = preset_entity_words(layout)[:, None]
+        is_binding = stored_column(layout, "entities") is not None
+        if not is_preset.any() and not is_binding:
+            return np.full((len(layout), 2), UNKNOWN)
+        answers = answers_of(self.task, self.labels, sentences_of(layout))
+        # The model sees no entity where it lacks the label, or the span crosses sentences.
+        answers = np.where(is_preset & (answers == UNKNOWN), OUTSIDE, answers)
+        return np.where(is_preset | is_binding, answers, UNKNOWN)
 
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
         labels = self.labels
@@ -37,6 +48,6 @@ class EntityRecognizer(HeadPipe):
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
 def make_entity_recognizer(
-    nlp: Language, name: str, model: Model, scorer: Callable | None
+    nlp: Language, name: str, model: Model, scorer: Callable | None, probabilities: bool
 ) -> EntityRecognizer:
-    return EntityRecognizer(nlp.vocab, model, name, scorer)
+    return EntityRecognizer(nlp.vocab, model, name, scorer, probabilities=probabilities)

@@ -13,15 +13,23 @@ from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
+from torch import Tensor
 
 from ..adapters.examples import aligned_sentences, copy_gold_boundaries, reference_sentences
 from ..adapters.layout import WordLayout
+from ..adapters.probabilities import clear_probabilities, write_probabilities
+from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..models.encoder import MODEL_NAME
-from ..models.heads import HeadInput, start_head
+from ..models.heads import HeadInput, Query, start_head
 from ..models.shim import shim_of
+from ..nn.calibration import Trial, fit_temperatures
+from ..nn.heads import Head, Prediction
 from ..training.tasks import Task, answers_of, words_of
 from .encoder import initialize_encoder
+
+Results = dict[str, np.ndarray]
+"""``answers`` and any probabilities by kind, each with a row for every word of some Docs."""
 
 
 def default_config(architecture: str, scorer: str) -> dict[str, Any]:
@@ -30,21 +38,40 @@ def default_config(architecture: str, scorer: str) -> dict[str, Any]:
     return {
         "model": {"@architectures": architecture, "tok2vec": tok2vec},
         "scorer": {"@scorers": scorer},
+        "probabilities": False,
     }
 
 
 class HeadPipe(TrainablePipe):
-    """A component around one task head. Subclasses say how its answers reach the Doc."""
+    """A component around one task head. Subclasses say how its answers reach the Doc.
+
+    With ``probabilities`` it also sets the ``*_prob`` extensions of its kinds.
+    """
 
     task: ClassVar[Task]
+    probability_kinds: ClassVar[tuple[str, ...]]
 
-    def __init__(self, vocab: Vocab, model: Model, name: str, scorer: Callable | None) -> None:
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        scorer: Callable | None,
+        *,
+        probabilities: bool = False,
+    ) -> None:
+        self.probabilities = probabilities
         self.vocab = vocab
         self.model = model
         self.name = name
         self.scorer = scorer
         self.cfg: dict[str, Any] = {}
         self._added_labels: list[str] = []
+
+    @property
+    def head(self) -> Any:
+        """The PyTorch module."""
+        return shim_of(self.model).module
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -77,8 +104,9 @@ class HeadPipe(TrainablePipe):
         ``encoder`` is a pre-trained start for an encoder that the component has to itself.
         """
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
+        sentences = reference_sentences(get_examples())
         if labels is None:
-            labels = self.task.labels(words_of(reference_sentences(get_examples())))
+            labels = self.task.labels(words_of(sentences))
         labels = sorted({*labels, *self._added_labels})
         if not labels:
             raise InputError(f"the training data has no annotation for {self.name} to learn")
@@ -93,6 +121,7 @@ class HeadPipe(TrainablePipe):
             tok2vec.initialize(X=[example.predicted for example in islice(get_examples(), 10)])
         start_head(self.model, tok2vec.get_dim("nO"), labels)
         self._label_ids()
+        self.report_on(sentences)
 
     def _size_listener(self, listener: Tok2VecListener, nlp: Language | None) -> None:
         for name, component in nlp.components if nlp else ():
@@ -110,24 +139,61 @@ class HeadPipe(TrainablePipe):
                 f"{self.name} listens to {listener.upstream_name!r}, which is not in the pipeline"
             )
 
-    def predict(self, docs: Iterable[Doc]) -> tuple[list[WordLayout], np.ndarray]:
-        """Return the Docs' layouts, and ``(words, columns)`` answers for all their words."""
+    def predict(self, docs: Iterable[Doc]) -> tuple[list[WordLayout], Results]:
+        def query(head: Head, *batch: Any) -> dict[str, Tensor]:
+            prediction = self.prediction(head, *batch)
+            return self.results(prediction, prediction.best())
+
         layouts = [WordLayout(doc) for doc in docs]
-        if not layouts:
-            return layouts, np.zeros((0, 1), np.int64)
-        return layouts, self.model.predict(HeadInput(layouts, self.constraints(layouts)))
+        return layouts, self.ask(layouts, query, self.constraints(layouts) if layouts else None)
+
+    def ask(self, layouts: list[WordLayout], query: Query, answers: np.ndarray | None) -> Results:
+        """Run a query on each batch of the layouts' sentences. Without words, it has no results."""
+        return self.model.predict(HeadInput(layouts, answers, query)) if layouts else {}
+
+    def results(self, prediction: Prediction, answers: Tensor) -> dict[str, Tensor]:
+        if not self.probabilities:
+            return {"answers": answers}
+        self.require_probabilities()
+        return {"answers": answers, **prediction.probabilities(answers, self.head.temperatures)}
+
+    def require_probabilities(self) -> None:
+        if not (self.head.is_probabilistic or self.head.temperatures):
+            raise InputError(
+                f"the loss of {self.name} gives scores, not probabilities; first call "
+                "spacy_lbag.pipeline.calibrate(nlp, held_out_examples)"
+            )
+
+    def calibrate(self, layouts: list[WordLayout], sentences: Sequence[Sentence]) -> None:
+        """Fit the temperatures on the layouts' words, if the sentences have their answers."""
+        trials = []
+
+        def query(head: Head, states: Tensor, lengths: Tensor, gold: Any) -> dict[str, Tensor]:
+            prediction = self.prediction(head, states, lengths, None)
+            answers = prediction.best()
+            trials.append(Trial(prediction, answers, head.judge(answers, gold)))
+            return {}
+
+        self.ask(layouts, query, answers_of(self.task, self.labels, sentences))
+        self.head.temperatures = fit_temperatures(self.head, trials) or self.head.temperatures
 
     def set_annotations(
-        self, docs: Iterable[Doc], predictions: tuple[list[WordLayout], np.ndarray]
+        self, docs: Iterable[Doc], predictions: tuple[list[WordLayout], Results]
     ) -> None:
-        layouts, answers = predictions
+        layouts, results = predictions
+        results = results or {"answers": np.zeros((0, self.head.columns), np.int64)}
         label_ids = self._label_ids()
         start = 0
         for doc, layout in zip(docs, layouts, strict=True):
-            if len(doc):
-                own = layout if layout.doc is doc else WordLayout(doc)
-                self.write(own, answers[start : start + len(layout)], label_ids)
+            own = {name: values[start : start + len(layout)] for name, values in results.items()}
             start += len(layout)
+            if doc.user_data:
+                clear_probabilities(doc, self.probability_kinds)
+            if len(doc):
+                layout = layout if layout.doc is doc else WordLayout(doc)
+                self.write(layout, own.pop("answers"), label_ids)
+                if own:
+                    write_probabilities(layout, own)
 
     def update(
         self,
@@ -149,6 +215,7 @@ class HeadPipe(TrainablePipe):
             layouts.append(WordLayout(example.predicted))
             sentences += aligned_sentences(example, layouts[-1])
         answers = answers_of(self.task, self.labels, sentences)
+        self.head.temperatures = {}
         set_dropout_rate(self.model, drop)
         loss, backprop = self.model.begin_update(HeadInput(layouts, answers))
         backprop(1 / max(1, len(answers)))
@@ -170,6 +237,14 @@ class HeadPipe(TrainablePipe):
     def _label_ids(self) -> np.ndarray:
         """Also called on loading: strings first added in a memory zone are freed with it."""
         return np.array([self.vocab.strings.add(label) for label in self.labels], np.uint64)
+
+    def report_on(self, sentences: Sequence[Sentence]) -> None:
+        """Log what the loss cannot take from these training sentences."""
+
+    def prediction(
+        self, head: Any, states: Tensor, lengths: Tensor, given: Tensor | None
+    ) -> Prediction:
+        return head.predict(states, lengths, given)
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
         """Return ``(words, columns)`` answers that decoding must keep, -1 where it is free."""

@@ -1,31 +1,235 @@
 """The ``lbag_parser`` component."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import torch
+from spacy.attrs import DEP, HEAD
 from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
 from thinc.api import Model
+from torch import Tensor
 
 from ..adapters.annotations import write_trees
+from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
-from ..training.tasks import Parsing
+from ..corpus.sentence import Sentence, find_arc_fault
+from ..errors import InputError
+from ..nn.heads import ParserHead
+from ..nn.heads.decoding import DECODERS, TreePrediction
+from ..structs import LOSSES, UNKNOWN, crossing_arcs
+from ..training.tasks import Parsing, answers_of, words_of
 from .head import HeadPipe, default_config
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Parse:
+    """A sentence's arcs as in CoNLL-U: heads count its words from 1, with 0 for the root.
+
+    The probabilities are None where they were not asked for.
+    """
+
+    heads: list[int]
+    relations: list[str]
+    tree_prob: float | None = None
+    head_probs: list[float] | None = None
+    dep_probs: list[float] | None = None
 
 
 class Parser(HeadPipe):
-    """Gives each sentence a single-root tree, in ``token.head`` and ``token.dep_``."""
+    """Gives each sentence a single-root tree, in ``token.head`` and ``token.dep_``.
+
+    decoder:
+        ``mst``, ``eisner``, ``mst_marginals`` or ``eisner_marginals``. None follows the loss.
+    keep:
+        Whether arcs and labels that are on the Doc already stay.
+    """
 
     task = Parsing()
+    probability_kinds = ("head", "dep", "tree")
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        scorer: Callable | None,
+        *,
+        probabilities: bool = False,
+        decoder: str | None = None,
+        keep: bool = False,
+    ) -> None:
+        super().__init__(vocab, model, name, scorer, probabilities=probabilities)
+        self.decoder = decoder
+        self.keep = keep
+
+    @property
+    def decoder(self) -> str | None:
+        return self._decoder
+
+    @decoder.setter
+    def decoder(self, name: str | None) -> None:
+        if name == "greedy":
+            raise InputError(
+                "greedy decoding may give no tree, which a Doc cannot hold; "
+                "`spacy-lbag annotate --decoder greedy` writes it to a file"
+            )
+        if name is not None and name not in DECODERS:
+            raise InputError(f"the decoder must be one of {', '.join(DECODERS)}, not {name!r}")
+        self._decoder = name
+
+    def nbest(self, docs: Iterable[Doc], count: int) -> list[list[Parse]]:
+        """Return the likeliest trees of each sentence of the Docs, which stay as they are.
+
+        The trees differ in their heads, and each has its best labels. A shared encoder must
+        have run on the Docs.
+        """
+        if count < 1:
+            raise InputError(f"the number of trees must be at least 1, not {count}")
+        self.require_probabilities()
+
+        def query(head: ParserHead, *batch: Any) -> dict[str, Tensor]:
+            prediction = self.prediction(head, *batch)
+            results: dict[str, Tensor] = {}
+            for rank, (answers, exists) in enumerate(prediction.alternatives(count)):
+                own = {"answers": answers, **prediction.probabilities(answers, head.temperatures)}
+                own["exists"] = exists[:, None].expand(answers.shape[:2])
+                results |= {f"{rank} {name}": values for name, values in own.items()}
+            return results
+
+        layouts = [WordLayout(doc) for doc in docs]
+        results = self.ask(layouts, query, self.constraints(layouts))
+        names = "answers", "exists", *self.probability_kinds
+        ranks = [
+            self._parses(layouts, {name: results[f"{rank} {name}"] for name in names})
+            for rank in range(len(results) // len(names))
+        ]
+        return [[parse for parse in own if parse] for own in zip(*ranks, strict=True)]
+
+    def greedy(self, docs: Iterable[Doc]) -> list[Parse]:
+        """Return each sentence's best head for every word, though they may form no tree."""
+
+        def query(head: ParserHead, *batch: Any) -> dict[str, Tensor]:
+            prediction = self.prediction(head, *batch)
+            return self.results(prediction, prediction.greedy())
+
+        layouts = [WordLayout(doc) for doc in docs]
+        results = self.ask(layouts, query, self.constraints(layouts))
+        return [parse for parse in self._parses(layouts, results) if parse]
+
+    def _parses(
+        self, layouts: list[WordLayout], results: dict[str, np.ndarray]
+    ) -> list[Parse | None]:
+        parses: list[Parse | None] = []
+        start, labels = 0, self.labels
+        for sentence in (each for layout in layouts for each in sentences_of(layout)):
+            own = {
+                name: values[start:][: len(sentence)].tolist() for name, values in results.items()
+            }
+            start += len(sentence)
+            relations = [
+                labels[label] if label < len(labels) else word.relation or ""
+                for (_, label), word in zip(own["answers"], sentence.words, strict=True)
+            ]
+            heads = [head for head, _ in own["answers"]]
+            probabilities = (own["tree"][0], own["head"], own["dep"]) if "tree" in own else ()
+            exists = all(own.get("exists", ()))
+            parses.append(Parse(heads, relations, *probabilities) if exists else None)
+        return parses
+
+    def prediction(
+        self, head: ParserHead, states: Tensor, lengths: Tensor, given: Tensor | None
+    ) -> TreePrediction:
+        return head.predict(states, lengths, given, self.decoder)
+
+    def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
+        if not self.keep or not any(each.doc.to_array([HEAD, DEP]).any() for each in layouts):
+            return None
+        sentences = []
+        for layout in layouts:
+            _check_arcs_stay_in_their_sentences(layout)
+            sentences += sentences_of(layout)
+        for sentence in sentences:
+            if fault := self.find_fault(sentence):
+                raise InputError(f"cannot keep the arcs of {sentence.text[:60]!r}: {fault[1]}")
+        answers = answers_of(self.task, self.labels, sentences)
+        has_label = np.array([bool(word.relation) for word in words_of(sentences)], bool)
+        answers[has_label & (answers[:, 1] == UNKNOWN), 1] = len(self.labels)
+        return answers
+
+    def find_fault(self, sentence: Sentence) -> tuple[int, str] | None:
+        """Return a word's index and the cause, if the decoder has no tree with these arcs."""
+        fault = find_arc_fault(sentence.words)
+        if fault or not DECODERS[self.decoder or self.head.default_decoder].projective:
+            return fault
+        if crossing := _crossing_words(sentence):
+            words = ", ".join(f"{index + 1} {sentence.words[index].form!r}" for index in crossing)
+            return crossing[0], f"no projective tree has the arcs of {words}; use the decoder mst"
+        return None
+
+    def report_on(self, sentences: Sequence[Sentence]) -> None:
+        if LOSSES[self.head.loss_name].projective:
+            counts = [len(_crossing_words(sentence)) for sentence in sentences]
+            logger.log(
+                logging.WARNING if any(counts) else logging.INFO,
+                "The projective loss treats %d crossing arcs, in %d of %d sentences, as unknown",
+                sum(counts), np.count_nonzero(counts), len(counts),
+            )  # fmt: skip
 
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
-        write_trees(layout, answers[:, 0], label_ids[answers[:, 1]])
+        heads, labels = answers.T
+        relations = label_ids.take(labels, mode="clip")
+        if self.keep and (labels == len(label_ids)).any():
+            given = [word.relation or "" for word in words_of(sentences_of(layout))]
+            given_ids = np.array([self.vocab.strings[label] for label in given], np.uint64)
+            relations = np.where(labels == len(label_ids), given_ids, relations)
+        write_trees(layout, heads, relations)
+
+
+def _crossing_words(sentence: Sentence) -> list[int]:
+    words = sentence.words
+    heads = [UNKNOWN, *(UNKNOWN if word.head is None else word.head for word in words)]
+    may_be_root = torch.tensor([[True, *(word.may_be_root for word in words)]])
+    is_crossing = crossing_arcs(torch.tensor([heads]), [len(words)], may_be_root)
+    return is_crossing[0, 1:].nonzero().ravel().tolist()
+
+
+def _check_arcs_stay_in_their_sentences(layout: WordLayout) -> None:
+    doc = layout.doc
+    heads = np.arange(len(doc)) + doc.to_array(HEAD).view(np.int64)
+    sentences = layout.starts.cumsum()
+    for index in layout.tokens[(sentences != sentences[heads])[layout.tokens]].tolist():
+        raise InputError(
+            f"cannot keep the arc between {doc[index].text!r} and "
+            f"{doc[int(heads[index])].text!r}: they are in different sentences"
+        )
 
 
 @Language.factory(
     "lbag_parser",
     assigns=["token.head", "token.dep", "token.is_sent_start", "doc.sents"],
-    default_config=default_config("spacy_lbag.Parser.v1", "spacy_lbag.parser_scorer.v1"),
+    default_config={
+        **default_config("spacy_lbag.Parser.v1", "spacy_lbag.parser_scorer.v1"),
+        "decoder": None,
+        "keep": False,
+    },
     default_score_weights={"dep_uas": 0.0, "dep_las": 1.0},
 )
-def make_parser(nlp: Language, name: str, model: Model, scorer: Callable | None) -> Parser:
-    return Parser(nlp.vocab, model, name, scorer)
+def make_parser(
+    nlp: Language,
+    name: str,
+    model: Model,
+    scorer: Callable | None,
+    probabilities: bool,
+    decoder: str | None,
+    keep: bool,
+) -> Parser:
+    return Parser(
+        nlp.vocab, model, name, scorer, probabilities=probabilities, decoder=decoder, keep=keep
+    )

@@ -16,6 +16,7 @@ class Tagger(HeadPipe):
     """Predicts the treebank's UPOS column, into ``token.pos_`` and ``token.tag_``."""
 
     task = Tagging()
+    probability_kinds = ("tag",)
 
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
         write_tags(layout, label_ids[answers[:, 0]])
@@ -27,5 +28,7 @@ class Tagger(HeadPipe):
     default_config=default_config("spacy_lbag.Tagger.v1", "spacy_lbag.tagger_scorer.v1"),
     default_score_weights={"pos_acc": 1.0},
 )
-def make_tagger(nlp: Language, name: str, model: Model, scorer: Callable | None) -> Tagger:
-    return Tagger(nlp.vocab, model, name, scorer)
+def make_tagger(
+    nlp: Language, name: str, model: Model, scorer: Callable | None, probabilities: bool
+) -> Tagger:
+    return Tagger(nlp.vocab, model, name, scorer, probabilities=probabilities)

@@ -79,7 +79,7 @@ class Distribution:
     @property
     def minimum_risk(self) -> Tensor:
         """The structure with the most picks expected to be right, ``(batch, rows)``."""
-        gains = [self._sums[1].detach(), *[0.0] * (len(self._parts) - 1)]
+        gains = [self._sums[1].detach(), *map(torch.zeros_like, self._parts[1:])]
         pairs = zip(self._parts, gains, strict=True)
         return self._with([own.where(own.isinf(), gain) for own, gain in pairs]).argmax
 

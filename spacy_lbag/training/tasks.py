@@ -29,15 +29,15 @@ class Tagging:
 
 class Parsing:
     def labels(self, words: Iterable[Word]) -> list[str]:
-        relations = {
-            word.relation if word.head else ROOT_LABEL for word in words if word.head is not None
-        }
-        return sorted({relation or "dep" for relation in relations})
+        return sorted({label for word in words if (label := _relation(word))})
 
     def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
-        if word.head is None:
-            return UNKNOWN, UNKNOWN
-        return word.head, label_ids.get(word.relation if word.head else ROOT_LABEL, UNKNOWN)
+        head = UNKNOWN if word.head is None else word.head
+        return head, label_ids.get(_relation(word), UNKNOWN)
+
+
+def _relation(word: Word) -> str | None:
+    return ROOT_LABEL if word.head == 0 else word.relation
 
 
 class EntityRecognition:
@@ -46,10 +46,12 @@ class EntityRecognition:
 
     def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
         if word.entity == "O":
-            return (OUTSIDE,)
+            return OUTSIDE, OUTSIDE
         if word.entity is None or word.entity[2:] not in label_ids:
-            return (UNKNOWN,)
-        return (entity_tag(label_ids[word.entity[2:]], "BILU".index(word.entity[0])),)
+            return UNKNOWN, UNKNOWN
+        prefix, label = word.entity[0], label_ids[word.entity[2:]]
+        other = {"U": "B", "L": "I"}[prefix] if word.may_continue else prefix
+        return entity_tag(label, "BILU".index(prefix)), entity_tag(label, "BILU".index(other))
 
 
 def words_of(sentences: Iterable[Sentence]) -> Iterator[Word]:
@@ -59,4 +61,5 @@ def words_of(sentences: Iterable[Sentence]) -> Iterator[Word]:
 def answers_of(task: Task, labels: Sequence[str], sentences: Iterable[Sentence]) -> np.ndarray:
     """Return ``(words, columns)`` answers for all the sentences' words in a row."""
     label_ids: dict[str | None, int] = {label: index for index, label in enumerate(labels)}
-    return np.array([task.answer(word, label_ids) for word in words_of(sentences)], np.int64)
+    rows = [task.answer(word, label_ids) for word in words_of(sentences)]
+    return np.array(rows, np.int64).reshape(-1, len(task.answer(Word(""), label_ids)))

@@ -1,21 +1,55 @@
 """Running a pipeline over a file."""
 
+import heapq
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import tee
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, tee
 from pathlib import Path
+from typing import NamedTuple
 
 import spacy
 from spacy.language import Language
 
-from ..adapters.conversion import plain_doc, sentences_of
-from ..adapters.layout import WordLayout
-from ..corpus.data_file import DataFile
+from ..corpus.data_file import DataFile, repeat_suffix
 from ..corpus.raw import read_paragraphs
 from ..corpus.sentence import Sentence
 from ..corpus.treebank import format_sentence
 from ..errors import InputError
+from ..pipeline import Parser
+from ..pipeline.head import HeadPipe
 from .device import use_device
+from .prediction import Request, Version, parser_of, predict, predict_on_words
+
+_NOTE_NAMES = {"head": "HeadProb", "dep": "DepProb", "tag": "TagProb", "ent": "EntProb"}
+# Taking up a sentence costs an annotator about as much as checking this many words.
+_WORDS_OF_OVERHEAD = 5
+
+
+@dataclass(frozen=True)
+class AnnotationOptions:
+    """The options of ``spacy-lbag annotate``."""
+
+    confidence: bool = False
+    nbest: int | None = None
+    least_sure: int | None = None
+    keep: bool = False
+    decoder: str | None = None
+
+    def __post_init__(self) -> None:
+        if any(count is not None and count < 1 for count in (self.nbest, self.least_sure)):
+            raise InputError("--nbest and --least-sure must be at least 1")
+        if self.nbest and self.decoder == "greedy":
+            raise InputError("--nbest lists trees, so it cannot go with --decoder greedy")
+
+
+class _Piece(NamedTuple):
+    """A sentence as it is written, after the text that leads up to it."""
+
+    gap: str
+    text: str
+    doubt: float
 
 
 def load_pipeline(name: str | Path, gpu_id: int = -1) -> Language:
@@ -29,33 +63,130 @@ def load_pipeline(name: str | Path, gpu_id: int = -1) -> Language:
         raise InputError(f"cannot load the pipeline: {error}", name) from None
 
 
-def annotate_sentences(nlp: Language, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-    """Yield the same words with the pipeline's annotation, and none of their own."""
-    originals, inputs = tee(sentences)
-    docs = nlp.pipe(plain_doc(nlp.vocab, sentence) for sentence in inputs)
-    for original, doc in zip(originals, docs, strict=True):
-        results = sentences_of(WordLayout(doc))
-        if [len(result) for result in results] != [len(original)]:
-            raise InputError(f"the pipeline changed the words or boundaries of {original.text!r}")
-        for word, given in zip(results[0].words, original.words, strict=True):
-            word.line = given.line
-        yield results[0]
-
-
-def annotate(nlp: Language, path: Path) -> Iterator[str]:
+def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None) -> Iterator[str]:
     """Yield the annotated file in pieces. A fault in the file is raised before the first.
 
     A treebank or NER file comes back with only the predicted columns changed. In a text
     file each line is a paragraph, and the result is CoNLL-U.
     """
+    options = options or AnnotationOptions()
     file = DataFile.inspect(path)
+    has_probabilities = options.confidence or bool(options.least_sure)
+    request = Request(options.nbest, options.decoder == "greedy", has_probabilities)
+    with _configured(nlp, options, request):
+        _check(nlp, file, options)
+        pieces = (_from_text if file.kind == "text" else _from_words)(nlp, file, options, request)
+        if options.least_sure is None:
+            yield from (piece.gap + piece.text for piece in pieces)
+        else:
+            sentences = (piece for piece in pieces if piece.text)
+            chosen = heapq.nlargest(options.least_sure, sentences, key=lambda piece: piece.doubt)
+            yield from (piece.text.rstrip("\n") + "\n\n" for piece in chosen)
+
+
+@contextmanager
+def _configured(nlp: Language, options: AnnotationOptions, request: Request) -> Iterator[None]:
+    """Switch the components to the options, and back again afterwards."""
+    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
+    if request.has_probabilities and not pipes:
+        raise InputError("--confidence and --least-sure need a pipeline of spacy-lbag components")
+    if options.keep and any(
+        {"token.head", "doc.ents"} & set(nlp.get_pipe_meta(name).assigns)
+        for name, pipe in nlp.pipeline
+        if getattr(pipe, "is_trainable", False) and pipe not in pipes
+    ):
+        raise InputError("--keep needs a parser and an entity recogniser of spacy-lbag's own")
+    changes: list[tuple[HeadPipe, str, object]] = [
+        *((pipe, "probabilities", request.has_probabilities) for pipe in pipes),
+        *((pipe, "keep", options.keep) for pipe in pipes if isinstance(pipe, Parser)),
+    ]
+    if options.decoder or options.nbest:
+        parser = parser_of(nlp)
+        # Greedy arcs may cross, and would have no probability among projective trees.
+        decoder = "mst" if request.is_greedy else options.decoder
+        changes.append((parser, "decoder", decoder or parser.decoder))
+    originals = [(pipe, name, getattr(pipe, name)) for pipe, name, _ in changes]
+    try:
+        for change in changes:
+            setattr(*change)
+        yield
+    finally:
+        for original in originals:
+            setattr(*original)
+
+
+def _check(nlp: Language, file: DataFile, options: AnnotationOptions) -> None:
     if file.kind == "text":
-        deque(read_paragraphs(path), maxlen=0)
-        docs = nlp.pipe(read_paragraphs(path))
-        sentences = (sentence for doc in docs for sentence in sentences_of(WordLayout(doc)))
-        return (format_sentence(each, str(number)) for number, each in enumerate(sentences, 1))
-    finds_entities = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
-    if file.kind == "entities" and not finds_entities:
-        raise InputError("this is a NER file, but the pipeline has no entity recogniser", path, 1)
-    deque(file.sentences(check_trees=False), maxlen=0)
-    return file.rewrite(annotate_sentences(nlp, file.sentences(check_trees=False)))
+        if options.keep:
+            raise InputError("--keep needs CoNLL-U or a NER file, but this is text", file.path, 1)
+        deque(read_paragraphs(file.path), maxlen=0)
+        return
+    if file.kind == "entities":
+        if not any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
+            cause = "this is a NER file, but the pipeline has no entity recogniser"
+            raise InputError(cause, file.path, 1)
+        if options.nbest:
+            raise InputError("--nbest lists trees, which a NER file cannot hold", file.path, 1)
+    parsers = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Parser) and options.keep]
+    for sentence in file.sentences(check_trees=options.keep):
+        for parser in parsers:
+            if fault := parser.find_fault(sentence):
+                raise InputError(fault[1], file.path, sentence.words[fault[0]].line)
+
+
+def _from_text(
+    nlp: Language, file: DataFile, options: AnnotationOptions, request: Request
+) -> Iterator[_Piece]:
+    results = chain.from_iterable(predict(nlp, read_paragraphs(file.path), request))
+    for number, versions in enumerate(results, 1):
+        texts = (
+            format_sentence(sentence, f"{number}{repeat_suffix(rank)}")
+            for rank, sentence in enumerate(_with_notes(versions, options))
+        )
+        yield _Piece("", "".join(texts), _doubt(versions[0]))
+
+
+def _from_words(
+    nlp: Language, file: DataFile, options: AnnotationOptions, request: Request
+) -> Iterator[_Piece]:
+    given = file.sentences(check_trees=False)
+    results = predict_on_words(nlp, given, request, keep=options.keep)
+    if file.kind == "entities":
+        results = ([_only_entities(version) for version in own] for own in results)
+    results, again = tee(results)
+    for passage in file.passages(_with_notes(versions, options) for versions in results):
+        doubt = _doubt(next(again)[0]) if passage.versions else 0.0
+        yield _Piece(passage.gap, file.rewrite(passage), doubt)
+
+
+def _only_entities(version: Version) -> Version:
+    kept = [{"ent": own["ent"]} if "ent" in own else {} for own in version.probabilities]
+    return Version(version.sentence, kept)
+
+
+def _with_notes(versions: list[Version], options: AnnotationOptions) -> list[Sentence]:
+    """Return the sentences, with the probabilities that are to be written."""
+    for rank, version in enumerate(versions, 1):
+        sentence, probabilities = version
+        if options.nbest:
+            sentence.comments["tree_rank"] = str(rank)
+        if (options.confidence or options.nbest) and "tree" in probabilities[0]:
+            sentence.comments["tree_prob"] = f"{probabilities[0]['tree']:.4g}"
+        if options.least_sure:
+            sentence.comments["expected_errors"] = f"{_expected_errors(version):.2f}"
+        if options.confidence:
+            for word, own in zip(sentence.words, probabilities, strict=True):
+                notes = ((name, own.get(kind)) for kind, name in _NOTE_NAMES.items())
+                word.notes = {name: f"{value:.4f}" for name, value in notes if value is not None}
+    return [version.sentence for version in versions]
+
+
+def _expected_errors(version: Version) -> float:
+    """A labelled arc, a tag and an entity tag each count once."""
+    kinds = "dep", "tag", "ent"
+    return sum(1 - own.get(kind, 1.0) for own in version.probabilities for kind in kinds)
+
+
+def _doubt(version: Version) -> float:
+    """Return the errors that an annotator can expect to mend per word of effort."""
+    return _expected_errors(version) / (len(version.sentence) + _WORDS_OF_OVERHEAD)

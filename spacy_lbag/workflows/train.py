@@ -18,15 +18,15 @@ from ..evaluation.alignment import Annotation
 from ..evaluation.scores import score_entities, score_trees
 from ..files import replacing
 from ..models.heads import start_head
-from ..models.shim import shim_of
 from ..nn.encoder import Encoder
 from ..nn.text import IndexedText
 from ..pipeline import SharedEncoder
+from ..pipeline.calibration import CALIBRATION_WORDS, calibrate_on_sentences
 from ..pipeline.head import HeadPipe
 from ..training.fine_tuning import Gold, Network
 from ..training.tasks import answers_of, words_of
-from .annotate import annotate_sentences
 from .job import JobOptions, index_raw, load_given_encoder, prepare_encoder, start_job, start_run
+from .prediction import annotate_sentences
 from .recipe import build
 from .stages import TrainingResult, default_training_steps, run_stages
 from .training_data import guess_rules, load_training_data
@@ -72,11 +72,15 @@ def train(
     steps = default_training_steps(recipe, gold, unlabelled)
     folder = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
     run = start_run(nlp, options, steps, folder, [text.tokens, text.lengths, *gold.answers])
-    run.budget.set_aside(sum(map(len, data.dev)) / _SCORING_WORDS_PER_SECOND)
+    dev_words = sum(map(len, data.dev))
+    run.budget.set_aside(
+        (dev_words + 1.5 * min(dev_words, CALIBRATION_WORDS)) / _SCORING_WORDS_PER_SECOND
+    )
     score = partial(_score, nlp, data.dev)
     result = run_stages(
         run, recipe, network, gold, unlabelled, is_pretrained=is_pretrained, score=score
     )
+    calibrate_on_sentences(nlp, data.dev)
     _save(nlp, result, output)
     run.checkpoints.clear()
     return result
@@ -137,7 +141,8 @@ def _start_heads(
         assert isinstance(pipe, HeadPipe)
         pipe.model.get_ref("tok2vec").set_dim("nO", encoder.sizes.width, force=True)
         start_head(pipe.model, encoder.sizes.width, own)
-        heads.append(shim_of(pipe.model).module)
+        pipe.report_on(sentences)
+        heads.append(pipe.head)
         answers.append(answers_of(pipe.task, pipe.labels, sentences))
     return Network(encoder, heads), Gold(encoder.lexicon.encode(text), answers)
 

@@ -3,6 +3,8 @@ import pytest
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.errors import InputError
 
+from ..conftest import rewritten
+
 
 def read(path):
     return [[(w.form, w.entity) for w in each.words] for each in DataFile.inspect(path).sentences()]
@@ -50,7 +52,7 @@ def test_rewriting_keeps_columns_and_scheme(write):
     file = DataFile.inspect(write("-DOCSTART-\n\na\tx\tS-PER\nb\ty\tO\n"))
     (sentence,) = file.sentences()
     sentence.words[0].entity, sentence.words[1].entity = "B-LOC", "L-LOC"
-    assert "".join(file.rewrite([sentence])) == "-DOCSTART-\n\na\tx\tB-LOC\nb\ty\tE-LOC\n"
+    assert rewritten(file, [sentence]) == "-DOCSTART-\n\na\tx\tB-LOC\nb\ty\tE-LOC\n"
 
 
 def test_a_file_without_sentence_breaks_is_refused(write):

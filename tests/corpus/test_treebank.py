@@ -9,6 +9,7 @@ from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.errors import InputError
 
 from .. import toy
+from ..conftest import rewritten
 from ..toy import conllu
 
 CLEAN = conllu(
@@ -60,12 +61,15 @@ def test_files_as_people_save_them_read_like_the_clean_one(write, content):
         ("# only a comment\n", "1: the file holds no sentences"),
         (conllu("1 a X 0 root", "2\tb\t_\tX\t_\t_\t1\tdep\t_"), "2: expected 10 columns, found 9"),
         ("1 a _ X _ _ 0 root _ _\n", "1: .*tabs, not spaces"),
-        (conllu("# c", "1 a X 2 dep", "2 b X 1 dep", "3 c X 0 root"), "2: .*cycle: 1 -> 2 -> 1"),
-        (conllu("1 a X 0 root", "2 b X 2 dep"), "2: .*cycle: 2 -> 2"),
+        (
+            conllu("# c", "1 a X 2 dep", "2 b X 1 dep", "3 c X 0 root"),
+            "2: .*cycle: 1 'a' -> 2 'b' -> 1 'a'",
+        ),
+        (conllu("1 a X 0 root", "2 b X 2 dep"), "2: .*cycle: 2 'b' -> 2 'b'"),
         (conllu("1 a X 0 root", "2 b X 99 dep"), "2: head 99 is outside"),
         (conllu("1 a X 0 root", "2 b X 0 root"), "2: two roots"),
         (conllu("1 a X 0 root", "2 b X one dep"), "2: HEAD must be"),
-        (conllu("1 a X 0 root", "2 b X 1 root"), "2: the relation is root"),
+        (conllu("1 a X 0 root", "2 b X 1 root"), "2: the relation of 'b' is root"),
         (conllu("1 a X 0 root", "1 b X 0 root"), "2: expected word 2, not 1; is a blank line"),
         (conllu("1 a X 0 root", "x b X 1 dep"), "2: 'x' is not a word number"),
         (conllu("1-3 ab", "1 a X 0 root", "2 b X 1 dep"), "1: the range reaches past"),
@@ -105,7 +109,7 @@ def test_rewriting_changes_only_the_predicted_columns(write):
     file = DataFile.inspect(write(CLEAN))
     sentences = list(file.sentences())
     sentences[0].words[1].upos = "PART"
-    assert "".join(file.rewrite(sentences)) == CLEAN.replace("ADP", "PART")
+    assert rewritten(file, sentences) == CLEAN.replace("ADP", "PART")
 
 
 @pytest.mark.parametrize(

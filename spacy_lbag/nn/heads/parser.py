@@ -1,26 +1,32 @@
-"""The deep biaffine parser (Dozat and Manning 2017), with a global loss over arcs."""
+"""The deep biaffine parser (Dozat and Manning 2017), under any of the six tree losses."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...structs import UNKNOWN, DependencyTree
+from ...structs import LOSSES, tree_loss
+from ..randomness import generator
 from ..transformer import distance_buckets
 from .base import Head
+from .decoding import DECODERS, TreePrediction, has_label_without_head, with_root_row
 
 ROOT_LABEL = "root"
+DEFAULT_LOSS = "global_nproj_prob"
 _MAX_DISTANCE = 12
 
 
 class ParserHead(Head):
     """Its answers have two columns: the head (from 1, with 0 for the root) and the label.
 
-    Labels are scored only on the arcs chosen, which in training are the gold ones.
+    ``loss``, ``labelled`` and ``margin`` are those of :func:`tree_loss`. Unless ``labelled``,
+    labels are scored only on the arcs chosen, which in training are the gold ones.
     """
 
     columns = 2
+    calibrated_kinds = ("head", "dep")
 
     def __init__(
         self,
@@ -30,11 +36,17 @@ class ParserHead(Head):
         recurrent_depth: int,
         arc_width: int,
         label_width: int,
+        loss: str = DEFAULT_LOSS,
+        labelled: bool = False,
+        margin: float = 2.0,
     ) -> None:
         # Even an unlabelled treebank needs a label for the root and one for the other arcs.
         relations = [label for label in labels if label.lower() != ROOT_LABEL] or ["dep"]
         labels = [ROOT_LABEL, *relations]
         super().__init__(width, labels, recurrent_depth)
+        self.loss_name, self.labelled, self.margin = loss, labelled, margin
+        self.is_probabilistic = LOSSES[loss].kind in ("local", "prob")
+        self.default_decoder = "eisner" if LOSSES[loss].projective else "mst"
         self.root = nn.Parameter(torch.randn(width))
         self.role_widths = [arc_width, arc_width, label_width, label_width]
         self.roles = nn.Linear(width, sum(self.role_widths))
@@ -64,29 +76,66 @@ class ParserHead(Head):
         )
         return arcs, label_dependents, label_heads
 
-    def score_labels(self, as_dependent: Tensor, as_head: Tensor, heads: Tensor) -> Tensor:
-        """Return ``(batch, n, labels)`` scores for the arcs to ``(batch, n)`` heads."""
-        chosen = as_head.gather(1, heads[..., None].expand(-1, -1, as_head.shape[-1]))
-        left = functional.pad(as_dependent[:, 1:], (0, 1), value=1.0)
-        right = functional.pad(chosen, (0, 1), value=1.0)
-        return self.label_form((left[..., :, None] * right[..., None, :]).flatten(2))
+    def score_labels(self, as_dependent: Tensor, as_head: Tensor, heads: Tensor | None) -> Tensor:
+        """Return ``(batch, n + 1, 1, labels)`` scores for the arcs to ``(batch, n + 1)`` heads.
+
+        Without heads, return ``(batch, n + 1, n + 1, labels)`` for all arcs. The root's arc,
+        and no other, may have the label ``root``.
+        """
+        left, right = (functional.pad(each, (0, 1), value=1.0) for each in (as_dependent, as_head))
+        batch_size, size, width = right.shape
+        if heads is None:
+            halves = functional.linear(right, self.label_form.weight.view(-1, width))
+            scores = left @ halves.view(batch_size, -1, width).mT
+            scores = scores.view(batch_size, size, size, -1)
+            is_root_arc = torch.arange(size, device=right.device)[:, None] == 0
+        else:
+            chosen = right.gather(1, heads.clamp(min=0)[..., None].expand(-1, -1, width))
+            products = left[..., :, None] * chosen[..., None, :]
+            scores = self.label_form(products.flatten(2))[:, :, None]
+            is_root_arc = heads[..., None, None] == 0
+        is_root_label = torch.arange(len(self.labels), device=right.device) == 0
+        return scores + torch.where(is_root_arc == is_root_label, 0, -math.inf)
 
     def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
         arcs, as_dependent, as_head = self(states, lengths)
-        heads, labels = answers.unbind(-1)
-        tree_loss = -DependencyTree(arcs, lengths).log_prob(functional.pad(heads, (1, 0))).sum()
-        label_loss = functional.cross_entropy(
-            self.score_labels(as_dependent, as_head, heads.clamp(min=0)).flatten(0, 1),
-            labels.masked_fill(heads == UNKNOWN, UNKNOWN).flatten(),
-            ignore_index=UNKNOWN,
-            reduction="sum",
-        )
-        return tree_loss + label_loss
+        heads, labels = with_root_row(answers)
+        needs_all_arcs = self._sums_labels or has_label_without_head(heads, labels)
+        label_scores = self.score_labels(as_dependent, as_head, None if needs_all_arcs else heads)
+        return tree_loss(
+            self.loss_name, arcs, lengths, heads, label_scores, labels,
+            labelled=self.labelled, margin=self.margin, generator=generator(),
+        ).sum()  # fmt: skip
 
-    def decode(self, states: Tensor, lengths: Tensor, given: Tensor | None = None) -> Tensor:
+    def predict(
+        self,
+        states: Tensor,
+        lengths: Tensor,
+        given: Tensor | None = None,
+        decoder: str | None = None,
+    ) -> TreePrediction:
+        """``decoder`` is a key of ``DECODERS``; by default the one that suits the loss."""
         arcs, as_dependent, as_head = self(states, lengths)
-        heads = DependencyTree(arcs, lengths).argmax[:, 1:]
-        scores = self.score_labels(as_dependent, as_head, heads)
-        # The root arc, and no other, is labelled `root`.
-        labels = torch.where(heads == 0, 0, scores[..., 1:].argmax(-1) + 1)
-        return torch.stack([heads, labels], dim=-1)
+        is_single = self.loss_name == "single"
+
+        def score_labels(heads: Tensor | None) -> Tensor:
+            scores = self.score_labels(as_dependent, as_head, heads)
+            if is_single:
+                return functional.logsigmoid(scores)
+            return scores if self._sums_labels else scores.log_softmax(-1)
+
+        # Local's softmax over heads would take the same amount from every tree.
+        return TreePrediction(
+            functional.logsigmoid(arcs) if is_single else arcs,
+            score_labels,
+            lengths,
+            given,
+            decoder=DECODERS[decoder or self.default_decoder],
+            labelled=self.labelled,
+            label_count=len(self.labels),
+        )
+
+    @property
+    def _sums_labels(self) -> bool:
+        """Whether the loss ranges over labelled trees, which leaves labels' scores raw."""
+        return self.labelled and LOSSES[self.loss_name].is_global

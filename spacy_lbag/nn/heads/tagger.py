@@ -1,16 +1,32 @@
 """One softmax per word."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ...structs import UNKNOWN
-from .base import Head
+from .base import Head, Prediction
+
+
+class _Tags(NamedTuple):
+    scores: Tensor  # (batch, n, tags)
+
+    def best(self) -> Tensor:
+        return self.scores.argmax(-1, keepdim=True)
+
+    def probabilities(
+        self, answers: Tensor, temperatures: Mapping[str, float]
+    ) -> dict[str, Tensor]:
+        shares = (self.scores / temperatures.get("tag", 1.0)).softmax(-1)
+        return {"tag": shares.gather(-1, answers)[..., 0]}
 
 
 class TaggerHead(Head):
     """Its answers have one column, the tag."""
+
+    calibrated_kinds = ("tag",)
 
     def __init__(self, width: int, labels: Sequence[str], *, recurrent_depth: int) -> None:
         super().__init__(width, labels, recurrent_depth)
@@ -26,5 +42,5 @@ class TaggerHead(Head):
             scores, answers.flatten(), ignore_index=UNKNOWN, reduction="sum"
         )
 
-    def decode(self, states: Tensor, lengths: Tensor, given: Tensor | None = None) -> Tensor:
-        return self(states, lengths).argmax(-1, keepdim=True)
+    def predict(self, states: Tensor, lengths: Tensor, given: Tensor | None = None) -> Prediction:
+        return _Tags(self(states, lengths))

@@ -1,0 +1,71 @@
+"""The ``*_prob`` extensions of tokens and spans.
+
+Their values go straight to where spaCy keeps them, in ``doc.user_data``, which is quicker than
+through ``token._`` and lets them be cleared.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+from spacy.attrs import IDX
+from spacy.tokens import Doc, Span, Token
+
+from .annotations import store_column, stored_column
+from .layout import WordLayout
+
+TOKEN_KINDS = ("head", "dep", "tag", "ent")
+SPAN_KINDS = ("tree", "ent")
+_EXTENSION = "._."
+
+for _owner, _kinds in (Token, TOKEN_KINDS), (Span, SPAN_KINDS):
+    for _kind in _kinds:
+        if not _owner.has_extension(f"{_kind}_prob"):
+            _owner.set_extension(f"{_kind}_prob", default=None)
+
+
+def clear_probabilities(doc: Doc, kinds: Collection[str]) -> None:
+    """Drop the values of an earlier run, which no longer describe the annotation."""
+    names = [f"{kind}_prob" for kind in kinds]
+    for key in list(doc.user_data):
+        if isinstance(key, tuple) and len(key) == 4 and key[0] == _EXTENSION and key[1] in names:
+            del doc.user_data[key]
+    for name in names:
+        doc.user_data.pop(f"spacy_lbag.{name}", None)
+
+
+def write_probabilities(layout: WordLayout, by_kind: Mapping[str, np.ndarray]) -> None:
+    """Set the extensions from ``(words,)`` values. A span gets that of its first word."""
+    doc = layout.doc
+    is_own = ~layout.is_surplus
+    offsets = doc.to_array(IDX)[layout.tokens[is_own]].tolist()
+    entries: dict = doc.user_data
+    for kind, values in by_kind.items():
+        name = f"{kind}_prob"
+        if kind in TOKEN_KINDS:
+            keys = ((_EXTENSION, name, offset, None) for offset in offsets)
+            entries.update(zip(keys, values[is_own].tolist(), strict=True))
+        if kind in SPAN_KINDS:
+            spans: Iterable[Span] = doc.sents if kind == "tree" else doc.ents
+            for span in spans:
+                first, stop = np.searchsorted(layout.tokens, [span.start, span.end])
+                if first < stop:
+                    entries[_EXTENSION, name, span.start_char, span.end_char] = float(values[first])
+        if layout.surplus:
+            store_column(layout, name, values.tolist())
+
+
+def read_probabilities(layout: WordLayout) -> list[dict[str, float]]:
+    """Return each word's probabilities by kind. ``tree`` is that of its sentence."""
+    doc = layout.doc
+    tokens = [doc[index] for index in layout.tokens.tolist()]
+    columns: dict[str, Sequence] = {
+        kind: [token._.get(f"{kind}_prob") for token in tokens] for kind in TOKEN_KINDS
+    }
+    if columns["head"] and columns["head"][0] is not None:
+        by_token = [sentence._.tree_prob for sentence in doc.sents for _ in sentence]
+        columns["tree"] = [by_token[token.i] for token in tokens]
+    columns = {kind: stored_column(layout, f"{kind}_prob") or own for kind, own in columns.items()}
+    return [
+        {kind: own[index] for kind, own in columns.items() if own[index] is not None}
+        for index in range(len(layout))
+    ]

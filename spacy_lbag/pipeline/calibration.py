@@ -1,0 +1,48 @@
+"""Fitting the temperatures that make a pipeline's probabilities mean what they say."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+from spacy.language import Language
+from spacy.training import Example
+from spacy.util import resolve_dot_names
+
+from ..adapters.conversion import plain_doc
+from ..adapters.examples import reference_sentences
+from ..adapters.layout import WordLayout
+from ..corpus.sentence import Sentence
+from .head import HeadPipe
+
+CALIBRATION_WORDS = 20_000
+"""A temperature is one number, and more words than this would only cost time."""
+
+
+def calibrate(nlp: Language, examples: Iterable[Example]) -> None:
+    """Fit every component's temperatures on held-out examples. No annotation changes by it."""
+    calibrate_on_sentences(nlp, reference_sentences(examples))
+
+
+def calibrate_on_sentences(nlp: Language, sentences: Sequence[Sentence]) -> None:
+    stride = math.ceil(sum(map(len, sentences)) / CALIBRATION_WORDS)
+    sentences = sentences[:: max(1, stride)]
+    # The zone keeps these words out of the saved vocabulary.
+    with nlp.memory_zone():
+        docs = [plain_doc(nlp.vocab, sentence) for sentence in sentences]
+        for name, pipe in nlp.pipeline:
+            if isinstance(pipe, HeadPipe):
+                pipe.calibrate([WordLayout(doc) for doc in docs], sentences)
+            elif hasattr(pipe, "listener_map"):
+                others = [other for other in nlp.pipe_names if other != name]
+                docs = list(nlp.pipe(docs, disable=others))
+
+
+def build_calibration() -> Callable[[Language], Language]:
+    """For ``training.before_to_disk``: calibrate on the dev corpus whenever spaCy saves."""
+
+    def calibrate_on_dev(nlp: Language) -> Language:
+        config = nlp.config.interpolate()
+        (corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
+        calibrate(nlp, corpus(nlp))
+        return nlp
+
+    return calibrate_on_dev
