@@ -24,5 +24,8 @@ def kernel(function: Callable, **options: Any) -> Callable:
         return njit(function, **options)
 
 
-summing_kernel = partial(kernel, fastmath={"reassoc", "contract"})
+summing_kernel = partial(kernel, forceinline=True, fastmath={"reassoc", "contract"})
 """For sums of positive terms. They may be reordered, and so use vector instructions."""
+
+inlined = partial(kernel, forceinline=True)
+"""For steps on short rows, where a call would cost more than the work."""

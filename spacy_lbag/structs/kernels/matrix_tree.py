@@ -17,7 +17,7 @@ import math
 
 import numpy as np
 
-from . import kernel
+from . import inlined, kernel
 from .semirings import dot, log_add, shifted_arcs
 
 # Weights start at 1 or below, and only pivots below 1 can magnify an error. While their
@@ -82,7 +82,7 @@ def _eliminate(scores: np.ndarray, marginals: np.ndarray) -> float:
     return np.log(pivots).sum()
 
 
-@kernel
+@inlined
 def _add_scaled(target: np.ndarray, source: np.ndarray, factor: float) -> None:
     if factor != 0:
         for index in range(len(source)):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from . import kernel, summing_kernel
+from . import inlined, kernel, summing_kernel
 
 MAXIMUM, LINEAR, LOGARITHMIC = range(3)
 """Cells hold the best log-weight, the total weight, or the total weight's logarithm."""
@@ -30,7 +30,7 @@ def dot(first: np.ndarray, second: np.ndarray) -> float:
     return total
 
 
-@kernel
+@inlined
 def combine(first: np.ndarray, second: np.ndarray, semiring: int) -> float:
     """Return the sum of the rows' products."""
     if semiring == LINEAR:
@@ -48,7 +48,7 @@ def combine(first: np.ndarray, second: np.ndarray, semiring: int) -> float:
     return best + math.log(total)
 
 
-@kernel
+@inlined
 def spread(
     first: np.ndarray,
     second: np.ndarray,
