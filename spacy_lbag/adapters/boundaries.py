@@ -68,9 +68,9 @@ def _without_guesses_from_arcs(doc: Doc, given: np.ndarray, offsets: np.ndarray)
     tops = [doc[index] for index in np.flatnonzero(offsets == 0).tolist()]
     derived = np.full(len(doc), -1)
     derived[[top.left_edge.i for top in tops if top.dep]] = 1
-    is_touched = is_spanned | np.roll(is_spanned, -1) | np.array_equal(given, derived)
-    known = np.where(is_touched & (given <= derived), 0, given)
-    known[is_spanned & (known == 0)] = -1
+    was_loaded = doc.has_annotation("DEP") and np.array_equal(given, derived)
+    is_guess = was_loaded | (np.roll(is_spanned, -1) & (given <= derived))
+    known = np.where(is_spanned, -1, np.where(is_guess, 0, given))
     sentences = _complete(doc, known).cumsum()
     for first, second in pairwise(top for top in tops if top.dep_.lower() == "root"):
         if sentences[first.i] == sentences[second.i] and not known[second.left_edge.i]:

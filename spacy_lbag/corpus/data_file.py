@@ -50,14 +50,19 @@ class DataFile:
             raise InputError(_NOT_ANNOTATED, path, 1)
         return cls(path, "treebank" if is_named(path, ".conllu") else "text")
 
-    def sentences(self, *, check_trees: bool = True) -> Iterator[Sentence]:
-        """Yield the sentences of an annotated file. Having none is an error."""
+    def sentences(
+        self, *, check_trees: bool = True, noted_entities: bool = False
+    ) -> Iterator[Sentence]:
+        """Yield the sentences of an annotated file. Having none is an error.
+
+        With ``noted_entities``, a treebank's words take the entity tags in their MISC column.
+        """
         if self.kind == "text":
             raise InputError(_NOT_ANNOTATED, self.path, 1)
         sentences = (
             read_entity_file(self.path, self.columns)
             if self.columns
-            else read_treebank(self.path, check_trees=check_trees)
+            else read_treebank(self.path, check_trees=check_trees, noted_entities=noted_entities)
         )
         first = next(sentences, None)
         if first is None:

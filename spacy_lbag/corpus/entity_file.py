@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,13 +67,15 @@ def read_entity_file(path: Path, columns: Columns) -> Iterator[Sentence]:
     """Yield a file's sentences. Comments and document markers are passed over."""
     counts: Counter[str] = Counter()
     words: list[Word] = []
-    for number, line in read_lines(path):
+    first_line = 1
+    for number, line in chain(read_lines(path), [(0, "")]):
         cells = columns.split(line)
         tag = cells[columns.tag] if len(cells) > columns.tag else ""
         if not line.strip() or _MARKER.fullmatch(line):
             if words:
-                yield _with_biluo_tags(words, columns, path, counts)
-            words = []
+                _respell_as_biluo(words, columns, path, counts)
+                yield Sentence(words, lines=range(first_line, (words[-1].line or 0) + 1))
+            words, first_line = [], number + 1
         elif _is_comment(line, cells[0], tag):
             continue
         elif not _is_tag(tag):
@@ -83,8 +86,6 @@ def read_entity_file(path: Path, columns: Columns) -> Iterator[Sentence]:
         else:
             entity = None if tag == _UNTAGGED else tag
             words.append(Word(cells[columns.token], entity=entity, line=number))
-    if words:
-        yield _with_biluo_tags(words, columns, path, counts)
     if counts["unopened"]:
         logger.warning(
             "%s: %d of %d entities start without B-; each was read as a new entity",
@@ -102,9 +103,9 @@ def _is_comment(line: str, first_cell: str, tag: str) -> bool:
     return line.startswith("#") and not is_token
 
 
-def _with_biluo_tags(
+def _respell_as_biluo(
     words: list[Word], columns: Columns, path: Path, counts: Counter[str]
-) -> Sentence:
+) -> None:
     """An entity beside an untagged word may reach into it, as far as its own tags allow."""
     given = [word.entity for word in words]
     for start, end, label in entities_of(given):
@@ -124,7 +125,6 @@ def _with_biluo_tags(
         for word, tag in zip(words[start:end], tags, strict=False):
             word.entity = tag
         words[end - 1].may_continue = may_go_on and not goes_on
-    return Sentence(words, lines=range(words[0].line or 0, (words[-1].line or 0) + 1))
 
 
 def rewrite_tags(lines: Sequence[Line], sentence: Sentence, columns: Columns) -> str:
@@ -140,5 +140,7 @@ def rewrite_tags(lines: Sequence[Line], sentence: Sentence, columns: Columns) ->
         assert word.line is not None
         cells = result[word.line].split(columns.separator)
         cells[columns.tag] = tag
-        result[word.line] = (columns.separator or " ").join([*cells, *(word.notes or {}).values()])
+        if cells[-1].startswith("EntProb="):
+            del cells[-1]
+        result[word.line] = (columns.separator or " ").join([*cells, *word.written_notes])
     return "".join(f"{line}\n" for line in result.values())

@@ -26,6 +26,10 @@ class Word:
     notes: dict[str, str] | None = None  # further results, for MISC or a column of their own
 
     @property
+    def written_notes(self) -> list[str]:
+        return [f"{key}={value}" for key, value in (self.notes or {}).items()]
+
+    @property
     def may_be_root(self) -> bool:
         return self.head == 0 or self.relation is None or self.relation.lower() == "root"
 

@@ -8,6 +8,7 @@ from conllu.exceptions import ParseException
 from conllu.parser import DEFAULT_FIELDS, parse_id_value
 
 from ..errors import InputError
+from .entity_tags import TAG, entities_of, tags_of
 from .lines import Line, read_blocks
 from .sentence import Sentence, Token, Word, find_arc_fault
 
@@ -17,7 +18,9 @@ _NOTES_ON = {"upos": ("TagProb",), "head": ("HeadProb", "DepProb"), "entity": ("
 _COMMENTS_ON_TREES = ("tree_prob", "tree_rank", "expected_errors")
 
 
-def read_treebank(path: Path, *, check_trees: bool = True) -> Iterator[Sentence]:
+def read_treebank(
+    path: Path, *, check_trees: bool = True, noted_entities: bool = False
+) -> Iterator[Sentence]:
     """Yield a file's sentences. Empty nodes are not words, and are passed over."""
     for block in read_blocks(path):
         rows = [(number, line) for number, line in block if not line.startswith("#")]
@@ -26,6 +29,8 @@ def read_treebank(path: Path, *, check_trees: bool = True) -> Iterator[Sentence]
             sentence.lines = range(block[0][0], block[-1][0] + 1)
             if check_trees and (fault := find_arc_fault(sentence.words)):
                 raise InputError(fault[1], path, sentence.words[fault[0]].line)
+            if noted_entities:
+                _read_noted_entities(sentence, dict(rows))
             yield sentence
 
 
@@ -87,6 +92,18 @@ def _parse_rows(rows: list[Line], path: Path) -> Sentence:
     return sentence
 
 
+def _read_noted_entities(sentence: Sentence, lines: dict[int, str]) -> None:
+    """Take tags of any scheme from ``NER=`` notes. A word without one stays unknown."""
+    tags = []
+    for word in sentence.words:
+        notes = lines[word.line or 0].split("\t")[_MISC].strip().split("|")
+        own = (note.removeprefix("NER=") for note in notes if note.startswith("NER="))
+        tags.append(next(filter(TAG.fullmatch, own), None))
+    spelt = tags_of(entities_of(tags), len(tags))
+    for word, given, tag in zip(sentence.words, tags, spelt, strict=True):
+        word.entity = given and tag
+
+
 def _split_row(line: str, path: Path, number: int) -> list[str]:
     cells = [cell.strip() for cell in line.split("\t")]
     if len(cells) < 10 or any(cells[10:]):
@@ -135,7 +152,7 @@ def _rewrite_row(line: str, word: Word) -> str:
 
 def _notes(word: Word) -> list[str]:
     entity = [] if word.entity in (None, "O") else [f"NER={word.entity}"]
-    return entity + [f"{key}={value}" for key, value in (word.notes or {}).items()]
+    return entity + word.written_notes
 
 
 def format_sentence(sentence: Sentence, identifier: str) -> str:

@@ -44,3 +44,16 @@ def build_optimizer(
     return TorchOptimizer(
         learn_rate, encoder_share=encoder_share, weight_decay=weight_decay, muon=muon
     )
+
+
+def build_schedule(
+    initial_rate: float, warmup_steps: int, total_steps: int | str
+) -> float | Iterable[float]:
+    """A rate that rises and then falls to zero, or a low constant one where no end is known.
+
+    ``nlp.update`` and ``nlp.resume_training`` build the optimizer without filling in the config's
+    variables, so ``total_steps`` then arrives as the text ``${training.max_steps}``.
+    """
+    if isinstance(total_steps, str):
+        return initial_rate / 10
+    return thinc.api.warmup_linear(initial_rate, warmup_steps, total_steps)

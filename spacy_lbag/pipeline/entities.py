@@ -9,7 +9,8 @@ from thinc.api import Model
 from ..adapters.annotations import preset_entity_words, stored_column, write_entities
 from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
-from ..corpus.entity_tags import Entity
+from ..corpus.entity_tags import Entity, entities_of
+from ..corpus.sentence import Sentence
 from ..nn.heads.entities import OUTSIDE, entities_in
 from ..structs import UNKNOWN
 from ..training.tasks import EntityRecognition, answers_of
@@ -34,6 +35,13 @@ class EntityRecognizer(HeadPipe):
         # The model sees no entity where it lacks the label, or the span crosses sentences.
         answers = np.where(is_preset & (answers == UNKNOWN), OUTSIDE, answers)
         return np.where(is_preset | is_binding, answers, UNKNOWN)
+
+    def find_fault(self, sentence: Sentence) -> tuple[int, str] | None:
+        tags = [word.entity or "O" for word in sentence.words]
+        for start, end, label in entities_of(tags):
+            if label not in self.labels and (tags[start][0] in "IL" or tags[end - 1][0] in "BI"):
+                return start, f"cannot complete this entity: the model lacks the type {label}"
+        return None
 
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
         labels = self.labels

@@ -1,5 +1,6 @@
 """What the tagger, the parser and the entity recogniser share."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -27,6 +28,11 @@ from ..nn.calibration import Trial, fit_temperatures
 from ..nn.heads import Head, Prediction
 from ..training.tasks import Task, answers_of, words_of
 from .encoder import initialize_encoder
+
+_NO_PROBABILITIES = (
+    "the loss of {} gives scores, not probabilities, until it is calibrated on annotated dev data; "
+    "training does that at its end, and so does spacy_lbag.pipeline.calibrate(nlp, examples)"
+)
 
 Results = dict[str, np.ndarray]
 """``answers`` and any probabilities by kind, each with a row for every word of some Docs."""
@@ -152,17 +158,20 @@ class HeadPipe(TrainablePipe):
         return self.model.predict(HeadInput(layouts, answers, query)) if layouts else {}
 
     def results(self, prediction: Prediction, answers: Tensor) -> dict[str, Tensor]:
-        if not self.probabilities:
-            return {"answers": answers}
-        self.require_probabilities()
-        return {"answers": answers, **prediction.probabilities(answers, self.head.temperatures)}
+        if self.probabilities and self.has_probabilities:
+            return {"answers": answers, **prediction.probabilities(answers, self.head.temperatures)}
+        if self.probabilities:
+            # No error: training scores its dev data before it can calibrate.
+            warnings.warn(_NO_PROBABILITIES.format(self.name), stacklevel=1)
+        return {"answers": answers}
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.head.is_probabilistic or bool(self.head.temperatures)
 
     def require_probabilities(self) -> None:
-        if not (self.head.is_probabilistic or self.head.temperatures):
-            raise InputError(
-                f"the loss of {self.name} gives scores, not probabilities; first call "
-                "spacy_lbag.pipeline.calibrate(nlp, held_out_examples)"
-            )
+        if not self.has_probabilities:
+            raise InputError(_NO_PROBABILITIES.format(self.name))
 
     def calibrate(self, layouts: list[WordLayout], sentences: Sequence[Sentence]) -> None:
         """Fit the temperatures on the layouts' words, if the sentences have their answers."""
@@ -240,6 +249,10 @@ class HeadPipe(TrainablePipe):
 
     def report_on(self, sentences: Sequence[Sentence]) -> None:
         """Log what the loss cannot take from these training sentences."""
+
+    def find_fault(self, sentence: Sentence) -> tuple[int, str] | None:
+        """Return a word's index and the cause, if no answer of ours has this annotation."""
+        return None
 
     def prediction(
         self, head: Any, states: Tensor, lengths: Tensor, given: Tensor | None

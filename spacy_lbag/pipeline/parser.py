@@ -21,6 +21,7 @@ from ..corpus.sentence import Sentence, find_arc_fault
 from ..errors import InputError
 from ..nn.heads import ParserHead
 from ..nn.heads.decoding import DECODERS, TreePrediction
+from ..nn.heads.parser import ROOT_LABEL
 from ..structs import LOSSES, UNKNOWN, crossing_arcs
 from ..training.tasks import Parsing, answers_of, words_of
 from .head import HeadPipe, default_config
@@ -153,8 +154,9 @@ class Parser(HeadPipe):
             return None
         sentences = []
         for layout in layouts:
-            _check_arcs_stay_in_their_sentences(layout)
-            sentences += sentences_of(layout)
+            own = sentences_of(layout)
+            _check_nothing_is_lost(layout, own)
+            sentences += own
         for sentence in sentences:
             if fault := self.find_fault(sentence):
                 raise InputError(f"cannot keep the arcs of {sentence.text[:60]!r}: {fault[1]}")
@@ -164,13 +166,12 @@ class Parser(HeadPipe):
         return answers
 
     def find_fault(self, sentence: Sentence) -> tuple[int, str] | None:
-        """Return a word's index and the cause, if the decoder has no tree with these arcs."""
         fault = find_arc_fault(sentence.words)
         if fault or not DECODERS[self.decoder or self.head.default_decoder].projective:
             return fault
         if crossing := _crossing_words(sentence):
             words = ", ".join(f"{index + 1} {sentence.words[index].form!r}" for index in crossing)
-            return crossing[0], f"no projective tree has the arcs of {words}; use the decoder mst"
+            return crossing[0], f"no projective tree has the arcs of {words} beside the others"
         return None
 
     def report_on(self, sentences: Sequence[Sentence]) -> None:
@@ -200,11 +201,16 @@ def _crossing_words(sentence: Sentence) -> list[int]:
     return is_crossing[0, 1:].nonzero().ravel().tolist()
 
 
-def _check_arcs_stay_in_their_sentences(layout: WordLayout) -> None:
+def _check_nothing_is_lost(layout: WordLayout, sentences: list[Sentence]) -> None:
+    """Raise where the sentences read from a Doc could not take one of its arcs or labels."""
     doc = layout.doc
+    for index, word in zip(layout.tokens.tolist(), words_of(sentences), strict=True):
+        label = doc[index].dep_
+        if word.head == 0 and label.lower() != ROOT_LABEL:
+            raise InputError(f"cannot keep the label {label} of {word.form!r}: it must be the root")
     heads = np.arange(len(doc)) + doc.to_array(HEAD).view(np.int64)
-    sentences = layout.starts.cumsum()
-    for index in layout.tokens[(sentences != sentences[heads])[layout.tokens]].tolist():
+    numbers = layout.starts.cumsum()
+    for index in layout.tokens[(numbers != numbers[heads])[layout.tokens]].tolist():
         raise InputError(
             f"cannot keep the arc between {doc[index].text!r} and "
             f"{doc[int(heads[index])].text!r}: they are in different sentences"

@@ -180,7 +180,7 @@ class Distribution:
         return other
 
     def _returned(self, result: Tensor) -> Tensor:
-        return result.to(self._dtype).to(self._device)
+        return result.to(self._dtype, copy=True).to(self._device)
 
     def _require_structures(self, totals: np.ndarray) -> None:
         if empty := np.flatnonzero(totals == -math.inf).tolist():

@@ -83,14 +83,16 @@ def tree_loss(
     lengths = torch.from_numpy(checked_lengths(lengths, batch_size, size - 1))
     is_word = word_mask(lengths.to(scores.device), size, 1)
     heads = checked_picks(heads, is_word, size)
-    if label_scores is None or labels is None:
+    if label_scores is None:
+        if labels is not None:
+            raise ValueError("labels need label scores")
         label_scores, labelled = scores.new_zeros(batch_size, size, 1, 1), False
-        labels = torch.full_like(heads, UNKNOWN)
     elif label_scores.shape[:-1] not in (scores.shape, (batch_size, size, 1)):
         raise ValueError(
             f"label scores must have shape ({batch_size}, {size}, {size} or 1, labels), "
             f"not {tuple(label_scores.shape)}"
         )
+    labels = torch.full_like(heads, UNKNOWN) if labels is None else labels
     labels = checked_picks(labels, is_word, label_scores.shape[-1])
     check_values(scores, label_scores)
 
@@ -100,10 +102,13 @@ def tree_loss(
         # Row 0 is no word's. It keeps its loop, so that no row is empty.
         scores = scores.masked_fill(~is_candidate | (is_loop & is_word[..., None]), -math.inf)
     if loss.kind == "single":
-        return _single(scores, heads, label_scores, labels, generator)
+        return _finite(_single(scores, heads, label_scores, labels, generator))
     if loss.projective:
         may_be_root = at_labels(label_scores[:, :, :1], labels)[..., 0].isfinite()
         is_crossing = crossing_arcs(heads, lengths, may_be_root | (labels == UNKNOWN))
+        if is_crossing.any():
+            # Leaving arcs out must not hide a cycle or a second root.
+            _finite(DependencyTree(torch.zeros(scores.shape), lengths).given(heads).max)
         heads, labels = (each.masked_fill(is_crossing, UNKNOWN) for each in (heads, labels))
 
     is_allowed = agrees(heads, size)
@@ -124,13 +129,11 @@ def tree_loss(
 
     if loss.kind == "local":
         free, gold = both.masked_fill(~is_word.repeat(2, 1)[..., None], 0).logsumexp(-1).chunk(2)
-        return without_rounding_below_zero(free - gold).sum(1)
+        return without_rounding_below_zero(free - _finite(gold)).sum(1)
     # The two totals may be far larger than their difference, which so needs float64.
     trees = DependencyTree(both.cpu().double(), lengths.repeat(2), loss.projective)
     free, gold = (trees.max if loss.kind == "hinge" else trees.log_partition).chunk(2)
-    if impossible := gold.isinf().nonzero().ravel().tolist():
-        raise ValueError(f"no allowed tree has the gold arcs of the sentences at {impossible}")
-    return without_rounding_below_zero(free - gold).to(scores.dtype).to(scores.device)
+    return without_rounding_below_zero(free - _finite(gold)).to(scores.dtype).to(scores.device)
 
 
 def crossing_arcs(
@@ -161,6 +164,13 @@ def at_labels(label_scores: Tensor, labels: Tensor) -> Tensor:
 def at_heads(label_scores: Tensor, heads: Tensor) -> Tensor:
     """Map ``(batch, rows, heads, labels)`` scores to those of each row's head, or of head 0."""
     return at_labels(label_scores.mT, heads.clamp(max=label_scores.shape[2] - 1))
+
+
+def _finite(totals: Tensor) -> Tensor:
+    """Return ``(batch, ...)`` totals, unless one shows that the gold arcs are forbidden."""
+    if impossible := totals.isinf().nonzero()[:, 0].unique().tolist():
+        raise ValueError(f"no allowed tree has the gold arcs of the sentences at {impossible}")
+    return totals
 
 
 def _single(

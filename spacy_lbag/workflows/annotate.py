@@ -90,6 +90,8 @@ def _configured(nlp: Language, options: AnnotationOptions, request: Request) -> 
     pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
     if request.has_probabilities and not pipes:
         raise InputError("--confidence and --least-sure need a pipeline of spacy-lbag components")
+    for pipe in pipes if request.has_probabilities else ():
+        pipe.require_probabilities()
     if options.keep and any(
         {"token.head", "doc.ents"} & set(nlp.get_pipe_meta(name).assigns)
         for name, pipe in nlp.pipeline
@@ -127,10 +129,10 @@ def _check(nlp: Language, file: DataFile, options: AnnotationOptions) -> None:
             raise InputError(cause, file.path, 1)
         if options.nbest:
             raise InputError("--nbest lists trees, which a NER file cannot hold", file.path, 1)
-    parsers = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Parser) and options.keep]
-    for sentence in file.sentences(check_trees=options.keep):
-        for parser in parsers:
-            if fault := parser.find_fault(sentence):
+    keepers = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe) and options.keep]
+    for sentence in file.sentences(check_trees=options.keep, noted_entities=options.keep):
+        for pipe in keepers:
+            if fault := pipe.find_fault(sentence):
                 raise InputError(fault[1], file.path, sentence.words[fault[0]].line)
 
 
@@ -149,7 +151,7 @@ def _from_text(
 def _from_words(
     nlp: Language, file: DataFile, options: AnnotationOptions, request: Request
 ) -> Iterator[_Piece]:
-    given = file.sentences(check_trees=False)
+    given = file.sentences(check_trees=False, noted_entities=options.keep)
     results = predict_on_words(nlp, given, request, keep=options.keep)
     if file.kind == "entities":
         results = ([_only_entities(version) for version in own] for own in results)

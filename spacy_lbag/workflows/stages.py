@@ -67,7 +67,7 @@ def run_stages(
         result.stages[stage.name] = run.train(stage, share, steps)
         network.eval()
         scores = result.stage_scores[stage.name] = score()
-        name = next(name for name in ("ents_f", "las", "upos") if name in scores)
+        name = next(name for name in ("ents_f", "las", "uas", "upos") if name in scores)
         logger.info("Dev %s after %s: %.2f", name, stage.name, scores[name])
         return scores[name]
 

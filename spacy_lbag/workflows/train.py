@@ -29,7 +29,7 @@ from .job import JobOptions, index_raw, load_given_encoder, prepare_encoder, sta
 from .prediction import annotate_sentences
 from .recipe import build
 from .stages import TrainingResult, default_training_steps, run_stages
-from .training_data import guess_rules, load_training_data
+from .training_data import TrainingData, guess_rules, load_training_data
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +47,7 @@ def train(
     """Train a pipeline and save it at ``output``, which changes only once it is finished."""
     options = options or JobOptions()
     data = load_training_data(train_paths, dev)
+    score_names = _choose_scores(data, dev or train_paths[0])
     raw_files = list_files(raw)
     _check_replaceable(output)
     config = start_job(options, data.config_name)
@@ -76,7 +77,7 @@ def train(
     run.budget.set_aside(
         (dev_words + 1.5 * min(dev_words, CALIBRATION_WORDS)) / _SCORING_WORDS_PER_SECOND
     )
-    score = partial(_score, nlp, data.dev)
+    score = partial(_score, nlp, data.dev, score_names)
     result = run_stages(
         run, recipe, network, gold, unlabelled, is_pretrained=is_pretrained, score=score
     )
@@ -147,15 +148,29 @@ def _start_heads(
     return Network(encoder, heads), Gold(encoder.lexicon.encode(text), answers)
 
 
-def _score(nlp: Language, dev: list[Sentence]) -> dict[str, float]:
-    """Return the scores for what the pipeline predicts."""
+def _choose_scores(data: TrainingData, path: Path) -> list[str]:
+    """Return the scores for which both the training and the dev data have the annotation."""
+    columns = {"upos": ["upos"], "head": ["uas"], "relation": ["las"]}
+    if data.config_name == "ner":
+        columns = {"entity": ["ents_p", "ents_r", "ents_f"]}
+    learned, scored = (
+        [name for name in columns if any(getattr(word, name) is not None for word in words_of(own))]
+        for own in (data.train, data.dev)
+    )
+    if not set(learned) & set(scored):
+        raise InputError("the dev data has none of the training data's annotation", path, 1)
+    for name in learned:
+        if name not in scored:
+            logger.warning("%s: no dev word has a %s, to score or calibrate on", path, name)
+    return [score for name in learned if name in scored for score in columns[name]]
+
+
+def _score(nlp: Language, dev: list[Sentence], names: list[str]) -> dict[str, float]:
     # The zone keeps the dev data's words out of the saved vocabulary.
     with nlp.memory_zone():
         gold, system = Annotation(dev), Annotation(list(annotate_sentences(nlp, dev)))
-    word, trees = system.words[0], score_trees(gold, system)
-    names = ["upos"] * (word.upos is not None) + ["uas", "las"] * (word.head is not None)
-    entities = score_entities(gold, system) if word.entity else {}
-    return {name: trees[name] for name in names} | entities
+    scores = (score_entities if "ents_f" in names else score_trees)(gold, system)
+    return {name: scores[name] for name in names}
 
 
 def _save(nlp: Language, result: TrainingResult, output: Path) -> None:

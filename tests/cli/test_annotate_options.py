@@ -74,9 +74,24 @@ def test_keep_completes_entities(annotate, ner_path):
 
 
 def test_a_ner_file_gets_its_confidence_in_a_last_column(annotate, ner_path):
-    content = "Anna _\nLee _\nsees _\nRome _\n. _\n\nthe _\nKhan _\nAnna _\n"
-    rows = annotate(ner_path, content, "--confidence --least-sure 1").split()
-    assert rows[::3] == ["the", "Khan", "Anna"] and all(0 < float(each) < 1 for each in rows[2::3])
+    content = "Anna _\nLee _\nsees _\nRome _\n. _\n\n# id = 2\nthe _\nKhan _\nAnna _\n"
+    result = annotate(ner_path, content, "--confidence --least-sure 1")
+    comment, *rows = (line.split() for line in result.strip().splitlines())
+    assert comment[-1] == "2" and [row[0] for row in rows] == ["the", "Khan", "Anna"]
+    assert all(0 < float(row[2].removeprefix("EntProb=")) < 1 for row in rows)
+    assert annotate(ner_path, result, "--confidence") == result
+    assert "EntProb" not in annotate(ner_path, result, "")
+
+
+def test_keep_honours_entities_in_misc(annotate, ner_path):
+    first = annotate(ner_path, "Anna Lee sees Rome.\n", "")
+    corrected = first.replace("U-LOC", "U-PER")
+    assert corrected != first and annotate(ner_path, corrected, "--keep") == corrected
+
+
+def test_an_entity_of_an_unknown_type_cannot_be_completed(annotate, ner_path):
+    with pytest.raises(InputError, match=r"file:3: .*lacks the type NEW"):
+        annotate(ner_path, "Blue\tB-NEW\nFox\t_\nInn\tI-NEW\n", "--keep")
 
 
 def test_greedy_output_is_scored_even_where_it_is_no_tree(

@@ -48,9 +48,9 @@ def test_a_stored_half_parsed_doc_is_completed_the_same(keeping):
 
 
 def test_an_arc_across_a_given_boundary_is_named(keeping):
-    doc = partly_parsed(keeping, (8, 2, "parataxis"))
+    doc = keeping(partly_parsed(keeping, (8, 2, "parataxis")))
     doc.from_array([SENT_START], np.array([token.i in (0, 6) for token in doc], np.uint64))
-    with pytest.raises(InputError, match="between 'likes' and 'sees'"):
+    with pytest.raises(InputError, match=r"between '.+' and '.+': they are in different"):
         keeping(doc)
 
 
@@ -76,6 +76,26 @@ def test_impossible_arcs_are_named(keeping):
     keeping.get_pipe("parser").decoder = "eisner"
     with pytest.raises(InputError, match=r"no projective tree has the arcs of 2 'cat'"):
         keeping(partly_parsed(keeping, (0, 2, "det"), (1, 4, "obj")))
+
+
+def test_a_label_on_the_only_possible_root_is_refused(keeping):
+    with pytest.raises(InputError, match="label obj of 'Rome'"):
+        keeping(Doc(keeping.vocab, ["Rome"], heads=[0], deps=["obj"]))
+
+
+def test_an_arc_freed_on_a_parsed_doc_is_found_again(keeping):
+    doc = keeping(TEXT)
+    expected = arcs(doc)
+    doc[3].head, doc[3].dep_ = doc[3], ""
+    assert arcs(keeping(doc)) == expected
+
+
+def test_setting_a_head_leaves_distant_boundaries_alone(parser):
+    doc = parser.make_doc(TEXT)
+    for token in doc[1:]:
+        token.is_sent_start = False
+    doc[0].head = doc[1]
+    assert len(list(parser(doc).sents)) == 1
 
 
 def test_greedy_never_reaches_a_doc(keeping):

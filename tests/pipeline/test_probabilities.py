@@ -87,13 +87,13 @@ def test_scores_are_not_passed_off_as_probabilities(loss):
     model = {"tok2vec": {"@architectures": "spacy_lbag.Listener.v1"}, "loss": loss}
     nlp.add_pipe("lbag_parser", config={"model": model, "probabilities": True})
     nlp.initialize(lambda: examples(nlp))
-    with pytest.raises(InputError, match="not probabilities"):
-        nlp(TEXT)
+    with pytest.warns(UserWarning, match="not probabilities"):
+        assert nlp(TEXT)[0]._.head_prob is None
     calibrate(nlp, examples(nlp))
     assert 0 < nlp(TEXT)[0]._.head_prob < 1
     nlp.update(examples(nlp))
     with pytest.raises(InputError, match="not probabilities"):
-        nlp(TEXT)
+        nlp.get_pipe("lbag_parser").nbest([], 2)
 
 
 def test_calibration_lowers_a_confidence_that_the_data_do_not_bear_out(parser_path):

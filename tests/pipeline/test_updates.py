@@ -105,3 +105,10 @@ def test_a_size_that_contradicts_the_encoder_is_named(encoder, write):
     nlp.config["initialize"]["init_tok2vec"] = str(write(encoder_to_bytes(encoder)))
     with pytest.raises(InputError, match="width = 32, but the config says 64"):
         nlp.initialize(lambda: examples(nlp))
+
+
+def test_a_trained_pipeline_goes_on_learning_with_its_own_optimizer(parser_path):
+    nlp = spacy.load(parser_path)
+    before = weights(nlp, "parser")
+    nlp.update(examples(nlp), sgd=nlp.resume_training())
+    assert not torch.equal(weights(nlp, "parser"), before)

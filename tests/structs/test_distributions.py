@@ -220,3 +220,9 @@ def test_bad_arguments_say_what_was_expected(kind):
         batch.log_prob(batch.argmax + 9)
     with pytest.raises(ValueError, match="at least 1"):
         batch.topk(0)
+
+
+def test_changing_a_result_changes_no_later_one(kind):
+    batch = kind.build([part.detach() for part in kind.parts(0)], [2, 2])
+    batch.marginals.zero_()
+    assert batch.marginals.sum().item() == pytest.approx(4)

@@ -138,8 +138,13 @@ def test_bad_arguments_say_what_was_expected():
         tree_loss("global", scores, [2], heads)
     with pytest.raises(ValueError, match="label scores must have shape"):
         tree_loss("local", scores, [2], heads, torch.zeros(1, 5, 2), heads)
-    with pytest.raises(ValueError, match="no allowed tree has the gold arcs"):
-        tree_loss("global_nproj_prob", scores, [2], padded([2, 1]))
+    with pytest.raises(ValueError, match="labels need label scores"):
+        tree_loss("local", scores, [2], heads, labels=heads)
+    for name in GLOBAL:
+        with pytest.raises(ValueError, match="no allowed tree has the gold arcs"):
+            tree_loss(name, scores, [2], padded([2, 1]))
     for name in LOSSES:
+        with pytest.raises(ValueError, match="no allowed tree has the gold arcs"):
+            tree_loss(name, scores.index_fill(2, torch.tensor(2), -math.inf), [2], heads)
         with pytest.raises(ValueError, match="NaN"):
             tree_loss(name, scores * math.nan, [2], heads)

@@ -101,3 +101,12 @@ def test_every_loss_learns_from_half_finished_trees(data, write, tmp_path, caplo
     options = JobOptions(config=data / "tiny.cfg", overrides=overrides, steps=60)
     assert train([path], tmp_path / "model", options, dev=data / "dev.conllu").scores["las"] > 90
     assert ("1 crossing arcs, in 1 of 121" in caplog.text) == LOSSES[loss].projective
+
+
+@pytest.mark.filterwarnings("ignore:.*not probabilities")
+def test_what_the_dev_data_lacks_is_reported_and_not_scored(data, write, tmp_path, caplog):
+    overrides = {"components.parser.model.loss": "single", "components.parser.probabilities": True}
+    options = JobOptions(config=data / "tiny.cfg", overrides=overrides, steps=2)
+    dev = write(toy.conllu("1 Rome PROPN"))
+    assert list(train([data / "train.conllu"], tmp_path / "m", options, dev=dev).scores) == ["upos"]
+    assert "no dev word has a head" in caplog.text
