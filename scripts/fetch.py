@@ -10,7 +10,7 @@ from confection import Config
 
 from spacy_lbag.cli.process import run
 from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.lines import read_blocks
+from spacy_lbag.corpus.lines import blocks_of
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import write_bytes
 
@@ -83,10 +83,11 @@ def _locate(corpus: str, mirror: str) -> tuple[About, dict[str, Path]]:
 
 def _sentence_blocks(path: Path) -> list[str]:
     """Check a file, and return the text of each of its sentences."""
-    word_lines = {sentence.words[0].line for sentence in DataFile.inspect(path).sentences()}
+    file = DataFile.inspect(path)
+    word_lines = {sentence.words[0].line for sentence in file.sentences()}
     return [
         "".join(f"{line}\n" for _, line in block) + "\n"
-        for block in read_blocks(path)
+        for block in blocks_of(file.lines())
         if any(number in word_lines for number, _ in block)
     ]
 

@@ -1,47 +1,19 @@
-"""Annotated data from any of our formats, and corpus readers for spaCy's configs."""
+"""Corpus readers for spaCy's configs."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import spacy
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from ..corpus.data_file import DataFile
 from ..corpus.raw import list_files, read_raw
-from ..corpus.sentence import Sentence, Word, find_arc_fault
+from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
-from .conversion import annotated_doc, plain_doc, sentences_of
-from .layout import WordLayout
+from .annotated import read_annotated
+from .conversion import annotated_doc, plain_doc
 from .tokenizer import Tokenizer
-
-
-def read_annotated(path: Path) -> list[Sentence]:
-    """Read a CoNLL-U file, a NER file or a ``.spacy`` file."""
-    if path.suffix != ".spacy":
-        return list(DataFile.inspect(path).sentences())
-    sentences = []
-    for number, doc in enumerate(_read_docs(path), 1):
-        for sentence in sentences_of(WordLayout(doc)):
-            if fault := find_arc_fault(sentence.words):
-                raise InputError(f"document {number}: {fault[1]}", path)
-            sentences.append(sentence)
-    if not sentences:
-        raise InputError("the file holds no sentences", path, 1)
-    return sentences
-
-
-def _read_docs(path: Path) -> Iterator[Doc]:
-    try:
-        docs = DocBin().from_disk(path)
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path, 1) from None
-    except (ValueError, KeyError, TypeError, zlib.error):
-        raise InputError("this is no spaCy DocBin, or it is damaged", path, 1) from None
-    return docs.get_docs(spacy.blank("xx").vocab)
 
 
 def examples_of(vocab: Vocab, sentences: list[Sentence]) -> Iterator[Example]:

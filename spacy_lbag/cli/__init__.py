@@ -12,7 +12,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (training.train, training.pretrain, data.annotate, data.evaluate, data.convert):
+for command in (
+    training.train,
+    training.pretrain,
+    data.annotate,
+    data.evaluate,
+    data.check,
+    data.convert,
+):
     app.command()(command)
 
 

@@ -1,22 +1,36 @@
-"""The ``annotate``, ``evaluate`` and ``convert`` commands."""
+"""The ``annotate``, ``evaluate``, ``check`` and ``convert`` commands."""
 
 import json
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from tqdm import tqdm
 from typer import Argument, Option
 
+from ..errors import InputError
 from ..files import replacing
 from .process import STARTED
-from .report import format_duration, format_scores
+from .reading import (
+    DropOption,
+    EncodingOption,
+    RenameOption,
+    SkipOption,
+    TagColumnOption,
+    TokenColumnOption,
+    reading_of,
+    rereadable,
+)
+from .report import format_duration, format_file, format_scores
 
 
 def annotate(
     model: Annotated[str, Argument(help="A pipeline's folder or package name.")],
-    file: Annotated[Path, Argument(help="Text with a paragraph a line, CoNLL-U, or a NER file.")],
+    file: Annotated[
+        Path, Argument(help="Text with a paragraph a line, CoNLL-U, a NER file, or -.")
+    ],
     output: Annotated[
         Path | None, Option(metavar="FILE", help="Write here instead of to standard output.")
     ] = None,
@@ -36,14 +50,28 @@ def annotate(
         str | None,
         Option(metavar="NAME", help="mst, eisner, mst_marginals, eisner_marginals or greedy."),
     ] = None,
+    columns: Annotated[
+        str, Option(metavar="NAMES", help="Which columns of CoNLL-U to fill in.")
+    ] = "upos,head,deprel,ner",
     gpu_id: Annotated[int, Option(help="The GPU to use, or -1 for the CPU.")] = -1,
+    encoding: EncodingOption = None,
+    token_column: TokenColumnOption = None,
+    tag_column: TagColumnOption = None,
 ) -> None:
     """Annotate a file. Given words and sentences are kept."""
     from ..workflows.annotate import AnnotationOptions, load_pipeline
     from ..workflows.annotate import annotate as run
 
-    options = AnnotationOptions(confidence, nbest, least_sure, keep, decoder)
-    pieces = run(load_pipeline(model, gpu_id), file, options)
+    names = columns.lower().replace(",", " ").split()
+    reading = reading_of(encoding, token_column, tag_column)
+    options = AnnotationOptions(confidence, nbest, least_sure, keep, decoder, names, reading)
+    nlp = load_pipeline(model, gpu_id)
+    with rereadable(file) as path:
+        _write(run(nlp, path, options), output)
+    print(f"Annotated {file} in {format_duration(time.monotonic() - STARTED)}", file=sys.stderr)
+
+
+def _write(pieces: Iterable[str], output: Path | None) -> None:
     # A bar would tear up results that go to the same terminal.
     is_hidden = not sys.stderr.isatty() or (output is None and sys.stdout.isatty())
     lines = tqdm(
@@ -60,27 +88,59 @@ def annotate(
             staged.open("w", encoding="utf-8", newline="\n") as stream,
         ):
             stream.writelines(lines)
-    print(f"Annotated {file} in {format_duration(time.monotonic() - STARTED)}", file=sys.stderr)
 
 
 def evaluate(
-    gold: Annotated[Path, Argument(help="The right annotation: CoNLL-U or a NER file.")],
+    gold: Annotated[Path, Argument(help="The right annotation: CoNLL-U, NER or .spacy.")],
     system: Annotated[Path, Argument(help="The annotation to score, of the same text.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
+    encoding: EncodingOption = None,
+    token_column: TokenColumnOption = None,
+    tag_column: TagColumnOption = None,
+    rename_label: RenameOption = None,
+    drop_label: DropOption = None,
 ) -> None:
     """Score one file against another, in percent."""
     from ..workflows.evaluate import evaluate as run
 
-    scores = run(gold, system)
+    scores = run(
+        gold, system, reading_of(encoding, token_column, tag_column, rename_label, drop_label)
+    )
     print(json.dumps(scores) if as_json else format_scores(scores))
+
+
+def check(
+    files: Annotated[list[Path], Argument(help="CoNLL-U, NER or .spacy files.")],
+    encoding: EncodingOption = None,
+    token_column: TokenColumnOption = None,
+    tag_column: TagColumnOption = None,
+    rename_label: RenameOption = None,
+    drop_label: DropOption = None,
+) -> None:
+    """List every fault of the files, then their sizes, rare labels and shared sentences."""
+    from ..workflows.check import check as run
+
+    reports = run(files, reading_of(encoding, token_column, tag_column, rename_label, drop_label))
+    faults = [fault for report in reports for fault in report.faults]
+    sections = ["\n".join(map(str, faults)), *map(format_file, reports)]
+    print("\n\n".join(filter(None, sections)))
+    if faults:
+        raise InputError(f"Faults found: {len(faults):,}")
 
 
 def convert(
     file: Annotated[Path, Argument(help="CoNLL-U or a NER file.")],
     output: Annotated[Path, Argument(help="The .spacy file to write.")],
+    encoding: EncodingOption = None,
+    token_column: TokenColumnOption = None,
+    tag_column: TagColumnOption = None,
+    rename_label: RenameOption = None,
+    drop_label: DropOption = None,
+    skip_invalid: SkipOption = False,
 ) -> None:
     """Convert a file for `spacy train`, keeping its multiword tokens."""
     from ..workflows.convert import convert as run
 
-    sentences, words = run(file, output)
+    reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label, skip_invalid)
+    sentences, words = run(file, output, reading)
     print(f"Wrote {sentences:,} sentences with {words:,} words to {output}")

@@ -18,10 +18,25 @@ STARTED = time.monotonic()
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
+class _Once(logging.Filter):
+    """A file may be read twice, and its warnings should not be."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._seen
+        self._seen.add(record.getMessage())
+        return is_new
+
+
 def run(command: Callable[[], object]) -> None:
     """Run a command with messages on standard error, and no traceback for bad input."""
     logger = logging.getLogger("spacy_lbag")
-    logger.addHandler(logging.StreamHandler())
+    handler = logging.StreamHandler()
+    handler.addFilter(_Once())
+    logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -7,8 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from ..corpus.reading import Reading
 from ..errors import InputError
 from .process import STARTED, keep_freed_memory
+from .reading import (
+    DropOption,
+    EncodingOption,
+    RenameOption,
+    SkipOption,
+    TagColumnOption,
+    TokenColumnOption,
+    reading_of,
+)
 from .report import format_duration, format_scores, format_stage
 
 if TYPE_CHECKING:
@@ -61,9 +71,18 @@ def train(
     gpu_id: GpuOption = -1,
     config: ConfigOption = None,
     settings: SetOption = None,
+    encoding: EncodingOption = None,
+    token_column: TokenColumnOption = None,
+    tag_column: TagColumnOption = None,
+    rename_label: RenameOption = None,
+    drop_label: DropOption = None,
+    skip_invalid: SkipOption = False,
 ) -> None:
     """Train a tagger and parser, or an entity recogniser, pre-training first on any raw text."""
-    options = _job_options(config, settings, encoder, lang, steps, minutes, seed, resume, gpu_id)
+    reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label, skip_invalid)
+    options = _job_options(
+        config, settings, encoder, lang, steps, minutes, seed, resume, gpu_id, reading
+    )
     from ..workflows.train import train as run
 
     result = run(train, output, options, dev=dev, raw=raw or ())
@@ -90,9 +109,13 @@ def pretrain(
     gpu_id: GpuOption = -1,
     config: ConfigOption = None,
     settings: SetOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Pre-train an encoder on raw text."""
-    options = _job_options(config, settings, encoder, lang, steps, minutes, seed, resume, gpu_id)
+    reading = Reading(encoding)
+    options = _job_options(
+        config, settings, encoder, lang, steps, minutes, seed, resume, gpu_id, reading
+    )
     from ..workflows.pretrain import pretrain as run
 
     result = run(raw, output, options, objective=objective)
@@ -111,13 +134,14 @@ def _job_options(
     seed: int | None,
     resume: bool,
     gpu_id: int,
+    reading: Reading,
 ) -> "JobOptions":
     overrides = dict(map(_parse_setting, settings or ()))
     keep_freed_memory()
     from ..workflows.job import JobOptions
 
     return JobOptions(
-        config, overrides, encoder, lang, steps, minutes, seed, resume, gpu_id, STARTED
+        config, overrides, encoder, lang, steps, minutes, seed, resume, gpu_id, STARTED, reading
     )
 
 

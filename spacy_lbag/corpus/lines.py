@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -17,8 +17,12 @@ Line = tuple[int, str]
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def read_lines(path: Path) -> Iterator[Line]:
-    """Yield the lines of a UTF-8 or UTF-16 file, gzipped or not, with any line ends."""
+class NotUnicodeError(InputError):
+    """The file may be in a legacy encoding."""
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
+    """Yield the lines of a file, gzipped or not, with any line ends. UTF-16 tells itself."""
     number = 0
     try:
         if path.exists() and not path.is_file():
@@ -28,13 +32,14 @@ def read_lines(path: Path) -> Iterator[Line]:
             if stream.peek(2)[:2] == b"\x1f\x8b":
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
             is_wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            text = io.TextIOWrapper(stream, "utf-16" if is_wide else "utf-8", "surrogateescape")
+            text = io.TextIOWrapper(stream, "utf-16" if is_wide else encoding, "surrogateescape")
             for number, line in enumerate(stack.enter_context(text), 1):
                 if "\0" in line:
                     raise InputError("this is a binary file, not UTF-8 text", path, number)
                 if not line.isascii():
                     if _UNDECODED.search(line):
-                        raise InputError("not valid UTF-8; save the file as UTF-8", path, number)
+                        cause = f"not valid {encoding.upper()}; save the file as UTF-8, or name"
+                        raise NotUnicodeError(f"{cause} its --encoding", path, number)
                     # Files joined with `cat` have byte order marks in the middle too.
                     line = line.removeprefix("\ufeff")
                 yield number, line.removesuffix("\n")
@@ -44,10 +49,10 @@ def read_lines(path: Path) -> Iterator[Line]:
         raise InputError(f"cannot read the file: {error.strerror}", path, number + 1) from None
 
 
-def read_blocks(path: Path) -> Iterator[list[Line]]:
+def blocks_of(lines: Iterable[Line]) -> Iterator[list[Line]]:
     """Yield the runs of lines between blank ones. A line of spaces or tabs is blank."""
     block: list[Line] = []
-    for number, line in read_lines(path):
+    for number, line in lines:
         if line.strip():
             block.append((number, line))
         elif block:

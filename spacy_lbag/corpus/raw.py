@@ -10,7 +10,8 @@ from typing import Protocol
 
 from ..errors import InputError
 from .data_file import DataFile
-from .lines import is_named, read_lines
+from .lines import is_named
+from .reading import DEFAULT_READING, Reading
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ class Segmenter(Protocol):
         """Replace multiword tokens by their words."""
 
 
-def list_files(paths: Sequence[Path]) -> list[DataFile]:
+def list_files(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[DataFile]:
     """Inspect the given files, and the visible ones inside the given folders."""
     files: list[DataFile] = []
     for path in paths:
@@ -46,7 +47,7 @@ def list_files(paths: Sequence[Path]) -> list[DataFile]:
             ]
             if not inside:
                 raise InputError("the folder holds no files", path)
-        files += map(DataFile.inspect, inside)
+        files += (DataFile.inspect(file, reading) for file in inside)
     return files
 
 
@@ -79,10 +80,10 @@ def read_raw(
             )  # fmt: skip
 
 
-def read_paragraphs(path: Path) -> Iterator[str]:
+def read_paragraphs(file: DataFile) -> Iterator[str]:
     """Yield a text file's non-blank lines, or the ``text`` fields of a JSONL file."""
-    is_jsonl = None
-    for number, line in read_lines(path):
+    path, is_jsonl = file.path, None
+    for number, line in file.lines():
         if not line.strip():
             continue
         if is_jsonl is None:
@@ -105,8 +106,8 @@ def _read_file(file: DataFile, segmenter: Segmenter) -> Iterator[list[str]]:
     if file.kind != "text":
         return (segmenter.expand(sentence.forms) for sentence in file.sentences(check_trees=False))
     # Tokenised text shows itself by the spaces before its commas and full stops.
-    sample = "\n".join(text[:2000] for text in islice(read_paragraphs(file.path), 500))
-    paragraphs = read_paragraphs(file.path)
+    sample = "\n".join(text[:2000] for text in islice(read_paragraphs(file), 500))
+    paragraphs = read_paragraphs(file)
     if len(_SPACED_MARK.findall(sample)) > len(_ATTACHED_MARK.findall(sample)):
         return (segmenter.expand(line.split()) for line in paragraphs)
     return (words for paragraph in paragraphs for words in segmenter.sentences(paragraph))

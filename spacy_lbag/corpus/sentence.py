@@ -1,11 +1,14 @@
 """The sentence record that every reader makes and every writer takes."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 LONGEST_SENTENCE = 2000
 """Memory grows with the square of a sentence's words, so more than this are refused."""
+
+_IDENTIFIER = re.compile(r"#\s*sent_id\s*=?\s*(\S+)")
 
 
 @dataclass(slots=True)
@@ -46,6 +49,7 @@ class Token(NamedTuple):
 class Sentence:
     words: list[Word]
     multiwords: list[Token] = field(default_factory=list)
+    name: str = ""  # its id, or its number in its file
     lines: range = range(0)  # where it is in its file
     comments: dict[str, str] = field(default_factory=dict)  # to be written above it
 
@@ -71,6 +75,12 @@ class Sentence:
             token = multiwords.get(index) or Token(self.words[index].form, index, index + 1)
             yield token
             index = token.end
+
+
+def sentence_name(lines: Iterable[tuple[int, str]], ordinal: int) -> str:
+    """Return the id among a sentence's comments, or else its number."""
+    matches = (_IDENTIFIER.match(line) for _, line in lines)
+    return next((match[1] for match in matches if match), str(ordinal))
 
 
 def find_arc_fault(words: Sequence[Word]) -> tuple[int, str] | None:

@@ -1,6 +1,6 @@
 """CoNLL-U files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import conllu
@@ -9,36 +9,52 @@ from conllu.parser import DEFAULT_FIELDS, parse_id_value
 
 from ..errors import InputError
 from .entity_tags import TAG, entities_of, tags_of
-from .lines import Line, read_blocks
-from .sentence import Sentence, Token, Word, find_arc_fault
+from .faults import Scan, in_sentence
+from .lines import Line, blocks_of
+from .sentence import Sentence, Token, Word, find_arc_fault, sentence_name
 
 _UPOS, _HEAD, _RELATION, _MISC = 3, 6, 7, 9
 # What we write in MISC about each column. It is void once the column is predicted anew.
-_NOTES_ON = {"upos": ("TagProb",), "head": ("HeadProb", "DepProb"), "entity": ("NER", "EntProb")}
+_NOTES_ON = {
+    "upos": ("TagProb",),
+    "head": ("HeadProb", "DepProb"),
+    "relation": ("DepProb",),
+    "entity": ("NER", "EntProb"),
+}
 _COMMENTS_ON_TREES = ("tree_prob", "tree_rank", "expected_errors")
 
 
-def read_treebank(
-    path: Path, *, check_trees: bool = True, noted_entities: bool = False
-) -> Iterator[Sentence]:
-    """Yield a file's sentences. Empty nodes are not words, and are passed over."""
-    for block in read_blocks(path):
-        rows = [(number, line) for number, line in block if not line.startswith("#")]
-        if rows:
+def scan_treebank(
+    lines: Iterable[Line], path: Path, *, check_trees: bool, noted_entities: bool
+) -> Scan:
+    """Yield each sentence, or its faults. Empty nodes are not words, and are passed over."""
+    blocks = (block for block in blocks_of(lines) if not all(line[0] == "#" for _, line in block))
+    for ordinal, block in enumerate(blocks, 1):
+        rows = [(number, line) for number, line in block if line[0] != "#"]
+        name = sentence_name(block, ordinal)
+        try:
             sentence = _parse_rows(rows, path)
-            sentence.lines = range(block[0][0], block[-1][0] + 1)
-            if check_trees and (fault := find_arc_fault(sentence.words)):
-                raise InputError(fault[1], path, sentence.words[fault[0]].line)
-            if noted_entities:
-                _read_noted_entities(sentence, dict(rows))
-            yield sentence
+        except InputError as first:
+            # After a faulty row the later ones can be judged only by their columns.
+            later = (_row_fault(*row, path) for row in rows if row[0] > (first.line or 0))
+            yield from (in_sentence(fault, name) for fault in (first, *later) if fault)
+            continue
+        sentence.lines, sentence.name = range(block[0][0], block[-1][0] + 1), name
+        if check_trees and (fault := find_arc_fault(sentence.words)):
+            yield in_sentence(InputError(fault[1], path, sentence.words[fault[0]].line), name)
+            continue
+        if noted_entities:
+            _read_noted_entities(sentence, dict(rows))
+        yield sentence
 
 
 def _parse_rows(rows: list[Line], path: Path) -> Sentence:
     sentence = Sentence([])
     spaces_after_multiwords = []
     for number, line in rows:
-        cells = _split_row(line, path, number)
+        if fault := _row_fault(number, line, path):
+            raise fault
+        cells = [cell.strip() for cell in line.split("\t")]
         try:
             identifier = parse_id_value(cells[0])
         except ParseException:
@@ -104,16 +120,13 @@ def _read_noted_entities(sentence: Sentence, lines: dict[int, str]) -> None:
         word.entity = given and tag
 
 
-def _split_row(line: str, path: Path, number: int) -> list[str]:
-    cells = [cell.strip() for cell in line.split("\t")]
-    if len(cells) < 10 or any(cells[10:]):
-        hint = (
-            "; they must be separated by tabs, not spaces"
-            if len(line.split()) >= 10 > len(cells)
-            else ""
-        )
-        raise InputError(f"expected 10 columns, found {len(cells)}{hint}", path, number)
-    return cells
+def _row_fault(number: int, line: str, path: Path) -> InputError | None:
+    cells = line.split("\t")
+    if len(cells) >= 10 and not "".join(cells[10:]).strip():
+        return None
+    has_spaces = len(line.split()) >= 10 > len(cells)
+    hint = "; they must be separated by tabs, not spaces" if has_spaces else ""
+    return InputError(f"expected 10 columns, found {len(cells)}{hint}", path, number)
 
 
 def rewrite_sentence(lines: Sequence[Line], sentence: Sentence, suffix: str = "") -> str:

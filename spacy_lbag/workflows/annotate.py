@@ -2,9 +2,9 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, tee
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +13,10 @@ import spacy
 from spacy.language import Language
 
 from ..corpus.data_file import DataFile, repeat_suffix
+from ..corpus.faults import Faults, in_sentence
 from ..corpus.raw import read_paragraphs
-from ..corpus.sentence import Sentence
+from ..corpus.reading import DEFAULT_READING, Reading
+from ..corpus.sentence import Sentence, find_arc_fault
 from ..corpus.treebank import format_sentence
 from ..errors import InputError
 from ..pipeline import Parser
@@ -22,6 +24,13 @@ from ..pipeline.head import HeadPipe
 from .device import use_device
 from .prediction import Request, Version, parser_of, predict, predict_on_words
 
+# Each name in --columns, with its attribute of a word and the probabilities that describe it.
+_COLUMNS = {
+    "upos": ("upos", ["tag"]),
+    "head": ("head", ["head", "tree"]),
+    "deprel": ("relation", ["dep"]),
+    "ner": ("entity", ["ent"]),
+}
 _NOTE_NAMES = {"head": "HeadProb", "dep": "DepProb", "tag": "TagProb", "ent": "EntProb"}
 # Taking up a sentence costs an annotator about as much as checking this many words.
 _WORDS_OF_OVERHEAD = 5
@@ -36,12 +45,23 @@ class AnnotationOptions:
     least_sure: int | None = None
     keep: bool = False
     decoder: str | None = None
+    columns: Collection[str] = tuple(_COLUMNS)
+    reading: Reading = DEFAULT_READING
 
     def __post_init__(self) -> None:
         if any(count is not None and count < 1 for count in (self.nbest, self.least_sure)):
             raise InputError("--nbest and --least-sure must be at least 1")
         if self.nbest and self.decoder == "greedy":
             raise InputError("--nbest lists trees, so it cannot go with --decoder greedy")
+        if not self.columns or not set(self.columns) <= set(_COLUMNS):
+            raise InputError(f"--columns takes some of {', '.join(_COLUMNS)}")
+        if self.nbest and "head" not in self.columns:
+            raise InputError("--nbest lists trees, so --columns must include head")
+
+    @property
+    def is_constrained(self) -> bool:
+        """Heads filled in must also fit the relations that stay, and the other way round."""
+        return self.keep or ("head" in self.columns) != ("deprel" in self.columns)
 
 
 class _Piece(NamedTuple):
@@ -70,7 +90,11 @@ def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None
     file each line is a paragraph, and the result is CoNLL-U.
     """
     options = options or AnnotationOptions()
-    file = DataFile.inspect(path)
+    file = DataFile.inspect(path, options.reading)
+    if file.kind == "entities":
+        if "ner" not in options.columns or options.nbest:
+            raise InputError("a NER file can hold entities only, and no tags or trees", path, 1)
+        options = replace(options, columns=["ner"])
     has_probabilities = options.confidence or bool(options.least_sure)
     request = Request(options.nbest, options.decoder == "greedy", has_probabilities)
     with _configured(nlp, options, request):
@@ -92,15 +116,15 @@ def _configured(nlp: Language, options: AnnotationOptions, request: Request) -> 
         raise InputError("--confidence and --least-sure need a pipeline of spacy-lbag components")
     for pipe in pipes if request.has_probabilities else ():
         pipe.require_probabilities()
-    if options.keep and any(
+    if options.is_constrained and any(
         {"token.head", "doc.ents"} & set(nlp.get_pipe_meta(name).assigns)
         for name, pipe in nlp.pipeline
         if getattr(pipe, "is_trainable", False) and pipe not in pipes
     ):
-        raise InputError("--keep needs a parser and an entity recogniser of spacy-lbag's own")
+        raise InputError("only spacy-lbag's own parser and recogniser can keep what is given")
     changes: list[tuple[HeadPipe, str, object]] = [
         *((pipe, "probabilities", request.has_probabilities) for pipe in pipes),
-        *((pipe, "keep", options.keep) for pipe in pipes if isinstance(pipe, Parser)),
+        *((pipe, "keep", options.is_constrained) for pipe in pipes if isinstance(pipe, Parser)),
     ]
     if options.decoder or options.nbest:
         parser = parser_of(nlp)
@@ -121,26 +145,44 @@ def _check(nlp: Language, file: DataFile, options: AnnotationOptions) -> None:
     if file.kind == "text":
         if options.keep:
             raise InputError("--keep needs CoNLL-U or a NER file, but this is text", file.path, 1)
-        deque(read_paragraphs(file.path), maxlen=0)
+        deque(read_paragraphs(file), maxlen=0)
         return
-    if file.kind == "entities":
-        if not any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
-            cause = "this is a NER file, but the pipeline has no entity recogniser"
-            raise InputError(cause, file.path, 1)
-        if options.nbest:
-            raise InputError("--nbest lists trees, which a NER file cannot hold", file.path, 1)
-    keepers = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe) and options.keep]
-    for sentence in file.sentences(check_trees=options.keep, noted_entities=options.keep):
-        for pipe in keepers:
-            if fault := pipe.find_fault(sentence):
-                raise InputError(fault[1], file.path, sentence.words[fault[0]].line)
+    finds_entities = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
+    if file.kind == "entities" and not finds_entities:
+        cause = "this is a NER file, but the pipeline has no entity recogniser"
+        raise InputError(cause, file.path, 1)
+    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
+    faults = []
+    for sentence in _given(file, options):
+        if options.is_constrained:
+            found = (pipe.find_fault(sentence) for pipe in pipes)
+            if fault := find_arc_fault(sentence.words) or next(filter(None, found), None):
+                line = sentence.words[fault[0]].line
+                faults.append(in_sentence(InputError(fault[1], file.path, line), sentence.name))
+    if faults:
+        raise Faults(faults)
+
+
+def _given(file: DataFile, options: AnnotationOptions) -> Iterator[Sentence]:
+    """Yield the file's sentences, without the annotation that is to be replaced."""
+    for sentence in file.sentences(check_trees=False, noted_entities=options.keep):
+        if not options.keep:
+            _blank(sentence, options.columns)
+        yield sentence
+
+
+def _blank(sentence: Sentence, columns: Collection[str]) -> None:
+    for column in columns:
+        for word in sentence.words:
+            setattr(word, _COLUMNS[column][0], None)
 
 
 def _from_text(
     nlp: Language, file: DataFile, options: AnnotationOptions, request: Request
 ) -> Iterator[_Piece]:
-    results = chain.from_iterable(predict(nlp, read_paragraphs(file.path), request))
+    results = chain.from_iterable(predict(nlp, read_paragraphs(file), request))
     for number, versions in enumerate(results, 1):
+        versions = _only(options.columns, versions)
         texts = (
             format_sentence(sentence, f"{number}{repeat_suffix(rank)}")
             for rank, sentence in enumerate(_with_notes(versions, options))
@@ -151,19 +193,22 @@ def _from_text(
 def _from_words(
     nlp: Language, file: DataFile, options: AnnotationOptions, request: Request
 ) -> Iterator[_Piece]:
-    given = file.sentences(check_trees=False, noted_entities=options.keep)
-    results = predict_on_words(nlp, given, request, keep=options.keep)
-    if file.kind == "entities":
-        results = ([_only_entities(version) for version in own] for own in results)
-    results, again = tee(results)
+    found = predict_on_words(nlp, _given(file, options), request, keep=options.is_constrained)
+    results, again = tee(_only(options.columns, versions) for versions in found)
     for passage in file.passages(_with_notes(versions, options) for versions in results):
         doubt = _doubt(next(again)[0]) if passage.versions else 0.0
         yield _Piece(passage.gap, file.rewrite(passage), doubt)
 
 
-def _only_entities(version: Version) -> Version:
-    kept = [{"ent": own["ent"]} if "ent" in own else {} for own in version.probabilities]
-    return Version(version.sentence, kept)
+def _only(columns: Collection[str], versions: list[Version]) -> list[Version]:
+    """Take out all that is not for these columns."""
+    others = [column for column in _COLUMNS if column not in columns]
+    for sentence, probabilities in versions:
+        _blank(sentence, others)
+        for kind in (kind for column in others for kind in _COLUMNS[column][1]):
+            for own in probabilities:
+                own.pop(kind, None)
+    return versions
 
 
 def _with_notes(versions: list[Version], options: AnnotationOptions) -> list[Sentence]:
@@ -185,8 +230,10 @@ def _with_notes(versions: list[Version], options: AnnotationOptions) -> list[Sen
 
 def _expected_errors(version: Version) -> float:
     """A labelled arc, a tag and an entity tag each count once."""
-    kinds = "dep", "tag", "ent"
-    return sum(1 - own.get(kind, 1.0) for own in version.probabilities for kind in kinds)
+    return sum(
+        3 - own.get("dep", own.get("head", 1.0)) - own.get("tag", 1.0) - own.get("ent", 1.0)
+        for own in version.probabilities
+    )
 
 
 def _doubt(version: Version) -> float:

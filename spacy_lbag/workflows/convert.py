@@ -7,18 +7,19 @@ from spacy.tokens import DocBin
 
 from ..adapters.conversion import annotated_doc
 from ..corpus.data_file import DataFile
+from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
 from ..files import write_bytes
 
 
-def convert(path: Path, output: Path) -> tuple[int, int]:
+def convert(path: Path, output: Path, reading: Reading = DEFAULT_READING) -> tuple[int, int]:
     """Write one Doc per sentence, and return the numbers of sentences and words."""
     if output.suffix != ".spacy":
         raise InputError("the output's name must end in .spacy, or spaCy will not read it", output)
     vocab = spacy.blank("xx").vocab
     docs = DocBin(store_user_data=True)
     word_count = 0
-    for sentence in DataFile.inspect(path).sentences():
+    for sentence in DataFile.inspect(path, reading).sentences():
         docs.add(annotated_doc(vocab, sentence))
         word_count += len(sentence)
     write_bytes(output, docs.to_bytes())

@@ -3,7 +3,9 @@
 import logging
 from pathlib import Path
 
-from ..corpus.data_file import DataFile
+from ..adapters.annotated import read_annotated, scan_annotated
+from ..corpus.faults import sound_sentences
+from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import Sentence, find_tree_fault
 from ..errors import InputError
 from ..evaluation.alignment import Annotation
@@ -12,28 +14,38 @@ from ..evaluation.scores import score_entities, score_trees
 logger = logging.getLogger(__name__)
 
 
-def evaluate(gold_path: Path, system_path: Path) -> dict[str, float]:
-    """Return scores in percent, for two treebanks or for two NER files."""
-    files = DataFile.inspect(gold_path), DataFile.inspect(system_path)
-    gold = Annotation(list(files[0].sentences()), gold_path)
-    system = Annotation(_system_sentences(files[1]), system_path)
-    if files[0].kind != files[1].kind:
-        raise InputError(f"one of this and {gold_path} is CoNLL-U, the other not", system_path, 1)
-    columns = ["entity"] if files[0].kind == "entities" else ["upos", "head", "relation"]
+def evaluate(
+    gold_path: Path, system_path: Path, reading: Reading = DEFAULT_READING
+) -> dict[str, float]:
+    """Return scores in percent, for two treebanks or for two files of entities."""
+    gold = Annotation(read_annotated(gold_path, reading), gold_path)
+    system = Annotation(_system_sentences(system_path, reading), system_path)
+    has_entities = _is_of_entities(gold)
+    if has_entities != _is_of_entities(system):
+        cause = f"one of this and {gold_path} has tagged entities, and the other not"
+        raise InputError(cause, system_path, 1)
+    columns = ["entity"] if has_entities else ["upos", "head", "relation"]
     if blank := sum(any(getattr(word, name) is None for name in columns) for word in gold.words):
         message = "%s: %d of %d words lack some annotation, which is not scored"
         logger.warning(message, gold_path, blank, len(gold.words))
-    return (score_entities if files[0].kind == "entities" else score_trees)(gold, system)
+    return (score_entities if has_entities else score_trees)(gold, system)
 
 
-def _system_sentences(file: DataFile) -> list[Sentence]:
+def _is_of_entities(annotation: Annotation) -> bool:
+    words = annotation.words
+    return any(word.entity for word in words) and all(word.head is None for word in words)
+
+
+def _system_sentences(path: Path, reading: Reading) -> list[Sentence]:
     """A greedy decoder's heads may form no tree, and are scored all the same."""
-    sentences = list(file.sentences(check_trees=False))
+    sentences = list(
+        sound_sentences(scan_annotated(path, reading, check_trees=False), path, skip=False)
+    )
     faults = []
     for sentence in sentences:
         heads = [word.head for word in sentence.words]
         if fault := find_tree_fault(heads):
-            faults.append(InputError(fault[1], file.path, sentence.words[fault[0]].line))
+            faults.append(InputError(fault[1], path, sentence.words[fault[0]].line))
             if max(head or 0 for head in heads) > len(heads):
                 raise faults[-1]
     if faults:

@@ -20,6 +20,7 @@ from thinc.api import Config, Model
 from ..adapters.tokenizer import Tokenizer, build_tokenizer, has_rules
 from ..corpus.data_file import DataFile
 from ..corpus.raw import read_raw
+from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
 from ..models.encoder import load_pretrained, set_encoder, sizes_of
 from ..models.shim import shim_of
@@ -59,6 +60,7 @@ class JobOptions:
     resume: bool = False
     gpu_id: int = -1
     started: float = field(default_factory=time.monotonic)
+    reading: Reading = DEFAULT_READING
 
     def __post_init__(self) -> None:
         if self.steps is not None and self.minutes is not None:

@@ -37,7 +37,7 @@ def pretrain(
         options = replace(
             options, overrides={**options.overrides, "pretraining.objective.name": objective}
         )
-    files = list_files(raw)
+    files = list_files(raw, options.reading)
     nlp, recipe = build(start_job(options, "parser"), options.config)
     load_given_encoder(nlp, options)
     text = index_raw(nlp, files, options)

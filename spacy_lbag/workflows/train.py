@@ -46,9 +46,9 @@ def train(
 ) -> TrainingResult:
     """Train a pipeline and save it at ``output``, which changes only once it is finished."""
     options = options or JobOptions()
-    data = load_training_data(train_paths, dev)
+    data = load_training_data(train_paths, dev, options.reading)
     score_names = _choose_scores(data, dev or train_paths[0])
-    raw_files = list_files(raw)
+    raw_files = list_files(raw, options.reading)
     _check_replaceable(output)
     config = start_job(options, data.config_name)
     if config["nlp"]["lang"] == "xx" and config["nlp"]["tokenizer"].get("rules", "") is None:

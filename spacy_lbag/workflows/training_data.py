@@ -9,12 +9,14 @@ from pathlib import Path
 
 import spacy
 
-from ..adapters.readers import read_annotated
 from ..adapters.tokenizer import build_tokenizer, has_rules
+from ..corpus.faults import Faults, sound_sentences
+from ..corpus.reading import Reading
 from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..nn.heads.parser import ROOT_LABEL
 from ..training.tasks import words_of
+from .check import check
 
 logger = logging.getLogger(__name__)
 
@@ -31,10 +33,12 @@ class TrainingData:
     """``parser`` or ``ner``."""
 
 
-def load_training_data(train_paths: Sequence[Path], dev_path: Path | None) -> TrainingData:
+def load_training_data(
+    train_paths: Sequence[Path], dev_path: Path | None, reading: Reading
+) -> TrainingData:
     """Without a dev file, a fixed tenth of the training sentences is held out."""
     paths = [*train_paths, *([dev_path] if dev_path else [])]
-    files = [read_annotated(path) for path in paths]
+    files = _checked(paths, reading)
     kinds = [_kind(sentences, path) for sentences, path in zip(files, paths, strict=True)]
     for path, kind, sentences in zip(paths, kinds, files, strict=True):
         _rename_roots(sentences, path)
@@ -50,6 +54,26 @@ def load_training_data(train_paths: Sequence[Path], dev_path: Path | None) -> Tr
     count = min(max(1, round(len(train) * _HELD_OUT_SHARE)), _MOST_HELD_OUT)
     logger.warning("No --dev file: holding out %d of the %d training sentences", count, len(train))
     return TrainingData(train[count:], train[:count], kinds[0])
+
+
+def _checked(paths: Sequence[Path], reading: Reading) -> list[list[Sentence]]:
+    """Return each file's sentences, unless any of the files has faults that may not be skipped."""
+    reports = check(paths, reading)
+    fatal = [
+        fault
+        for report in reports
+        if not (reading.skip_invalid and report.is_read_through)
+        for fault in report.faults
+    ]
+    if fatal:
+        raise Faults(fatal)
+    for report in reports:
+        for other, shared in report.shared.items():
+            logger.warning("%s: %d sentences are also in %s", report.path, len(shared), other)
+    return [
+        list(sound_sentences([*report.faults, *report.sentences], report.path, skip=True))
+        for report in reports
+    ]
 
 
 def _kind(sentences: list[Sentence], path: Path) -> str:

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
+from spacy_lbag.adapters.annotated import read_annotated
 from spacy_lbag.adapters.conversion import annotated_doc, sentences_of
 from spacy_lbag.adapters.examples import aligned_sentences
 from spacy_lbag.adapters.layout import WordLayout
-from spacy_lbag.adapters.readers import read_annotated
 from spacy_lbag.corpus.sentence import Sentence, Token, Word, find_tree_fault
 from spacy_lbag.workflows.convert import convert
 

@@ -1,3 +1,4 @@
+import io
 import json
 
 import conllu as conllu_library
@@ -125,3 +126,35 @@ def test_refusals_come_before_any_output(annotate, parser_path, capsys, rows, op
     with pytest.raises(InputError, match=message):
         annotate(parser_path, conllu("1 fine") + conllu(*rows), options)
     assert not capsys.readouterr().out
+
+
+def test_only_the_columns_asked_for_change(annotate, parser_path):
+    def content(arcs):
+        forms = [row.split()[1] for row in EASY]
+        rows = [
+            f"{number}\t{form}\tlemma\tOWN\tx\tA=b\t{arc}\t0:x\tGloss=é|SpaceAfter=No"
+            for number, (form, arc) in enumerate(zip(forms, arcs, strict=True), 1)
+        ]
+        return conllu("# text_en = kept", "0.1 nada", *rows)
+
+    expected = content(["2\tdet", "3\tnsubj", "0\troot", "3\tobj", "3\tpunct"])
+    assert annotate(parser_path, content(["_\t_"] * 5), "--columns head,deprel") == expected
+
+
+def test_relations_alone_are_chosen_for_the_heads_that_stay(annotate, parser_path):
+    given = conllu("1 The X 0 old", "2 cat X 1 old", "3 sees X 1 old", "4 Rome X 3 old")
+    (sentence,) = conllu_library.parse(annotate(parser_path, given, "--columns deprel"))
+    assert [word["head"] for word in sentence] == [0, 1, 1, 3]
+    assert [word["deprel"] == "root" for word in sentence] == [True, False, False, False]
+    assert sentence[3]["deprel"] == "obj" and {word["upos"] for word in sentence} == {"X"}
+
+
+def test_standard_input_is_read_and_named(parser_path, annotate, monkeypatch, capsys):
+    def piped(content):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+        invoke("annotate", parser_path, "-")
+        return capsys.readouterr().out
+
+    assert piped(conllu(*EASY)) == annotate(parser_path, conllu(*EASY), "")
+    with pytest.raises(InputError, match=r"^<stdin>:2: expected word 2"):
+        piped(conllu("1 a", "3 b"))

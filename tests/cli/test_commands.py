@@ -41,7 +41,9 @@ def test_bad_input_exits_with_its_place_and_no_traceback(write, tmp_path):
     path = write(conllu("1 a X 0 root") + conllu("1 a X 2 dep", "2 b X 1 dep"), "bad.conllu")
     result = run("train", "--train", path, "--output", tmp_path / "model", check=False)
     assert (result.returncode, result.stdout) == (1, "")
-    assert result.stderr == f"{path}:3: the heads form a cycle: 1 'a' -> 2 'b' -> 1 'a'\n"
+    assert (
+        result.stderr == f"{path}:3: the heads form a cycle: 1 'a' -> 2 'b' -> 1 'a' (sentence 2)\n"
+    )
     assert list(tmp_path.iterdir()) == [path]
 
 

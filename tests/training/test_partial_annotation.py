@@ -6,7 +6,7 @@ import random
 import pytest
 import torch
 
-from spacy_lbag.adapters.readers import read_annotated
+from spacy_lbag.adapters.annotated import read_annotated
 from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.errors import InputError
 from spacy_lbag.structs import LOSSES, LinearChain

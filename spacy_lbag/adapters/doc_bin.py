@@ -1,0 +1,34 @@
+"""Sentences from spaCy's binary format."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import spacy
+from spacy.tokens import Doc, DocBin
+
+from ..corpus.faults import Scan
+from ..corpus.sentence import find_arc_fault
+from ..errors import InputError
+from .conversion import sentences_of
+from .layout import WordLayout
+
+
+def scan_doc_bin(path: Path, check_trees: bool) -> Scan:
+    sentence = None
+    for number, doc in enumerate(_read_docs(path), 1):
+        for sentence in sentences_of(WordLayout(doc)):
+            fault = find_arc_fault(sentence.words) if check_trees else None
+            yield InputError(f"document {number}: {fault[1]}", path) if fault else sentence
+    if sentence is None:
+        raise InputError("the file holds no sentences", path, 1)
+
+
+def _read_docs(path: Path) -> Iterator[Doc]:
+    try:
+        docs = DocBin().from_disk(path)
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}", path, 1) from None
+    except (ValueError, KeyError, TypeError, zlib.error):
+        raise InputError("this is no spaCy DocBin, or it is damaged", path, 1) from None
+    return docs.get_docs(spacy.blank("xx").vocab)

@@ -1,0 +1,91 @@
+"""What an annotator wants to know of a file, beyond its faults."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .entity_tags import entities_of
+from .sentence import Sentence, Word
+
+RARE_COUNT = 2
+"""A label that occurs at most this often is little to learn from, and often a slip."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One kind of label in a file."""
+
+    counts: Counter[str]
+    first_lines: dict[str, int | None]
+    missing: int  # words without one
+
+    @property
+    def rare(self) -> list[str]:
+        return sorted(label for label, count in self.counts.items() if count <= RARE_COUNT)
+
+
+@dataclass(frozen=True)
+class Profile:
+    sentences: int
+    words: int
+    multiword_tokens: int
+    longest: Sentence
+    labels: dict[str, Labels]  # by the kinds that the file has
+    heads: int
+    crossing_arcs: int
+    crossing_sentences: int
+    repeated_sentences: int
+
+
+def profile(sentences: Sequence[Sentence]) -> Profile:
+    words = [word for sentence in sentences for word in sentence.words]
+    entities = [
+        (label, sentence.words[start])
+        for sentence in sentences
+        for start, _, label in entities_of([word.entity for word in sentence.words])
+    ]
+    labels = {
+        "tags": _labels([(word.upos, word) for word in words]),
+        "relations": _labels([(word.relation, word) for word in words]),
+        "entity types": _labels([*entities, *((None, word) for word in words if not word.entity)]),
+    }
+    crossing = [count_crossing_arcs(sentence) for sentence in sentences]
+    return Profile(
+        sentences=len(sentences),
+        words=len(words),
+        multiword_tokens=sum(len(sentence.multiwords) for sentence in sentences),
+        longest=max(sentences, key=len),
+        labels={kind: own for kind, own in labels.items() if own.missing < len(words)},
+        heads=sum(word.head is not None for word in words),
+        crossing_arcs=sum(crossing),
+        crossing_sentences=sum(map(bool, crossing)),
+        repeated_sentences=len(sentences) - len(set(map(_key, sentences))),
+    )
+
+
+def count_crossing_arcs(sentence: Sentence) -> int:
+    """Count the arcs that cross another. The root's comes from before the first word."""
+    numbered = enumerate(sentence.words, 1)
+    arcs = [sorted((number, word.head)) for number, word in numbered if word.head is not None]
+    left, right = np.array(arcs).reshape(-1, 2).T
+    crosses = (left[:, None] < left) & (left < right[:, None]) & (right[:, None] < right)
+    return int((crosses | crosses.T).any(1).sum())
+
+
+def shared_sentences(sentences: Sequence[Sentence], others: Sequence[Sentence]) -> list[Sentence]:
+    """Return the sentences whose text is among the others, whatever its spacing."""
+    known = set(map(_key, others))
+    return [sentence for sentence in sentences if _key(sentence) in known]
+
+
+def _key(sentence: Sentence) -> str:
+    return unicodedata.normalize("NFC", "".join(sentence.text.split()))
+
+
+def _labels(occurrences: list[tuple[str | None, Word]]) -> Labels:
+    counts = Counter(label for label, _ in occurrences if label)
+    first_lines = {label: word.line for label, word in reversed(occurrences) if label}
+    return Labels(counts, first_lines, len(occurrences) - counts.total())
