@@ -121,7 +121,7 @@ def tree_loss(
         label_scores = label_scores.addcmul(is_allowed[..., None], is_right, value=-margin)
         any_label = label_scores.max(-1).values
     else:
-        any_label = label_scores.logsumexp(-1)
+        any_label = _log_sum_exp(label_scores)
     gold_label = at_labels(label_scores, labels).where((labels != UNKNOWN)[..., None], any_label)
     both = torch.cat(
         [scores + any_label, (scores + gold_label).masked_fill(~is_allowed, -math.inf)]
@@ -164,6 +164,12 @@ def at_labels(label_scores: Tensor, labels: Tensor) -> Tensor:
 def at_heads(label_scores: Tensor, heads: Tensor) -> Tensor:
     """Map ``(batch, rows, heads, labels)`` scores to those of each row's head, or of head 0."""
     return at_labels(label_scores.mT, heads.clamp(max=label_scores.shape[2] - 1))
+
+
+def _log_sum_exp(scores: Tensor) -> Tensor:
+    """PyTorch's own takes every exponential again for the gradient."""
+    highest = scores.detach().amax(-1)
+    return (scores - highest[..., None]).exp_().sum(-1).log() + highest
 
 
 def _finite(totals: Tensor) -> Tensor:
