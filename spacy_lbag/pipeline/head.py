@@ -126,7 +126,7 @@ class HeadPipe(TrainablePipe):
         else:
             tok2vec.initialize(X=[example.predicted for example in islice(get_examples(), 10)])
         start_head(self.model, tok2vec.get_dim("nO"), labels)
-        self._label_ids()
+        self.prepare_vocab()
         self.report_on(sentences)
 
     def _size_listener(self, listener: Tok2VecListener, nlp: Language | None) -> None:
@@ -235,16 +235,19 @@ class HeadPipe(TrainablePipe):
 
     def from_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> "HeadPipe":
         super().from_disk(path, exclude=exclude)
-        self._label_ids()
+        self.prepare_vocab()
         return self
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "HeadPipe":
         super().from_bytes(bytes_data, exclude=exclude)
-        self._label_ids()
+        self.prepare_vocab()
         return self
 
+    def prepare_vocab(self) -> None:
+        """Called once the labels are known. Strings first added in a memory zone would be freed."""
+        self._label_ids()
+
     def _label_ids(self) -> np.ndarray:
-        """Also called on loading: strings first added in a memory zone are freed with it."""
         return np.array([self.vocab.strings.add(label) for label in self.labels], np.uint64)
 
     def report_on(self, sentences: Sequence[Sentence]) -> None:

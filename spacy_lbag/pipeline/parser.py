@@ -17,6 +17,7 @@ from torch import Tensor
 from ..adapters.annotations import write_trees
 from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
+from ..adapters.noun_chunks import are_universal, noun_chunks
 from ..corpus.sentence import Sentence, find_arc_fault
 from ..errors import InputError
 from ..nn.heads import ParserHead
@@ -174,6 +175,11 @@ class Parser(HeadPipe):
             return crossing[0], f"no projective tree has the arcs of {words} beside the others"
         return None
 
+    def prepare_vocab(self) -> None:
+        super().prepare_vocab()
+        if are_universal(self.labels):
+            self.vocab.get_noun_chunks = noun_chunks  # type: ignore[assignment]
+
     def report_on(self, sentences: Sequence[Sentence]) -> None:
         if LOSSES[self.head.loss_name].projective:
             counts = [len(_crossing_words(sentence)) for sentence in sentences]
@@ -191,6 +197,9 @@ class Parser(HeadPipe):
             given_ids = np.array([self.vocab.strings[label] for label in given], np.uint64)
             relations = np.where(labels == len(label_ids), given_ids, relations)
         write_trees(layout, heads, relations)
+        # A sourced component has another vocabulary than the Docs that it is given.
+        if self.vocab.get_noun_chunks is noun_chunks:
+            layout.doc.noun_chunks_iterator = noun_chunks  # type: ignore[attr-defined]
 
 
 def _crossing_words(sentence: Sentence) -> list[int]:

@@ -116,3 +116,11 @@ def test_labels_outlive_a_memory_zone(parser_path):
 def test_a_given_sentence_beyond_the_limit_is_refused(parser):
     with pytest.raises(ValueError, match="2,001 words"):
         parser(Doc(parser.vocab, ["a"] * 2001, sent_starts=[True] + [False] * 2000))
+
+
+@pytest.mark.parametrize("lang", ["xx", "en"])
+def test_noun_chunks_follow_universal_relations_also_after_reloading(parser_path, lang):
+    nlp = spacy.load(parser_path, config={"nlp.lang": lang})
+    doc = nlp("Anna Lee sees the dog del river.")
+    for each in doc, Doc(nlp.vocab).from_bytes(doc.to_bytes()):
+        assert [chunk.text for chunk in each.noun_chunks] == ["Anna Lee", "the dog", "el river"]
