@@ -28,6 +28,7 @@ from spacy_lbag.structs import DependencyTree
 from spacy_lbag.workflows.prediction import parser_of
 
 _SHAPES = (80, 20), (32, 60)
+_ROUNDS = 15
 
 
 def main(model: Path, treebank: Path) -> None:
@@ -38,20 +39,20 @@ def main(model: Path, treebank: Path) -> None:
     for count, length in _SHAPES:
         for kind, scores in _scores(nlp, sentences, count, length).items():
             for name, (ours, peer) in _contests(supar, scores).items():
-                own, other = milliseconds(ours), milliseconds(peer)
+                own, other = milliseconds(ours, peer)
                 print(
                     f"{count} x {length}, {kind}, {name}: "
                     f"{own:.2f} ms against {other:.2f} ms, ratio {other / own:.1f}"
                 )
     for kind, scores in _scores(nlp, sentences, 1, 500).items():
-        print(f"1 x 500, {kind}, MST: {milliseconds(partial(_best, scores, False)):.1f} ms")
+        (own,) = milliseconds(partial(_best, scores, False))
+        print(f"1 x 500, {kind}, MST: {own:.1f} ms")
 
 
-def milliseconds(run: Callable[[], object]) -> float:
-    """Return the best of several timings, after a first run that may compile."""
-    run()
-    number = max(1, int(0.05 / timeit.timeit(run, number=1)))
-    return 1000 * min(timeit.repeat(run, number=number, repeat=5)) / number
+def milliseconds(*runs: Callable[[], object]) -> list[float]:
+    """Return each one's best time. They take turns, since a shared machine's speed drifts."""
+    rounds = [[min(timeit.repeat(run, number=1, repeat=3)) for run in runs] for _ in range(_ROUNDS)]
+    return [1000 * min(own) for own in zip(*rounds, strict=True)]
 
 
 def _supar_structs() -> Any:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from spacy.attrs import DEP, HEAD
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -22,9 +21,9 @@ from ..corpus.sentence import Sentence, find_arc_fault
 from ..errors import InputError
 from ..nn.heads import ParserHead
 from ..nn.heads.decoding import DECODERS, TreePrediction
-from ..nn.heads.parser import ROOT_LABEL
-from ..structs import LOSSES, UNKNOWN, crossing_arcs
+from ..structs import LOSSES, UNKNOWN
 from ..training.tasks import Parsing, answers_of, words_of
+from .given_arcs import check_nothing_is_lost, crossing_words
 from .head import HeadPipe, default_config
 
 logger = logging.getLogger(__name__)
@@ -156,7 +155,7 @@ class Parser(HeadPipe):
         sentences = []
         for layout in layouts:
             own = sentences_of(layout)
-            _check_nothing_is_lost(layout, own)
+            check_nothing_is_lost(layout, own)
             sentences += own
         for sentence in sentences:
             if fault := self.find_fault(sentence):
@@ -170,7 +169,7 @@ class Parser(HeadPipe):
         fault = find_arc_fault(sentence.words)
         if fault or not DECODERS[self.decoder or self.head.default_decoder].projective:
             return fault
-        if crossing := _crossing_words(sentence):
+        if crossing := crossing_words(sentence):
             words = ", ".join(f"{index + 1} {sentence.words[index].form!r}" for index in crossing)
             return crossing[0], f"no projective tree has the arcs of {words} beside the others"
         return None
@@ -182,7 +181,7 @@ class Parser(HeadPipe):
 
     def report_on(self, sentences: Sequence[Sentence]) -> None:
         if LOSSES[self.head.loss_name].projective:
-            counts = [len(_crossing_words(sentence)) for sentence in sentences]
+            counts = [len(crossing_words(sentence)) for sentence in sentences]
             logger.log(
                 logging.WARNING if any(counts) else logging.INFO,
                 "The projective loss treats %d crossing arcs, in %d of %d sentences, as unknown",
@@ -200,30 +199,6 @@ class Parser(HeadPipe):
         # A sourced component has another vocabulary than the Docs that it is given.
         if self.vocab.get_noun_chunks is noun_chunks:
             layout.doc.noun_chunks_iterator = noun_chunks  # type: ignore[attr-defined]
-
-
-def _crossing_words(sentence: Sentence) -> list[int]:
-    words = sentence.words
-    heads = [UNKNOWN, *(UNKNOWN if word.head is None else word.head for word in words)]
-    may_be_root = torch.tensor([[True, *(word.may_be_root for word in words)]])
-    is_crossing = crossing_arcs(torch.tensor([heads]), [len(words)], may_be_root)
-    return is_crossing[0, 1:].nonzero().ravel().tolist()
-
-
-def _check_nothing_is_lost(layout: WordLayout, sentences: list[Sentence]) -> None:
-    """Raise where the sentences read from a Doc could not take one of its arcs or labels."""
-    doc = layout.doc
-    for index, word in zip(layout.tokens.tolist(), words_of(sentences), strict=True):
-        label = doc[index].dep_
-        if word.head == 0 and label.lower() != ROOT_LABEL:
-            raise InputError(f"cannot keep the label {label} of {word.form!r}: it must be the root")
-    heads = np.arange(len(doc)) + doc.to_array(HEAD).view(np.int64)
-    numbers = layout.starts.cumsum()
-    for index in layout.tokens[(numbers != numbers[heads])[layout.tokens]].tolist():
-        raise InputError(
-            f"cannot keep the arc between {doc[index].text!r} and "
-            f"{doc[int(heads[index])].text!r}: they are in different sentences"
-        )
 
 
 @Language.factory(

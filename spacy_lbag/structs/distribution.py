@@ -34,8 +34,9 @@ class Distribution:
         self._device, self._dtype = parts[0].device, parts[0].dtype
         if not self._dtype.is_floating_point:
             raise ValueError(f"scores must be floating-point numbers, not {self._dtype}")
-        self._parts = tuple(part.cpu().double().contiguous() for part in parts)
-        check_values(*self._parts)
+        parts = [part.cpu() for part in parts]
+        check_values(*parts)
+        self._parts = tuple(part.double().contiguous() for part in parts)
         batch_size, rows, _ = parts[0].shape
         self._lengths = checked_lengths(lengths, batch_size, rows - self._first_word)
 
@@ -208,7 +209,7 @@ def without_rounding_below_zero(difference: Tensor) -> Tensor:
 
 
 def check_values(*scores: Tensor) -> None:
-    if not all(each.detach().max() < math.inf for each in scores if each.numel()):
+    if not all(each.detach().amax().item() < math.inf for each in scores if each.numel()):
         raise ValueError("scores must be finite or minus infinity, not NaN or plus infinity")
 
 

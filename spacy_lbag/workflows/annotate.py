@@ -21,6 +21,7 @@ from ..corpus.treebank import format_sentence
 from ..errors import InputError
 from ..pipeline import Parser
 from ..pipeline.head import HeadPipe
+from .confidence import doubt, with_notes
 from .device import use_device
 from .prediction import Request, Version, parser_of, predict, predict_on_words
 
@@ -31,9 +32,6 @@ _COLUMNS = {
     "deprel": ("relation", ["dep"]),
     "ner": ("entity", ["ent"]),
 }
-_NOTE_NAMES = {"head": "HeadProb", "dep": "DepProb", "tag": "TagProb", "ent": "EntProb"}
-# Taking up a sentence costs an annotator about as much as checking this many words.
-_WORDS_OF_OVERHEAD = 5
 
 
 @dataclass(frozen=True)
@@ -187,7 +185,7 @@ def _from_text(
             format_sentence(sentence, f"{number}{repeat_suffix(rank)}")
             for rank, sentence in enumerate(_with_notes(versions, options))
         )
-        yield _Piece("", "".join(texts), _doubt(versions[0]))
+        yield _Piece("", "".join(texts), doubt(versions[0]))
 
 
 def _from_words(
@@ -196,8 +194,8 @@ def _from_words(
     found = predict_on_words(nlp, _given(file, options), request, keep=options.is_constrained)
     results, again = tee(_only(options.columns, versions) for versions in found)
     for passage in file.passages(_with_notes(versions, options) for versions in results):
-        doubt = _doubt(next(again)[0]) if passage.versions else 0.0
-        yield _Piece(passage.gap, file.rewrite(passage), doubt)
+        own_doubt = doubt(next(again)[0]) if passage.versions else 0.0
+        yield _Piece(passage.gap, file.rewrite(passage), own_doubt)
 
 
 def _only(columns: Collection[str], versions: list[Version]) -> list[Version]:
@@ -212,30 +210,5 @@ def _only(columns: Collection[str], versions: list[Version]) -> list[Version]:
 
 
 def _with_notes(versions: list[Version], options: AnnotationOptions) -> list[Sentence]:
-    """Return the sentences, with the probabilities that are to be written."""
-    for rank, version in enumerate(versions, 1):
-        sentence, probabilities = version
-        if options.nbest:
-            sentence.comments["tree_rank"] = str(rank)
-        if (options.confidence or options.nbest) and "tree" in probabilities[0]:
-            sentence.comments["tree_prob"] = f"{probabilities[0]['tree']:.4g}"
-        if options.least_sure:
-            sentence.comments["expected_errors"] = f"{_expected_errors(version):.2f}"
-        if options.confidence:
-            for word, own in zip(sentence.words, probabilities, strict=True):
-                notes = ((name, own.get(kind)) for kind, name in _NOTE_NAMES.items())
-                word.notes = {name: f"{value:.4f}" for name, value in notes if value is not None}
-    return [version.sentence for version in versions]
-
-
-def _expected_errors(version: Version) -> float:
-    """A labelled arc, a tag and an entity tag each count once."""
-    return sum(
-        3 - own.get("dep", own.get("head", 1.0)) - own.get("tag", 1.0) - own.get("ent", 1.0)
-        for own in version.probabilities
-    )
-
-
-def _doubt(version: Version) -> float:
-    """Return the errors that an annotator can expect to mend per word of effort."""
-    return _expected_errors(version) / (len(version.sentence) + _WORDS_OF_OVERHEAD)
+    ranks, errors = bool(options.nbest), bool(options.least_sure)
+    return with_notes(versions, confidence=options.confidence, ranks=ranks, errors=errors)

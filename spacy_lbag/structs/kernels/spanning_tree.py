@@ -9,27 +9,32 @@ import math
 
 import numpy as np
 
-from . import kernel
+from . import inlined, kernel
 
 
 @kernel
 def find_best_tree(scores: np.ndarray, size: int, heads: np.ndarray) -> None:
     """Fill in one sentence's heads. If no tree is allowed, they include a forbidden arc."""
     if not _best_heads_form_a_tree(scores, size, heads):
-        _contract_and_expand(scores[:size, :size].copy(), heads)
+        _contract_and_expand(scores, size, heads)
 
 
 @kernel
 def _best_heads_form_a_tree(scores: np.ndarray, size: int, heads: np.ndarray) -> bool:
-    """Give each word its best head. A trained model's seldom need more."""
-    roots = 0
+    """Hang each word on its best other word, and on the root the one that gains most by it.
+
+    No single-root tree can score more, and a trained model's heads seldom need more.
+    """
+    root, root_gain = 1, -math.inf
     for word in range(1, size):
-        best = 0
+        best, highest = word, -math.inf
         for head in range(1, size):
-            if head != word and scores[word, head] > scores[word, best]:
-                best = head
+            is_better = (head != word) & (scores[word, head] > highest)
+            best, highest = (head, scores[word, head]) if is_better else (best, highest)
         heads[word] = best
-        roots += best == 0
+        if scores[word, 0] - highest > root_gain:
+            root, root_gain = word, scores[word, 0] - highest
+    heads[root] = 0
     reached_from = np.zeros(size, np.int64)
     for start in range(1, size):
         word = start
@@ -38,16 +43,19 @@ def _best_heads_form_a_tree(scores: np.ndarray, size: int, heads: np.ndarray) ->
             word = heads[word]
         if word and reached_from[word] == start:
             return False
-    return roots == 1
+    return True
 
 
 @kernel
-def _contract_and_expand(weights: np.ndarray, heads: np.ndarray) -> None:
-    size = len(weights)
+def _contract_and_expand(scores: np.ndarray, size: int, heads: np.ndarray) -> None:
     # A contracted cycle takes over the row and column, the "slot", of one of its members.
     # arcs[slot, slot] is the original arc behind a weight, as dependent * size + head.
-    arcs = np.arange(size * size).reshape(size, size)
-    in_use = np.ones(size, np.bool_)
+    weights, arcs = np.empty((size, size)), np.empty((size, size), np.int64)
+    for word in range(size):
+        for head in range(size):
+            weights[word, head], arcs[word, head] = scores[word, head], word * size + head
+    # The slots in use are live[:live_count], with the root's first. Unsigned indices are faster.
+    live, live_count = np.arange(size).astype(np.uint32), size
     node_in_slot = np.arange(size)
     # Nodes are the words, then the cycles in the order of their contraction.
     cycle_of_node = np.zeros(2 * size, np.int64)
@@ -60,15 +68,16 @@ def _contract_and_expand(weights: np.ndarray, heads: np.ndarray) -> None:
     place_on_path[1] = end = 0
     while True:
         slot = path[end]
-        best = 0
-        for head in range(1, size):
-            is_candidate = in_use[head] and head != slot
-            if is_candidate and (best == 0 or weights[slot, head] > weights[slot, best]):
-                best = head
+        best, highest = 0, -math.inf
+        for rank in range(1, live_count):
+            head = live[rank]
+            weight = weights[slot, head]
+            is_better = (head != slot) & ((best == 0) | (weight > highest))
+            best, highest = (head, weight) if is_better else (best, highest)
         arc_of_node[node_in_slot[slot]] = arcs[slot, best]
         if best == 0:
             break
-        _rebase(weights[slot], weights[slot, best])
+        _rebase(weights, slot, highest)
         if place_on_path[best] < 0:
             end += 1
             path[end] = best
@@ -77,8 +86,10 @@ def _contract_and_expand(weights: np.ndarray, heads: np.ndarray) -> None:
         for member in path[place_on_path[best] : end + 1]:
             cycle_of_node[node_in_slot[member]] = node_count
             if member != best:
-                in_use[member] = False
-                _merge_slots(weights, arcs, member, best)
+                live_count -= 1
+                for rank in range(live_count):
+                    live[rank] = live[live_count] if live[rank] == member else live[rank]
+                _merge_slots(weights, arcs, live[:live_count], np.uint32(member), np.uint32(best))
         node_in_slot[best] = node_count
         node_count += 1
         end = place_on_path[best]
@@ -94,23 +105,24 @@ def _contract_and_expand(weights: np.ndarray, heads: np.ndarray) -> None:
                 inner = cycle_of_node[inner]
 
 
-@kernel
-def _rebase(weights: np.ndarray, chosen: float) -> None:
+@inlined
+def _rebase(weights: np.ndarray, slot: int, chosen: float) -> None:
     """Make a node's weights relative to that of its chosen arc."""
-    for head in range(len(weights)):
-        if chosen > -math.inf:
-            weights[head] -= chosen
-        elif head == 0 and weights[0] > -math.inf:
-            # The node may hang on no word, so its root arc must win over all others.
-            weights[0] = math.inf
+    if chosen > -math.inf:
+        for head in range(len(weights)):
+            weights[slot, head] -= chosen
+    elif weights[slot, 0] > -math.inf:
+        # The node may hang on no word, so its root arc must win over all others.
+        weights[slot, 0] = math.inf
 
 
-@kernel
-def _merge_slots(weights: np.ndarray, arcs: np.ndarray, source: int, target: int) -> None:
-    for other in range(len(weights)):
-        if weights[source, other] > weights[target, other]:
-            weights[target, other] = weights[source, other]
-            arcs[target, other] = arcs[source, other]
-        if weights[other, source] > weights[other, target]:
-            weights[other, target] = weights[other, source]
-            arcs[other, target] = arcs[other, source]
+@inlined
+def _merge_slots(
+    weights: np.ndarray, arcs: np.ndarray, live: np.ndarray, source: np.uint32, target: np.uint32
+) -> None:
+    """Copy from the better of the two slots, which costs less than an unpredictable branch."""
+    for other in live:
+        better = source if weights[source, other] > weights[target, other] else target
+        weights[target, other], arcs[target, other] = weights[better, other], arcs[better, other]
+        better = source if weights[other, source] > weights[other, target] else target
+        weights[other, target], arcs[other, target] = weights[other, better], arcs[other, better]

@@ -1,0 +1,40 @@
+"""How probabilities are written into a file, and how they rank its sentences."""
+
+from ..corpus.sentence import Sentence
+from .prediction import Version
+
+_NOTE_NAMES = {"head": "HeadProb", "dep": "DepProb", "tag": "TagProb", "ent": "EntProb"}
+# Taking up a sentence costs an annotator about as much as checking this many words.
+_WORDS_OF_OVERHEAD = 5
+
+
+def with_notes(
+    versions: list[Version], *, confidence: bool, ranks: bool, errors: bool
+) -> list[Sentence]:
+    """Return the sentences, with the probabilities that are to be written."""
+    for rank, version in enumerate(versions, 1):
+        sentence, probabilities = version
+        if ranks:
+            sentence.comments["tree_rank"] = str(rank)
+        if (confidence or ranks) and "tree" in probabilities[0]:
+            sentence.comments["tree_prob"] = f"{probabilities[0]['tree']:.4g}"
+        if errors:
+            sentence.comments["expected_errors"] = f"{_expected_errors(version):.2f}"
+        if confidence:
+            for word, own in zip(sentence.words, probabilities, strict=True):
+                notes = ((name, own.get(kind)) for kind, name in _NOTE_NAMES.items())
+                word.notes = {name: f"{value:.4f}" for name, value in notes if value is not None}
+    return [version.sentence for version in versions]
+
+
+def _expected_errors(version: Version) -> float:
+    """A labelled arc, a tag and an entity tag each count once."""
+    return sum(
+        3 - own.get("dep", own.get("head", 1.0)) - own.get("tag", 1.0) - own.get("ent", 1.0)
+        for own in version.probabilities
+    )
+
+
+def doubt(version: Version) -> float:
+    """Return the errors that an annotator can expect to mend per word of effort."""
+    return _expected_errors(version) / (len(version.sentence) + _WORDS_OF_OVERHEAD)
