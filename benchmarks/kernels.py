@@ -39,20 +39,21 @@ def main(model: Path, treebank: Path) -> None:
     for count, length in _SHAPES:
         for kind, scores in _scores(nlp, sentences, count, length).items():
             for name, (ours, peer) in _contests(supar, scores).items():
-                own, other = milliseconds(ours, peer)
+                times = milliseconds(ours, peer)
+                (own, other), ratio = np.median(times, 0), np.median(times[:, 1] / times[:, 0])
                 print(
                     f"{count} x {length}, {kind}, {name}: "
-                    f"{own:.2f} ms against {other:.2f} ms, ratio {other / own:.1f}"
+                    f"{own:.2f} ms against {other:.2f} ms, ratio {ratio:.1f}"
                 )
     for kind, scores in _scores(nlp, sentences, 1, 500).items():
-        (own,) = milliseconds(partial(_best, scores, False))
+        own = np.median(milliseconds(partial(_best, scores, False)))
         print(f"1 x 500, {kind}, MST: {own:.1f} ms")
 
 
-def milliseconds(*runs: Callable[[], object]) -> list[float]:
-    """Return each one's best time. They take turns, since a shared machine's speed drifts."""
+def milliseconds(*runs: Callable[[], object]) -> np.ndarray:
+    """Return ``(rounds, runs)`` times. The runs take turns, as a machine's speed drifts."""
     rounds = [[min(timeit.repeat(run, number=1, repeat=3)) for run in runs] for _ in range(_ROUNDS)]
-    return [1000 * min(own) for own in zip(*rounds, strict=True)]
+    return 1000 * np.array(rounds)
 
 
 def _supar_structs() -> Any:

@@ -20,16 +20,27 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 @contextmanager
 def workers(device: torch.device) -> Iterator[Map]:
     """Yield a ``map`` that runs the shards side by side, each on its share of the threads."""
-    threads = torch.get_num_threads()
-    if device.type != "cpu" or threads < SHARDS:
+    if device.type != "cpu" or torch.get_num_threads() < SHARDS:
         yield map
         return
-    torch.set_num_threads(threads // SHARDS)
+    with (
+        shard_threads() as threads,
+        ThreadPoolExecutor(SHARDS, initializer=_start_worker, initargs=(threads,)) as pool,
+    ):
+        yield pool.map
+
+
+@contextmanager
+def shard_threads() -> Iterator[int]:
+    """Hold PyTorch to one shard's share of its threads, and yield their number.
+
+    Its threads wait for each other by spinning. With one on every core, any other busy process
+    makes small operations some ten times slower.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads // SHARDS))
     try:
-        with ThreadPoolExecutor(
-            SHARDS, initializer=_start_worker, initargs=(threads // SHARDS,)
-        ) as pool:
-            yield pool.map
+        yield torch.get_num_threads()
     finally:
         torch.set_num_threads(threads)
 

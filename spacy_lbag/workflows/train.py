@@ -25,6 +25,7 @@ from ..pipeline.calibration import CALIBRATION_WORDS, calibrate_on_sentences
 from ..pipeline.head import HeadPipe
 from ..training.fine_tuning import Gold, Network
 from ..training.tasks import answers_of, words_of
+from ..training.workers import shard_threads
 from .job import JobOptions, index_raw, load_given_encoder, prepare_encoder, start_job, start_run
 from .prediction import annotate_sentences
 from .recipe import build
@@ -81,7 +82,8 @@ def train(
     result = run_stages(
         run, recipe, network, gold, unlabelled, is_pretrained=is_pretrained, score=score
     )
-    calibrate_on_sentences(nlp, data.dev)
+    with shard_threads():
+        calibrate_on_sentences(nlp, data.dev)
     _save(nlp, result, output)
     run.checkpoints.clear()
     return result
@@ -167,7 +169,7 @@ def _choose_scores(data: TrainingData, path: Path) -> list[str]:
 
 def _score(nlp: Language, dev: list[Sentence], names: list[str]) -> dict[str, float]:
     # The zone keeps the dev data's words out of the saved vocabulary.
-    with nlp.memory_zone():
+    with nlp.memory_zone(), shard_threads():
         gold, system = Annotation(dev), Annotation(list(annotate_sentences(nlp, dev)))
     scores = (score_entities if "ents_f" in names else score_trees)(gold, system)
     return {name: scores[name] for name in names}

@@ -17,7 +17,7 @@ def log_add(first: float, second: float) -> float:
     return high if low == -math.inf else high + math.log1p(math.exp(low - high))
 
 
-@kernel
+@inlined
 def times(first: float, second: float, semiring: int) -> float:
     return first * second if semiring == LINEAR else first + second
 
@@ -37,7 +37,8 @@ def combine(first: np.ndarray, second: np.ndarray, semiring: int) -> float:
         return dot(first, second)
     best = -math.inf
     for index in range(len(first)):
-        best = max(best, first[index] + second[index])
+        term = first[index] + second[index]
+        best = term if term > best else best
     if semiring == MAXIMUM or best == -math.inf:
         return best
     total = 0.0
@@ -76,7 +77,7 @@ def spread(
             second_mass[index] += share
 
 
-@kernel
+@inlined
 def pick(first: np.ndarray, second: np.ndarray, semiring: int) -> int:
     """Return the best term's index, or among logarithmic totals one drawn by its weight."""
     choice, best = 0, -math.inf
