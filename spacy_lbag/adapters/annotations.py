@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from spacy.attrs import DEP, ENT_IOB, ENT_TYPE, HEAD, POS, TAG
 from spacy.parts_of_speech import IDS, SPACE
+from spacy.tokens import Doc
 
 from ..corpus.entity_tags import Entity, entities_of
 from ..corpus.sentence import Word
@@ -32,6 +33,10 @@ def stored_column(layout: WordLayout, name: str) -> Sequence[Any] | None:
 
 def store_column(layout: WordLayout, name: str, column: Sequence[Any]) -> None:
     layout.doc.user_data[f"spacy_lbag.{name}"] = column
+
+
+def drop_column(doc: Doc, name: str) -> None:
+    doc.user_data.pop(f"spacy_lbag.{name}", None)
 
 
 def _store_labels(layout: WordLayout, name: str, labels: np.ndarray) -> None:
@@ -113,7 +118,7 @@ def preset_entity_words(layout: WordLayout) -> np.ndarray:
 def write_entities(layout: WordLayout, entities: Iterable[Entity]) -> None:
     """Add entities, given as spans of words, where the Doc does not have them already."""
     doc = layout.doc
-    doc.user_data.pop("spacy_lbag.entities", None)
+    drop_column(doc, "entities")
     marks, types = doc.to_array([ENT_IOB, ENT_TYPE]).T
     marks[marks == 0] = _OUTSIDE
     for start, end, label in entities:

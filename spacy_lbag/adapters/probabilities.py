@@ -10,7 +10,7 @@ import numpy as np
 from spacy.attrs import IDX
 from spacy.tokens import Doc, Span, Token
 
-from .annotations import store_column, stored_column
+from .annotations import drop_column, store_column, stored_column
 from .layout import WordLayout
 
 TOKEN_KINDS = ("head", "dep", "tag", "ent")
@@ -30,7 +30,7 @@ def clear_probabilities(doc: Doc, kinds: Collection[str]) -> None:
         if isinstance(key, tuple) and len(key) == 4 and key[0] == _EXTENSION and key[1] in names:
             del doc.user_data[key]
     for name in names:
-        doc.user_data.pop(f"spacy_lbag.{name}", None)
+        drop_column(doc, name)
 
 
 def write_probabilities(layout: WordLayout, by_kind: Mapping[str, np.ndarray]) -> None:

@@ -107,8 +107,9 @@ class Parser(HeadPipe):
         layouts = [WordLayout(doc) for doc in docs]
         results = self.ask(layouts, query, self.constraints(layouts))
         names = "answers", "exists", *self.probability_kinds
+        sentences = _sentences_in(layouts)
         ranks = [
-            self._parses(layouts, {name: results[f"{rank} {name}"] for name in names})
+            self._parses(sentences, {name: results[f"{rank} {name}"] for name in names})
             for rank in range(len(results) // len(names))
         ]
         return [[parse for parse in own if parse] for own in zip(*ranks, strict=True)]
@@ -122,14 +123,14 @@ class Parser(HeadPipe):
 
         layouts = [WordLayout(doc) for doc in docs]
         results = self.ask(layouts, query, self.constraints(layouts))
-        return [parse for parse in self._parses(layouts, results) if parse]
+        return [parse for parse in self._parses(_sentences_in(layouts), results) if parse]
 
     def _parses(
-        self, layouts: list[WordLayout], results: dict[str, np.ndarray]
+        self, sentences: list[Sentence], results: dict[str, np.ndarray]
     ) -> list[Parse | None]:
         parses: list[Parse | None] = []
         start, labels = 0, self.labels
-        for sentence in (each for layout in layouts for each in sentences_of(layout)):
+        for sentence in sentences:
             own = {
                 name: values[start:][: len(sentence)].tolist() for name, values in results.items()
             }
@@ -199,6 +200,10 @@ class Parser(HeadPipe):
         # A sourced component has another vocabulary than the Docs that it is given.
         if self.vocab.get_noun_chunks is noun_chunks:
             layout.doc.noun_chunks_iterator = noun_chunks  # type: ignore[attr-defined]
+
+
+def _sentences_in(layouts: list[WordLayout]) -> list[Sentence]:
+    return [sentence for layout in layouts for sentence in sentences_of(layout)]
 
 
 @Language.factory(
