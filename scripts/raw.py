@@ -28,20 +28,18 @@ def main(corpus: Path, source: str = "", words: int = 15_000_000) -> None:
         print(f"{output} is up to date")
         return
 
-    import spacy
-
-    from spacy_lbag.adapters.tokenizer import build_tokenizer, has_rules
+    from spacy_lbag.adapters.segmenter import Segmenter
+    from spacy_lbag.adapters.tokenizer import has_rules
     from spacy_lbag.workflows.training_data import guess_rules
 
     gold = list(DataFile.inspect(train).sentences())
     is_known = about.language is not None and has_rules(about.language)
-    tokenizer = build_tokenizer(about.language if is_known else guess_rules(train, gold))(
-        spacy.blank("xx")
+    segmenter = Segmenter.learned_from(
+        gold, about.language if is_known else guess_rules(train, gold)
     )
-    tokenizer.learn(gold)
     count = 0
     with replacing(output) as staged, staged.open("w", encoding="utf-8") as file:
-        for sentence in read_raw(files, tokenizer, words):
+        for sentence in read_raw(files, segmenter, words):
             file.write(" ".join(sentence) + "\n")
             count += len(sentence)
     write_bytes(stamp, inputs)

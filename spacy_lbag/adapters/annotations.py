@@ -2,8 +2,8 @@
 
 Labels are passed as ids from the Doc's string store, with 0 for none. A Doc with surplus
 words cannot show every word's annotation on its tokens, so there the whole columns are
-also kept in ``doc.user_data``, for :func:`stored_column`. So are entity tags that are only
-partly known, which spaCy's own attributes cannot express.
+also kept in ``doc.user_data``, for :func:`stored_column`. So is what spaCy's own attributes
+cannot express: a UPOS that is not universal, and entity tags that are only partly known.
 """
 
 from collections.abc import Iterable, Sequence
@@ -46,15 +46,19 @@ def _store_labels(layout: WordLayout, name: str, labels: np.ndarray) -> None:
 
 def write_tags(layout: WordLayout, tags: np.ndarray) -> None:
     """Set ``pos``, which takes universal tags only, and ``tag`` where it is not set yet."""
-    doc = layout.doc
-    if layout.surplus:
-        _store_labels(layout, "tags", tags)
+    doc, is_own = layout.doc, ~layout.is_surplus
     values = np.full(len(doc), SPACE, np.uint64)
-    values[layout.tokens[~layout.is_surplus]] = tags[~layout.is_surplus]
+    values[layout.tokens[is_own]] = tags[is_own]
     is_universal = np.array([tag in _UNIVERSAL_IDS for tag in values.tolist()], bool)
-    old_pos, old_tags = doc.to_array([POS, TAG]).T
-    # A `tag` that repeats `pos` is ours from an earlier run, not a finer one.
-    is_finer = is_universal & (old_tags != 0) & (old_tags != old_pos)
+    # A `tag` that repeats our own from an earlier run is no finer one.
+    ours, old_tags = doc.to_array([POS, TAG]).T
+    if earlier := stored_column(layout, "tags"):
+        ids = np.array([doc.vocab.strings[tag] for tag in earlier], np.uint64)
+        ours[layout.tokens[is_own]] = ids[is_own]
+        drop_column(doc, "tags")
+    is_finer = (old_tags != 0) & (old_tags != ours)
+    if layout.surplus or not is_universal.all():
+        _store_labels(layout, "tags", tags)
     write_columns(doc, {POS: values * is_universal, TAG: np.where(is_finer, old_tags, values)})
 
 

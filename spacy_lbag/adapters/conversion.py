@@ -9,7 +9,7 @@ from spacy.tokens import Doc, MorphAnalysis
 from spacy.vocab import Vocab
 
 from ..corpus.entity_tags import Entity, entities_of, tags_of
-from ..corpus.sentence import Sentence, Token, Word
+from ..corpus.sentence import Sentence, Token, Word, ordered_features
 from ..nn.heads.parser import ROOT_LABEL
 from ..structs import UNKNOWN
 from .annotations import (
@@ -21,6 +21,7 @@ from .annotations import (
 )
 from .boundaries import ONE_SENTENCE, write_sentence_starts
 from .layout import WordLayout
+from .morphology import read_morphology, write_lemmas
 from .multiwords import mark_multiwords, slice_surface
 
 # On a Doc an arc without a label counts as no arc, so such an arc gets this one.
@@ -62,9 +63,11 @@ def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False)
     for word, index, is_surplus in zip(words, layout.tokens, layout.is_surplus, strict=True):
         if not is_surplus:
             token = layout.doc[int(index)]
-            token.lemma_, token.tag_ = word.lemma or "", (word.upos and word.xpos) or ""
-            if word.features and all(part.count("=") == 1 for part in word.features.split("|")):
-                token.morph = MorphAnalysis(vocab, word.features)
+            token.tag_ = (word.upos and word.xpos) or ""
+            if (features := ordered_features(word.features)) is not None:
+                token.morph = MorphAnalysis(vocab, features)
+    if any(word.lemma for word in words):
+        write_lemmas(layout, [word.lemma for word in words])
     if any(word.upos for word in words):
         write_tags(layout, ids(word.upos for word in words))
     if any(word.head is not None or word.relation for word in words):
@@ -80,7 +83,7 @@ def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False)
 
 
 def sentences_of(layout: WordLayout) -> list[Sentence]:
-    """Return a Doc's sentences, with their tags, trees and entities."""
+    """Return a Doc's sentences with all their annotation. XPOS may merely repeat UPOS."""
     words = _words_of(layout)
     first_words = layout.first_words.tolist()
     sentences = {
@@ -99,7 +102,7 @@ def sentences_of(layout: WordLayout) -> list[Sentence]:
 def _words_of(layout: WordLayout) -> list[Word]:
     doc = layout.doc
     tokens = [doc[index] for index in layout.tokens.tolist()]
-    tags = stored_column(layout, "tags") or [token.pos_ or token.tag_ for token in tokens]
+    morphology = zip(*read_morphology(layout).values(), strict=True)
     relations = stored_column(layout, "relations") or [token.dep_ for token in tokens]
     heads = stored_column(layout, "heads") or _heads_of(layout)
     entities = stored_column(layout, "entities") or [
@@ -109,7 +112,7 @@ def _words_of(layout: WordLayout) -> list[Word]:
     words = []
     for index, (form, token) in enumerate(zip(layout.forms(), tokens, strict=True)):
         is_apart = following[index] > token.i + (not token.whitespace_)
-        word = Word(form, is_apart or following[index] == len(doc), upos=tags[index] or None)
+        word = Word(form, is_apart or following[index] == len(doc), *next(morphology))
         word.head = None if heads[index] == UNKNOWN else heads[index]
         if word.head == 0:
             word.relation = ROOT_LABEL
@@ -161,3 +164,12 @@ def _entity_tags_of(layout: WordLayout) -> list[str | None]:
             is_known[start:end] = [True] * (end - start)
     tags = tags_of(entities, len(layout))
     return [tag if known else None for tag, known in zip(tags, is_known, strict=True)]
+
+
+def without_repeated_tags(sentences: list[Sentence]) -> list[Sentence]:
+    """Drop the XPOS of sentences from Docs whose ``tag`` only ever stood in for ``pos``."""
+    words = [word for sentence in sentences for word in sentence.words]
+    if all(word.xpos in (None, word.upos) for word in words):
+        for word in words:
+            word.xpos = None
+    return sentences

@@ -8,20 +8,25 @@ import spacy
 from spacy.tokens import Doc, DocBin
 
 from ..corpus.faults import Scan
-from ..corpus.sentence import find_arc_fault
+from ..corpus.sentence import Sentence, find_arc_fault
 from ..errors import InputError
-from .conversion import sentences_of
+from .conversion import sentences_of, without_repeated_tags
 from .layout import WordLayout
 
 
 def scan_doc_bin(path: Path, check_trees: bool) -> Scan:
-    sentence = None
+    items: list[Sentence | InputError] = []
     for number, doc in enumerate(_read_docs(path), 1):
         for sentence in sentences_of(WordLayout(doc)):
             fault = find_arc_fault(sentence.words) if check_trees else None
-            yield InputError(f"document {number}: {fault[1]}", path) if fault else sentence
-    if sentence is None:
+            items.append(InputError(f"document {number}: {fault[1]}", path) if fault else sentence)
+    if not items:
         raise InputError("the file holds no sentences", path, 1)
+    for sentence in without_repeated_tags([item for item in items if isinstance(item, Sentence)]):
+        for word in sentence.words:
+            # spaCy's converter copies a blank lemma.
+            word.lemma = None if word.lemma == "_" else word.lemma
+    yield from items
 
 
 def _read_docs(path: Path) -> Iterator[Doc]:

@@ -7,7 +7,7 @@ from spacy.attrs import IS_SPACE, ORTH
 from spacy.tokens import Doc
 
 from .boundaries import sentence_starts
-from .multiwords import SPAN_KEY, SURPLUS_KEY
+from .multiwords import multiwords_of, surplus_of
 
 
 class WordLayout:
@@ -25,8 +25,8 @@ class WordLayout:
 
     def __init__(self, doc: Doc) -> None:
         self.doc = doc
-        self.multiwords = [(span.start, span.end) for span in doc.spans.get(SPAN_KEY, ())]
-        self.surplus: Sequence[tuple[int, str]] = doc.user_data.get(SURPLUS_KEY) or ()
+        self.multiwords = multiwords_of(doc)
+        self.surplus = surplus_of(doc, self.multiwords)
         self.starts = sentence_starts(doc)
         is_word = doc.to_array(IS_SPACE) == 0
         for start, end in self.multiwords:

@@ -4,13 +4,15 @@ Its surface is cut into slices, one token per word, so ``doc.text`` stays as wri
 Each slice has its word's true form as its ``norm_``, and a span in
 ``doc.spans["multiword_tokens"]`` covers the slices. A surface with fewer characters than
 words (``à`` = ``a`` + ``a``) leaves *surplus words*, which ``doc._.surplus_words`` lists
-as ``[index of the token that they follow, form]``.
+as ``[character offset of the token that they follow, form]``.
 """
 
 import os
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc, SpanGroup
 
 SPAN_KEY = "multiword_tokens"
@@ -42,8 +44,36 @@ def mark_multiwords(doc: Doc, multiwords: Sequence[tuple[int, int, Sequence[str]
     for start, end, forms in multiwords:
         for token, form in zip(doc[start:end], forms, strict=False):
             token.norm_ = form
-        surplus += [(end - 1, form) for form in forms[end - start :]]
+        surplus += [(doc[end - 1].idx, form) for form in forms[end - start :]]
     spans = [doc[start:end] for start, end, _ in multiwords]
     doc.spans[SPAN_KEY] = SpanGroup(doc, name=SPAN_KEY, spans=spans)
     if surplus:
         doc.user_data[SURPLUS_KEY] = surplus
+
+
+def multiwords_of(doc: Doc) -> list[tuple[int, int]]:
+    """Return the runs of tokens that are multiword tokens.
+
+    Retokenizing leaves the token numbers in ``doc.spans`` stale, so the characters decide. A
+    multiword token whose own slices were merged or split is one no longer.
+    """
+    spans = doc.spans.get(SPAN_KEY)
+    if not spans:
+        return []
+    firsts, lengths = doc.to_array([IDX, LENGTH]).astype(np.int64).T
+    ends = firsts + lengths
+    runs = []
+    for span in spans:
+        start = int(firsts.searchsorted(span.start_char))
+        end = start + span.end - span.start
+        if end <= len(doc) and (firsts[start], ends[end - 1]) == (span.start_char, span.end_char):
+            runs.append((start, end))
+    return runs
+
+
+def surplus_of(doc: Doc, multiwords: Sequence[tuple[int, int]]) -> list[tuple[int, str]]:
+    """Return each surplus word's form, after the index of the token that it follows."""
+    if not (stored := doc.user_data.get(SURPLUS_KEY)):
+        return []
+    hosts = {doc[end - 1].idx: end - 1 for _, end in multiwords}
+    return [(hosts[offset], form) for offset, form in stored if offset in hosts]

@@ -1,6 +1,7 @@
 """Corpus readers for spaCy's configs."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from spacy.language import Language
@@ -13,7 +14,7 @@ from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
 from .annotated import read_annotated
 from .conversion import annotated_doc, plain_doc
-from .tokenizer import Tokenizer
+from .segmenter import Segmenter
 
 
 def examples_of(vocab: Vocab, sentences: list[Sentence]) -> Iterator[Example]:
@@ -35,20 +36,27 @@ def build_corpus(path: Path | None) -> Callable[[Language], Iterator[Example]]:
     return read
 
 
-def raw_sentences(path: Path | None, tokenizer: Tokenizer) -> Iterator[list[str]]:
+def raw_sentences(
+    path: Path | None, treebank: Path | None, rules: str | None
+) -> Iterator[list[str]]:
+    """Yield raw text's words, cut as the treebank's are, or else by a language's rules."""
     if path is None:
         raise InputError("no raw text is given: set --paths.raw_text")
-    return read_raw(list_files([Path(path)]), tokenizer)
+    return read_raw(list_files([Path(path)]), _segmenter(treebank, rules))
 
 
-def build_raw_corpus(path: Path | None) -> Callable[[Language], Iterator[Doc]]:
+@lru_cache(1)
+def _segmenter(treebank: Path | None, rules: str | None) -> Segmenter:
+    return Segmenter.learned_from(read_annotated(Path(treebank)) if treebank else [], rules)
+
+
+def build_raw_corpus(
+    path: Path | None, treebank: Path | None = None, rules: str | None = None
+) -> Callable[[Language], Iterator[Doc]]:
     """A corpus of raw sentences, for ``spacy pretrain``."""
 
     def read(nlp: Language) -> Iterator[Doc]:
-        tokenizer = nlp.tokenizer
-        if not isinstance(tokenizer, Tokenizer):
-            tokenizer = Tokenizer(tokenizer)
-        for words in raw_sentences(path, tokenizer):
+        for words in raw_sentences(path, treebank, rules or nlp.lang):
             yield plain_doc(nlp.vocab, Sentence([Word(form) for form in words]))
 
     return read

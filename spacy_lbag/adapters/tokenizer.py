@@ -1,7 +1,6 @@
-"""spaCy's rule tokenizer, followed by the multiword tokens that a treebank shows."""
+"""The tokenizer: learned cuts or spaCy's rules, then the words of multiword tokens."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,88 +14,93 @@ from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix
 
 from ..corpus.sentence import Sentence
 from ..errors import InputError
+from ..lexical.multiwords import Expander
+from ..lexical.tokens import TokenSplitter
+from ..lexical.treebank import shows_spacing
 from .examples import reference_sentences
-from .layout import WordLayout
 from .multiwords import mark_multiwords, slice_surface
 
 _FORMAT_VERSION = 1
 
 
 class Tokenizer:
-    """Splits text by rule, then expands the multiword tokens seen in training.
+    """Cuts text as the training data was cut, if that shows its spacing, and else by rule.
 
     rules:
         spaCy's tokenizer, to which special cases can be added as usual.
-    expansions:
-        The words of each lower-cased surface.
+    learns_cuts:
+        False keeps to the rules in any case. Multiword tokens are learned either way.
     """
 
-    def __init__(self, rules: RuleTokenizer) -> None:
+    def __init__(self, rules: RuleTokenizer, learns_cuts: bool = True) -> None:
         self.rules = rules
         self.vocab = rules.vocab
-        self.expansions: dict[str, list[str]] = {}
+        self.learns_cuts = learns_cuts
+        self.splitter = TokenSplitter()
+        self.expander = Expander()
+
+    @property
+    def uses_rules(self) -> bool:
+        return not (self.learns_cuts and self.splitter.has_learned)
 
     def __call__(self, text: str) -> Doc:
-        doc = self.rules(text)
-        if not self.expansions:
-            return doc
-        texts: list[str] = []
-        spaces: list[bool] = []
+        if self.uses_rules and not self.expander.readings:
+            return self.rules(text)
+        tokens, gaps = self.cut(text)
+        expansions = self.expander.expansions(tokens)
+        texts = [gaps[0]] if gaps[0] else []
+        spaces = [False] * len(texts)
         multiwords = []
-        for token in doc:
-            slices = [token.text]
-            if len(forms := self._words(token.text)) > 1:
-                slices = slice_surface(token.text, forms)
-                multiwords.append((len(texts), len(texts) + len(slices), forms))
-            texts += slices
-            spaces += [False] * (len(slices) - 1) + [bool(token.whitespace_)]
-        if multiwords:
-            doc = Doc(self.vocab, words=texts, spaces=spaces)
-            mark_multiwords(doc, multiwords)
+        for index, token in enumerate(tokens):
+            if index in expansions:
+                *slices, token = slice_surface(token, expansions[index])
+                multiwords.append((len(texts), len(texts) + len(slices) + 1, expansions[index]))
+                texts += slices
+                spaces += [False] * len(slices)
+            gap = gaps[index + 1]
+            texts.append(token)
+            spaces.append(gap[:1] == " ")
+            # As in spaCy, any whitespace beyond one plain space is a token.
+            if gap and gap != " ":
+                texts.append(gap.removeprefix(" "))
+                spaces.append(False)
+        doc = Doc(self.vocab, words=texts, spaces=spaces)
+        mark_multiwords(doc, multiwords)
         return doc
 
     def pipe(self, texts: Iterable[str], batch_size: int = 1000) -> Iterator[Doc]:
         return map(self, texts)
 
-    def sentences(self, text: str) -> list[list[str]]:
-        """Cut running text into sentences of syntactic words."""
-        return WordLayout(self(text)).sentences()
-
-    def expand(self, tokens: list[str]) -> list[str]:
-        """Replace multiword tokens by their words."""
-        if not self.expansions:
-            return tokens
-        return [form for token in tokens for form in self._words(token)]
-
-    def _words(self, surface: str) -> list[str]:
-        forms = self.expansions.get(_key(surface))
-        if forms is None:
-            return [surface]
-        if surface.isupper() and len(surface) > 1:
-            return [form.upper() for form in forms]
-        return [forms[0].capitalize(), *forms[1:]] if surface[0].isupper() else forms
+    def cut(self, text: str) -> tuple[list[str], list[str]]:
+        """Return the surface tokens, and the whitespace before each and after the last."""
+        if self.uses_rules:
+            solid = [token for token in self.rules(text) if not token.is_space]
+            starts, ends = [each.idx for each in solid], [each.idx + len(each) for each in solid]
+        else:
+            starts, ends = self.splitter.spans(text)
+        tokens = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+        gaps = zip([0, *ends], [*starts, len(text)], strict=True)
+        return tokens, [text[start:end] for start, end in gaps]
 
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
     ) -> None:
         self.learn(reference_sentences(get_examples()))
 
-    def learn(self, sentences: Iterable[Sentence]) -> None:
-        """Keep each surface's commonest reading, where that has several words."""
-        readings: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
-        for sentence in sentences:
-            forms = [form.lower() for form in sentence.forms]
-            for token in sentence.tokens():
-                readings[_key(token.form)][tuple(forms[token.start : token.end])] += 1
-        commonest = {surface: counts.most_common(1)[0][0] for surface, counts in readings.items()}
-        self.expansions = {
-            surface: list(forms) for surface, forms in commonest.items() if len(forms) > 1
-        }
+    def learn(self, sentences: Sequence[Sentence]) -> None:
+        self.splitter = TokenSplitter()
+        if self.learns_cuts and shows_spacing(sentences):
+            self.splitter.learn(sentences)
+        self.expander.learn(sentences)
 
     def to_bytes(self, **_: Any) -> bytes:
-        rules = self.rules.to_bytes(exclude=["vocab"])
         return srsly.msgpack_dumps(
-            {"version": _FORMAT_VERSION, "rules": rules, "expansions": self.expansions}
+            {
+                "version": _FORMAT_VERSION,
+                "rules": self.rules.to_bytes(exclude=["vocab"]),
+                "splitter": self.splitter.to_bytes(),
+                "expander": self.expander.to_bytes(),
+            }
         )
 
     def from_bytes(self, content: bytes, **_: Any) -> "Tokenizer":
@@ -104,7 +108,8 @@ class Tokenizer:
         if stored["version"] > _FORMAT_VERSION:
             raise InputError("the tokenizer was saved by a newer spacy-lbag; upgrade it")
         self.rules.from_bytes(stored["rules"], exclude=["vocab"])
-        self.expansions = stored["expansions"]
+        self.splitter.from_bytes(stored["splitter"])
+        self.expander.from_bytes(stored["expander"])
         return self
 
     def to_disk(self, path: str | Path, **_: Any) -> None:
@@ -112,10 +117,6 @@ class Tokenizer:
 
     def from_disk(self, path: str | Path, **_: Any) -> "Tokenizer":
         return self.from_bytes(Path(path).read_bytes())
-
-
-def _key(surface: str) -> str:
-    return surface.lower().replace("\u2019", "'")
 
 
 def has_rules(code: str) -> bool:
@@ -126,8 +127,13 @@ def has_rules(code: str) -> bool:
         return False
 
 
-def build_tokenizer(rules: str | None = None) -> Callable[[Language], Tokenizer]:
-    """``rules`` names the language whose rules to use, if not the pipeline's own."""
+def build_tokenizer(
+    rules: str | None = None, learn: bool = True
+) -> Callable[[Language], Tokenizer]:
+    """``rules`` names the language whose rules to use, if not the pipeline's own.
+
+    With ``learn``, they serve only where the training data does not show its spacing.
+    """
 
     def create(nlp: Language) -> Tokenizer:
         if rules is not None and not has_rules(rules):
@@ -148,6 +154,6 @@ def build_tokenizer(rules: str | None = None) -> Callable[[Language], Tokenizer]
             token_match=defaults.token_match,
             url_match=defaults.url_match,
         )
-        return Tokenizer(tokenizer)
+        return Tokenizer(tokenizer, learn)
 
     return create

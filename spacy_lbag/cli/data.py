@@ -28,9 +28,7 @@ from .report import format_duration, format_file, format_scores
 
 def annotate(
     model: Annotated[str, Argument(help="A pipeline's folder or package name.")],
-    file: Annotated[
-        Path, Argument(help="Text with a paragraph a line, CoNLL-U, a NER file, or -.")
-    ],
+    file: Annotated[Path, Argument(help="Text, CoNLL-U, a NER file, a .spacy file, or -.")],
     output: Annotated[
         Path | None, Option(metavar="FILE", help="Write here instead of to standard output.")
     ] = None,
@@ -52,7 +50,7 @@ def annotate(
     ] = None,
     columns: Annotated[
         str, Option(metavar="NAMES", help="Which columns of CoNLL-U to fill in.")
-    ] = "upos,head,deprel,ner",
+    ] = "lemma,upos,xpos,feats,head,deprel,ner",
     gpu_id: Annotated[int, Option(help="The GPU to use, or -1 for the CPU.")] = -1,
     encoding: EncodingOption = None,
     token_column: TokenColumnOption = None,

@@ -13,6 +13,8 @@ _NAMES = {
     "tokens": "Tokens",
     "words": "Words",
     "sentences": "Sentences",
+    "ufeats": "UFeats",
+    "lemmas": "Lemmas",
     "ents_p": "Precision",
     "ents_r": "Recall",
     "ents_f": "F1",
@@ -21,7 +23,8 @@ _NAMES = {
 
 def format_scores(scores: Mapping[str, float]) -> str:
     rows = [f"  {_NAMES.get(name, name.upper()):<10}{score:6.2f}" for name, score in scores.items()]
-    return "\n".join([*rows, f"({ENTITY_PROTOCOL if 'ents_f' in scores else TREE_PROTOCOL})"])
+    protocols = (ENTITY_PROTOCOL if name.startswith("ents") else TREE_PROTOCOL for name in scores)
+    return "\n".join([*rows, *(f"({protocol})" for protocol in dict.fromkeys(protocols))])
 
 
 def format_duration(seconds: float) -> str:

@@ -38,7 +38,7 @@ EncoderOption = Annotated[
     Path | None, Option(help="Start from this pre-trained encoder, or a pipeline's.")
 ]
 LangOption = Annotated[
-    str | None, Option(metavar="CODE", help="The language, for spaCy's tokenizer rules.")
+    str | None, Option(metavar="CODE", help="The pipeline's language. Any code will do.")
 ]
 StepsOption = Annotated[
     int | None, Option(help="Budget in optimizer steps. The result is reproducible.")
@@ -59,7 +59,8 @@ def train(
     ],
     output: Annotated[Path, Option(metavar="DIR", help="Where to save the pipeline.")],
     dev: Annotated[
-        Path | None, Option(metavar="FILE", help="Data to score on; else a tenth is held out.")
+        list[Path] | None,
+        Option(metavar="FILE", help="Data to score on; else a tenth is held out. May repeat."),
     ] = None,
     raw: Annotated[list[Path] | None, Option(metavar="FILE", help=_RAW_HELP)] = None,
     encoder: EncoderOption = None,
@@ -78,7 +79,7 @@ def train(
     drop_label: DropOption = None,
     skip_invalid: SkipOption = False,
 ) -> None:
-    """Train a tagger and parser, or an entity recogniser, pre-training first on any raw text."""
+    """Train a pipeline on a treebank, a NER file or both, pre-training first on any raw text."""
     reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label, skip_invalid)
     options = _job_options(
         config, settings, encoder, lang, steps, minutes, seed, resume, gpu_id, reading
@@ -88,6 +89,9 @@ def train(
     result = run(train, output, options, dev=dev, raw=raw or ())
     for name, position in result.stages.items():
         print(format_stage(name, position))
+    if result.segmentation:
+        words, sentences = result.segmentation.values()
+        print(f"Dev F1 on running text: words {words:.2f}, sentences {sentences:.2f}")
     print(f"Dev scores after {result.kept_stage}, on gold words:")
     print(format_scores(result.scores))
     print(f"Finished in {format_duration(time.monotonic() - STARTED)}.")
@@ -99,6 +103,9 @@ def pretrain(
     output: Annotated[Path, Option(metavar="DIR", help="Where to save encoder.safetensors.")],
     objective: Annotated[
         str | None, Option(metavar="NAME", help="lbag, masklm or hybrid (default).")
+    ] = None,
+    treebank: Annotated[
+        Path | None, Option(metavar="FILE", help="Cut the text into words as this file is cut.")
     ] = None,
     encoder: EncoderOption = None,
     lang: LangOption = None,
@@ -118,7 +125,7 @@ def pretrain(
     )
     from ..workflows.pretrain import pretrain as run
 
-    result = run(raw, output, options, objective=objective)
+    result = run(raw, output, options, objective=objective, treebank=treebank)
     print(format_stage("pre-training", result.position))
     print(f"Finished in {format_duration(time.monotonic() - STARTED)}.")
     print(f"The {result.objective} encoder is {result.path}; pass it to `train --encoder`")

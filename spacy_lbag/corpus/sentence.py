@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 LONGEST_SENTENCE = 2000
@@ -20,7 +21,7 @@ class Word:
     lemma: str | None = None
     upos: str | None = None
     xpos: str | None = None
-    features: str | None = None
+    features: str | None = None  # empty where the word is known to have none
     head: int | None = None  # from 1, with 0 for the root
     relation: str | None = None
     entity: str | None = None  # a BILUO tag
@@ -75,6 +76,18 @@ class Sentence:
             token = multiwords.get(index) or Token(self.words[index].form, index, index + 1)
             yield token
             index = token.end
+
+
+@lru_cache(10_000)
+def ordered_features(features: str | None) -> str | None:
+    """Put features in CoNLL-U's order, or return None unless each is ``Name=Value``."""
+    if features in (None, "", "_"):
+        return features and ""
+    pairs = [feature.split("=") for feature in str(features).split("|")]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        return None
+    values = {name: ",".join(sorted(own.split(","), key=str.lower)) for name, own in pairs}
+    return "|".join(sorted(map("=".join, values.items()), key=str.lower))
 
 
 def sentence_name(lines: Iterable[tuple[int, str]], ordinal: int) -> str:

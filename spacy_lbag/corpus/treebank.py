@@ -13,7 +13,8 @@ from .faults import Scan, in_sentence
 from .lines import Line, blocks_of
 from .sentence import Sentence, Token, Word, find_arc_fault, sentence_name
 
-_UPOS, _HEAD, _RELATION, _MISC = 3, 6, 7, 9
+_PREDICTED = {"lemma": 2, "upos": 3, "xpos": 4, "features": 5, "head": 6, "relation": 7}
+_MISC = 9
 # What we write in MISC about each column. It is void once the column is predicted anew.
 _NOTES_ON = {
     "upos": ("TagProb",),
@@ -130,7 +131,7 @@ def _row_fault(number: int, line: str, path: Path) -> InputError | None:
 
 
 def rewrite_sentence(lines: Sequence[Line], sentence: Sentence, suffix: str = "") -> str:
-    """Return a sentence's own lines with its tags, tree and entities in place of theirs.
+    """Return a sentence's own lines with its annotation in place of theirs.
 
     Words are matched to lines by their ``line``. All else stays as it is, unless a ``suffix``
     marks this as a repeat, which gets an id of its own and opens no document or paragraph.
@@ -152,9 +153,9 @@ def rewrite_sentence(lines: Sequence[Line], sentence: Sentence, suffix: str = ""
 
 def _rewrite_row(line: str, word: Word) -> str:
     cells = line.split("\t")[:10]
-    for column, value in (_UPOS, word.upos), (_HEAD, word.head), (_RELATION, word.relation):
-        if value is not None:
-            cells[column] = str(value)
+    for name, column in _PREDICTED.items():
+        if (value := getattr(word, name)) is not None:
+            cells[column] = str(value) or "_"
     void = [
         key for name, own in _NOTES_ON.items() if getattr(word, name) is not None for key in own
     ]
@@ -184,7 +185,9 @@ def format_sentence(sentence: Sentence, identifier: str) -> str:
             )
             notes = []
         for number, word in enumerate(sentence.words[token.start : token.end], token.start + 1):
-            annotation = (word.lemma, word.upos, word.xpos, word.features, word.head, word.relation)
+            annotation = (
+                None if (cell := getattr(word, name)) == "" else cell for name in _PREDICTED
+            )
             rows.append(
                 (
                     number,

@@ -1,19 +1,26 @@
 """Scores in percent: trees by the CoNLL 2018 rules, entities by exact span and type."""
 
-from collections.abc import Set
+import re
+from collections.abc import Callable, Set
+from functools import lru_cache
 
 from ..corpus.entity_tags import entities_of, whole_entities
+from ..corpus.sentence import Word
 from .alignment import ROOT, Annotation, align
 
 TREE_PROTOCOL = "CoNLL 2018: F1 over aligned words, punctuation counted, relation subtypes ignored"
 ENTITY_PROTOCOL = "An entity counts when its span and its type are both right"
+_UNIVERSAL_FEATURES = re.compile(
+    r"(?:PronType|NumType|Poss|Reflex|Foreign|Abbr|Gender|Animacy|Number|Case|Definite|Degree"
+    r"|VerbForm|Mood|Tense|Aspect|Voice|Evident|Polarity|Person|Polite)="
+)
 
 
 def score_trees(gold: Annotation, system: Annotation) -> dict[str, float]:
-    """Return tokens, words, sentences, upos, uas, las, ucm and lcm.
+    """Return tokens, words, sentences, upos, xpos, ufeats, lemmas, uas, las, ucm and lcm.
 
     The last two are the shares of gold sentences whose every word is attached rightly.
-    What the gold file leaves blank is not scored.
+    A blank gold UPOS, head or relation is not scored, and any lemma matches a blank one.
     """
     pairs = align(gold, system)
     heads_in_system = {**pairs, ROOT: ROOT}
@@ -34,6 +41,12 @@ def score_trees(gold: Annotation, system: Annotation) -> dict[str, float]:
         counted = len(gold.words) + len(system.words) - len(blank) - len(blank & pairs.keys())
         return _percent(2 * len(correct), counted)
 
+    def matching(is_match: Callable[[Word, Word], bool]) -> float:
+        matches = (
+            left for left, right in pairs.items() if is_match(gold.words[left], system.words[right])
+        )
+        return over_words(set(matches))
+
     def complete(correct: set[int], blank: set[int]) -> float:
         whole = list(filter(blank.isdisjoint, gold.sentence_words))
         return _percent(sum(map(correct.issuperset, whole)), len(whole))
@@ -47,6 +60,9 @@ def score_trees(gold: Annotation, system: Annotation) -> dict[str, float]:
         "words": over_words(pairs.keys()),
         "sentences": _f_score(set(gold.sentence_spans), set(system.sentence_spans)),
         "upos": over_words(tagged, no_tag),
+        "xpos": matching(lambda right, found: right.xpos == found.xpos),
+        "ufeats": matching(lambda right, found: _core(right.features) == _core(found.features)),
+        "lemmas": matching(lambda right, found: right.lemma in (None, found.lemma)),
         "uas": over_words(attached, no_head),
         "las": over_words(labelled, no_head | no_relation),
         "ucm": complete(attached, no_head),
@@ -90,6 +106,12 @@ def _unsettled_characters(gold: Annotation) -> set[int]:
 
 def _universal(relation: str | None) -> str | None:
     return relation and relation.partition(":")[0]
+
+
+@lru_cache(10_000)
+def _core(features: str | None) -> frozenset[str]:
+    """Return the features that count: those that are not particular to a language."""
+    return frozenset(filter(_UNIVERSAL_FEATURES.match, (features or "").split("|")))
 
 
 def _f_score(expected: Set, found: Set) -> float:

@@ -4,14 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from thinc.api import Model, Ops
 
 from ..adapters.layout import WordLayout
 from ..adapters.readers import raw_sentences
-from ..adapters.tokenizer import build_tokenizer
 from ..errors import InputError
 from ..nn.encoder import Encoder
 from ..nn.text import IndexedText
@@ -27,6 +25,7 @@ _DEFAULTS = ObjectiveSettings()
 def build_objective(
     raw_text: Path | None = None,
     rules: str | None = None,
+    treebank: Path | None = None,
     name: str = _DEFAULTS.name,
     max_bag_size: int = _DEFAULTS.max_bag_size,
     keep_prob: float = _DEFAULTS.keep_prob,
@@ -36,7 +35,7 @@ def build_objective(
 ) -> Callable[[Vocab, Model], Model]:
     """``raw_text`` is read once more for the lexicon, as spaCy shows the encoder no data.
 
-    ``rules`` is the tokenizer's setting of that name.
+    ``rules`` and ``treebank`` say how it is cut, and must be those of the corpus.
     """
     settings = ObjectiveSettings(
         name, max_bag_size, keep_prob, mask_prob, masked_weight, predicted_words
@@ -45,8 +44,7 @@ def build_objective(
     def create(vocab: Vocab, tok2vec: Model) -> Model:
         if tok2vec.name != MODEL_NAME:
             raise InputError(f"this objective trains spacy_lbag.Encoder.v1, not {tok2vec.name}")
-        tokenizer = build_tokenizer(rules or vocab.lang)(spacy.blank("xx"))
-        text = IndexedText.from_sentences(raw_sentences(raw_text, tokenizer))
+        text = IndexedText.from_sentences(raw_sentences(raw_text, treebank, rules or vocab.lang))
         encoder = Encoder.for_text(sizes_of(tok2vec), text)
         start_from_counts(encoder, encoder.lexicon.encode(text), seed=0)
         set_encoder(tok2vec, encoder)

@@ -45,6 +45,13 @@ class SharedEncoder(Tok2Vec):
         """Load the pre-trained encoder at ``path``, or start a random one."""
         validate_get_examples(get_examples, "SharedEncoder.initialize")
         initialize_encoder(self.model, get_examples, nlp, path)
+        self.size_listeners()
+
+    def size_listeners(self) -> None:
+        """Tell the width to the listeners that do not state one."""
+        for listener in self.listeners:
+            if not listener.has_dim("nO"):
+                listener.set_dim("nO", self.model.get_dim("nO"))
 
     def set_annotations(self, docs: Sequence[Doc], tokvecses: Sequence[Floats2d]) -> None:
         super().set_annotations(docs, tokvecses)

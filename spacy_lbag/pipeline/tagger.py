@@ -1,6 +1,6 @@
 """The ``lbag_tagger`` component."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from spacy.language import Language
@@ -20,6 +20,18 @@ class Tagger(HeadPipe):
 
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
         write_tags(layout, label_ids[answers[:, 0]])
+
+
+def tag_columns(nlp: Language, names: Iterable[str]) -> set[str]:
+    """Return which of ``upos``, ``xpos`` and ``features`` the named components predict."""
+    columns = {"token.pos": "upos", "token.tag": "xpos", "token.morph": "features"}
+    found = set()
+    for name in names:
+        # Our tagger's `tag` only stands in for a finer one.
+        is_ours = isinstance(nlp.get_pipe(name), Tagger)
+        assigned = ["token.pos"] if is_ours else nlp.get_pipe_meta(name).assigns
+        found |= {columns[each] for each in assigned if each in columns}
+    return found
 
 
 @Language.factory(

@@ -1,6 +1,6 @@
 """Training an encoder and its heads on annotated sentences, then on their own answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from ..nn.noise import Noise
 from ..structs import UNKNOWN
 from .loop import StageSettings
 from .optimizer import Optimizer
-from .sampling import batch_stream
+from .sampling import batch_stream, mixed_stream
 from .workers import SHARDS
 
 _FIRST_NOISE = 0.4
@@ -48,6 +48,8 @@ class Gold(NamedTuple):
 
     words: EncodedText
     answers: list[np.ndarray]
+    corpus_sizes: Sequence[int] = ()
+    """The sentences in each run of one kind of annotation, if there are several."""
 
 
 class Network(nn.Module):
@@ -61,11 +63,12 @@ class Network(nn.Module):
     def _heads(self) -> Iterator[Head]:
         return (head for head in self.heads if isinstance(head, Head))
 
-    def loss(self, batch: WordBatch, answers: list[Tensor], noise: Noise) -> Tensor:
-        """Return the sum of the heads' losses over all words."""
+    def loss(self, batch: WordBatch, answers: Sequence[Tensor | None], noise: Noise) -> Tensor:
+        """Return the sum of the heads' losses over all words. A head without answers rests."""
         states = self.encoder(*noise(batch))
         pairs = zip(self._heads(), answers, strict=True)
-        return torch.stack([head.loss(states, batch.lengths, own) for head, own in pairs]).sum()
+        losses = [head.loss(states, batch.lengths, own) for head, own in pairs if own is not None]
+        return torch.stack(losses).sum() if losses else states.sum() * 0
 
     @torch.no_grad()
     def decode(self, batch: WordBatch) -> list[Tensor]:
@@ -99,13 +102,15 @@ class FineTuning:
         return {"network": self.network}
 
     def shards(self, seed: int) -> Iterator[np.ndarray]:
-        return batch_stream(self.gold.words.text.lengths, self.settings.batch_words // SHARDS, seed)
+        lengths, words = self.gold.words.text.lengths, self.settings.batch_words // SHARDS
+        return mixed_stream(lengths, self.gold.corpus_sizes or [len(lengths)], words, seed)
 
     def loss(self, shard: np.ndarray) -> tuple[Tensor, int]:
         places, is_word = self.gold.words.text.places(shard)
+        padded = (np.where(is_word[..., None], own[places], UNKNOWN) for own in self.gold.answers)
         answers = [
-            torch.from_numpy(np.where(is_word[..., None], own[places], UNKNOWN)).to(self.device)
-            for own in self.gold.answers
+            torch.from_numpy(own).to(self.device) if (own != UNKNOWN).any() else None
+            for own in padded
         ]
         batch = self.gold.words.batch(shard).to(self.device)
         # Dividing by the nominal size gives a word the same weight in every batch.

@@ -1,6 +1,6 @@
 """Endless, reproducible streams of batches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -30,6 +30,23 @@ def batch_stream(
             batches = batch_by_length(lengths[pool], batch_words)
             for index in random.permutation(len(batches)):
                 yield pool[batches[index]]
+
+
+def mixed_stream(
+    lengths: np.ndarray, corpus_sizes: Sequence[int], batch_words: int, seed: int
+) -> Iterator[np.ndarray]:
+    """Yield batches from one corpus each, where the corpora's sentences follow one another.
+
+    A corpus's share goes with the root of its words, so that a small one is not drowned.
+    """
+    firsts = np.cumsum(corpus_sizes) - corpus_sizes
+    corpora = np.split(lengths, firsts[1:])
+    streams = [batch_stream(own, batch_words, seed) for own in corpora]
+    shares, counts = np.sqrt([own.sum() for own in corpora]), np.zeros(len(corpora))
+    while True:
+        turn = (counts / shares).argmin()
+        counts[turn] += 1
+        yield firsts[turn] + next(streams[turn])
 
 
 def likeness_weights(text: IndexedText, sample: IndexedText, strength: float) -> np.ndarray:

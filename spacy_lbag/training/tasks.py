@@ -20,11 +20,16 @@ class Task(Protocol):
 
 
 class Tagging:
+    """``column`` names the attribute of a word that is predicted."""
+
+    def __init__(self, column: str = "upos") -> None:
+        self.column = column
+
     def labels(self, words: Iterable[Word]) -> list[str]:
-        return sorted({word.upos for word in words if word.upos})
+        return sorted({label for word in words if (label := getattr(word, self.column))})
 
     def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
-        return (label_ids.get(word.upos, UNKNOWN),)
+        return (label_ids.get(getattr(word, self.column), UNKNOWN),)
 
 
 class Parsing:

@@ -26,8 +26,11 @@ from .device import use_device
 from .prediction import Request, Version, parser_of, predict, predict_on_words
 
 # Each name in --columns, with its attribute of a word and the probabilities that describe it.
-_COLUMNS = {
+_COLUMNS: dict[str, tuple[str, list[str]]] = {
+    "lemma": ("lemma", []),
     "upos": ("upos", ["tag"]),
+    "xpos": ("xpos", []),
+    "feats": ("features", []),
     "head": ("head", ["head", "tree"]),
     "deprel": ("relation", ["dep"]),
     "ner": ("entity", ["ent"]),

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import spacy
 import torch
 from spacy.language import Language
 from thinc.api import Config, Model
 
-from ..adapters.tokenizer import Tokenizer, build_tokenizer, has_rules
+from ..adapters.segmenter import Segmenter
+from ..adapters.tokenizer import Tokenizer, has_rules
 from ..corpus.data_file import DataFile
 from ..corpus.raw import read_raw
 from ..corpus.reading import DEFAULT_READING, Reading
@@ -27,7 +27,7 @@ from ..models.shim import shim_of
 from ..nn.encoder import Encoder
 from ..nn.lexicon import EncodedText
 from ..nn.text import IndexedText
-from ..pipeline import SharedEncoder
+from ..pipeline import Senter, SharedEncoder
 from ..pretraining.count_vectors import start_from_counts
 from ..training.budget import Budget, TimeBudget
 from ..training.checkpoints import Checkpoints
@@ -71,16 +71,16 @@ class JobOptions:
             raise InputError("--steps and --minutes must be greater than 0")
 
 
-def start_job(options: JobOptions, default_config: str) -> Config:
+def start_job(options: JobOptions, defaults: Sequence[str], pipeline: Sequence[str]) -> Config:
     """Choose the device, load the config and seed the random numbers."""
     use_device(options.gpu_id)
-    config = load_config(default_config, options.config, options.overrides)
+    config = load_config(defaults, options.config, options.overrides, pipeline)
     if options.seed is not None:
         config["system"]["seed"] = options.seed
     if options.lang is not None and has_rules(options.lang):
         config["nlp"]["lang"] = options.lang
     elif options.lang is not None:
-        logger.warning("spaCy has no rules for %r; using its multilingual ones", options.lang)
+        logger.warning("spaCy does not know %r, so the pipeline's language is xx", options.lang)
     torch.manual_seed(config["system"]["seed"])
     return config
 
@@ -107,15 +107,22 @@ def load_given_encoder(nlp: Language, options: JobOptions) -> bool:
     return path is not None
 
 
+def segmenter_of(nlp: Language) -> Segmenter:
+    """Return what cuts raw text as the pipeline does."""
+    assert isinstance(nlp.tokenizer, Tokenizer)
+    splitters = (pipe.chooser for _, pipe in nlp.pipeline if isinstance(pipe, Senter))
+    return Segmenter(nlp.tokenizer, next(splitters, None))
+
+
 def index_raw(
-    nlp: Language, files: Sequence[DataFile], options: JobOptions, more: Iterable[list[str]] = ()
+    segmenter: Segmenter,
+    files: Sequence[DataFile],
+    options: JobOptions,
+    more: Iterable[list[str]] = (),
 ) -> IndexedText:
     """Read as much raw text as the budget warrants, followed by ``more`` sentences."""
-    # A copy, or every word of running text would be saved with the pipeline's vocabulary.
-    assert isinstance(nlp.tokenizer, Tokenizer)
-    tokenizer = build_tokenizer()(spacy.blank("xx")).from_bytes(nlp.tokenizer.to_bytes())
     limit = min(_MOST_RAW_WORDS, (options.minutes or math.inf) * _RAW_WORDS_PER_MINUTE)
-    text = IndexedText.from_sentences(chain(read_raw(files, tokenizer, int(limit)), more))
+    text = IndexedText.from_sentences(chain(read_raw(files, segmenter, int(limit)), more))
     if not len(text):
         raise InputError("the file holds no words", files[0].path, 1)
     return text

@@ -7,15 +7,20 @@ from itertools import islice, tee
 from typing import NamedTuple
 
 from spacy.language import Language
+from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc
-from spacy.util import minibatch
 
 from ..adapters.conversion import annotated_doc, plain_doc, sentences_of
 from ..adapters.layout import WordLayout
 from ..adapters.probabilities import read_probabilities
 from ..corpus.sentence import Sentence
 from ..errors import InputError
-from ..pipeline import Parse, Parser
+from ..pipeline import Parse, Parser, Tagger
+from ..pipeline.tagger import tag_columns
+from ..training.tasks import words_of
+
+_BATCH_WORDS = 10_000
+_CHARACTERS_PER_WORD = 4
 
 
 @dataclass(frozen=True)
@@ -35,25 +40,68 @@ class Version(NamedTuple):
 
 
 def predict(
-    nlp: Language, inputs: Iterable[str | Doc], request: Request
+    nlp: Language, inputs: Iterable[str | Sentence], request: Request, *, keep: bool = False
 ) -> Iterator[list[list[Version]]]:
-    """Yield, for each input, the versions of each of its sentences."""
+    """Yield, for each text or sentence, the versions of each of its sentences.
+
+    With ``keep``, the pipeline is shown a sentence's annotation.
+    """
+
+    def doc_of(item: str | Sentence) -> str | Doc:
+        if isinstance(item, str):
+            return item
+        return (
+            annotated_doc(nlp.vocab, item, is_binding=True) if keep else plain_doc(nlp.vocab, item)
+        )
+
+    for batch in _batches(inputs):
+        # The zone forgets the batch's words, so that memory stays flat however long the input.
+        with nlp.memory_zone():
+            results = list(_predict_batch(nlp, list(map(doc_of, batch)), request))
+        yield from results
+
+
+def _batches(inputs: Iterable[str | Sentence]) -> Iterator[list[str | Sentence]]:
+    batch: list[str | Sentence] = []
+    words = 0.0
+    for item in inputs:
+        batch.append(item)
+        words += len(item) / _CHARACTERS_PER_WORD if isinstance(item, str) else len(item)
+        if words >= _BATCH_WORDS:
+            yield batch
+            batch, words = [], 0
+    if batch:
+        yield batch
+
+
+def _predict_batch(
+    nlp: Language, inputs: list[str | Doc], request: Request
+) -> Iterator[list[list[Version]]]:
+    columns = _predicted_tags(nlp)
     if request.nbest is None and not request.is_greedy:
-        for doc in nlp.pipe(inputs):
-            yield [[version] for version in _versions_on(doc, request)]
+        for doc in nlp.pipe(inputs, batch_size=len(inputs)):
+            yield [[version] for version in _versions_on(doc, request, columns)]
         return
     # The parser is asked in its turn, before a later encoder can replace its states.
     names, parser = nlp.pipe_names, parser_of(nlp)
     turn = names.index(parser.name)
-    for docs in minibatch(nlp.pipe(inputs, disable=names[turn:]), nlp.batch_size):
-        if request.nbest is None:
-            parses = iter([[parse] for parse in parser.greedy(docs)])
-        else:
-            parses = iter(parser.nbest(docs, request.nbest))
-        for doc in nlp.pipe(docs, disable=names[:turn]):
-            versions = _versions_on(doc, request)
-            pairs = zip(versions, islice(parses, len(versions)), strict=True)
-            yield [[_with_parse(version, parse) for parse in own] for version, own in pairs]
+    docs = list(nlp.pipe(inputs, disable=names[turn:], batch_size=len(inputs)))
+    if request.nbest is None:
+        parses = iter([[parse] for parse in parser.greedy(docs)])
+    else:
+        parses = iter(parser.nbest(docs, request.nbest))
+    for doc in nlp.pipe(docs, disable=names[:turn], batch_size=len(inputs)):
+        versions = _versions_on(doc, request, columns)
+        pairs = zip(versions, islice(parses, len(versions)), strict=True)
+        yield [[_with_parse(version, parse) for parse in own] for version, own in pairs]
+
+
+def _predicted_tags(nlp: Language) -> set[str]:
+    """A Doc has one place for XPOS and for a UPOS that is not universal; the components tell."""
+    columns = tag_columns(nlp, nlp.pipe_names)
+    if not any(isinstance(pipe, Tagger) for _, pipe in nlp.pipeline):
+        columns.discard("upos")
+    return columns
 
 
 def predict_on_words(
@@ -61,22 +109,17 @@ def predict_on_words(
 ) -> Iterator[list[Version]]:
     """Yield each sentence's versions. Unless ``keep``, they have none of its own annotation."""
     originals, inputs = tee(sentences)
-    docs = (
-        annotated_doc(nlp.vocab, each, is_binding=True) if keep else plain_doc(nlp.vocab, each)
-        for each in inputs
-    )
-    for original, results in zip(originals, predict(nlp, docs, request), strict=True):
+    for original, results in zip(originals, predict(nlp, inputs, request, keep=keep), strict=True):
         if [len(versions[0].sentence) for versions in results] != [len(original)]:
             raise InputError(f"the pipeline changed the words or boundaries of {original.text!r}")
         for sentence, probabilities in results[0]:
             sentence.lines = original.lines
             for word, given, own in zip(sentence.words, original.words, probabilities, strict=True):
                 word.line = given.line
-                if keep and given.upos:
-                    word.upos = given.upos
-                    own.update({"tag": 1.0} if "tag" in own else {})
-                if keep and given.relation:
-                    word.relation = given.relation
+                for name in ("lemma", "upos", "xpos", "features", "relation") if keep else ():
+                    setattr(word, name, getattr(given, name) or getattr(word, name))
+                if keep and given.upos and "tag" in own:
+                    own["tag"] = 1.0
         yield results[0]
 
 
@@ -92,12 +135,18 @@ def parser_of(nlp: Language) -> Parser:
     return parsers[-1]
 
 
-def _versions_on(doc: Doc, request: Request) -> list[Version]:
+def _versions_on(doc: Doc, request: Request, columns: set[str]) -> list[Version]:
     layout = WordLayout(doc)
     by_word = iter(
         read_probabilities(layout) if request.has_probabilities else [{} for _ in layout.tokens]
     )
-    return [Version(each, list(islice(by_word, len(each)))) for each in sentences_of(layout)]
+    sentences = sentences_of(layout)
+    for word in words_of(sentences):
+        if "xpos" not in columns:
+            word.xpos = None
+        if "upos" not in columns and word.upos not in UNIVERSAL_TAGS:
+            word.upos = None
+    return [Version(each, list(islice(by_word, len(each)))) for each in sentences]
 
 
 def _with_parse(version: Version, parse: Parse) -> Version:

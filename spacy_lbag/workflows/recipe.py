@@ -1,9 +1,10 @@
 """Loading a config, and building from it the pipeline and the settings of our own loop."""
 
 import configparser
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -47,13 +48,22 @@ class Recipe:
             )
 
 
-def load_config(default: str, path: Path | None, overrides: Mapping[str, Any]) -> Config:
-    """Return a shipped config, with a user's file and then dotted overrides laid over it.
+def load_config(
+    defaults: Sequence[str],
+    path: Path | None,
+    overrides: Mapping[str, Any],
+    pipeline: Sequence[str] | None = None,
+) -> Config:
+    """Return shipped configs as one, with a user's file and then dotted overrides laid over it.
 
     The file may be partial. A bare name such as ``base`` stands for a shipped file.
     """
     with _blaming(path):
-        config = _parse((SHIPPED_CONFIGS / f"{default}.cfg").read_text("utf-8"))
+        shipped = (
+            _parse((SHIPPED_CONFIGS / f"{name}.cfg").read_text("utf-8")) for name in defaults
+        )
+        config = reduce(Config.merge, shipped)
+        config["nlp"]["pipeline"] = list(pipeline or config["nlp"]["pipeline"])
         if path is not None:
             named = SHIPPED_CONFIGS / f"{path.name}.cfg"
             if not path.is_file() and str(path) == path.name and named.is_file():
@@ -80,7 +90,7 @@ def build(config: Config, path: Path | None) -> tuple[Language, Recipe]:
         objective = dict(filled["pretraining"]["objective"])
         if objective.pop("@architectures") != "spacy_lbag.Objective.v1":
             raise InputError("the objective must be spacy_lbag.Objective.v1")
-        del objective["raw_text"], objective["rules"]
+        del objective["raw_text"], objective["rules"], objective["treebank"]
         settings = {**filled["lbag"], "objective": objective}
         return nlp, pydantic.TypeAdapter(Recipe).validate_python(settings)
 

@@ -26,6 +26,8 @@ class TrainingResult:
     stages: dict[str, Position] = field(default_factory=dict)
     stage_scores: dict[str, dict[str, float]] = field(default_factory=dict)
     kept_stage: str = FineTuning.name
+    segmentation: dict[str, float] = field(default_factory=dict)
+    """The scores of words and sentences on the dev data's running text."""
 
     @property
     def scores(self) -> dict[str, float]:
@@ -67,9 +69,11 @@ def run_stages(
         result.stages[stage.name] = run.train(stage, share, steps)
         network.eval()
         scores = result.stage_scores[stage.name] = score()
-        name = next(name for name in ("ents_f", "las", "uas", "upos") if name in scores)
-        logger.info("Dev %s after %s: %.2f", name, stage.name, scores[name])
-        return scores[name]
+        names = [name for name in ("las", "uas", "upos", "xpos", "ufeats") if name in scores][:1]
+        names += ["ents_f"] * ("ents_f" in scores)
+        for name in names:
+            logger.info("Dev %s after %s: %.2f", name, stage.name, scores[name])
+        return sum(scores[name] for name in names)
 
     # Fine-tuning pays most, so its needs come first. The other two stages divide the rest.
     steps = _fine_tuning_steps(recipe, len(gold.words.text.tokens))

@@ -5,15 +5,19 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain
 from pathlib import Path
+from typing import Literal
 
 import spacy
 
 from ..adapters.tokenizer import build_tokenizer, has_rules
+from ..corpus.entity_tags import Entity, entities_of, tags_of
 from ..corpus.faults import Faults, sound_sentences
 from ..corpus.reading import Reading
-from ..corpus.sentence import Sentence
+from ..corpus.sentence import Sentence, Word, ordered_features
 from ..errors import InputError
+from ..lexical.multiwords import Expander
 from ..nn.heads.parser import ROOT_LABEL
 from ..training.tasks import words_of
 from .check import check
@@ -25,35 +29,60 @@ _MOST_HELD_OUT = 1000
 _SENTENCES_FOR_RULES = 300
 
 
+Kind = Literal["treebank", "entities"]
+_NAMES = {"treebank": "a treebank", "entities": "a NER file"}
+
+
 @dataclass(frozen=True)
 class TrainingData:
-    train: list[Sentence]
-    dev: list[Sentence]
-    config_name: str
-    """``parser`` or ``ner``."""
+    """Sentences by their kind of annotation, the treebank's first."""
+
+    train: dict[Kind, list[Sentence]]
+    dev: dict[Kind, list[Sentence]]
+    dev_paths: dict[Kind, Path]
+    """A file that each kind's dev sentences come from, to be named in messages."""
+
+    @property
+    def segmented(self) -> list[Sentence]:
+        """The sentences whose tokens the pipeline's are to follow."""
+        return next(iter(self.train.values()))
 
 
 def load_training_data(
-    train_paths: Sequence[Path], dev_path: Path | None, reading: Reading
+    train_paths: Sequence[Path], dev_paths: Sequence[Path], reading: Reading
 ) -> TrainingData:
-    """Without a dev file, a fixed tenth of the training sentences is held out."""
-    paths = [*train_paths, *([dev_path] if dev_path else [])]
-    files = _checked(paths, reading)
-    kinds = [_kind(sentences, path) for sentences, path in zip(files, paths, strict=True)]
-    for path, kind, sentences in zip(paths, kinds, files, strict=True):
+    """Of a kind without a dev file, a fixed tenth of the training sentences is held out."""
+    paths = [*train_paths, *dev_paths]
+    train: dict[Kind, list[Sentence]] = {}
+    dev: dict[Kind, list[Sentence]] = {}
+    named: dict[Kind, Path] = {}
+    for index, (path, sentences) in enumerate(zip(paths, _checked(paths, reading), strict=True)):
+        kind = _kind(sentences, path)
+        if index >= len(train_paths) and kind not in train:
+            other = _NAMES[next(iter(train))]
+            raise InputError(f"this is {_NAMES[kind]}, but {paths[0]} is {other}", path, 1)
         _rename_roots(sentences, path)
-        if kind != kinds[0]:
-            names = {"parser": "a treebank", "ner": "a NER file"}
-            raise InputError(f"this is {names[kind]}, but {paths[0]} is {names[kinds[0]]}", path, 1)
-    train = [sentence for sentences in files[: len(train_paths)] for sentence in sentences]
-    if dev_path:
-        return TrainingData(train, files[-1], kinds[0])
-    if len(train) < 2:
-        raise InputError("one sentence is too few to hold any out; give --dev", paths[0], 1)
-    random.Random(0).shuffle(train)
-    count = min(max(1, round(len(train) * _HELD_OUT_SHARE)), _MOST_HELD_OUT)
-    logger.warning("No --dev file: holding out %d of the %d training sentences", count, len(train))
-    return TrainingData(train[count:], train[:count], kinds[0])
+        _settle_features(sentences, path)
+        (train if index < len(train_paths) else dev).setdefault(kind, []).extend(sentences)
+        named[kind] = path
+    for kind in train.keys() - dev.keys():
+        train[kind], dev[kind] = _hold_out(train[kind], named[kind])
+    order = sorted(train, reverse=True)
+    return TrainingData(
+        {kind: train[kind] for kind in order}, dev, {kind: named[kind] for kind in order}
+    )
+
+
+def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], list[Sentence]]:
+    if len(sentences) < 2:
+        raise InputError("one sentence is too few to hold any out; give --dev", path, 1)
+    count = min(max(1, round(len(sentences) * _HELD_OUT_SHARE)), _MOST_HELD_OUT)
+    message = "No --dev file for %s: holding out %d of the %d training sentences"
+    logger.warning(message, path, count, len(sentences))
+    # The order stays, since it shows which sentences follow which.
+    held = set(random.Random(0).sample(range(len(sentences)), count))
+    kept = [sentence for index, sentence in enumerate(sentences) if index not in held]
+    return kept, [sentences[index] for index in sorted(held)]
 
 
 def _checked(paths: Sequence[Path], reading: Reading) -> list[list[Sentence]]:
@@ -76,15 +105,49 @@ def _checked(paths: Sequence[Path], reading: Reading) -> list[list[Sentence]]:
     ]
 
 
-def _kind(sentences: list[Sentence], path: Path) -> str:
+def _kind(sentences: list[Sentence], path: Path) -> Kind:
     if any(word.head is not None for word in words_of(sentences)):
-        return "parser"
+        return "treebank"
     # spaCy's converter gives NER data tags too, if only a dash.
     if any(word.entity for word in words_of(sentences)):
-        return "ner"
-    if any(word.upos for word in words_of(sentences)):
-        return "parser"
+        for word in words_of(sentences):
+            word.upos = word.xpos = None
+        return "entities"
+    if any(word.upos or word.xpos for word in words_of(sentences)):
+        return "treebank"
     raise InputError("the file has no tags, heads or entities", path, 1)
+
+
+def _settle_features(sentences: list[Sentence], path: Path) -> None:
+    """In a file with features, a tagged word without any has none, rather than unknown ones."""
+    words = list(words_of(sentences))
+    odd = [word for word in words if word.features and ordered_features(word.features) is None]
+    if odd:
+        message = "%s:%s: %d words have features that are not Name=Value, and are not learned"
+        logger.warning(message, path, odd[0].line, len(odd))
+    has_features = sum(bool(word.features) for word in words) > len(odd)
+    for word in words:
+        is_empty = has_features and word.features is None and (word.upos or word.xpos)
+        word.features = "" if is_empty else ordered_features(word.features)
+
+
+def with_expansions(sentences: list[Sentence], expander: Expander) -> list[Sentence]:
+    """Split the multiword tokens in every other NER sentence.
+
+    The recogniser will see running text expanded, and a NER file as it is.
+    """
+    result = list(sentences)
+    for index in range(0, len(result), 2):
+        words = result[index].words
+        expansions = expander.expansions(result[index].forms)
+        if expansions and all(word.entity for word in words) and not result[index].multiwords:
+            pieces = [expansions.get(place, [word.form]) for place, word in enumerate(words)]
+            edges = [0, *accumulate(map(len, pieces))]
+            spans = entities_of([word.entity for word in words])
+            moved = [Entity(edges[start], edges[end], label) for start, end, label in spans]
+            pairs = zip(chain.from_iterable(pieces), tags_of(moved, edges[-1]), strict=True)
+            result[index] = Sentence([Word(form, entity=tag) for form, tag in pairs])
+    return result
 
 
 def _rename_roots(sentences: list[Sentence], path: Path) -> None:

@@ -1,0 +1,86 @@
+"""What the models see of a character: its kind, and its form without case and style."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from ..nn.lexicon import normalise
+
+SPACE, UPPER, LOWER, DIGIT, STOP, PAUSE, CLOSER = " Aa0.,)"
+LETTERS = "AaxHKCmh"
+"""Cased, uncased, hiragana, katakana, ideographs, combining marks and hangul."""
+
+_SCRIPTS = {"HIRAGANA": "H", "KATAKANA": "K", "CJK": "C", "IDEOGRAPHIC": "C", "HANGUL": "h"}
+_STOPS = re.compile(
+    r"(?<!INVERTED )(QUESTION|EXCLAMATION) MARK|FULL STOP|DANDA|INTERROBANG"
+    r"|MYANMAR SIGN SECTION|TIBETAN MARK SHAD|KHMER SIGN KHAN|MUCAAD"
+)
+_CATEGORIES = {"Lu": UPPER, "Lt": UPPER, "Ll": LOWER, "Pd": "-", "Ps": "(", "Pe": CLOSER, "Sc": "$"}
+# Some languages close a quotation with the mark that opens one in others.
+_QUOTES = "\"'"
+_REMEMBERED = 50_000
+
+
+class _Translation(dict[int, str]):
+    """A table for ``str.translate`` that fills itself."""
+
+    def __init__(self, function: Callable[[str], str]) -> None:
+        self._function = function
+
+    def __missing__(self, point: int) -> str:
+        result = self._function(chr(point))
+        if len(self) < _REMEMBERED:
+            self[point] = result
+        return result
+
+
+def _kind(character: str) -> str:
+    category, name = unicodedata.category(character), unicodedata.name(character, "")
+    if character.isspace():
+        return SPACE
+    if category in _CATEGORIES:
+        return _CATEGORIES[category]
+    if category in ("Pi", "Pf") or character in _QUOTES:
+        return '"'
+    if category[0] == "L":
+        return next((kind for script, kind in _SCRIPTS.items() if script in name), "x")
+    if category == "Po" and _STOPS.search(name):
+        return STOP
+    if category == "Po" and ("COMMA" in name.split() or name.endswith("COLON")):
+        return PAUSE
+    return {"M": "m", "C": "m", "N": DIGIT, "P": "/"}.get(category[0], "+")
+
+
+def _fold(character: str) -> str:
+    return " " if character.isspace() else normalise(character).lower()[0]
+
+
+def _lower(character: str) -> str:
+    return "'" if character == "\u2019" else character.lower()[0]
+
+
+_KINDS, _FOLDED, _LOWERED = _Translation(_kind), _Translation(_fold), _Translation(_lower)
+
+
+def kinds_of(text: str) -> str:
+    """Return one ASCII character for the kind of each character."""
+    return text.translate(_KINDS)
+
+
+def folded(text: str) -> str:
+    """Return a text of the same length in lower case, with plain digits, quotes and spaces."""
+    return text.translate(_FOLDED)
+
+
+def lowered(text: str) -> str:
+    """Return a text of the same length in lower case, with plain apostrophes."""
+    return text.translate(_LOWERED)
+
+
+def composed(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def shape_of(text: str) -> str:
+    """Return the kinds of a text's characters, with each run cut to two: ``Aaa-00``."""
+    return re.sub(r"(.)\1\1+", r"\1\1", kinds_of(text))[:8]

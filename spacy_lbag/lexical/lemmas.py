@@ -1,0 +1,131 @@
+"""Choosing a word's lemma from its form and its tags, after Müller et al. (2015)."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from ..corpus.sentence import Word, ordered_features
+from .caching import Caching
+from .characters import composed, kinds_of, lowered, shape_of
+from .edits import Edit, Edits
+from .linear import Features, LinearModel, code
+
+TAG_COLUMNS = ("upos", "xpos", "features")
+Key = tuple[str, ...]
+"""A form, and its value in each of those columns, empty if there is none."""
+
+# A row is a candidate: an `edit` of the lower-cased form, with a `case`. The treebank may have it
+# as a lemma (`known`), of this very form (`paired`), or as a `word`. `end_` are the form's endings.
+_FEATURES = Features(
+    "edit case known paired word lemma_end lemma_ending"
+    " upos xpos features shape end_a end_b end_c end_d start",
+    """
+    edit, edit upos, edit xpos, edit upos features, edit end_a, edit end_b, edit end_c, edit end_d,
+    edit upos end_a, edit upos end_b, edit upos end_c, edit upos end_d, edit features end_b,
+    edit xpos end_c, edit start, edit shape, edit known, edit upos word,
+    known, known upos, known paired, paired upos, word upos, known word,
+    lemma_end upos, lemma_ending upos, lemma_end features, lemma_ending known,
+    case, case shape, case upos, case shape upos, case shape xpos, case shape known
+    """,
+)
+_KIND = "table of lemmas"
+_SHORTEST_STEM = 1
+# Rarer edits are irregular, and are offered only to the forms that had them.
+_LEAST_FORMS = 2
+_MOST_KEYS_TO_LEARN = 40_000
+
+
+class LemmaChooser(Caching):
+    """A word that the treebank has with the same tags gets its commonest lemma there."""
+
+    def __init__(self) -> None:
+        self.model = LinearModel(_FEATURES)
+        self.columns: Sequence[str] = ()  # the tags that it was taught to use
+        self._take({}, [])
+
+    def _take(self, lemmas: dict[Key, str], edits: Iterable[Iterable[str]]) -> None:
+        self.lemmas = lemmas
+        self.edits = Edits(edits, _SHORTEST_STEM)
+        self._tags_of_lemma: dict[str, Counter[str]] = defaultdict(Counter)
+        self._lemmas_of_form: dict[str, Counter[str]] = defaultdict(Counter)
+        for (form, upos, *_), lemma in lemmas.items():
+            self._tags_of_lemma[lemma][upos] += 1
+            self._lemmas_of_form[lowered(form)][lemma] += 1
+        self.forget()
+
+    def lemma(self, word: tuple[str | None, ...]) -> str:
+        """``word`` is a form and its tags, which may be None."""
+        return self.cached(self._choose)(word)
+
+    def _choose(self, word: tuple[str | None, ...]) -> str:
+        key = tuple(composed(each or "") for each in word)
+        if key in self.lemmas or not (rows := self._candidates(key)):
+            return self.lemmas.get(key, key[0])
+        scores = self.model.scores(np.array(list(rows.values()), np.uint32), np.arange(len(rows)))
+        return list(rows)[scores.argmax()]
+
+    def _candidates(self, key: Key, own: str | None = None) -> dict[str, tuple[int, ...]]:
+        """Return each candidate's row. In training, the key's ``own`` entry must not count."""
+        form, upos = key[:2]
+        small = lowered(form)
+        endings = small[-1:], small[-2:], small[-3:], small[-4:], small[:2]
+        shared = tuple(map(code, (*key[1:], shape_of(form), *endings)))
+        paired = self._lemmas_of_form.get(small, {})
+        ways = {
+            lemma: ("irregular", "") for lemma, count in paired.items() if count > (lemma == own)
+        }
+        for edit in self.edits.fitting(small):
+            name, lemma = "\t".join(edit), edit(small)
+            if form != small:
+                ways[edit(form)] = name, "same"
+                ways[lemma.capitalize()] = name, "title"
+            ways[lemma] = name, "lower"
+        rows = {}
+        for lemma, (name, case) in ways.items():
+            known = 0
+            if tags := self._tags_of_lemma.get(lemma):
+                known = (tags.total() > (lemma == own)) + (tags[upos] > (lemma == own))
+            is_paired = paired.get(lemma, 0) > (lemma == own)
+            is_word = lemma.lower() != small and lemma in self._lemmas_of_form
+            cells = code(name), code(case + kinds_of(lemma[0])), known, is_paired, is_word
+            rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), *shared
+        return rows
+
+    def learn(self, words: Iterable[Word], columns: Collection[str] = TAG_COLUMNS) -> None:
+        self.columns = [name for name in TAG_COLUMNS if name in columns]
+        counts: dict[Key, Counter[str]] = defaultdict(Counter)
+        for word in words:
+            if word.lemma:
+                values = word.upos, word.xpos, ordered_features(word.features)
+                tags = (
+                    composed(value) if value and name in columns else ""
+                    for name, value in zip(TAG_COLUMNS, values, strict=True)
+                )
+                counts[composed(word.form), *tags][composed(word.lemma)] += 1
+        lemmas = {key: own.most_common(1)[0][0] for key, own in counts.items()}
+        pairs = {(lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
+        edits = Counter(Edit.between(*pair, _SHORTEST_STEM) for pair in pairs)
+        general = {edit for edit, count in edits.items() if edit and count >= _LEAST_FORMS}
+        self._take(lemmas, sorted({*general, Edit("", "", "", "")}))
+        entries = list(lemmas.items())[:: 1 + len(lemmas) // _MOST_KEYS_TO_LEARN]
+        candidates = ((self._candidates(key, own), own) for key, own in entries)
+        self.model.fit_groups(
+            (
+                [(row, lemma == own) for lemma, row in rows.items()]
+                for rows, own in candidates
+                if own in rows
+            ),
+            rate=0.1,
+            dropout=0.2,
+        )
+
+    def to_bytes(self) -> bytes:
+        lemmas = [[*key, lemma] for key, lemma in self.lemmas.items()]
+        description = {"columns": self.columns, "lemmas": lemmas, "edits": self.edits.edits}
+        return self.model.to_bytes(_KIND, description)
+
+    def from_bytes(self, content: bytes) -> None:
+        stored = self.model.from_bytes(_KIND, content)
+        self.columns = stored["columns"]
+        self._take({tuple(row[:4]): row[4] for row in stored["lemmas"]}, stored["edits"])

@@ -1,0 +1,127 @@
+"""A linear model whose features are hashed combinations of a table's cells."""
+
+import zlib
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..nn.storage import pack, unpack
+
+Candidate = tuple[Sequence[int], bool]
+"""A row of a table, and whether it is the right one."""
+
+_TABLE_SIZE = 2**20
+# Little data needs more passes, and much data is done with fewer.
+_ROWS_TO_VISIT = 6_000_000
+_LEAST_EPOCHS, _MOST_EPOCHS = 3, 30
+
+
+def code(text: str) -> int:
+    """Return a string's value for a cell, the same in every process."""
+    return zlib.crc32(text.encode("utf-8", "surrogatepass"))
+
+
+class Features:
+    """The columns of a table, and the combinations of them that get a weight.
+
+    In the template ``"word-1 shape"``, ``word-1`` is the column ``word`` of the previous row.
+    Stored weights depend on the templates and on their order.
+    """
+
+    def __init__(self, columns: str, templates: str) -> None:
+        self.columns = {name: index for index, name in enumerate(columns.split())}
+        cells = [[self._cell(item) for item in each.split()] for each in templates.split(",")]
+        self.reach = max(abs(row) for template in cells for row, _ in template)
+        self.steps = np.zeros((len(cells), 1 + max(map(len, cells))), np.int64)
+        for steps, template in zip(self.steps, cells, strict=True):
+            offsets = [row * len(self.columns) + column for row, column in template]
+            steps[: len(template) + 1] = len(template), *offsets
+
+    def _cell(self, item: str) -> tuple[int, int]:
+        name = item.rstrip("+-0123456789")
+        return int(item[len(name) :] or 0), self.columns[name]
+
+    def arguments(self, table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return flat cells with empty rows around them, the rows' first cells, and the steps."""
+        padded = np.zeros((len(table) + 2 * self.reach, len(self.columns)), np.uint32)
+        padded[self.reach : self.reach + len(table)] = table
+        return padded.ravel(), (rows + self.reach) * len(self.columns), self.steps
+
+
+class LinearModel:
+    """Scores rows of a ``(rows, columns)`` table. Until it has learned, every score is 0."""
+
+    def __init__(self, features: Features) -> None:
+        self.features = features
+        self.weights: np.ndarray | None = None
+
+    def scores(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return ``(rows,)`` log-odds."""
+        if self.weights is None:
+            return np.zeros(len(rows), np.float32)
+        from . import kernels
+
+        return kernels.scores(self.weights, *self.features.arguments(table, rows))
+
+    def fit(
+        self,
+        table: np.ndarray,
+        rows: np.ndarray,
+        is_right: np.ndarray,
+        *,
+        priors: np.ndarray | None = None,
+        group_sizes: Sequence[int] | None = None,
+        rate: float,
+        dropout: float,
+    ) -> None:
+        """Learn to correct the rows' prior scores. In a group of rows at most one is right.
+
+        Dropping features makes the general ones carry weight too, for cases never seen.
+        """
+        self.weights = None
+        if not len(rows):
+            return
+        from . import kernels
+
+        edges = np.arange(len(rows) + 1) if group_sizes is None else np.cumsum([0, *group_sizes])
+        weights, squares = np.zeros(_TABLE_SIZE, np.float32), np.full(_TABLE_SIZE, 0.1, np.float32)
+        priors = np.zeros(len(rows), np.float32) if priors is None else priors.astype(np.float32)
+        arguments = *self.features.arguments(table, rows), priors, is_right, edges
+        epochs = min(max(_ROWS_TO_VISIT // len(rows), _LEAST_EPOCHS), _MOST_EPOCHS)
+        for epoch in range(epochs):
+            order = np.random.default_rng(epoch).permutation(len(edges) - 1)
+            kernels.learn(weights, squares, *arguments, order, rate, dropout, epoch)
+        # Rounded as they are stored, so that a loaded model decides the same.
+        self.weights = weights.astype(np.float16).astype(np.float32)
+
+    def fit_groups(
+        self, groups: Iterable[Sequence[Candidate]], *, rate: float, dropout: float
+    ) -> None:
+        """Learn to choose among candidates, or to choose none where none is right."""
+        cells, is_right, sizes = array("I"), [], []
+        for group in filter(None, groups):
+            sizes.append(len(group))
+            for row, verdict in group:
+                cells.extend(row)
+                is_right.append(verdict)
+        table = np.array(cells, np.uint32).reshape(-1, len(self.features.columns))
+        rows, verdicts = np.arange(len(table)), np.array(is_right, bool)
+        self.fit(table, rows, verdicts, group_sizes=sizes, rate=rate, dropout=dropout)
+
+    def to_bytes(self, kind: str, description: Mapping[str, Any]) -> bytes:
+        """Return the weights, with the plain data of whatever owns them."""
+        tensors = {} if self.weights is None else {"weights": torch.tensor(self.weights).half()}
+        return zlib.compress(pack(kind, description, tensors))
+
+    def from_bytes(self, kind: str, content: bytes) -> dict[str, Any]:
+        """Take the weights, and return the plain data."""
+        try:
+            content = zlib.decompress(content)
+        except zlib.error:
+            content = b""  # `unpack` names the fault.
+        description, tensors = unpack(kind, content)
+        self.weights = tensors["weights"].float().numpy() if tensors else None
+        return description

@@ -1,0 +1,157 @@
+"""Finding the words of a multiword token: `della` is `di` + `la`, `trovarlo` is `trovar` + `lo`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..corpus.sentence import Sentence
+from .caching import Caching
+from .characters import composed, kinds_of, lowered
+from .edits import Edit, Edits
+from .linear import Features, LinearModel, code
+from .treebank import commonest_tags
+
+# A row is one reading of a token, whose words are joined by tabs. The reading of a token that the
+# treebank has is chosen among those it has there, by the neighbours. A new token's is made by an
+# edit, and judged by its stem.
+_FEATURES = Features(
+    "reading host first last ending longer previous previous_tag previous_ending next next_tag",
+    """
+    reading, host, reading host, reading first, host first, reading last, reading ending,
+    reading longer, last host, ending, longer, reading previous, reading previous_tag,
+    reading previous_ending, reading next, reading next_tag, reading previous_tag next_tag
+    """,
+)
+_SHORTEST_STEM = 2
+_KIND = "table of multiword tokens"
+
+
+class Expander(Caching):
+    """Until it has learned, every token is one word."""
+
+    def __init__(self) -> None:
+        self.model = LinearModel(_FEATURES)
+        self._take({"readings": {}, "plain": {}, "edits": []})
+
+    def _take(self, description: dict) -> None:
+        self.readings: dict[str, list[str]] = description["readings"]
+        self.plain: dict[str, str] = description["plain"]  # one-word tokens, with their tags
+        self.edits = Edits(description["edits"], _SHORTEST_STEM)
+        self.forget()
+
+    def expansions(self, tokens: Sequence[str]) -> dict[int, list[str]]:
+        """Return the words of each multiword token, by its index."""
+        if not self.readings:
+            return {}
+        found = {}
+        for index, options in enumerate(map(self.cached(self._options), tokens)):
+            if options:
+                choice = 0
+                if len(options) > 1 or _key(tokens[index]) in self.plain:
+                    choice = self._choose(
+                        [self._in_context(each, tokens, index) for each in options]
+                    )
+                if choice >= 0:
+                    found[index] = _spelt(options[choice], composed(tokens[index]))
+        return found
+
+    def expand(self, tokens: list[str]) -> list[str]:
+        """Replace multiword tokens by their words."""
+        if not (found := self.expansions(tokens)):
+            return tokens
+        return [form for index, token in enumerate(tokens) for form in found.get(index, (token,))]
+
+    def _options(self, token: str) -> Sequence[str]:
+        key = _key(token)
+        if key in self.readings or key in self.plain:
+            return self.readings.get(key, ())
+        edits = list(self.edits.fitting(key))
+        choice = self._choose([self._by_stem(edit, token) for edit in edits]) if edits else -1
+        return [edits[choice](key)] if choice >= 0 else ()
+
+    def _choose(self, rows: list[tuple[int, ...]]) -> int:
+        scores = self.model.scores(np.array(rows, np.uint32), np.arange(len(rows)))
+        return int(scores.argmax()) if scores.max() > 0 else -1
+
+    def _by_stem(self, edit: Edit, token: str) -> tuple[int, ...]:
+        host = edit.new_prefix.rpartition("\t")[2] + edit.stem(_key(token))
+        host += edit.new_suffix.partition("\t")[0]
+        reading = "\n".join(edit)
+        texts = kinds_of(token[0]), host[-1:], host[-2:], host[-3:]
+        return *map(code, (reading, self.plain.get(host, "?"), *texts)), 0, 0, 0, 0, 0
+
+    def _in_context(self, reading: str, tokens: Sequence[str], index: int) -> tuple[int, ...]:
+        before = _key(tokens[index - 1]) if index else ""
+        after = _key(tokens[index + 1]) if index + 1 < len(tokens) else ""
+        own = code(f"{_key(tokens[index])}\n{reading}")
+        tags = [self.plain.get(each, "?") for each in (before, after)]
+        neighbours = map(code, (before, tags[0], before[-2:], after, tags[1]))
+        return own, own, code(kinds_of(tokens[index][0])), own, own, own, *neighbours
+
+    def learn(self, sentences: Sequence[Sentence]) -> None:
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        spellings: dict[str, str] = {}
+        occurrences = []
+        for sentence in sentences if any(each.multiwords for each in sentences) else ():
+            forms, tokens = sentence.forms, list(sentence.tokens())
+            surfaces = [token.form for token in tokens]
+            for index, token in enumerate(tokens):
+                key = _key(token.form)
+                words = forms[token.start : token.end]
+                reading = "\t".join(map(_key, words)) if len(words) > 1 else ""
+                counts[key][reading] += 1
+                spellings[key] = token.form
+                occurrences.append((key, reading, surfaces, index))
+        readings = {key: sorted(set(own) - {""}) for key, own in counts.items() if any(own)}
+        commonest = {key: own.most_common(1)[0][0] for key, own in counts.items()}
+        edits = {key: _edit(key, reading) for key, reading in commonest.items() if reading}
+        tags = commonest_tags(sentences, _key)
+        plain = {key: tags.get(key, "") for key, own in counts.items() if "" in own}
+        general = sorted(set(filter(None, edits.values())))
+        self._take({"readings": readings, "plain": plain, "edits": general})
+
+        groups = [
+            [(self._in_context(each, surfaces, index), each == reading) for each in readings[key]]
+            for key, reading, surfaces, index in occurrences
+            if len(counts[key]) > 1
+        ]
+        for key, token in spellings.items():
+            fitting = self.edits.fitting(key)
+            groups.append(
+                [(self._by_stem(edit, token), edit == edits.get(key)) for edit in fitting]
+            )
+        self.model.fit_groups(groups, rate=0.05, dropout=0.2)
+
+    def to_bytes(self) -> bytes:
+        description = {"readings": self.readings, "plain": self.plain, "edits": self.edits.edits}
+        return self.model.to_bytes(_KIND, description)
+
+    def from_bytes(self, content: bytes) -> None:
+        self._take(self.model.from_bytes(_KIND, content))
+
+
+def _key(token: str) -> str:
+    return lowered(composed(token))
+
+
+def _edit(key: str, reading: str) -> Edit | None:
+    """The stem lies in the longest word, of equals the first."""
+    words = reading.split("\t")
+    host = words.index(max(words, key=len))
+    edit = Edit.between(key, words[host], _SHORTEST_STEM + 1)
+    return edit and edit._replace(
+        new_prefix="\t".join([*words[:host], edit.new_prefix]),
+        new_suffix="\t".join([edit.new_suffix, *words[host + 1 :]]),
+    )
+
+
+def _spelt(reading: str, token: str) -> list[str]:
+    """Give the words the token's own characters, or at least its case."""
+    words = reading.split("\t")
+    if "".join(words) == lowered(token):
+        ends = np.cumsum([len(word) for word in words]).tolist()
+        return [token[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+    if token.isupper() and len(token) > 1:
+        return [word.upper() for word in words]
+    return [words[0].capitalize(), *words[1:]] if token[0].isupper() else words

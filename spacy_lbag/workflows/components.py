@@ -1,0 +1,113 @@
+"""Which components some training data calls for, and how they are readied for our own loop."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.pipeline.tok2vec import Tok2VecListener
+
+from ..adapters.tokenizer import Tokenizer
+from ..corpus.sentence import Sentence
+from ..errors import InputError
+from ..models.heads import start_head
+from ..nn.encoder import Encoder
+from ..nn.heads import Head
+from ..nn.text import IndexedText
+from ..pipeline import SharedEncoder
+from ..pipeline.head import HeadPipe
+from ..pipeline.lexical import LexicalPipe
+from ..pipeline.stock import StockTagger, is_stock_tagger
+from ..training.fine_tuning import Gold, Network
+from ..training.tasks import answers_of, words_of
+from ..training.workers import SHARDS
+from .training_data import TrainingData
+
+logger = logging.getLogger(__name__)
+
+# spaCy's morphologizer clears `pos`, so it comes before the tagger. The lemmatizer reads all tags.
+_OPTIONAL = {"fine_tagger": "xpos", "morphologizer": "features"}
+
+
+def pipeline_for(data: TrainingData) -> list[str]:
+    """Return the names, in the shipped configs, of the components that the data can teach."""
+    names = ["senter", "encoder"]
+    if treebank := data.train.get("treebank"):
+
+        def has(column: str) -> bool:
+            return any(getattr(word, column) for word in words_of(treebank))
+
+        names += [name for name, column in _OPTIONAL.items() if has(column)]
+        names += ["tagger", *["lemmatizer"] * has("lemma"), "parser"]
+    return [*names, "ner"] if "entities" in data.train else names
+
+
+def learn_segments_and_lemmas(nlp: Language, sentences: Sequence[Sentence]) -> None:
+    """Train all that needs no encoder, side by side."""
+    assert isinstance(nlp.tokenizer, Tokenizer)
+    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, LexicalPipe)]
+    with ThreadPoolExecutor(SHARDS) as pool:
+        jobs = [pool.submit(nlp.tokenizer.learn, sentences)]
+        jobs += [pool.submit(pipe.learn, sentences, nlp) for pipe in pipes]
+    for job in jobs:
+        job.result()
+
+
+class Listeners:
+    """The components that learn through the encoder. Those with nothing to learn are removed."""
+
+    def __init__(self, nlp: Language, sentences: Sequence[Sentence], path: Path) -> None:
+        self._labels: dict[HeadPipe | StockTagger, list[str]] = {}
+        self._nlp = nlp
+        for name, pipe in nlp.pipeline:
+            if not getattr(pipe, "is_trainable", False) or isinstance(pipe, SharedEncoder):
+                continue
+            learner = StockTagger(pipe) if is_stock_tagger(pipe) else pipe  # type: ignore[arg-type]
+            if not isinstance(learner, HeadPipe | StockTagger) or not _listens(learner):
+                raise InputError(
+                    f"{name} is no head that listens to the encoder; use `spacy train`"
+                )
+            if labels := learner.task.labels(words_of(sentences)):
+                self._labels[learner] = labels
+            else:
+                logger.warning("%s: nothing to learn for the %s, which is left out", path, name)
+                nlp.remove_pipe(name)
+        if not self._labels:
+            raise InputError("the file has no annotation that the pipeline could learn", path, 1)
+
+    def start(
+        self, encoder: Encoder, corpora: Sequence[Sequence[Sentence]], text: IndexedText
+    ) -> tuple[Network, Gold]:
+        """Return one network that trains the components in place. ``text`` is the corpora's."""
+        sentences = [sentence for corpus in corpora for sentence in corpus]
+        width = encoder.sizes.width
+        heads: list[Head] = []
+        for _, pipe in self._nlp.pipeline:
+            if isinstance(pipe, SharedEncoder):
+                pipe.size_listeners()
+        for learner, labels in self._labels.items():
+            if isinstance(learner, StockTagger):
+                heads.append(learner.start(width, labels).to(encoder.device))
+            else:
+                start_head(learner.model, width, labels)
+                learner.prepare_vocab()
+                learner.report_on(sentences)
+                heads.append(learner.head)
+        answers = [
+            answers_of(learner.task, head.labels, sentences)
+            for learner, head in zip(self._labels, heads, strict=True)
+        ]
+        gold = Gold(encoder.lexicon.encode(text), answers, [len(corpus) for corpus in corpora])
+        return Network(encoder, heads), gold
+
+    def hand_over(self) -> None:
+        """Give spaCy's own components the weights that were learned for them."""
+        for learner in self._labels:
+            if isinstance(learner, StockTagger):
+                learner.hand_over()
+
+
+def _listens(learner: HeadPipe | StockTagger) -> bool:
+    model = learner.pipe.model if isinstance(learner, StockTagger) else learner.model
+    return isinstance(model.get_ref("tok2vec"), Tok2VecListener)

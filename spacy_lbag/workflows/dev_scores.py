@@ -1,0 +1,83 @@
+"""Scoring a pipeline on the dev data while it is trained."""
+
+import logging
+
+from spacy.language import Language
+
+from ..adapters.segmenter import Segmenter
+from ..corpus.sentence import Sentence
+from ..errors import InputError
+from ..evaluation.alignment import Annotation
+from ..evaluation.scores import score_entities, score_trees
+from ..lexical.treebank import shows_spacing
+from ..training.tasks import words_of
+from ..training.workers import shard_threads
+from .prediction import annotate_sentences
+from .training_data import Kind, TrainingData
+
+logger = logging.getLogger(__name__)
+
+# The scores that each attribute of a word gives.
+_SCORES: dict[Kind, dict[str, list[str]]] = {
+    "treebank": {
+        "upos": ["upos"],
+        "xpos": ["xpos"],
+        "features": ["ufeats"],
+        "lemma": ["lemmas"],
+        "head": ["uas"],
+        "relation": ["las"],
+    },
+    "entities": {"entity": ["ents_p", "ents_r", "ents_f"]},
+}
+SPACY_NAMES = {
+    "upos": "pos_acc",
+    "xpos": "tag_acc",
+    "ufeats": "morph_acc",
+    "lemmas": "lemma_acc",
+    "uas": "dep_uas",
+    "las": "dep_las",
+}
+
+
+class DevScorer:
+    """Gives the scores for which both the training and the dev data have the annotation."""
+
+    def __init__(self, data: TrainingData) -> None:
+        self._dev = data.dev
+        self._names: dict[Kind, list[str]] = {}
+        for kind, path in data.dev_paths.items():
+            learned, scored = (
+                [name for name in _SCORES[kind] if _has(own[kind], name)]
+                for own in (data.train, data.dev)
+            )
+            if not set(learned) & set(scored) - {"lemma"}:
+                raise InputError("the dev data has none of the training data's annotation", path, 1)
+            for name in learned:
+                if name not in scored:
+                    logger.warning("%s: no dev word has a %s, to score or calibrate on", path, name)
+            self._names[kind] = [
+                score for name in learned if name in scored for score in _SCORES[kind][name]
+            ]
+
+    def on_gold_words(self, nlp: Language) -> dict[str, float]:
+        result = {}
+        for kind, names in self._names.items():
+            with shard_threads():
+                system = Annotation(list(annotate_sentences(nlp, self._dev[kind])))
+            score = score_entities if kind == "entities" else score_trees
+            scores = score(Annotation(self._dev[kind]), system)
+            result |= {name: scores[name] for name in names}
+        return result
+
+    def on_running_text(self, segmenter: Segmenter) -> dict[str, float]:
+        """Score words and sentences on the dev treebank's text, if it tells its spacing."""
+        dev = self._dev.get("treebank")
+        if not dev or not shows_spacing(dev):
+            return {}
+        text = "".join(each.text + " " * each.words[-1].space_after for each in dev)
+        scores = score_trees(Annotation(dev), Annotation(list(segmenter.segment(text))))
+        return {name: scores[name] for name in ("words", "sentences")}
+
+
+def _has(sentences: list[Sentence], name: str) -> bool:
+    return any(getattr(word, name) is not None for word in words_of(sentences))
