@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TextIO
 
 from spacy_lbag.files import write_bytes
 
@@ -38,24 +39,39 @@ def score(model: Path, dev: Path) -> Figures:
     return {name: scores[name] for name in ("upos", "uas", "las", "ents_f") if name in scores}
 
 
-def train_and_score(model: Path, train: Path, dev: Path, *options: object) -> Figures:
-    """Return dev scores, with the training's wall time and peak memory and the result's size."""
-    arguments = ["train", "--train", train, "--dev", dev, "--output", model, *options]
+def use_one_core() -> None:
+    """Call this before the libraries load, since they size their thread pools then."""
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def measured(module: str, *arguments: object, stdout: TextIO = sys.stderr) -> Figures:
+    """Run ``python -m module``, and return its wall time, cores in use and peak memory."""
     started = time.monotonic()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "spacy_lbag", *map(str, arguments)], stdout=sys.stderr
-    )
+    process = subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=stdout)
     _, status, usage = os.wait4(process.pid, 0)
     minutes = (time.monotonic() - started) / 60
     if status:
-        raise SystemExit("training failed")
+        raise SystemExit(f"{module} failed")
     return {
-        **score(model, dev),
         "minutes": minutes,
         "cores_busy": (usage.ru_utime + usage.ru_stime) / 60 / minutes,
         "peak_gib": usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20),
-        "size_mb": sum(path.stat().st_size for path in model.rglob("*") if path.is_file()) / 1e6,
     }
+
+
+def timed_training(model: Path, *options: object) -> Figures:
+    """Return what :func:`measured` does, and the pipeline's size."""
+    figures = measured("spacy_lbag", "train", "--output", model, *options)
+    files = (path for path in model.rglob("*") if path.is_file())
+    return {**figures, "size_mb": sum(path.stat().st_size for path in files) / 1e6}
+
+
+def train_and_score(model: Path, train: Path, dev: Path, *options: object) -> Figures:
+    """Return dev scores, with the figures of :func:`timed_training`."""
+    figures = timed_training(model, "--train", train, "--dev", dev, *options)
+    return {**score(model, dev), **figures}
 
 
 def train_spacy(

@@ -3,7 +3,6 @@
 python -m benchmarks.speed MODEL TRAIN DEV WORK
 """
 
-import os
 import time
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import typer
 
 from spacy_lbag.corpus.data_file import DataFile
 
-from .runs import train_spacy
+from .runs import train_spacy, use_one_core
 
 # The peer's speed depends on its architecture and labels, not on how long it trained.
 _PEER_STEPS = 200
@@ -24,15 +23,19 @@ def main(model: Path, train: Path, dev: Path, work: Path, lang: str = "en") -> N
         train_spacy(
             peer.parent, "tagger,parser", lang, train, dev, "--training.max_steps", _PEER_STEPS
         )
-    # Set before the libraries load, since they size their thread pools then.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    use_one_core()
     import spacy
 
     sentences = list(DataFile.inspect(dev).sentences())
     word_count = sum(map(len, sentences))
-    pipelines = {"spacy-lbag": spacy.load(model), "spaCy": spacy.load(peer)}
+    ours = spacy.load(model)
+    # Each is a pipeline, and the components that it runs after its tokenizer.
+    pipelines = {
+        "spaCy": (spacy.load(peer), ["tok2vec", "tagger", "parser"]),
+        "tagger and parser": (ours, ["senter", "encoder", "tagger", "parser"]),
+        "all components": (ours, ours.pipe_names),
+        "segmenter": (ours, ["senter"]),
+    }
     for size in (1, 10):
         texts = [
             " ".join(sentence.text for sentence in sentences[first : first + size])
@@ -40,14 +43,15 @@ def main(model: Path, train: Path, dev: Path, work: Path, lang: str = "en") -> N
         ]
         speeds = dict.fromkeys(pipelines, 0.0)
         for _ in range(_ROUNDS):
-            for name, nlp in pipelines.items():
+            for name, (nlp, enabled) in pipelines.items():
                 started = time.perf_counter()
-                for _ in nlp.pipe(texts):
+                for _ in nlp.pipe(texts, disable=set(nlp.pipe_names) - set(enabled)):
                     pass
                 speeds[name] = max(speeds[name], word_count / (time.perf_counter() - started))
-        figures = ", ".join(f"{name} {speed:,.0f}" for name, speed in speeds.items())
-        ratio = speeds["spacy-lbag"] / speeds["spaCy"]
-        print(f"{size} sentences a text: {figures} words/s; ratio {ratio:.2f}")
+        for name, speed in speeds.items():
+            print(
+                f"{size} sentences a text, {name}: {speed:,.0f} words/s, {speed / speeds['spaCy']:.2f}x"
+            )
 
 
 if __name__ == "__main__":

@@ -66,6 +66,8 @@ def data(tmp_path_factory):
     files = {
         "train.conllu": toy.treebank(120),
         "dev.conllu": toy.treebank(30, seed=1),
+        "train.full": toy.treebank(120, morphology=True),
+        "dev.full": toy.treebank(30, seed=1, morphology=True),
         "train.iob2": toy.entity_file(120),
         "dev.iob2": toy.entity_file(30, seed=1),
         "raw.txt": toy.raw_text(300, seed=2),
@@ -90,6 +92,20 @@ def parser_path(data):
 @pytest.fixture(scope="session")
 def ner_path(data):
     return _trained(data, "iob2")
+
+
+@pytest.fixture(scope="session")
+def full_path(data):
+    """Every component, from a treebank with morphology and a separate NER file."""
+    files = [data / "train.iob2", data / "train.full"]
+    options = JobOptions(config=data / "tiny.cfg", steps=140)
+    train(files, data / "full", options, dev=[data / "dev.full", data / "dev.iob2"])
+    return data / "full"
+
+
+@pytest.fixture(scope="session")
+def full(full_path):
+    return spacy.load(full_path)
 
 
 @pytest.fixture(scope="session")

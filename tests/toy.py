@@ -53,11 +53,16 @@ def sentences(count, seed=0):
     return [sentence(generator) for _ in range(count)]
 
 
-def treebank(count, seed=0):
+def treebank(count, seed=0, morphology=False):
     blocks = []
     for number, each in enumerate(sentences(count, seed), 1):
         for word in each.words:
             word.entity = None
+            if morphology:
+                is_verb = word.upos == "VERB"
+                word.lemma = word.form[:-1] if is_verb else word.form.replace("The", "the")
+                word.xpos = "VBZ" if is_verb else word.upos[:2]
+                word.features = "Number=Sing|NumType=Card|Person=3" if is_verb else None
         blocks.append(format_sentence(each, str(number)))
     return "".join(blocks)
 

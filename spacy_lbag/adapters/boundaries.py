@@ -7,7 +7,7 @@ from spacy.attrs import DEP, HEAD, IS_SPACE, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc
 
 from ..lexical.sentences import SentenceSplitter
-from .columns import write_columns
+from .columns import forms_of, write_columns
 from .multiwords import multiwords_of
 
 ONE_SENTENCE = "spacy_lbag.is_one_sentence"
@@ -21,7 +21,12 @@ def sentence_starts(doc: Doc, splitter: SentenceSplitter = _RULE) -> np.ndarray:
     if doc.user_data.get(ONE_SENTENCE):
         return np.arange(len(doc)) == 0
     given, offsets, labels = doc.to_array([SENT_START, HEAD, DEP]).view(np.int64).T
-    if (offsets.any() or labels.any()) and not labels.all():
+    if labels.all():
+        # On loading a Doc spaCy derives its boundaries from the arcs, wrongly if they cross much.
+        is_spanned = _is_spanned(offsets)
+        if (given[is_spanned] == 1).any():
+            return ~is_spanned
+    elif offsets.any() or labels.any():
         given = _without_guesses_from_arcs(doc, given, offsets, splitter)
     return _complete(doc, given, splitter)
 
@@ -37,7 +42,7 @@ def _complete(doc: Doc, given: np.ndarray, splitter: SentenceSplitter) -> np.nda
     if given[1:].all():
         return starts
     orths, is_space, has_space = doc.to_array([ORTH, IS_SPACE, SPACY]).T
-    texts = list(map(doc.vocab.strings.__getitem__, orths.tolist()))
+    texts = forms_of(doc, orths)
     is_surface, given = is_space == 0, given.copy()
     for start, end in multiwords_of(doc):
         texts[start] = "".join(texts[start:end])
@@ -57,6 +62,16 @@ def _complete(doc: Doc, given: np.ndarray, splitter: SentenceSplitter) -> np.nda
     return starts
 
 
+def _is_spanned(offsets: np.ndarray) -> np.ndarray:
+    """Return ``(tokens,)``, true where an arc passes over the gap before a token."""
+    places = np.arange(1, len(offsets) + 1)
+    opened, closed = (
+        np.bincount(end(places, places + offsets), minlength=len(places) + 1)
+        for end in (np.minimum, np.maximum)
+    )
+    return (opened - closed).cumsum()[: len(places)] > 0
+
+
 def _without_guesses_from_arcs(
     doc: Doc, given: np.ndarray, offsets: np.ndarray, splitter: SentenceSplitter
 ) -> np.ndarray:
@@ -67,10 +82,7 @@ def _without_guesses_from_arcs(
     nowhere else. What such trees do tell is that no arc spans a boundary, and that one lies
     between two roots.
     """
-    places, depth = np.arange(len(doc)), np.zeros(len(doc) + 1, np.int64)
-    np.add.at(depth, np.minimum(places, places + offsets) + 1, 1)
-    np.add.at(depth, np.maximum(places, places + offsets) + 1, -1)
-    is_spanned = depth.cumsum()[:-1] > 0
+    is_spanned = _is_spanned(offsets)
     tops = [doc[index] for index in np.flatnonzero(offsets == 0).tolist()]
     derived = np.full(len(doc), -1)
     derived[[top.left_edge.i for top in tops if top.dep]] = 1

@@ -1,10 +1,16 @@
-"""Setting token attributes for a whole Doc at once, which is linear in its length."""
+"""Reading and setting token attributes for a whole Doc at once, which is linear in its length."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from spacy.tokens import Doc
+
+
+def forms_of(doc: Doc, ids: np.ndarray) -> list[str]:
+    """Return the strings that a ``(tokens,)`` array of ids stands for."""
+    strings = doc.vocab.strings
+    return [strings[each] for each in ids.tolist()]
 
 
 def write_columns(doc: Doc, columns: Mapping[int, np.ndarray]) -> None:

@@ -2,13 +2,16 @@
 
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import spacy
 from spacy.tokens import Doc, DocBin
 
-from ..corpus.faults import Scan
+from ..corpus.faults import Scan, sound_sentences
 from ..corpus.sentence import Sentence, find_arc_fault
+from ..corpus.treebank import format_sentence
 from ..errors import InputError
 from .conversion import sentences_of, without_repeated_tags
 from .layout import WordLayout
@@ -27,6 +30,17 @@ def scan_doc_bin(path: Path, check_trees: bool) -> Scan:
             # spaCy's converter copies a blank lemma.
             word.lemma = None if word.lemma == "_" else word.lemma
     yield from items
+
+
+@contextmanager
+def as_treebank(path: Path) -> Iterator[Path]:
+    """Yield a temporary CoNLL-U file with the sentences of a ``.spacy`` file."""
+    sentences = sound_sentences(scan_doc_bin(path, check_trees=False), path, skip=False)
+    with TemporaryDirectory() as folder:
+        treebank = Path(folder) / f"{path.name}.conllu"
+        with treebank.open("w", encoding="utf-8") as file:
+            file.writelines(format_sentence(each, str(n)) for n, each in enumerate(sentences, 1))
+        yield treebank
 
 
 def _read_docs(path: Path) -> Iterator[Doc]:

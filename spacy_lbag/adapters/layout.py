@@ -7,6 +7,7 @@ from spacy.attrs import IS_SPACE, ORTH
 from spacy.tokens import Doc
 
 from .boundaries import sentence_starts
+from .columns import forms_of
 from .multiwords import multiwords_of, surplus_of
 
 
@@ -51,8 +52,7 @@ class WordLayout:
         return np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
 
     def forms(self) -> list[str]:
-        strings = self.doc.vocab.strings
-        texts = [strings[orth] for orth in self.doc.to_array(ORTH).tolist()]
+        texts = forms_of(self.doc, self.doc.to_array(ORTH))
         for start, end in self.multiwords:
             texts[start:end] = [token.norm_ for token in self.doc[start:end]]
         forms = [texts[token] for token in self.tokens.tolist()]

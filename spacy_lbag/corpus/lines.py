@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
@@ -14,6 +15,7 @@ from ..errors import InputError
 Line = tuple[int, str]
 """A line's number, from 1, and its text without the line end."""
 
+LONGEST_LINE = 100_000_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -33,9 +35,13 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
             is_wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
             text = io.TextIOWrapper(stream, "utf-16" if is_wide else encoding, "surrogateescape")
-            for number, line in enumerate(stack.enter_context(text), 1):
+            next_line = partial(stack.enter_context(text).readline, LONGEST_LINE + 2)
+            for number, line in enumerate(iter(next_line, ""), 1):
                 if "\0" in line:
                     raise InputError("this is a binary file, not UTF-8 text", path, number)
+                if len(line) > LONGEST_LINE + 1:
+                    cause = f"a line may have {LONGEST_LINE:,} characters, and this one has more"
+                    raise InputError(cause, path, number)
                 if not line.isascii():
                     if _UNDECODED.search(line):
                         cause = f"not valid {encoding.upper()}; save the file as UTF-8, or name"

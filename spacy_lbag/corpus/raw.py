@@ -1,6 +1,5 @@
 """Raw text for pre-training: tokenised or running, as plain text or JSONL."""
 
-import json
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +9,7 @@ from typing import Protocol
 
 from ..errors import InputError
 from .data_file import DataFile
-from .lines import is_named
+from .paragraphs import read_paragraphs
 from .reading import DEFAULT_READING, Reading
 
 logger = logging.getLogger(__name__)
@@ -18,8 +17,6 @@ logger = logging.getLogger(__name__)
 LONGEST_RAW_SENTENCE = 100
 _ATTACHED_MARK = re.compile(r"[^\W\d]{2}[,.;:!?।](?:\s|$)|\S[。、，]")
 _SPACED_MARK = re.compile(r"\s[,.。、，।](?:\s|$)")
-_JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')
-_PARAGRAPH_PIECE = re.compile(r".{1,100000}(?:\s|\Z)|.{1,100000}", re.DOTALL)
 _SENTENCE_ENDS = frozenset(".!?。।")
 
 
@@ -78,28 +75,6 @@ def read_raw(
                 "%s: %d sentences of more than %d words were split",
                 file.path, cut_count, LONGEST_RAW_SENTENCE,
             )  # fmt: skip
-
-
-def read_paragraphs(file: DataFile) -> Iterator[str]:
-    """Yield a text file's non-blank lines, or the ``text`` fields of a JSONL file."""
-    path, is_jsonl = file.path, None
-    for number, line in file.lines():
-        if not line.strip():
-            continue
-        if is_jsonl is None:
-            is_jsonl = is_named(path, ".jsonl") or bool(_JSON_OBJECT.match(line))
-        text = _text_field(line, path, number) if is_jsonl else line
-        # A whole corpus on one line must not become one Doc.
-        yield from (piece[0] for piece in _PARAGRAPH_PIECE.finditer(text) if piece[0].strip())
-
-
-def _text_field(line: str, path: Path, number: int) -> str:
-    try:
-        text = json.loads(line)["text"]
-        text.encode()
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError('expected a JSON object with a "text" string', path, number) from None
-    return text
 
 
 def _read_file(file: DataFile, segmenter: Segmenter) -> Iterator[list[str]]:

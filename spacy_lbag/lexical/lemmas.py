@@ -1,7 +1,7 @@
 """Choosing a word's lemma from its form and its tags, after Müller et al. (2015)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class LemmaChooser(Caching):
         small = lowered(form)
         endings = small[-1:], small[-2:], small[-3:], small[-4:], small[:2]
         shared = tuple(map(code, (*key[1:], shape_of(form), *endings)))
-        paired = self._lemmas_of_form.get(small, {})
+        paired: Mapping[str, int] = self._lemmas_of_form.get(small, {})
         ways = {
             lemma: ("irregular", "") for lemma, count in paired.items() if count > (lemma == own)
         }

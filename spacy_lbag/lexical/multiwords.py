@@ -116,11 +116,9 @@ class Expander(Caching):
             for key, reading, surfaces, index in occurrences
             if len(counts[key]) > 1
         ]
-        for key, token in spellings.items():
+        for key, form in spellings.items():
             fitting = self.edits.fitting(key)
-            groups.append(
-                [(self._by_stem(edit, token), edit == edits.get(key)) for edit in fitting]
-            )
+            groups.append([(self._by_stem(edit, form), edit == edits.get(key)) for edit in fitting])
         self.model.fit_groups(groups, rate=0.05, dropout=0.2)
 
     def to_bytes(self) -> bytes:

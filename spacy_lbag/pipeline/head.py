@@ -1,5 +1,6 @@
 """What the tagger, the parser and the entity recogniser share."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
@@ -26,9 +27,13 @@ from ..models.heads import HeadInput, Query, start_head
 from ..models.shim import shim_of
 from ..nn.calibration import Trial, fit_temperatures
 from ..nn.heads import Head, Prediction
+from ..structs import UNKNOWN
 from ..training.tasks import Task, answers_of, words_of
 from .encoder import initialize_encoder
 
+logger = logging.getLogger(__name__)
+
+_EXAMPLES_TO_ALIGN = 300
 _NO_PROBABILITIES = (
     "the loss of {} gives scores, not probabilities, until it is calibrated on annotated dev data; "
     "training does that at its end, and so does spacy_lbag.pipeline.calibrate(nlp, examples)"
@@ -128,6 +133,24 @@ class HeadPipe(TrainablePipe):
         start_head(self.model, tok2vec.get_dim("nO"), labels)
         self.prepare_vocab()
         self.report_on(sentences)
+        self._report_lost_answers(list(islice(get_examples(), _EXAMPLES_TO_ALIGN)))
+
+    def _report_lost_answers(self, examples: list[Example]) -> None:
+        aligned = []
+        for example in examples:
+            copy = Example(example.predicted.copy(), example.reference)
+            copy_gold_boundaries(copy)
+            aligned += aligned_sentences(copy, WordLayout(copy.predicted))
+        given, kept = (
+            int((answers_of(self.task, self.labels, own)[:, 0] != UNKNOWN).sum())
+            for own in (reference_sentences(examples), aligned)
+        )
+        if kept < given:
+            logger.warning(
+                "%s cannot learn from %.1f%% of the annotated words, which the tokenizer cuts "
+                "differently; spacy_lbag.Corpus.v1 trains on the gold words",
+                self.name, 100 * (1 - kept / given),
+            )  # fmt: skip
 
     def _size_listener(self, listener: Tok2VecListener, nlp: Language | None) -> None:
         for name, component in nlp.components if nlp else ():

@@ -20,7 +20,7 @@ class LexicalPipe(Pipe):
         self.chooser = chooser
         self.scorer = scorer
 
-    def initialize(  # type: ignore[override]
+    def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
     ) -> None:
         self.learn(reference_sentences(get_examples()), nlp)

@@ -12,9 +12,10 @@ from typing import NamedTuple
 import spacy
 from spacy.language import Language
 
+from ..adapters.doc_bin import as_treebank
 from ..corpus.data_file import DataFile, repeat_suffix
 from ..corpus.faults import Faults, in_sentence
-from ..corpus.raw import read_paragraphs
+from ..corpus.paragraphs import read_paragraphs
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import Sentence, find_arc_fault
 from ..corpus.treebank import format_sentence
@@ -87,10 +88,14 @@ def load_pipeline(name: str | Path, gpu_id: int = -1) -> Language:
 def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None) -> Iterator[str]:
     """Yield the annotated file in pieces. A fault in the file is raised before the first.
 
-    A treebank or NER file comes back with only the predicted columns changed. In a text
-    file each line is a paragraph, and the result is CoNLL-U.
+    A treebank or NER file comes back with only the predicted columns changed. Text and
+    ``.spacy`` files give CoNLL-U.
     """
     options = options or AnnotationOptions()
+    if path.suffix == ".spacy":
+        with as_treebank(path) as treebank:
+            yield from annotate(nlp, treebank, options)
+        return
     file = DataFile.inspect(path, options.reading)
     if file.kind == "entities":
         if "ner" not in options.columns or options.nbest:

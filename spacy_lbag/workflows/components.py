@@ -63,7 +63,7 @@ class Listeners:
         for name, pipe in nlp.pipeline:
             if not getattr(pipe, "is_trainable", False) or isinstance(pipe, SharedEncoder):
                 continue
-            learner = StockTagger(pipe) if is_stock_tagger(pipe) else pipe  # type: ignore[arg-type]
+            learner = StockTagger(pipe) if is_stock_tagger(pipe) else pipe
             if not isinstance(learner, HeadPipe | StockTagger) or not _listens(learner):
                 raise InputError(
                     f"{name} is no head that listens to the encoder; use `spacy train`"

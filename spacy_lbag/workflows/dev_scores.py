@@ -60,7 +60,7 @@ class DevScorer:
             ]
 
     def on_gold_words(self, nlp: Language) -> dict[str, float]:
-        result = {}
+        result: dict[str, float] = {}
         for kind, names in self._names.items():
             with shard_threads():
                 system = Annotation(list(annotate_sentences(nlp, self._dev[kind])))

@@ -16,6 +16,8 @@ from .recipe import Recipe
 
 logger = logging.getLogger(__name__)
 
+# The first of these that is measured chooses the model, together with any score of entities.
+_TREEBANK_SCORES = ["las", "uas", "upos", "xpos", "ufeats"]
 _DEFAULT_PRETRAINING_EPOCHS = 5
 _DEFAULT_PRETRAINING_STEPS = (50, 3000)
 _DEFAULT_FINE_TUNING_STEPS = (200, 6000)
@@ -69,7 +71,7 @@ def run_stages(
         result.stages[stage.name] = run.train(stage, share, steps)
         network.eval()
         scores = result.stage_scores[stage.name] = score()
-        names = [name for name in ("las", "uas", "upos", "xpos", "ufeats") if name in scores][:1]
+        names = [name for name in _TREEBANK_SCORES if name in scores][:1]
         names += ["ents_f"] * ("ents_f" in scores)
         for name in names:
             logger.info("Dev %s after %s: %.2f", name, stage.name, scores[name])

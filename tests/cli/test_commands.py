@@ -30,7 +30,10 @@ def test_from_raw_text_to_scores(data, tmp_path):
     scores = json.loads(
         run("evaluate", data / "dev.conllu", "predicted", "--json", cwd=tmp_path).stdout
     )
-    assert list(scores) == ["tokens", "words", "sentences", "upos", "uas", "las", "ucm", "lcm"]
+    assert list(scores) == [
+        *("tokens", "words", "sentences", "upos", "xpos", "ufeats", "lemmas"),
+        *("uas", "las", "ucm", "lcm"),
+    ]
     assert scores["las"] > 95
     assert spacy.load(tmp_path / "model").meta["performance"]["dep_las"] == pytest.approx(
         scores["las"] / 100

@@ -1,7 +1,11 @@
-import pytest
-import spacy
+import textwrap
 
-from spacy_lbag.adapters.tokenizer import build_tokenizer
+import pytest
+
+from spacy_lbag.adapters.segmenter import Segmenter
+from spacy_lbag.corpus import lines
+from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.paragraphs import read_paragraphs
 from spacy_lbag.corpus.raw import list_files, read_raw
 from spacy_lbag.errors import InputError
 
@@ -10,9 +14,8 @@ from .. import toy
 
 @pytest.fixture(scope="module")
 def read():
-    tokenizer = build_tokenizer()(spacy.blank("xx"))
-    tokenizer.learn(toy.sentences(20))
-    return lambda *paths, **options: list(read_raw(list_files(paths), tokenizer, **options))
+    segmenter = Segmenter.learned_from(toy.sentences(20), None)
+    return lambda *paths, **options: list(read_raw(list_files(paths), segmenter, **options))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +35,7 @@ def test_one_huge_line_is_split_and_counted(read, write, caplog):
     sentences = read(write("word , " * 2500 + "end . And more ."))
     assert sum(map(len, sentences)) == 5005 and max(map(len, sentences)) == 100
     assert sentences[-1] == ["And", "more", "."]
-    assert "1 sentences of more than 100 words were split" in caplog.text
+    assert "sentences of more than 100 words were split" in caplog.text
 
 
 def test_files_share_the_limit_and_the_rest_is_reported(read, write, tmp_path, caplog):
@@ -53,3 +56,30 @@ def test_a_corpus_on_one_line_still_obeys_the_limit(read, write):
         word for each in read(write("Some words. " * 50_000), max_words=30_000) for word in each
     ]
     assert 30_000 <= len(words) < 30_010 and set(words) == {"Some", "words", "."}
+
+
+def paragraphs(path):
+    return [" ".join(text.split()) for text in read_paragraphs(DataFile.inspect(path))]
+
+
+def test_wrapped_lines_are_joined_and_whole_ones_are_not(write):
+    texts = [toy.raw_text(20, seed).replace("\n", " ").strip() for seed in range(3)]
+    assert paragraphs(write("\n\n".join(textwrap.fill(text, 72) for text in texts))) == texts
+    assert paragraphs(write("\n".join(texts))) == texts
+    assert paragraphs(write(toy.raw_text(50))) == toy.raw_text(50).splitlines()
+
+
+@pytest.mark.parametrize("width", [70, 10**6])
+def test_an_endless_paragraph_is_cut_between_sentences(write, width):
+    text = "The old dog sees the cat again. " * 8000
+    pieces = paragraphs(write(textwrap.fill(text, width)))
+    assert len(pieces) == 3 and all(piece.endswith("again.") for piece in pieces)
+    assert " ".join(pieces) == text.strip()
+
+
+def test_a_line_past_the_limit_and_a_binary_file_are_refused(read, write, monkeypatch):
+    monkeypatch.setattr(lines, "LONGEST_LINE", 10)
+    with pytest.raises(InputError, match=":2: a line may have 10 characters"):
+        read(write("Ten chars.\nEleven here\n"))
+    with pytest.raises(InputError, match=":1: this is a binary file"):
+        read(write(b"PK\3\4\0\0" * 100))

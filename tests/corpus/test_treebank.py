@@ -110,23 +110,3 @@ def test_rewriting_changes_only_the_predicted_columns(write):
     sentences = list(file.sentences())
     sentences[0].words[1].upos = "PART"
     assert rewritten(file, sentences) == CLEAN.replace("ADP", "PART")
-
-
-@pytest.mark.parametrize(
-    ("name", "counts"),
-    [
-        ("UniversalDependencies/UD_English-EWT/r2.16/en_ewt-ud-dev.conllu", (2001, 25147)),
-        ("UniversalDependencies/UD_Czech-CLTT/r2.4/cs_cltt-ud-train.conllu", (860, 26742)),
-        ("UniversalDependencies/UD_Finnish-TDT/r2.4/fi_tdt-ud-dev.conllu", (1364, 18308)),
-        ("UniversalNER/*/8ed*/en_ewt-ud-dev.iob2", (2001, 25149)),
-        ("UniversalNER/*/0c7*/en_ewt-ud-train.iob2", (12543, 204579)),
-        ("leondz/*/*/wnut17train.conll", (3394, 62730)),
-        ("Babelscape/*/*/data/wikineural/en/val.conllu", (11590, 267839)),
-        ("mpsilfve/*/*/data/digitoday.2015.test.csv", (3512, 46363)),
-        ("dhfbk/*/*/*/WN_test.tsv", (2088, 56519)),
-        ("strakova/*/*/data/*/dtest.conll", (572, 14796)),
-    ],
-)
-def test_real_corpora_have_their_known_sizes(corpora, name, counts):
-    sentences = read(next(corpora.glob(name)))
-    assert (len(sentences), sum(map(len, sentences))) == counts

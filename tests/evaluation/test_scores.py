@@ -12,6 +12,15 @@ from spacy_lbag.workflows.evaluate import evaluate
 
 from ..toy import conllu
 
+FEATURES = [
+    None,
+    "Case=Nom|Number=Sing",
+    "Number=Sing|Case=Nom",
+    "Case=Nom|Own=1",
+    "Case=Nom",
+    "Own=1",
+]
+
 
 def pieces(items, generator, cut_prob):
     cuts = [index for index in range(1, len(items)) if generator.random() < cut_prob]
@@ -34,9 +43,10 @@ def random_annotation(text, generator):
                     else 0
                 )
                 relation = generator.choice(["obl", "obl:tmod", "punct"]) if head else "root"
-                sentence.words.append(
-                    Word(form, upos=generator.choice(["X", "SYM"]), head=head, relation=relation)
+                tags = map(
+                    generator.choice, (["a", "A", None], ["X", "SYM"], ["x", None], FEATURES)
                 )
+                sentence.words.append(Word(form, True, *tags, head=head, relation=relation))
         blocks.append(format_sentence(sentence, str(len(blocks))))
     return "".join(blocks)
 
@@ -48,7 +58,7 @@ def test_scores_equal_the_ud_scorers(write, seed):
     paths = [write(random_annotation(text, generator), name) for name in ("gold", "system")]
     expected = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in paths))
     scores = evaluate(*paths)
-    for name in ("Tokens", "Words", "Sentences", "UPOS", "UAS", "LAS"):
+    for name in ("Tokens", "Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS"):
         assert scores[name.lower()] == pytest.approx(100 * expected[name].f1), name
 
 

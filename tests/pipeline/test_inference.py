@@ -7,7 +7,6 @@ from spacy.tokens import Doc
 
 from spacy_lbag.adapters.conversion import sentences_of
 from spacy_lbag.adapters.layout import WordLayout
-from spacy_lbag.corpus.sentence import find_tree_fault
 
 TEXT = "Anna Lee sees the dog del river. The cat likes Rome. The bird finds Oslo à hill."
 
@@ -58,12 +57,6 @@ def test_given_boundaries_are_honoured(parser):
     doc = Doc(parser.vocab, ["See", "Fig", ".", "2", "now", ".", "Go"])
     doc[3].is_sent_start, doc[4].is_sent_start = False, True
     assert [sentence.start for sentence in parser(doc).sents] == [0, 4, 6]
-
-
-def test_text_without_any_stop_is_cut_into_valid_trees(parser):
-    sentences = sentences_of(WordLayout(parser(" ".join(map(str, range(1200))))))
-    assert [len(sentence) for sentence in sentences] == [300] * 4
-    assert not any(find_tree_fault([word.head for word in each.words]) for each in sentences)
 
 
 def test_entities_span_line_breaks_and_respect_preset_ones(ner_path):

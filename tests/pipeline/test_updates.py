@@ -112,3 +112,15 @@ def test_a_trained_pipeline_goes_on_learning_with_its_own_optimizer(parser_path)
     before = weights(nlp, "parser")
     nlp.update(examples(nlp), sgd=nlp.resume_training())
     assert not torch.equal(weights(nlp, "parser"), before)
+
+
+def test_the_share_of_annotation_lost_to_other_tokens_is_shown(caplog):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("lbag_parser")
+    gold = {
+        "words": ["Re-read", "it", "now", "please"],
+        "heads": [0, 0, 1, 2],
+        "deps": ["ROOT", *"abc"],
+    }
+    nlp.initialize(lambda: [Example.from_dict(nlp.make_doc("Re-read it now please"), gold)])
+    assert "cannot learn from 50.0% of the annotated words" in caplog.text

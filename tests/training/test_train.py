@@ -113,6 +113,7 @@ def test_every_training_label_is_kept_and_dev_is_held_out(data, write, tmp_path,
     train([write(content * 10)], tmp_path / "model", JobOptions(data / "tiny.cfg", steps=2))
     labels = spacy.load(tmp_path / "model").pipe_labels
     assert labels == {
+        "senter": [],
         "encoder": [],
         "tagger": ["PROPN", "VERB", "own"],
         "parser": ["root", "obl:tmod", "vocative"],
@@ -123,7 +124,7 @@ def test_every_training_label_is_kept_and_dev_is_held_out(data, write, tmp_path,
 def test_a_treebank_without_trees_gives_a_tagger(data, write, tmp_path):
     options = JobOptions(data / "tiny.cfg", lang="qqq", steps=2)
     result = train([write(conllu("1 Go VERB") * 10)], tmp_path / "model", options)
-    assert spacy.load(tmp_path / "model").pipe_names == ["encoder", "tagger"]
+    assert spacy.load(tmp_path / "model").pipe_names == ["senter", "encoder", "tagger"]
     assert result.scores == {"upos": 100}
 
 

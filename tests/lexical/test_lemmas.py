@@ -1,0 +1,61 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_lbag.corpus.sentence import Word
+from spacy_lbag.lexical.edits import Edit, Edits
+from spacy_lbag.lexical.lemmas import LemmaChooser
+from spacy_lbag.lexical.linear import Features, LinearModel
+
+WORDS = st.text("abc", min_size=1, max_size=7)
+
+
+@given(WORDS, WORDS)
+def test_an_edit_leads_from_one_string_to_the_other(old, new):
+    edit = Edit.between(old, new, 1)
+    assert edit(old) == new if set(old) & set(new) else edit is None
+
+
+@given(st.lists(st.tuples(WORDS, WORDS)), WORDS)
+def test_the_fitting_edits_are_those_that_a_search_finds(pairs, text):
+    edits = {edit for pair in pairs if (edit := Edit.between(*pair, 1))}
+    assert set(Edits(edits, 1).fitting(text)) == {
+        edit
+        for edit in edits
+        if text.startswith(edit.old_prefix)
+        and text.endswith(edit.old_suffix)
+        and len(edit.old_prefix + edit.old_suffix) < len(text)
+    }
+
+
+def test_the_linear_model_learns_from_neighbouring_rows_and_is_stored_whole():
+    table = np.random.default_rng(0).integers(1, 4, (600, 1))
+    is_right, rows = table[1:, 0] == table[:-1, 0], np.arange(1, 600)
+    model, loaded = (LinearModel(Features("x", "x, x-1 x")) for _ in range(2))
+    model.fit(table, rows, is_right, rate=0.2, dropout=0.1)
+    assert loaded.from_bytes("test", model.to_bytes("test", {"own": 1})) == {"own": 1}
+    assert ((model.scores(table, rows) > 0) == is_right).all()
+    assert (loaded.scores(table, rows) == model.scores(table, rows)).all()
+
+
+def test_lemmas_follow_the_tags_and_generalise():
+    words = [Word("saw", lemma="see", upos="VERB"), Word("saw", lemma="saw", upos="NOUN")]
+    for stem in "tr", "cr", "carr", "marr":
+        words.append(Word(f"{stem}ied", lemma=f"{stem}y", upos="VERB"))
+    for stem in "walk", "talk", "jump", "open":
+        words += [Word(f"{form}ed", lemma=stem, upos="VERB") for form in (stem, stem.title())]
+    words += [Word(name, lemma=name, upos="PROPN") for name in ("Ted", "Ahmed", "Anna")]
+    for form, lemma in ("went", "go"), ("was", "be"), ("took", "take"), ("ate", "eat"):
+        words += [Word(each, lemma=lemma, upos="VERB") for each in (form, form.title())]
+    learned, chooser = LemmaChooser(), LemmaChooser()
+    learned.learn(words)
+    chooser.from_bytes(learned.to_bytes())
+    cases = {
+        "saw VERB": "see",
+        "saw NOUN": "saw",
+        "WENT VERB": "go",
+        "spied VERB": "spy",
+        "Kicked VERB": "kick",
+        "Alfred PROPN": "Alfred",
+    }
+    assert {case: chooser.lemma((*case.split(), None, None)) for case in cases} == cases
