@@ -49,9 +49,8 @@ def main(model: Path, train: Path, dev: Path, work: Path, lang: str = "en") -> N
                     pass
                 speeds[name] = max(speeds[name], word_count / (time.perf_counter() - started))
         for name, speed in speeds.items():
-            print(
-                f"{size} sentences a text, {name}: {speed:,.0f} words/s, {speed / speeds['spaCy']:.2f}x"
-            )
+            ratio = speed / speeds["spaCy"]
+            print(f"{size} sentences a text, {name}: {speed:,.0f} words/s, {ratio:.2f}x")
 
 
 if __name__ == "__main__":

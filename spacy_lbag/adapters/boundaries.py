@@ -24,7 +24,7 @@ def sentence_starts(doc: Doc, splitter: SentenceSplitter = _RULE) -> np.ndarray:
     if labels.all():
         # On loading a Doc spaCy derives its boundaries from the arcs, wrongly if they cross much.
         is_spanned = _is_spanned(offsets)
-        if (given[is_spanned] == 1).any():
+        if (given[is_spanned] == 1).any() and np.array_equal(given, _derived(doc, offsets)):
             return ~is_spanned
     elif offsets.any() or labels.any():
         given = _without_guesses_from_arcs(doc, given, offsets, splitter)
@@ -62,6 +62,14 @@ def _complete(doc: Doc, given: np.ndarray, splitter: SentenceSplitter) -> np.nda
     return starts
 
 
+def _derived(doc: Doc, offsets: np.ndarray) -> np.ndarray:
+    """Return the boundaries that spaCy gives a Doc with these arcs."""
+    tops = (doc[index] for index in np.flatnonzero(offsets == 0).tolist())
+    derived = np.full(len(doc), -1)
+    derived[[top.left_edge.i for top in tops if top.dep]] = 1
+    return derived
+
+
 def _is_spanned(offsets: np.ndarray) -> np.ndarray:
     """Return ``(tokens,)``, true where an arc passes over the gap before a token."""
     places = np.arange(1, len(offsets) + 1)
@@ -84,8 +92,7 @@ def _without_guesses_from_arcs(
     """
     is_spanned = _is_spanned(offsets)
     tops = [doc[index] for index in np.flatnonzero(offsets == 0).tolist()]
-    derived = np.full(len(doc), -1)
-    derived[[top.left_edge.i for top in tops if top.dep]] = 1
+    derived = _derived(doc, offsets)
     was_loaded = doc.has_annotation("DEP") and np.array_equal(given, derived)
     is_guess = was_loaded | (np.roll(is_spanned, -1) & (given <= derived))
     known = np.where(is_spanned, -1, np.where(is_guess, 0, given))

@@ -42,8 +42,8 @@ def test_lemmas_follow_the_tags_and_generalise():
     words = [Word("saw", lemma="see", upos="VERB"), Word("saw", lemma="saw", upos="NOUN")]
     for stem in "tr", "cr", "carr", "marr":
         words.append(Word(f"{stem}ied", lemma=f"{stem}y", upos="VERB"))
-    for stem in "walk", "talk", "jump", "open":
-        words += [Word(f"{form}ed", lemma=stem, upos="VERB") for form in (stem, stem.title())]
+    for stem in "walk", "talk", "jump", "Open", "Look", "Pull":
+        words.append(Word(f"{stem}ed", lemma=stem.lower(), upos="VERB"))
     words += [Word(name, lemma=name, upos="PROPN") for name in ("Ted", "Ahmed", "Anna")]
     for form, lemma in ("went", "go"), ("was", "be"), ("took", "take"), ("ate", "eat"):
         words += [Word(each, lemma=lemma, upos="VERB") for each in (form, form.title())]

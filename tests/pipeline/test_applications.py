@@ -56,8 +56,8 @@ def test_three_sentences_need_no_set_up(full, stop):
 
 
 def test_another_tokenizer_can_take_the_place_of_ours(full_path):
-    nlp = spacy.load(full_path)
-    nlp.tokenizer = spacy.blank("en", vocab=nlp.vocab).tokenizer
+    nlp = spacy.load(full_path, config={"nlp.lang": "en"})
+    nlp.tokenizer = spacy.registry.tokenizers.get("spacy.Tokenizer.v1")()(nlp)
     assert assert_whole_trees(nlp("The cat can't see Rome. Anna Lee sees Oslo.")) == [7, 5]
 
 
@@ -171,5 +171,5 @@ def test_nothing_grows_from_one_memory_zone_to_the_next(full_path):
             words = (f"{batch}{number:x}del" for number in range(300))
             *_, doc = nlp.pipe([*(f"The w{word} sees à{word}." for word in words), TEXT])
             expected.append(analysis(doc))
-        sizes.add((len(nlp.vocab), len(nlp.vocab.strings)))
+        sizes.add((sum(1 for _ in nlp.vocab), len(nlp.vocab.strings)))
     assert len(sizes) == 1 and expected == [analysis(nlp(TEXT))] * 3
