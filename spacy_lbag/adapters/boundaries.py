@@ -20,13 +20,15 @@ def sentence_starts(doc: Doc, splitter: SentenceSplitter = _RULE) -> np.ndarray:
     """Return ``(tokens,)``, true where a sentence starts."""
     if doc.user_data.get(ONE_SENTENCE):
         return np.arange(len(doc)) == 0
-    given, offsets, labels = doc.to_array([SENT_START, HEAD, DEP]).view(np.int64).T
+    given, offsets, labels = (cells := doc.to_array([SENT_START, HEAD, DEP]).view(np.int64)).T
+    if not np.count_nonzero(cells[:, 1:]):
+        return _complete(doc, given, splitter)
     if labels.all():
         # On loading a Doc spaCy derives its boundaries from the arcs, wrongly if they cross much.
         is_spanned = _is_spanned(offsets)
         if (given[is_spanned] == 1).any() and np.array_equal(given, _derived(doc, offsets)):
             return ~is_spanned
-    elif offsets.any() or labels.any():
+    else:
         given = _without_guesses_from_arcs(doc, given, offsets, splitter)
     return _complete(doc, given, splitter)
 
@@ -39,23 +41,25 @@ def _complete(doc: Doc, given: np.ndarray, splitter: SentenceSplitter) -> np.nda
     """Decide where ``given`` is 0, and not 1 for a start or -1 for none."""
     starts = given == 1
     starts[:1] = True
-    if given[1:].all():
+    if np.count_nonzero(given[1:]) >= len(doc) - 1:
         return starts
     orths, is_space, has_space = doc.to_array([ORTH, IS_SPACE, SPACY]).T
     texts = forms_of(doc, orths)
+    multiwords = multiwords_of(doc)
+    if not multiwords and not np.count_nonzero(is_space):
+        return splitter.starts(texts, has_space[np.arange(-1, len(doc) - 1)] != 0, given)
     is_surface, given = is_space == 0, given.copy()
-    for start, end in multiwords_of(doc):
+    for start, end in multiwords:
         texts[start] = "".join(texts[start:end])
         is_surface[start + 1 : end] = False
-    places = np.flatnonzero(is_surface)
-    if len(places) < len(doc):
-        for index in np.flatnonzero(is_space[:-1]).tolist():
-            if ends_paragraph(texts[index]) and not given[index + 1]:
-                given[index + 1] = 1
-        texts = [texts[place] for place in places.tolist()]
+    (places,) = is_surface.nonzero()
+    for index in np.flatnonzero(is_space[:-1]).tolist():
+        if ends_paragraph(texts[index]) and not given[index + 1]:
+            given[index + 1] = 1
+    texts = [texts[place] for place in places.tolist()]
     # A sentence may have been given its start on the whitespace before its first word.
     numbers = starts.cumsum()[places]
-    has_started = numbers > np.append(0, numbers[:-1])
+    has_started = numbers > np.concatenate([[0], numbers[:-1]])
     gaps = (is_space | has_space)[places - 1] != 0
     chosen = splitter.starts(texts, gaps, np.where(has_started, 1, given[places]))
     starts[places[chosen & ~has_started]] = True

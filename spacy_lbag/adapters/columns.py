@@ -16,5 +16,7 @@ def forms_of(doc: Doc, ids: np.ndarray) -> list[str]:
 def write_columns(doc: Doc, columns: Mapping[int, np.ndarray]) -> None:
     """Set each attribute from a ``(tokens,)`` array of string ids or signed numbers."""
     if len(doc):
-        array: Any = np.stack([values.astype(np.uint64) for values in columns.values()], axis=1)
+        array: Any = np.empty((len(doc), len(columns)), np.uint64)
+        for index, values in enumerate(columns.values()):
+            array[:, index] = values
         doc.from_array(list(columns), array)

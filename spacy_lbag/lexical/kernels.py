@@ -5,6 +5,7 @@ import numpy as np
 from ..structs.kernels import inlined, kernel
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_COMBINING, _JOINER = ord("m"), 0x200D
 _HALF = np.uint64(32)
 # Updates smaller than this are skipped, which leaves most weights zero and the stored model small.
 _LEAST_GRADIENT = 0.005
@@ -87,13 +88,52 @@ def learn(
                         weights[index] -= rate * gradient / np.sqrt(squares[index])
 
 
-@kernel
-def describe_runs(table: np.ndarray, letter: int, key: int, before: int, after: int) -> None:
-    """Hash each row's ``letter`` with those before it, and after it, that share its ``key``."""
+@inlined
+def _describe_runs(table: np.ndarray, key: int, before: int, after: int) -> None:
+    """Hash each row's first cell with those before it, and after it, that share its ``key``."""
     for target, start, stop, step in (before, 0, len(table), 1), (after, len(table) - 1, -1, -1):
         state = np.uint64(0)
         for row in range(start, stop, step):
             if row != start and table[row, key] != table[row - step, key]:
                 state = np.uint64(0)
-            state = _mix(state, np.uint64(table[row, letter]))
+            state = _mix(state, np.uint64(table[row, 0]))
             table[row, target] = state & np.uint64(0xFFFFFFFF)
+
+
+@kernel
+def describe_characters(
+    letters: np.ndarray, kinds: np.ndarray, groups: np.ndarray, prior: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the token splitter's table, and the log-odds by rule that a token starts at each row.
+
+    ``groups`` maps a kind to 0 for a space, 2 for a letter or digit, and else 1.
+    """
+    table = np.zeros((len(kinds), 8), np.uint32)
+    priors = np.full(len(kinds), -np.inf, np.float32)
+    for row in range(len(kinds)):
+        # A space is an empty row, and so looks like what lies beyond the text's ends.
+        group = groups[kinds[row]]
+        if group:
+            table[row, 0], table[row, 1] = letters[row], kinds[row]
+            table[row, 2], table[row, 3] = group, 1
+            if row == 0 or not table[row - 1, 2]:
+                priors[row] = np.inf
+            elif kinds[row] != _COMBINING and letters[row - 1] != _JOINER:
+                goes_on = letters[row] == letters[row - 1] or group + table[row - 1, 2] == 4
+                priors[row] = -prior if goes_on else prior
+    _describe_runs(table, 2, 4, 5)
+    _describe_runs(table, 3, 6, 7)
+    return table, priors
+
+
+@kernel
+def token_spans(
+    odds: np.ndarray, table: np.ndarray, offsets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the starts and ends in the text of the tokens that start where the odds say so."""
+    starts = np.flatnonzero(odds > 0)
+    ends = np.empty_like(starts)
+    for index in range(len(starts)):
+        end = starts[index + 1] if index + 1 < len(starts) else len(odds)
+        ends[index] = end - (table[end - 1, 2] == 0)
+    return offsets[starts], offsets[ends]

@@ -33,7 +33,7 @@ _FEATURES = Features(
 )
 _ROLE, _GAP, _RULE = (_FEATURES.columns[name] for name in ("role", "gap", "rule"))
 _OTHER, _STOP, _CLOSER, _PAUSE, _LOWER = range(5)
-_PRIOR = 3.0
+_PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
 _FORCED = (
     f"a stretch of more than {LONGEST_GUESSED_SENTENCE:,} tokens had no sentence boundary, "
     "and was split at the likeliest places"
@@ -58,7 +58,7 @@ class SentenceSplitter(Caching):
         none, and 0 where that is to be decided.
         """
         table = self._table(forms, gaps)
-        scores = _priors(table) + self.model.scores(table, np.arange(len(table)))
+        scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
         starts = np.where(given == 0, scores > 0, given > 0)
         starts[:1] = True
         if len(starts) > LONGEST_GUESSED_SENTENCE:
@@ -72,7 +72,7 @@ class SentenceSplitter(Caching):
         forms, spaces, starts = running_text(sentences)
         table = self._table(forms, np.roll(np.array(spaces, bool), 1))
         rows = np.arange(1, len(table))
-        is_start, priors = np.isin(rows, starts), _priors(table)[rows]
+        is_start, priors = np.isin(rows, starts), _PRIORS[table[rows, _RULE]]
         self.model.fit(table, rows, is_start, priors=priors, rate=0.1, dropout=0.4)
 
     def _description(self, form: str) -> bytes:
@@ -112,7 +112,7 @@ def _rule(roles: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     """Return ``(tokens,)``: 2 where a sentence starts, 1 after a comma or the like, else 0."""
     verdicts = np.zeros(len(roles), np.uint32)
     verdicts[1:] = roles[:-1] == _PAUSE
-    for stop in np.flatnonzero(roles[:-1] == _STOP).tolist():
+    for stop in (roles[:-1] == _STOP).nonzero()[0].tolist():
         place = stop + 1
         while place < len(roles) - 1 and roles[place] == _CLOSER and not gaps[place]:
             place += 1
@@ -122,10 +122,6 @@ def _rule(roles: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         elif roles[place] == _OTHER or (roles[place] == _CLOSER and gaps[place]):
             verdicts[place] = 2
     return verdicts
-
-
-def _priors(table: np.ndarray) -> np.ndarray:
-    return np.array([-_PRIOR, 1 - _PRIOR, _PRIOR], np.float32)[table[:, _RULE]]
 
 
 def _cut_long_sentences(starts: np.ndarray, scores: np.ndarray) -> None:

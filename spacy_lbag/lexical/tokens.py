@@ -26,14 +26,16 @@ _FEATURES = Features(
     run_to-1 run_from, chunk_to-1 kind, chunk_to-1 c, kind-1 chunk_from, chunk_to-1 chunk_from
     """,
 )
-_IS_LETTER = np.zeros(128, bool)
-_IS_LETTER[list((LETTERS + DIGIT).encode())] = True
-_PRIOR, _PRIOR_AFTER_SPACE = 2.0, 6.0
+_GROUPS = np.ones(128, np.uint8)
+_GROUPS[list((LETTERS + DIGIT).encode())], _GROUPS[ord(SPACE)] = 2, 0
+_PRIOR, _PRIOR_AFTER_SPACE = 2.0, 8.0
 # Few treebanks show enough of these to teach them. Closing punctuation is no part of one.
 _ADDRESS = re.compile(
     r"(?<![\w.+-])(?:(?:https?://|www\.)[!#-;=?-~]*[\w/=#]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)", re.ASCII
 )
-_JOINER = "\u200d"
+# One space may lie inside a word, but no line break or tab.
+_INNER_SPACE = re.compile(r"(?<=\S)[ \xa0\u2009\u202f](?=\S)")
+_WIDE_SPACE = re.compile(r"\s\s")
 
 
 class TokenSplitter:
@@ -49,27 +51,22 @@ class TokenSplitter:
 
     def spans(self, text: str) -> tuple[list[int], list[int]]:
         """Return the tokens' starts and ends. They cover all that is not whitespace."""
-        characters = _Characters(text)
-        rows = characters.choices(self.joins_spaces)
-        is_start = ~characters.is_space & characters.follows_space
-        is_start[rows] = characters.priors(rows) + self.model.scores(characters.table, rows) > 0
-        starts = np.flatnonzero(is_start)
-        if not len(starts):
-            return [], []
-        ends = np.append(starts[1:], len(is_start))
-        ends -= characters.is_space[ends - 1]
-        return characters.offsets[starts].tolist(), characters.offsets[ends].tolist()
+        from .kernels import token_spans
+
+        table, odds, offsets = _describe(text, self.joins_spaces)
+        (rows,) = np.isfinite(odds).nonzero()
+        odds[rows] += self.model.scores(table, rows)
+        starts, ends = token_spans(odds, table, offsets)
+        return starts.tolist(), ends.tolist()
 
     def learn(self, sentences: Sequence[Sentence]) -> None:
         forms, spaces, _ = running_text(sentences)
         pieces = [form + " " * space for form, space in zip(forms, spaces, strict=True)]
-        characters = _Characters("".join(pieces))
-        starts = np.cumsum([0, *map(len, pieces)])
-        is_start = np.isin(characters.offsets[:-1], starts)
         self.joins_spaces = any(SPACE in kinds_of(form) for form in set(forms))
-        rows = characters.choices(self.joins_spaces)
-        priors = characters.priors(rows)
-        self.model.fit(characters.table, rows, is_start[rows], priors=priors, rate=0.2, dropout=0.3)
+        table, priors, offsets = _describe("".join(pieces), self.joins_spaces)
+        (rows,) = np.isfinite(priors).nonzero()
+        is_start = np.isin(offsets[rows], np.cumsum([0, *map(len, pieces)]))
+        self.model.fit(table, rows, is_start, priors=priors[rows], rate=0.2, dropout=0.3)
 
     def to_bytes(self) -> bytes:
         return self.model.to_bytes("token splitter", {"joins_spaces": self.joins_spaces})
@@ -78,72 +75,40 @@ class TokenSplitter:
         self.joins_spaces = self.model.from_bytes("token splitter", content)["joins_spaces"]
 
 
-class _Characters:
-    """A text as rows: accents are composed, and a run of whitespace is one space.
+def _describe(text: str, joins_spaces: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a text's table, its rows' log-odds by rule, and their ``(rows + 1,)`` offsets.
 
-    offsets:
-        ``(rows + 1,)``, where each row starts in the text.
+    The log-odds that a token starts at a row are infinite where there is no choice.
     """
+    from .kernels import describe_characters
 
-    def __init__(self, text: str) -> None:
-        from .kernels import describe_runs
-
-        self.text = text
-        text, offsets = _compose(text)
-        kinds = np.frombuffer(kinds_of(text).encode(), np.uint8)
-        letters = np.frombuffer(folded(text).encode("utf-32-le", "surrogatepass"), np.uint32)
-        is_space = kinds == ord(SPACE)
-        if (is_repeat := is_space[1:] & is_space[:-1]).any():
-            kept = np.flatnonzero(np.append(True, ~is_repeat))
-            kinds, letters, is_space = kinds[kept], letters[kept], is_space[kept]
-            offsets = offsets[np.append(kept, -1)]
-        self.offsets, self.is_space = offsets, is_space
-        self.follows_space = np.append(True, is_space)[:-1]
-        table = self.table = np.empty((len(kinds), len(_FEATURES.columns)), np.uint32)
-        table[:, 0], table[:, 1], table[:, 2], table[:, 3] = (
-            letters,
-            kinds,
-            _IS_LETTER[kinds] + 1,
-            1,
-        )
-        # A space is an empty row, and so looks like what lies beyond the text's ends.
-        table[is_space] = 0
-        describe_runs(table, 0, 2, 4, 5)
-        describe_runs(table, 0, 3, 6, 7)
-
-    def choices(self, joins_spaces: bool) -> np.ndarray:
-        """Return the rows at which a token may start, but need not."""
-        letters, kinds = self.table[:, :2].T
-        is_open = ~self.is_space & ~self.follows_space & (kinds != ord("m"))
-        if _JOINER in self.text:
-            is_open[1:] &= letters[:-1] != ord(_JOINER)
-        if joins_spaces:
-            # One space may lie inside a word, but no line break or tab.
-            for row in np.flatnonzero(self.is_space[1:-1]).tolist():
-                space = self.text[self.offsets[row + 1] : self.offsets[row + 2]]
-                is_open[row + 2] = space in (" ", "\xa0", "\u202f", "\u2009")
-        if "@" in self.text or "://" in self.text or "www." in self.text:
-            for match in _ADDRESS.finditer(self.text):
-                first, stop = np.searchsorted(self.offsets, match.span())
-                is_open[first + 1 : stop] = False
-        return np.flatnonzero(is_open)
-
-    def priors(self, rows: np.ndarray) -> np.ndarray:
-        here, before = self.table[rows], self.table[rows - 1]
-        goes_on = (here[:, 0] == before[:, 0]) | (here[:, 2] + before[:, 2] == 4)
-        return np.where(goes_on, -_PRIOR, _PRIOR) + _PRIOR_AFTER_SPACE * self.follows_space[rows]
+    rows, offsets = _rows_of(text)
+    kinds = np.frombuffer(kinds_of(rows).encode(), np.uint8)
+    letters = np.frombuffer(folded(rows).encode("utf-32-le", "surrogatepass"), np.uint32)
+    table, priors = describe_characters(letters, kinds, _GROUPS, _PRIOR)
+    if joins_spaces:
+        ends = [match.end() for match in _INNER_SPACE.finditer(text)]
+        priors[offsets.searchsorted(ends)] = _PRIOR_AFTER_SPACE
+    if "@" in text or "://" in text or "www." in text:
+        for match in _ADDRESS.finditer(text):
+            first, stop = offsets.searchsorted(match.span())
+            priors[first + 1 : stop] = -np.inf
+    return table, priors, offsets
 
 
-def _compose(text: str) -> tuple[str, np.ndarray]:
-    """Join letters with their accents, and return where each started, then the text's end."""
-    if unicodedata.is_normalized("NFC", text):
+def _rows_of(text: str) -> tuple[str, np.ndarray]:
+    """Compose accents, and make a run of whitespace one. Return where each result started."""
+    if unicodedata.is_normalized("NFC", text) and not _WIDE_SPACE.search(text):
         return text, np.arange(len(text) + 1)
     letters: list[str] = []
     offsets = []
     for offset, character in enumerate(text):
-        if letters and len(joined := composed(letters[-1] + character)) == 1:
+        if character.isspace():
+            if letters and letters[-1].isspace():
+                continue
+        elif letters and len(joined := composed(letters[-1] + character)) == 1:
             letters[-1] = joined
-        else:
-            letters.append(character)
-            offsets.append(offset)
+            continue
+        letters.append(character)
+        offsets.append(offset)
     return "".join(letters), np.array([*offsets, len(text)])

@@ -26,8 +26,8 @@ class EncoderSizes:
     lexicon_size: int = 30_000
     lowercase: bool = True
     word_width: int = 96
-    character_width: int = 16
-    character_filters: int = 64
+    character_width: int = 24
+    character_filters: int = 192
     spelling_length: int = 16
 
     def __post_init__(self) -> None:
