@@ -25,4 +25,6 @@ $(BIN)/python:
 
 .venv/.test: setup.cfg constraints.txt | $(BIN)/python
 	$(INSTALL) torch --editable '.[project,wikipedia,test]'
+# Off the path, since it slows the start of every process. One test puts it there.
+	$(INSTALL) --no-deps --upgrade --target .venv/apart spacy-transformers spacy-alignments
 	touch $@

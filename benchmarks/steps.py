@@ -20,7 +20,6 @@ from spacy_lbag.pipeline.head import HeadPipe
 from spacy_lbag.structs import LOSSES
 from spacy_lbag.training.fine_tuning import FineTuning, Gold, Network
 from spacy_lbag.training.tasks import answers_of
-from spacy_lbag.training.workers import SHARDS
 from spacy_lbag.workflows.job import encoder_layer
 from spacy_lbag.workflows.prediction import parser_of
 from spacy_lbag.workflows.recipe import build
@@ -34,8 +33,9 @@ def main(model: Path, treebank: Path, steps: int = 20) -> None:
     torch.set_flush_denormal(True)
     nlp = spacy.load(model)
     stage, head = _fine_tuning(nlp, treebank), parser_of(nlp).head
-    shards = stage.shards(0)
-    batches = [list(islice(shards, SHARDS)) for _ in range(steps)]
+    per_step = stage.settings.shards
+    shards = stage.shards(0, per_step, 0)
+    batches = [list(islice(shards, per_step)) for _ in range(steps)]
     settings = [(name, False) for name in LOSSES]
     settings += [(name, True) for name, loss in LOSSES.items() if loss.is_global]
     seconds = np.zeros((_ROUNDS, steps, len(settings)))

@@ -1,4 +1,4 @@
-"""The error that users see when their input, not our code, is at fault."""
+"""What users see when their input, not our code, is at fault, or when they stop a job."""
 
 from os import PathLike
 
@@ -17,3 +17,13 @@ class InputError(ValueError):
         self.cause = cause
         self.path = path
         self.line = line
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training was told to stop, and has saved. ``signal`` is 0 if another process was told."""
+
+    def __init__(self, signal: int, folder: PathLike[str], steps: int) -> None:
+        super().__init__(
+            f"Stopped after step {steps:,}, and saved in {folder}. To go on, add --resume."
+        )
+        self.signal = signal

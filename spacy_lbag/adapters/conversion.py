@@ -28,8 +28,8 @@ from .multiwords import mark_multiwords, slice_surface
 _NO_RELATION = "_"
 
 
-def plain_doc(vocab: Vocab, sentence: Sentence) -> Doc:
-    """Return a Doc with the sentence's words, marked as one sentence, and no annotation."""
+def plain_doc(vocab: Vocab, sentence: Sentence, *, with_tags: bool = False) -> Doc:
+    """Return a Doc with the sentence's words, marked as one sentence, and at most their UPOS."""
     texts: list[str] = []
     spaces: list[bool] = []
     multiwords = []
@@ -46,7 +46,13 @@ def plain_doc(vocab: Vocab, sentence: Sentence) -> Doc:
     doc = Doc(vocab, words=texts, spaces=[*spaces[:-1], False])
     write_sentence_starts(doc, np.arange(len(doc)) == 0)
     mark_multiwords(doc, multiwords)
+    if with_tags:
+        write_tags(WordLayout(doc), _ids(vocab, (word.upos for word in sentence.words)))
     return doc
+
+
+def _ids(vocab: Vocab, labels: Iterable[str | None]) -> np.ndarray:
+    return np.array([vocab.strings.add(label) if label else 0 for label in labels], np.uint64)
 
 
 def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False) -> Doc:
@@ -57,9 +63,6 @@ def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False)
     layout = WordLayout(plain_doc(vocab, sentence))
     words = sentence.words
 
-    def ids(labels: Iterable[str | None]) -> np.ndarray:
-        return np.array([vocab.strings.add(label) if label else 0 for label in labels], np.uint64)
-
     for word, index, is_surplus in zip(words, layout.tokens, layout.is_surplus, strict=True):
         if not is_surplus:
             token = layout.doc[int(index)]
@@ -69,11 +72,11 @@ def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False)
     if any(word.lemma for word in words):
         write_lemmas(layout, [word.lemma for word in words])
     if any(word.upos for word in words):
-        write_tags(layout, ids(word.upos for word in words))
+        write_tags(layout, _ids(vocab, (word.upos for word in words)))
     if any(word.head is not None or word.relation for word in words):
         heads = np.array([UNKNOWN if word.head is None else word.head for word in words])
         relations = (word.relation or (_NO_RELATION if word.head else None) for word in words)
-        write_trees(layout, heads, ids(relations))
+        write_trees(layout, heads, _ids(vocab, relations))
         layout.doc.user_data[ONE_SENTENCE] = True
     if all(word.entity for word in words) and not is_binding:
         write_entities(layout, entities_of([word.entity for word in words]))

@@ -17,13 +17,23 @@ from .conversion import annotated_doc, plain_doc
 from .segmenter import Segmenter
 
 
-def examples_of(vocab: Vocab, sentences: list[Sentence]) -> Iterator[Example]:
+def examples_of(
+    vocab: Vocab, sentences: list[Sentence], with_tags: bool = False
+) -> Iterator[Example]:
     """Yield one Example per sentence, on the gold words."""
-    return (Example(plain_doc(vocab, each), annotated_doc(vocab, each)) for each in sentences)
+    return (
+        Example(plain_doc(vocab, each, with_tags=with_tags), annotated_doc(vocab, each))
+        for each in sentences
+    )
 
 
-def build_corpus(path: Path | None) -> Callable[[Language], Iterator[Example]]:
-    """A corpus of single sentences on gold words, so that no supervision is lost."""
+def build_corpus(
+    path: Path | None, gold_tags: bool = False
+) -> Callable[[Language], Iterator[Example]]:
+    """A corpus of single sentences on gold words, so that no supervision is lost.
+
+    ``gold_tags`` shows the UPOS to an encoder that reads tags.
+    """
     sentences: list[Sentence] = []
 
     def read(nlp: Language) -> Iterator[Example]:
@@ -31,7 +41,7 @@ def build_corpus(path: Path | None) -> Callable[[Language], Iterator[Example]]:
             raise InputError("no data is given: set --paths.train and --paths.dev")
         if not sentences:
             sentences.extend(read_annotated(Path(path)))
-        return examples_of(nlp.vocab, sentences)
+        return examples_of(nlp.vocab, sentences, gold_tags)
 
     return read
 

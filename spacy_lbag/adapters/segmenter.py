@@ -26,6 +26,15 @@ class Segmenter:
         segmenter.splitter.learn(treebank)
         return segmenter
 
+    def fingerprint(self) -> bytes:
+        """Return bytes that are equal for segmenters that cut alike."""
+        rules = self.tokenizer.rules
+        patterns = rules.prefix_search, rules.suffix_search, rules.infix_finditer
+        texts = [getattr(each, "__self__", None) and each.__self__.pattern for each in patterns]
+        stated = repr((sorted(rules.rules or ()), texts)).encode() * self.tokenizer.uses_rules
+        models = self.tokenizer.splitter, self.tokenizer.expander, self.splitter
+        return stated + b"".join(model.to_bytes() for model in models)
+
     def sentences(self, text: str) -> Iterator[list[str]]:
         return map(self.expand, self._tokens(text))
 

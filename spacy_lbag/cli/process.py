@@ -5,11 +5,13 @@ import io
 import logging
 import os
 import platform
+import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from ..errors import InputError
+from ..errors import InputError, Interrupted
 
 STARTED = time.monotonic()
 """``--minutes`` counts from here, so that it covers the slow imports too."""
@@ -31,13 +33,18 @@ class _Once(logging.Filter):
         return is_new
 
 
+def is_leader() -> bool:
+    """Of the processes that ``torchrun`` starts, only the first reports."""
+    return os.environ.get("RANK", "0") == "0"
+
+
 def run(command: Callable[[], object]) -> None:
     """Run a command with messages on standard error, and no traceback for bad input."""
     logger = logging.getLogger("spacy_lbag")
     handler = logging.StreamHandler()
     handler.addFilter(_Once())
     logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.INFO if is_leader() else logging.ERROR)
     logger.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
@@ -51,6 +58,17 @@ def run(command: Callable[[], object]) -> None:
         sys.exit(1)
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+@contextmanager
+def reporting_stops() -> Iterator[None]:
+    """Say where a stopped job was saved, and exit as the shell expects after that signal."""
+    try:
+        yield
+    except Interrupted as stop:
+        if is_leader():
+            print(stop, file=sys.stderr)
+        sys.exit(128 + (stop.signal or signal.SIGTERM))
 
 
 def keep_freed_memory() -> None:

@@ -38,6 +38,12 @@ def format_stage(name: str, position: "Position") -> str:
     )
 
 
+def format_figures(figures: Mapping[str, float]) -> str:
+    """Return a line for each figure on held-out text."""
+    names = {name: name.replace("held_out_", "").replace("_", " ") for name in figures}
+    return "".join(f"  Held-out {names[name]:<20}{value:7.3f}\n" for name, value in figures.items())
+
+
 def format_file(report: "FileReport") -> str:
     """Describe a file's sound sentences, if it has any."""
     if (profile := report.profile) is None:

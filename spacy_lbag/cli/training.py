@@ -9,7 +9,7 @@ from typer import Option
 
 from ..corpus.reading import Reading
 from ..errors import InputError
-from .process import STARTED, keep_freed_memory
+from .process import STARTED, is_leader, keep_freed_memory, reporting_stops
 from .reading import (
     DropOption,
     EncodingOption,
@@ -19,7 +19,7 @@ from .reading import (
     TokenColumnOption,
     reading_of,
 )
-from .report import format_duration, format_scores, format_stage
+from .report import format_duration, format_figures, format_scores, format_stage
 
 if TYPE_CHECKING:
     from ..workflows.job import JobOptions
@@ -28,14 +28,25 @@ _RAW_HELP = "Raw text: tokenised or running, plain or JSONL, a file or a folder.
 
 ConfigOption = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Settings laid over the defaults; `base` is the paper's size."),
+    Option(
+        metavar="FILE",
+        help="Settings laid over the defaults: a file, or base, lbag_paper or biaffine_paper.",
+    ),
 ]
 SetOption = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change one setting of the config. May repeat."),
 ]
 EncoderOption = Annotated[
-    Path | None, Option(help="Start from this pre-trained encoder, or a pipeline's.")
+    Path | None, Option(help="Start from this pre-trained encoder, a pipeline's, or hf:NAME.")
+]
+VectorsOption = Annotated[
+    Path | None,
+    Option(help="Start the word table from a .vec file, or a spaCy pipeline's vectors."),
+]
+CacheOption = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Index all the raw text here, and keep it for other runs."),
 ]
 LangOption = Annotated[
     str | None, Option(metavar="CODE", help="The pipeline's language. Any code will do.")
@@ -64,11 +75,13 @@ def train(
     ] = None,
     raw: Annotated[list[Path] | None, Option(metavar="FILE", help=_RAW_HELP)] = None,
     encoder: EncoderOption = None,
+    vectors: VectorsOption = None,
     lang: LangOption = None,
     minutes: MinutesOption = None,
     steps: StepsOption = None,
     seed: SeedOption = None,
     resume: ResumeOption = False,
+    cache: CacheOption = None,
     gpu_id: GpuOption = -1,
     config: ConfigOption = None,
     settings: SetOption = None,
@@ -82,17 +95,30 @@ def train(
     """Train a pipeline on a treebank, a NER file or both, pre-training first on any raw text."""
     reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label, skip_invalid)
     options = _job_options(
-        config, settings, encoder, lang, steps, minutes, seed, resume, gpu_id, reading
+        config,
+        settings,
+        encoder,
+        lang,
+        steps,
+        minutes,
+        seed,
+        resume,
+        gpu_id,
+        reading,
+        vectors,
+        cache,
     )
     from ..workflows.train import train as run
 
-    result = run(train, output, options, dev=dev, raw=raw or ())
+    with reporting_stops():
+        result = run(train, output, options, dev=dev, raw=raw or ())
     for name, position in result.stages.items():
         print(format_stage(name, position))
     if result.segmentation:
         words, sentences = result.segmentation.values()
         print(f"Dev F1 on running text: words {words:.2f}, sentences {sentences:.2f}")
-    print(f"Dev scores after {result.kept_stage}, on gold words:")
+    tags = f" with {result.tag_input} POS as input" if result.tag_input else ""
+    print(f"Dev scores after {result.kept_stage}, on gold words{tags}:")
     print(format_scores(result.scores))
     print(f"Finished in {format_duration(time.monotonic() - STARTED)}.")
     print(f"Load the pipeline with spacy.load({str(output)!r})")
@@ -102,17 +128,19 @@ def pretrain(
     raw: Annotated[list[Path], Option(metavar="FILE", help=_RAW_HELP)],
     output: Annotated[Path, Option(metavar="DIR", help="Where to save encoder.safetensors.")],
     objective: Annotated[
-        str | None, Option(metavar="NAME", help="lbag, masklm or hybrid (default).")
+        str | None, Option(metavar="NAME", help="lbag, masklm, bilm or hybrid (default).")
     ] = None,
     treebank: Annotated[
         Path | None, Option(metavar="FILE", help="Cut the text into words as this file is cut.")
     ] = None,
     encoder: EncoderOption = None,
+    vectors: VectorsOption = None,
     lang: LangOption = None,
     minutes: MinutesOption = None,
     steps: StepsOption = None,
     seed: SeedOption = None,
     resume: ResumeOption = False,
+    cache: CacheOption = None,
     gpu_id: GpuOption = -1,
     config: ConfigOption = None,
     settings: SetOption = None,
@@ -121,12 +149,27 @@ def pretrain(
     """Pre-train an encoder on raw text."""
     reading = Reading(encoding)
     options = _job_options(
-        config, settings, encoder, lang, steps, minutes, seed, resume, gpu_id, reading
+        config,
+        settings,
+        encoder,
+        lang,
+        steps,
+        minutes,
+        seed,
+        resume,
+        gpu_id,
+        reading,
+        vectors,
+        cache,
     )
     from ..workflows.pretrain import pretrain as run
 
-    result = run(raw, output, options, objective=objective, treebank=treebank)
+    with reporting_stops():
+        result = run(raw, output, options, objective=objective, treebank=treebank)
+    if not is_leader():
+        return
     print(format_stage("pre-training", result.position))
+    print(format_figures(result.position.figures), end="")
     print(f"Finished in {format_duration(time.monotonic() - STARTED)}.")
     print(f"The {result.objective} encoder is {result.path}; pass it to `train --encoder`")
 
@@ -142,13 +185,27 @@ def _job_options(
     resume: bool,
     gpu_id: int,
     reading: Reading,
+    vectors: Path | None,
+    cache: Path | None,
 ) -> "JobOptions":
     overrides = dict(map(_parse_setting, settings or ()))
     keep_freed_memory()
     from ..workflows.job import JobOptions
 
     return JobOptions(
-        config, overrides, encoder, lang, steps, minutes, seed, resume, gpu_id, STARTED, reading
+        config,
+        overrides,
+        encoder,
+        lang,
+        steps,
+        minutes,
+        seed,
+        resume,
+        gpu_id,
+        STARTED,
+        reading,
+        vectors,
+        cache,
     )
 
 

@@ -13,6 +13,8 @@ logger = logging.getLogger(__name__)
 UNTAGGED = "_"
 # A wider file of underscores is more likely a damaged treebank.
 _MOST_UNTAGGED_COLUMNS = 5
+_MOST_SPACED_COLUMNS = 12
+_LINES_THAT_SHOW_A_PATTERN = 4
 _CHUNKS = {"NP", "VP", "PP", "NC", "VC", "PC"}
 
 
@@ -42,6 +44,8 @@ def find_columns(lines: Sequence[str], path: Path, reading: Reading) -> Columns 
     """
     separator = "\t" if 2 * sum("\t" in line.strip() for line in lines) > len(lines) else None
     rows = [[cell.strip() for cell in line.split(separator)] for line in lines]
+    if separator is None and _is_prose(rows):
+        return None
     width = max(map(len, rows), default=0)
     prefixes: dict[int, set[str]] = {}
     tagged, untagged = [], []
@@ -76,3 +80,11 @@ def find_columns(lines: Sequence[str], path: Path, reading: Reading) -> Columns 
     used = prefixes.get(tag, set())
     scheme = "BIES" if used & {"E", "S"} else "BILU" if used & {"L", "U"} else "BIIB"
     return Columns(separator, token, tag, scheme)
+
+
+def _is_prose(rows: list[list[str]]) -> bool:
+    """In a line or two of text, `o` or `e-mail` may well stand where it looks like a column."""
+    if 2 * sum(len(row) > _MOST_SPACED_COLUMNS for row in rows) >= len(rows):
+        return True
+    is_plain = all(row[-1] == UNTAGGED or TAG.fullmatch(row[-1]) for row in rows)
+    return len(rows) < _LINES_THAT_SHOW_A_PATTERN and not is_plain

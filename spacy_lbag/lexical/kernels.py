@@ -18,10 +18,12 @@ def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 
 @inlined
-def _features(cells: np.ndarray, base: int, steps: np.ndarray, mask: int, out: np.ndarray) -> None:
+def _features(
+    cells: np.ndarray, base: int, kind: int, steps: np.ndarray, mask: int, out: np.ndarray
+) -> None:
     """``steps`` is ``(features, 1 + most cells)``: a count, then offsets from ``base``."""
     for feature in range(len(steps)):
-        state = np.uint64(feature + 1) << _HALF
+        state = np.uint64(feature + 1 + kind * len(steps)) << _HALF
         for item in range(1, steps[feature, 0] + 1):
             state = _mix(state, np.uint64(cells[base + steps[feature, item]]))
         out[feature] = state & np.uint64(mask)
@@ -29,12 +31,16 @@ def _features(cells: np.ndarray, base: int, steps: np.ndarray, mask: int, out: n
 
 @kernel
 def scores(
-    weights: np.ndarray, cells: np.ndarray, bases: np.ndarray, steps: np.ndarray
+    weights: np.ndarray,
+    cells: np.ndarray,
+    bases: np.ndarray,
+    classes: np.ndarray,
+    steps: np.ndarray,
 ) -> np.ndarray:
     totals = np.zeros(len(bases), np.float32)
     features = np.empty(len(steps), np.uint32)
     for row in range(len(bases)):
-        _features(cells, bases[row], steps, len(weights) - 1, features)
+        _features(cells, bases[row], classes[row], steps, len(weights) - 1, features)
         for feature in features:
             totals[row] += weights[feature]
     return totals
@@ -46,6 +52,7 @@ def learn(
     squares: np.ndarray,
     cells: np.ndarray,
     bases: np.ndarray,
+    classes: np.ndarray,
     steps: np.ndarray,
     priors: np.ndarray,
     is_right: np.ndarray,
@@ -68,7 +75,14 @@ def learn(
             is_kept[feature] = random & np.uint64(1023) >= 1024 * dropout
         top = 0.0
         for row in range(count):
-            _features(cells, bases[first + row], steps, len(weights) - 1, features[row])
+            _features(
+                cells,
+                bases[first + row],
+                classes[first + row],
+                steps,
+                len(weights) - 1,
+                features[row],
+            )
             total = 0.0
             for feature in range(len(steps)):
                 total += weights[features[row, feature]] * is_kept[feature]

@@ -44,11 +44,14 @@ class Features:
         name = item.rstrip("+-0123456789")
         return int(item[len(name) :] or 0), self.columns[name]
 
-    def arguments(self, table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return flat cells with empty rows around them, the rows' first cells, and the steps."""
+    def arguments(
+        self, table: np.ndarray, rows: np.ndarray, classes: np.ndarray | None
+    ) -> tuple[np.ndarray, ...]:
+        """Return flat cells between empty rows, the rows' first cells and classes, and steps."""
         padded = np.zeros((len(table) + 2 * self.reach, len(self.columns)), np.uint32)
         padded[self.reach : self.reach + len(table)] = table
-        return padded.ravel(), (rows + self.reach) * len(self.columns), self.steps
+        classes = np.zeros(len(rows), np.int64) if classes is None else classes
+        return padded.ravel(), (rows + self.reach) * len(self.columns), classes, self.steps
 
 
 class LinearModel:
@@ -58,13 +61,15 @@ class LinearModel:
         self.features = features
         self.weights: np.ndarray | None = None
 
-    def scores(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Return ``(rows,)`` log-odds."""
+    def scores(
+        self, table: np.ndarray, rows: np.ndarray, classes: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return ``(rows,)`` log-odds. Each of the rows' ``classes`` has weights of its own."""
         if self.weights is None:
             return np.zeros(len(rows), np.float32)
         from . import kernels
 
-        return kernels.scores(self.weights, *self.features.arguments(table, rows))
+        return kernels.scores(self.weights, *self.features.arguments(table, rows, classes))
 
     def fit(
         self,
@@ -72,6 +77,7 @@ class LinearModel:
         rows: np.ndarray,
         is_right: np.ndarray,
         *,
+        classes: np.ndarray | None = None,
         priors: np.ndarray | None = None,
         group_sizes: Sequence[int] | None = None,
         rate: float,
@@ -89,7 +95,7 @@ class LinearModel:
         edges = np.arange(len(rows) + 1) if group_sizes is None else np.cumsum([0, *group_sizes])
         weights, squares = np.zeros(_TABLE_SIZE, np.float32), np.full(_TABLE_SIZE, 0.1, np.float32)
         priors = np.zeros(len(rows), np.float32) if priors is None else priors.astype(np.float32)
-        arguments = *self.features.arguments(table, rows), priors, is_right, edges
+        arguments = *self.features.arguments(table, rows, classes), priors, is_right, edges
         epochs = min(max(_ROWS_TO_VISIT // len(rows), _LEAST_EPOCHS), _MOST_EPOCHS)
         for epoch in range(epochs):
             order = np.random.default_rng(epoch).permutation(len(edges) - 1)

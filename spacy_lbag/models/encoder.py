@@ -1,6 +1,7 @@
 """The encoder as a spaCy token-to-vector layer: Docs in, one row per token out."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,22 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..adapters.layout import WordLayout, rows_of_words
+from ..adapters.morphology import read_morphology
+from ..adapters.vectors import load_vectors
 from ..corpus.sentence import LONGEST_SENTENCE
 from ..errors import InputError
+from ..nn.base_encoder import BaseEncoder, Encoded
 from ..nn.encoder import SIZES, Encoder, EncoderSizes
+from ..nn.hugging_face import HuggingFaceEncoder
 from ..nn.noise import Noise
 from ..nn.storage import encoder_from_bytes, encoder_to_bytes, load_encoder
 from ..nn.text import IndexedText
+from ..pretraining.static_vectors import encoder_from_vectors
 from .batching import batches
 from .shim import ModuleShim, shim_of
 
 MODEL_NAME = "lbag_encoder"
+VECTORS_AND_ENCODER = "static vectors start a new encoder, so they cannot go with a given one"
 SURPLUS_STATES = "spacy_lbag.surplus_states"
 """The key in ``doc.user_data`` for the states of words that have no token."""
 
@@ -53,13 +60,20 @@ def build_encoder(
     character_width: int | None = None,
     character_filters: int | None = None,
     spelling_length: int | None = None,
+    context: str | None = None,
+    lexical: bool | None = None,
+    tag_width: int | None = None,
+    least_count: int | None = None,
+    fold_digits: bool | None = None,
+    frozen: bool = False,
     unknown_prob: float = 0.1,
     mask_prob: float = 0.1,
     blur_prob: float = 0.1,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Sizes left unset come from a pre-trained encoder if there is one, else from ``small``.
 
-    The last three settings are the input noise in training; see ``nn.noise.Noise``.
+    ``frozen`` is for a Hugging Face model. The last three settings are the input noise in
+    training; see ``nn.noise.Noise``.
     """
     arguments = locals()
     if size not in (None, *SIZES):
@@ -76,6 +90,7 @@ def build_encoder(
         attrs={
             "sizes": asdict(sizes),
             "stated_sizes": asdict(sizes) if size else stated,
+            "frozen": frozen,
             "noise": asdict(Noise(unknown_prob, mask_prob, blur_prob)),
             "dropout_rate": 0.0,
         },
@@ -87,15 +102,19 @@ def build_listener(upstream: str = "encoder") -> Model[list[Doc], list[Floats2d]
     return Tok2VecListener(upstream, None)  # type: ignore[arg-type]
 
 
-def set_encoder(model: Model, encoder: Encoder) -> None:
+def set_encoder(model: Model, encoder: BaseEncoder) -> None:
+    if isinstance(encoder, HuggingFaceEncoder):
+        encoder.freeze(model.attrs["frozen"])
     shim_of(model).module = encoder
-    model.set_dim("nO", encoder.sizes.width, force=True)
+    model.set_dim("nO", encoder.width, force=True)
 
 
-def load_pretrained(model: Model, path: Path) -> None:
+def load_pretrained(model: Model, path: Path | str) -> None:
     """Load an encoder into the layer, unless it contradicts a size that the config states."""
     encoder = load_encoder(path)
     for name, stated in model.attrs["stated_sizes"].items():
+        if not isinstance(encoder, Encoder):
+            raise InputError(f"a Hugging Face model has its own sizes; leave {name} unset", path)
         if (actual := getattr(encoder.sizes, name)) != stated:
             raise InputError(
                 f"the encoder has {name} = {actual}, but the config says {stated}; "
@@ -105,10 +124,29 @@ def load_pretrained(model: Model, path: Path) -> None:
     set_encoder(model, encoder)
 
 
-def start_randomly(model: Model, docs: Iterable[Doc]) -> None:
-    """Give the layer an encoder with random weights and the Docs' lexicon."""
-    text = IndexedText.from_sentences(each for doc in docs for each in WordLayout(doc).sentences())
-    set_encoder(model, Encoder.for_text(sizes_of(model), text))
+def start_encoder(
+    model: Model, counts: Counter[str], tags: Sequence[str] = (), vectors: Path | str | None = None
+) -> Encoder:
+    """Give the layer a new encoder for a text with these forms, from static vectors if any."""
+    sizes = sizes_of(model)
+    if vectors is None:
+        encoder = Encoder(sizes, sizes.lexicon(counts, tags))
+    else:
+        encoder = encoder_from_vectors(sizes, counts, tags, load_vectors(vectors))
+        width = encoder.sizes.word_width
+        if (stated := model.attrs["stated_sizes"].get("word_width", width)) != width:
+            raise InputError(f"the vectors have width {width}, but word_width is {stated}", vectors)
+    set_encoder(model, encoder)
+    return encoder
+
+
+def start_from_docs(model: Model, docs: Iterable[Doc], vectors: Path | str | None = None) -> None:
+    counts: Counter[str] = Counter()
+    tags: set[str | None] = set()
+    for layout in map(WordLayout, docs):
+        counts.update(layout.forms())
+        tags.update(read_morphology(layout, ["upos"])["upos"] if sizes_of(model).tag_width else ())
+    start_encoder(model, counts, sorted(filter(None, tags)), vectors)
 
 
 def sizes_of(model: Model) -> EncoderSizes:
@@ -118,7 +156,7 @@ def sizes_of(model: Model) -> EncoderSizes:
 
 def _initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     if shim_of(model).is_empty:
-        start_randomly(model, X or ())
+        start_from_docs(model, X or ())
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
@@ -133,7 +171,8 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     ends = np.cumsum([len(doc) for doc in docs], dtype=np.int64).tolist()
     noise = Noise(**model.attrs["noise"]) if is_train else None
     with shim_of(model).running(model, is_train) as encoder:
-        states = _encode(encoder, text, rows, row_count, noise)
+        encoded = encoder.encode(text, _tags_of(layouts) if encoder.reads_tags else None)
+        states = _encode(encoder, encoded, rows, row_count, noise)
     array: Any = torch2xp(states.detach())
     first = ends[-1] if ends else 0
     for layout in layouts:
@@ -142,7 +181,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
             layout.doc.user_data[SURPLUS_STATES] = own.detach().cpu().numpy().copy()
 
     def backprop(gradients: list[Floats2d]) -> list[Doc]:
-        if len(text):
+        if states.requires_grad:
             gradient = xp2torch(model.ops.xp.concatenate(gradients), device=states.device)
             states[: len(gradient)].backward(gradient)
         return []
@@ -151,16 +190,22 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     return [array[start:end].copy() for start, end in zip([0, *ends], ends, strict=False)], backprop
 
 
+def _tags_of(layouts: list[WordLayout]) -> list[str | None]:
+    columns = [read_morphology(layout, ["upos"])["upos"] for layout in layouts]
+    if any(column and not any(column) for column in columns):
+        raise InputError("this encoder reads part-of-speech tags: set token.pos_ before it runs")
+    return [tag for column in columns for tag in column]
+
+
 def _encode(
-    encoder: Encoder, text: IndexedText, rows: np.ndarray, row_count: int, noise: Noise | None
+    encoder: BaseEncoder, encoded: Encoded, rows: np.ndarray, row_count: int, noise: Noise | None
 ) -> Tensor:
     """Return ``(row count, width)`` states. Rows without a word are zero."""
-    encoded = encoder.lexicon.encode(text)
     # Padding is written to one extra row, which is then dropped.
-    states = torch.zeros(row_count + 1, encoder.sizes.width, device=encoder.device)
-    for batch in batches(text.lengths, encoder.device):
+    states = torch.zeros(row_count + 1, encoder.width, device=encoder.device)
+    for batch in batches(encoded.text.lengths, encoder.device):
         words = encoded.batch(batch.sentences).to(encoder.device)
-        outputs = encoder(*noise(words)) if noise else encoder(words)
+        outputs = encoder.noisy(words, noise) if noise else encoder(words)
         targets = np.where(batch.is_word, rows[batch.places], row_count).ravel()
         states.index_add_(0, torch.from_numpy(targets).to(encoder.device), outputs.flatten(0, 1))
     return states[:-1]

@@ -63,6 +63,7 @@ def build_parser(
     loss: str = DEFAULT_LOSS,
     labelled: bool = False,
     margin: float = 2.0,
+    scores_distance: bool = True,
 ) -> Model:
     """A deep biaffine parser, over ``recurrent_depth`` residual BiLSTM layers."""
     if loss not in LOSSES:
@@ -77,6 +78,7 @@ def build_parser(
         loss=loss,
         labelled=labelled,
         margin=margin,
+        scores_distance=scores_distance,
     )
     return _wrap("lbag_parser", tok2vec, factory)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import thinc.api
 from torch import nn
 
-from ..nn.encoder import Encoder
-from ..training.optimizer import Optimizer
+from ..nn.base_encoder import BaseEncoder
+from ..training.optimizer import Optimizer, OptimizerSettings
 
 
 class TorchOptimizer(thinc.api.Optimizer):
@@ -27,11 +27,13 @@ class TorchOptimizer(thinc.api.Optimizer):
     def step_module(self, module: nn.Module) -> None:
         if module not in self._optimizers:
             encoder_share, weight_decay, muon = self._settings
-            share = encoder_share if isinstance(module, Encoder) else 1.0
-            self._optimizers[module] = Optimizer(
-                {module: share}, weight_decay=weight_decay, muon=muon
-            )
+            share = encoder_share if isinstance(module, BaseEncoder) else 1.0
+            borrowed = module.borrowed if isinstance(module, BaseEncoder) else None
+            shares = {module: share} if borrowed is None else {borrowed: share, module: 1.0}
+            settings = OptimizerSettings(weight_decay=weight_decay, muon=muon)
+            self._optimizers[module] = Optimizer(shares, settings, borrowed)
         self._optimizers[module].step(self.learn_rate)
+        self._optimizers[module].require_finite()
 
 
 def build_optimizer(

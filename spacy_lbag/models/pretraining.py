@@ -11,12 +11,11 @@ from thinc.api import Model, Ops
 from ..adapters.layout import WordLayout
 from ..adapters.readers import raw_sentences
 from ..errors import InputError
-from ..nn.encoder import Encoder
 from ..nn.text import IndexedText
 from ..pretraining.count_vectors import start_from_counts
 from ..pretraining.objectives import Objective, ObjectiveSettings
 from .batching import batches
-from .encoder import MODEL_NAME, set_encoder, sizes_of
+from .encoder import MODEL_NAME, start_encoder
 from .shim import ModuleShim, shim_of
 
 _DEFAULTS = ObjectiveSettings()
@@ -27,7 +26,7 @@ def build_objective(
     rules: str | None = None,
     treebank: Path | None = None,
     name: str = _DEFAULTS.name,
-    max_bag_size: int = _DEFAULTS.max_bag_size,
+    max_bag_size: int | None = _DEFAULTS.max_bag_size,
     keep_prob: float = _DEFAULTS.keep_prob,
     mask_prob: float = _DEFAULTS.mask_prob,
     masked_weight: float = _DEFAULTS.masked_weight,
@@ -45,9 +44,8 @@ def build_objective(
         if tok2vec.name != MODEL_NAME:
             raise InputError(f"this objective trains spacy_lbag.Encoder.v1, not {tok2vec.name}")
         text = IndexedText.from_sentences(raw_sentences(raw_text, treebank, rules or vocab.lang))
-        encoder = Encoder.for_text(sizes_of(tok2vec), text)
-        start_from_counts(encoder, encoder.lexicon.encode(text), seed=0)
-        set_encoder(tok2vec, encoder)
+        encoder = start_encoder(tok2vec, text.counts())
+        start_from_counts(encoder, [text], seed=0)
         shim = ModuleShim()
         shim.module = Objective(encoder, settings)
         return Model(

@@ -14,17 +14,20 @@ class Bags(NamedTuple):
 
 
 def draw_bags(
-    batch_size: int, length: int, *, max_size: int, keep_prob: float, device: torch.device
+    batch_size: int, length: int, *, max_size: int | None, keep_prob: float, device: torch.device
 ) -> Bags:
     """Cut each sentence into bags, and blur the order inside some of them.
 
     Sizes are uniform on ``max_size // 2 + 1`` to ``max_size``. A bag is kept with
     ``keep_prob``; otherwise all its words take the index of one place drawn from its
-    span. The last bag may reach past the sentence's end, and so may its index.
+    span. The last bag may reach past the sentence's end, and so may its index. Without a
+    ``max_size``, the sentence is one bag.
     """
-    min_size = max_size // 2 + 1
+    min_size = max_size // 2 + 1 if max_size else length
     shape = (batch_size, length // min_size + 1)
-    sizes = torch.randint(min_size, max_size + 1, shape, device=device, generator=generator())
+    sizes = torch.randint(
+        min_size, (max_size or length) + 1, shape, device=device, generator=generator()
+    )
     ends = sizes.cumsum(1)
     place_draws, keep_draws = torch.rand((2, *shape), device=device, generator=generator())
     representatives = ends - 1 - (place_draws * sizes).long()

@@ -16,7 +16,7 @@ class Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
         if not self.training or self.p == 0:
             return input
-        if input.device.type != "cpu":
+        if not input.is_cpu or torch.compiler.is_compiling():
             return super().forward(input)
         threshold = min(255, round(self.p * 256))
         bits = torch.empty(input.numel() // 8 + 1, dtype=torch.int64)
@@ -26,7 +26,7 @@ class Dropout(nn.Dropout):
 
 
 def set_dropout(module: nn.Module, rate: float) -> None:
-    """Set the rate of every dropout layer inside a module."""
+    """Set the rate of our dropout layers inside a module. A borrowed model keeps its own."""
     for layer in module.modules():
-        if isinstance(layer, nn.Dropout):
+        if isinstance(layer, Dropout):
             layer.p = rate

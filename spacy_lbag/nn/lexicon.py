@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from .text import IndexedText
 
 UNKNOWN_WORD, MASKED_WORD, FIRST_WORD = range(3)
 NO_CHARACTER, UNKNOWN_CHARACTER, MASKED_CHARACTER, WORD_EDGE, FIRST_CHARACTER = range(5)
+UNKNOWN_TAG = 0
 MASKED_SPELLING = 0
 """The row of every batch's spellings that hides a word's characters and its length."""
 
@@ -22,11 +25,11 @@ _DIGIT = re.compile(r"\d")
 _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u201e", '\'\'"""')
 
 
-def normalise(form: str) -> str:
+def normalise(form: str, folds_digits: bool = True) -> str:
     """Fold what the model should not tell apart: Unicode form, digits, quote styles."""
     if not form.isascii():
         form = unicodedata.normalize("NFC", form).translate(_PLAIN_QUOTES)
-    return form if form.isalpha() else _DIGIT.sub("0", form)
+    return form if form.isalpha() or not folds_digits else _DIGIT.sub("0", form)
 
 
 class WordBatch(NamedTuple):
@@ -36,6 +39,7 @@ class WordBatch(NamedTuple):
     spelling_rows: Tensor  # (batch, n) rows of `spellings`
     spellings: Tensor  # (distinct forms + 1, spelling length) character ids
     lengths: Tensor  # (batch,)
+    tags: Tensor | None = None  # (batch, n) rows of the tag table, if the encoder has one
 
     @property
     def is_word(self) -> Tensor:
@@ -43,7 +47,8 @@ class WordBatch(NamedTuple):
         return word_mask(self.lengths, self.words.shape[1])
 
     def to(self, device: torch.device | str) -> "WordBatch":
-        return WordBatch(*(tensor.to(device, non_blocking=True) for tensor in self))
+        tensors = (moved(tensor, device) for tensor in self if tensor is not None)
+        return WordBatch(*tensors)
 
     def masked(self, chosen: Tensor) -> "WordBatch":
         """Hide the identity and the characters of the ``(batch, n)`` chosen words."""
@@ -53,47 +58,65 @@ class WordBatch(NamedTuple):
         )
 
 
+def moved(tensor: Tensor, device: torch.device | str) -> Tensor:
+    """Copy to a device without making the host wait, which takes pinned memory."""
+    if tensor.is_cpu and torch.device(device).type == "cuda":
+        tensor = tensor.pin_memory()
+    return tensor.to(device, non_blocking=True)
+
+
 def word_mask(lengths: Tensor, longest: int) -> Tensor:
     """Return ``(batch, longest)``, false at padding."""
     return torch.arange(longest, device=lengths.device) < lengths[:, None]
 
 
+@dataclass(frozen=True)
 class Lexicon:
-    """Words, commonest first, and characters. Both are in their normalised form."""
+    """Words, commonest first, and sorted characters, both in their normalised form; and tags."""
 
-    def __init__(
-        self, words: Sequence[str], characters: str, *, lowercase: bool, spelling_length: int
-    ) -> None:
-        self.words = list(words)
-        self.characters = "".join(sorted(characters))
-        self.lowercase = lowercase
-        self.spelling_length = spelling_length
-        self._word_ids = {word: index for index, word in enumerate(self.words, FIRST_WORD)}
-        # The final entry matches nothing, and keeps every search inside the array.
-        self._code_points = np.array([*map(ord, self.characters), 2**32 - 1], np.uint32)
+    words: list[str]
+    characters: str
+    tags: list[str]
+    lowercase: bool
+    folds_digits: bool
+    spelling_length: int
 
-    @classmethod
-    def from_text(
-        cls, text: IndexedText, *, size: int, lowercase: bool, spelling_length: int
-    ) -> "Lexicon":
-        """Keep the ``size`` commonest words. Words seen once are left to their characters."""
+    def with_words(self, words: list[str]) -> "Lexicon":
+        return replace(self, words=words)
+
+    def counted(self, forms: Mapping[str, int], size: int, least_count: int) -> "Lexicon":
+        """Take the ``size`` commonest words. Rare words are left to their characters."""
         words: Counter[str] = Counter()
-        forms = [normalise(form) for form in text.forms]
-        for form, frequency in zip(forms, np.bincount(text.tokens).tolist(), strict=True):
-            words[form.lower() if lowercase else form] += frequency
-        characters = Counter("".join(forms)).most_common(_MOST_CHARACTERS)
-        return cls(
-            [word for word, frequency in words.most_common(size) if frequency > 1],
-            "".join(character for character, frequency in characters if frequency > 1),
-            lowercase=lowercase,
-            spelling_length=spelling_length,
-        )
+        for form, count in forms.items():
+            words[self.key(form)] += count
+        spelt = Counter("".join(normalise(form, self.folds_digits) for form in forms))
+        characters = (each for each, count in spelt.most_common(_MOST_CHARACTERS) if count > 1)
+        kept = [word for word, count in words.most_common(size) if count >= least_count]
+        return replace(self, words=kept, characters="".join(sorted(characters)))
 
-    def encode(self, text: IndexedText) -> "EncodedText":
-        forms = [normalise(form) for form in text.forms]
-        keys = map(str.lower, forms) if self.lowercase else forms
-        word_ids = np.array([self._word_ids.get(key, UNKNOWN_WORD) for key in keys], np.int32)
-        return EncodedText(text, word_ids, self._spell(forms))
+    def key(self, form: str) -> str:
+        """Return a form as the word table knows it."""
+        form = normalise(form, self.folds_digits)
+        return form.lower() if self.lowercase else form
+
+    @cached_property
+    def _word_ids(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.words, FIRST_WORD)}
+
+    @cached_property
+    def _code_points(self) -> np.ndarray:
+        # The final entry matches nothing, and keeps every search inside the array.
+        return np.array([*map(ord, self.characters), 2**32 - 1], np.uint32)
+
+    def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> "EncodedText":
+        forms = [normalise(form, self.folds_digits) for form in text.forms]
+        keys, known = map(str.lower, forms) if self.lowercase else forms, self._word_ids
+        word_ids = np.array([known.get(key, UNKNOWN_WORD) for key in keys], np.int32)
+        tag_ids = None
+        if tags is not None:
+            rows: dict[str | None, int] = {tag: row for row, tag in enumerate(self.tags, 1)}
+            tag_ids = np.array([rows.get(tag, UNKNOWN_TAG) for tag in tags], np.int64)
+        return EncodedText(text, word_ids, self._spell(forms), tag_ids)
 
     def _spell(self, forms: list[str]) -> np.ndarray:
         """Return ``(forms, spelling length)`` ids. A long form loses its middle."""
@@ -119,10 +142,12 @@ class EncodedText(NamedTuple):
     text: IndexedText
     word_ids: np.ndarray  # (forms,)
     spellings: np.ndarray  # (forms, spelling length)
+    tags: np.ndarray | None = None  # (words,)
 
     def batch(self, sentences: np.ndarray) -> WordBatch:
         """Pad the sentences with the given numbers into one batch."""
-        tokens = self.text.tokens[self.text.places(sentences)[0]]
+        places = self.text.places(sentences)[0]
+        tokens = self.text.tokens[places]
         forms, rows = np.unique(tokens, return_inverse=True)
         masked = np.full((1, self.spellings.shape[1]), MASKED_CHARACTER)
         arrays = (
@@ -130,5 +155,6 @@ class EncodedText(NamedTuple):
             rows.reshape(tokens.shape) + 1,
             np.concatenate([masked, self.spellings[forms]]),
             self.text.lengths[sentences],
+            *([] if self.tags is None else [self.tags[places]]),
         )
         return WordBatch(*(torch.from_numpy(array).long() for array in arrays))

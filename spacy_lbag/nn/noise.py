@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from .bags import draw_bags
-from .lexicon import UNKNOWN_WORD, WordBatch
+from .lexicon import UNKNOWN_TAG, UNKNOWN_WORD, WordBatch
 from .randomness import generator
 
 _LARGEST_BAG = 4
@@ -16,7 +16,7 @@ _LARGEST_BAG = 4
 @dataclass(frozen=True)
 class Noise:
     unknown_prob: float
-    """How often a word loses its row of the table, and keeps only its characters."""
+    """How often a word loses its row of the table, and keeps only its characters; or a tag."""
     mask_prob: float
     """How often a word is hidden altogether."""
     blur_prob: float
@@ -31,6 +31,11 @@ class Noise:
         device = batch.words.device
         draws = torch.rand(batch.words.shape, device=device, generator=generator())
         words = batch.words.masked_fill(draws < self.unknown_prob, UNKNOWN_WORD)
+        if batch.tags is not None:
+            is_dropped = (
+                torch.rand(words.shape, device=device, generator=generator()) < self.unknown_prob
+            )
+            batch = batch._replace(tags=batch.tags.masked_fill(is_dropped, UNKNOWN_TAG))
         batch_size, length = words.shape
         bags = draw_bags(
             batch_size, length, max_size=_LARGEST_BAG, keep_prob=1 - self.blur_prob, device=device

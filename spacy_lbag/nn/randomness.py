@@ -15,10 +15,27 @@ def generator() -> torch.Generator | None:
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Give this thread a generator of its own for dropout, noise and bags."""
-    token = _generator.set(torch.Generator(device).manual_seed(seed))
+def seeded(seed: int, device: torch.device, *, is_shared: bool = False) -> Iterator[None]:
+    """Give this thread a generator of its own for dropout, noise and bags.
+
+    With ``is_shared``, seed PyTorch's own instead, which draws the same numbers and reaches code
+    that is not ours.
+    """
+    if not is_shared:
+        token = _generator.set(torch.Generator(device).manual_seed(seed))
+        try:
+            yield
+        finally:
+            _generator.reset(token)
+        return
+    shared = (
+        torch.cuda.default_generators[device.index]
+        if device.type == "cuda"
+        else torch.default_generator
+    )
+    state = shared.get_state()
+    shared.manual_seed(seed)
     try:
         yield
     finally:
-        _generator.reset(token)
+        shared.set_state(state)

@@ -1,4 +1,4 @@
-"""A residual BiLSTM between the encoder and a head."""
+"""BiLSTMs: in the second paper's encoder, and between any encoder and a head."""
 
 import torch
 from torch import Tensor, nn
@@ -6,22 +6,17 @@ from torch import Tensor, nn
 from .dropout import Dropout
 
 
-class Recurrent(nn.Module):
-    """Adds a BiLSTM's outputs to its inputs.
+class BiLSTM(nn.Module):
+    """Two padded LSTMs, because packed sequences miss PyTorch's fused CPU kernel."""
 
-    It belongs to the heads: inside the encoder it would give away the word order that
-    pre-training hides. The directions are two padded LSTMs, because packed sequences
-    miss PyTorch's fused CPU kernel.
-    """
-
-    def __init__(self, width: int) -> None:
+    def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
-        self.rightward = nn.LSTM(width, width // 2, batch_first=True)
-        self.leftward = nn.LSTM(width, width - width // 2, batch_first=True)
+        self.rightward = nn.LSTM(input_width, width // 2, batch_first=True)
+        self.leftward = nn.LSTM(input_width, width - width // 2, batch_first=True)
         self.dropout = Dropout(0.0)
 
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
-        """Map ``(batch, n, width)`` states to the same shape. Padding has no effect."""
+        """Map ``(batch, n, input width)`` to ``(batch, n, width)``. Padding has no effect."""
         batch_size, length, _ = states.shape
         offsets = torch.arange(length, device=states.device)
         mirrored = torch.where(offsets < lengths[:, None], lengths[:, None] - 1 - offsets, offsets)
@@ -33,4 +28,18 @@ class Recurrent(nn.Module):
         dropped = self.dropout(states)
         rightward = self.rightward(dropped)[0]
         leftward = mirror(self.leftward(mirror(dropped))[0])
-        return states + torch.cat([rightward, leftward], dim=-1)
+        return torch.cat([rightward, leftward], dim=-1)
+
+
+class Recurrent(BiLSTM):
+    """Adds a BiLSTM's outputs to its inputs.
+
+    It belongs to the heads: inside the encoder it would give away the word order that
+    pre-training hides.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width)
+
+    def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
+        return states + super().forward(states, lengths)

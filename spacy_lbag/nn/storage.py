@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,14 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from ..errors import InputError
+from .base_encoder import BaseEncoder
 from .encoder import Encoder, EncoderSizes
-from .lexicon import Lexicon
+from .hugging_face import HuggingFaceEncoder
 
 FORMAT_VERSION = 1
 ENCODER_FILE = "encoder.safetensors"
 _KEY = "spacy_lbag"
+_LEXICON = ("words", "characters", "tags")
 
 
 def pack(kind: str, description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
@@ -49,34 +51,41 @@ def unpack(kind: str, content: bytes) -> tuple[dict[str, Any], dict[str, Tensor]
     return description, tensors
 
 
-def encoder_to_bytes(encoder: Encoder) -> bytes:
-    description = {
-        "sizes": asdict(encoder.sizes),
-        "words": encoder.lexicon.words,
-        "characters": encoder.lexicon.characters,
-    }
+def hugging_face_name(source: Path | str | None) -> str | None:
+    text = "" if source is None else Path(source).as_posix()
+    return text.removeprefix("hf:") if text.startswith("hf:") else None
+
+
+def encoder_to_bytes(encoder: BaseEncoder) -> bytes:
+    if isinstance(encoder, HuggingFaceEncoder):
+        return pack("encoder", {"hugging_face": encoder.describe()}, encoder.state_dict())
+    assert isinstance(encoder, Encoder)
+    description = {"sizes": asdict(encoder.sizes)}
+    description |= {name: getattr(encoder.lexicon, name) for name in _LEXICON}
     return pack("encoder", description, encoder.state_dict())
 
 
-def encoder_from_bytes(content: bytes) -> Encoder:
+def encoder_from_bytes(content: bytes) -> BaseEncoder:
     description, tensors = unpack("encoder", content)
+    encoder: BaseEncoder
     try:
-        sizes = EncoderSizes(**description["sizes"])
-        lexicon = Lexicon(
-            description["words"],
-            description["characters"],
-            lowercase=sizes.lowercase,
-            spelling_length=sizes.spelling_length,
-        )
-        encoder = Encoder(sizes, lexicon)
+        if "hugging_face" in description:
+            encoder = HuggingFaceEncoder.from_description(description["hugging_face"])
+        else:
+            sizes = EncoderSizes(**description["sizes"])
+            stored = {name: description[name] for name in _LEXICON if name in description}
+            encoder = Encoder(sizes, replace(sizes.lexicon({}), **stored))
         encoder.load_state_dict(tensors)
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"the encoder's weights do not fit its description: {error}") from None
     return encoder
 
 
-def load_encoder(path: Path) -> Encoder:
-    """Load an encoder file, or the one in a folder written by pre-training or training."""
+def load_encoder(source: Path | str) -> BaseEncoder:
+    """Load an encoder file, the one in a folder that we wrote, or the model of ``hf:NAME``."""
+    if name := hugging_face_name(source):
+        return HuggingFaceEncoder.download(name)
+    path = Path(source)
     if path.is_dir():
         inside = [path / name for name in (ENCODER_FILE, "model-last.bin", "encoder/model")]
         path = next((file for file in inside if file.exists()), inside[0])

@@ -1,7 +1,7 @@
 """Sentences stored as integers, and the length-sorted batches drawn from them."""
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,6 +33,9 @@ class IndexedText:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def counts(self) -> Counter[str]:
+        return Counter(dict(zip(self.forms, np.bincount(self.tokens).tolist(), strict=True)))
 
     @cached_property
     def starts(self) -> np.ndarray:

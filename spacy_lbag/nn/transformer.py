@@ -16,6 +16,13 @@ def distance_buckets(positions: Tensor, max_distance: int) -> Tensor:
     return distances.clamp(-max_distance, max_distance) + max_distance
 
 
+def plain_attention(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+    """``scaled_dot_product_attention``, whose fused kernel for CPUs cannot train a bias."""
+    flat = (each.flatten(0, 1) for each in (bias, queries, keys.mT))
+    logits = torch.baddbmm(*flat, alpha=queries.shape[-1] ** -0.5)
+    return (logits.softmax(-1) @ values.flatten(0, 1)).view_as(values)
+
+
 class RelativeAttention(nn.Module):
     """Self-attention with relative positions in the logits (Shaw et al. 2018).
 
@@ -44,12 +51,10 @@ class RelativeAttention(nn.Module):
         scale = queries.shape[-1] ** -0.5
         distance_keys = functional.pad(self.distance_keys.weight * scale, (0, 0, 0, 1))
         distance_bias = functional.pad(self.distance_bias, (0, 1), value=-torch.inf)
-        by_distance = queries @ distance_keys.T + distance_bias[:, None, :]
+        by_distance = (queries @ distance_keys.T).add_(distance_bias[:, None, :])
         logits = by_distance.gather(-1, buckets[:, None].expand(-1, self.heads, -1, -1))
-        logits = torch.baddbmm(
-            logits.flatten(0, 1), queries.flatten(0, 1), keys.flatten(0, 1).mT, alpha=scale
-        )
-        mixed = (logits.softmax(-1) @ values.flatten(0, 1)).view_as(values)
+        attend = plain_attention if states.is_cpu else functional.scaled_dot_product_attention
+        mixed = attend(queries, keys, values, logits)
         return self.output(mixed.transpose(1, 2).flatten(2))
 
 

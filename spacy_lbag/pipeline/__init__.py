@@ -7,9 +7,11 @@ from .lemmatizer import Lemmatizer
 from .parser import Parse, Parser
 from .senter import Senter
 from .tagger import Tagger
+from .window_tagger import InputTagger
 
 __all__ = [
     "EntityRecognizer",
+    "InputTagger",
     "Lemmatizer",
     "Parse",
     "Parser",

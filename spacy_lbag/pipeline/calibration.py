@@ -27,11 +27,12 @@ def calibrate_on_sentences(nlp: Language, sentences: Sequence[Sentence]) -> None
     sentences = sentences[:: max(1, stride)]
     # The zone keeps these words out of the saved vocabulary.
     with nlp.memory_zone():
-        docs = [plain_doc(nlp.vocab, sentence) for sentence in sentences]
+        # The tags are for an encoder that reads them. A tagger before it replaces them.
+        docs = [plain_doc(nlp.vocab, sentence, with_tags=True) for sentence in sentences]
         for name, pipe in nlp.pipeline:
             if isinstance(pipe, HeadPipe):
                 pipe.calibrate([WordLayout(doc) for doc in docs], sentences)
-            elif hasattr(pipe, "listener_map"):
+            elif hasattr(pipe, "listener_map") or "token.pos" in nlp.get_pipe_meta(name).assigns:
                 others = [other for other in nlp.pipe_names if other != name]
                 docs = list(nlp.pipe(docs, disable=others))
 

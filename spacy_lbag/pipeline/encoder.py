@@ -14,7 +14,8 @@ from thinc.types import Floats2d
 
 from ..adapters.boundaries import sentence_starts, write_sentence_starts
 from ..adapters.examples import copy_gold_boundaries
-from ..models.encoder import load_pretrained, start_randomly
+from ..errors import InputError
+from ..models.encoder import VECTORS_AND_ENCODER, load_pretrained, start_from_docs
 
 
 @dataclass
@@ -41,10 +42,11 @@ class SharedEncoder(Tok2Vec):
         *,
         nlp: Language | None = None,
         path: Path | None = None,
+        vectors: Path | None = None,
     ) -> None:
-        """Load the pre-trained encoder at ``path``, or start a random one."""
+        """Load the encoder at ``path`` or ``hf:NAME``, or start one, from any ``vectors``."""
         validate_get_examples(get_examples, "SharedEncoder.initialize")
-        initialize_encoder(self.model, get_examples, nlp, path)
+        initialize_encoder(self.model, get_examples, nlp, path, vectors)
         self.size_listeners()
 
     def size_listeners(self) -> None:
@@ -122,13 +124,16 @@ def initialize_encoder(
     get_examples: Callable[[], Iterable[Example]],
     nlp: Language | None,
     path: Path | None,
+    vectors: Path | None = None,
 ) -> None:
     """Start an encoder layer from ``path``, spaCy's ``init_tok2vec``, or the examples."""
     if path is None and nlp is not None:
         # spaCy loads this only after the heads are sized, and not at all without [pretraining].
         path = nlp.config.interpolate()["initialize"]["init_tok2vec"]
     if path is None:
-        start_randomly(model, (example.reference for example in get_examples()))
+        start_from_docs(model, (example.reference for example in get_examples()), vectors)
+    elif vectors is not None:
+        raise InputError(VECTORS_AND_ENCODER)
     else:
         load_pretrained(model, Path(path))
 

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
-from spacy.pipeline.tok2vec import Tok2VecListener
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
@@ -126,8 +125,9 @@ class HeadPipe(TrainablePipe):
             initialize_encoder(tok2vec, get_examples, nlp, encoder)
         elif encoder is not None:
             raise InputError(f"{self.name} has no encoder of its own to load {encoder} into")
-        elif isinstance(tok2vec, Tok2VecListener):
-            self._size_listener(tok2vec, nlp)
+        elif listeners := [layer for layer in tok2vec.walk() if hasattr(layer, "upstream_name")]:
+            self._size_listener(listeners[0], nlp)
+            tok2vec = listeners[0] if not tok2vec.has_dim("nO") else tok2vec
         else:
             tok2vec.initialize(X=[example.predicted for example in islice(get_examples(), 10)])
         start_head(self.model, tok2vec.get_dim("nO"), labels)
@@ -152,7 +152,7 @@ class HeadPipe(TrainablePipe):
                 self.name, 100 * (1 - kept / given),
             )  # fmt: skip
 
-    def _size_listener(self, listener: Tok2VecListener, nlp: Language | None) -> None:
+    def _size_listener(self, listener: Any, nlp: Language | None) -> None:
         for name, component in nlp.components if nlp else ():
             if hasattr(component, "listener_map") and listener.upstream_name in ("*", name):
                 width = component.model.get_dim("nO")  # type: ignore[attr-defined]

@@ -11,6 +11,8 @@ from ..adapters.layout import WordLayout
 from ..training.tasks import Tagging
 from .head import HeadPipe, default_config
 
+UPOS_FACTORIES = ("lbag_tagger", "lbag_window_tagger")
+
 
 class Tagger(HeadPipe):
     """Predicts the treebank's UPOS column, into ``token.pos_`` and ``token.tag_``."""
@@ -27,9 +29,9 @@ def tag_columns(nlp: Language, names: Iterable[str]) -> set[str]:
     columns = {"token.pos": "upos", "token.tag": "xpos", "token.morph": "features"}
     found = set()
     for name in names:
-        # Our tagger's `tag` only stands in for a finer one.
-        is_ours = isinstance(nlp.get_pipe(name), Tagger)
-        assigned = ["token.pos"] if is_ours else nlp.get_pipe_meta(name).assigns
+        # Our taggers' `tag` only stands in for a finer one.
+        meta = nlp.get_pipe_meta(name)
+        assigned = ["token.pos"] if meta.factory in UPOS_FACTORIES else meta.assigns
         found |= {columns[each] for each in assigned if each in columns}
     return found
 

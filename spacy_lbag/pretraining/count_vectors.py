@@ -1,27 +1,31 @@
 """Word vectors from counts of neighbours: a few seconds' work that starts the word table."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 from scipy import sparse
 
 from ..nn.encoder import Encoder
 from ..nn.lexicon import EncodedText
+from ..nn.text import IndexedText
 
 _CONTEXT_WORDS = 2000
 _OFFSETS = (-2, -1, 1, 2)
-_SENTENCES_AT_ONCE = 100_000
+# More would add little, and memory would grow with the corpus.
+_MOST_WORDS = 16_000_000
 _POWER_ITERATIONS = 3
 
 
-def start_from_counts(encoder: Encoder, encoded: EncodedText, seed: int) -> None:
+def start_from_counts(encoder: Encoder, texts: Iterable[IndexedText], seed: int) -> None:
     """Set the word table to the main directions of the words' neighbour counts.
 
     This is correspondence analysis on square-rooted counts (Stratos et al. 2015). Each
     offset is counted apart, which favours syntactic likeness over topic.
     """
-    table = encoder.input.words.weight
+    table = encoder.word_table.weight
     rows, width = table.shape
-    roots = _count_neighbours(encoded, rows).sqrt()
+    roots = _count_neighbours(map(encoder.lexicon.encode, texts), rows).sqrt()
     row_sums, column_sums = (np.asarray(roots.sum(axis)).ravel() for axis in (1, 0))
     scaled = (
         sparse.diags_array(np.maximum(row_sums, 1) ** -0.5)
@@ -36,16 +40,14 @@ def start_from_counts(encoder: Encoder, encoded: EncodedText, seed: int) -> None
         table[seen, : vectors.shape[1]] = vectors[seen].to(table)
 
 
-def _count_neighbours(encoded: EncodedText, rows: int) -> sparse.csr_array:
+def _count_neighbours(texts: Iterable[EncodedText], rows: int) -> sparse.csr_array:
     """Return ``(rows, offsets * contexts)`` counts. The last context is a sentence's edge."""
-    text = encoded.text
     edge = min(rows, _CONTEXT_WORDS)
     margin = max(_OFFSETS)
     blocks = [sparse.csr_array((rows, edge + 1), dtype=np.float32) for _ in _OFFSETS]
-    for first in range(0, len(text), _SENTENCES_AT_ONCE):
-        lengths = text.lengths[first : first + _SENTENCES_AT_ONCE]
-        start = text.starts[first]
-        words = encoded.word_ids[text.tokens[start : start + lengths.sum()]]
+    total = 0
+    for encoded in texts:
+        lengths, words = encoded.text.lengths, encoded.word_ids[encoded.text.tokens]
         # Lay the sentences out with a margin of edge symbols around each.
         places = np.arange(len(words)) + margin * np.repeat(np.arange(len(lengths)) + 1, lengths)
         contexts = np.full(places[-1] + margin + 1, edge, np.int32)
@@ -54,6 +56,8 @@ def _count_neighbours(encoded: EncodedText, rows: int) -> sparse.csr_array:
         for index, offset in enumerate(_OFFSETS):
             pairs = (words, contexts[places + offset])
             blocks[index] += sparse.csr_array((ones, pairs), shape=blocks[index].shape)
+        if (total := total + len(words)) >= _MOST_WORDS:
+            break
     return sparse.hstack(blocks, format="csr")
 
 

@@ -1,5 +1,6 @@
-"""The pre-training objectives of Zhang et al. (2020): LBag, MaskLM and their Hybrid."""
+"""The pre-training objectives of Zhang et al. (2020): LBag, MaskLM, their Hybrid, and BiLM."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,11 +10,12 @@ from torch.nn import functional
 
 from ..errors import InputError
 from ..nn.bags import Bags, draw_bags
+from ..nn.base_encoder import BaseEncoder
 from ..nn.encoder import Encoder
 from ..nn.lexicon import FIRST_WORD, WordBatch
 from ..nn.randomness import generator
 
-OBJECTIVES = ("lbag", "masklm", "hybrid")
+OBJECTIVES = ("lbag", "masklm", "hybrid", "bilm")
 OFFSETS = (-2, -1, 1, 2)
 _NO_TARGET = -1
 
@@ -21,7 +23,8 @@ _NO_TARGET = -1
 @dataclass(frozen=True)
 class ObjectiveSettings:
     name: str = "hybrid"
-    max_bag_size: int = 7
+    max_bag_size: int | None = 7
+    """None makes each sentence one bag."""
     keep_prob: float = 0.5
     mask_prob: float = 0.15
     masked_weight: float = 0.2
@@ -32,10 +35,18 @@ class ObjectiveSettings:
     def __post_init__(self) -> None:
         if self.name not in OBJECTIVES:
             raise InputError(f"the objective must be one of {OBJECTIVES}, not {self.name!r}")
-        if self.max_bag_size < 2 or self.predicted_words < 1:
+        if (self.max_bag_size is not None and self.max_bag_size < 2) or self.predicted_words < 1:
             raise InputError("max_bag_size must be at least 2, and predicted_words at least 1")
         if not all(0 <= p <= 1 for p in (self.keep_prob, self.mask_prob, self.masked_weight)):
             raise InputError("keep_prob, mask_prob and masked_weight must lie between 0 and 1")
+
+
+class Outcome(NamedTuple):
+    """Scalars for one kind of prediction, on the device."""
+
+    loss: Tensor  # per target, or 0 without any
+    targets: Tensor
+    right: Tensor  # counted only in evaluation mode
 
 
 class Corruption(NamedTuple):
@@ -53,8 +64,8 @@ class NeighbourSelectors(nn.Module):
         super().__init__()
         self.forms = nn.Linear(width, len(OFFSETS) * width)
 
-    def forward(self, states: Tensor, lengths: Tensor, is_blurred: Tensor) -> Tensor:
-        """Return the mean loss over the blurred words' neighbours inside the sentence."""
+    def forward(self, states: Tensor, lengths: Tensor, is_blurred: Tensor) -> Outcome:
+        """Score the blurred words' neighbours inside the sentence."""
         batch_size, length, width = states.shape
         queries = self.forms(states).view(batch_size, length * len(OFFSETS), width)
         scores = (queries @ states.mT).view(batch_size, length, len(OFFSETS), length)
@@ -67,10 +78,10 @@ class NeighbourSelectors(nn.Module):
         targets = torch.stack([places + offset for offset in OFFSETS], dim=-1)
         has_target = (targets >= 0) & (targets < lengths[:, None, None])
         has_target = has_target & (is_blurred & is_word)[..., None]
-        return _mean_loss(scores, torch.where(has_target, targets, _NO_TARGET))
+        return _outcome(scores, torch.where(has_target, targets, _NO_TARGET), self.training)
 
 
-class MaskedWordPredictor(nn.Module):
+class WordPredictor(nn.Module):
     """An ELU layer, then a softmax tied to the commonest rows of the word table."""
 
     def __init__(self, width: int, word_width: int, settings: ObjectiveSettings) -> None:
@@ -78,14 +89,14 @@ class MaskedWordPredictor(nn.Module):
         self.hidden = nn.Linear(width, word_width)
         self.bias = nn.Parameter(torch.zeros(settings.predicted_words))
 
-    def forward(self, states: Tensor, words: Tensor, table: Tensor) -> Tensor:
-        """Return the mean loss of ``(masked, width)`` states against ``(masked,)`` words."""
+    def forward(self, states: Tensor, words: Tensor, table: Tensor) -> Outcome:
+        """Score ``(places, width)`` states against ``(places,)`` words."""
         table = table[FIRST_WORD : FIRST_WORD + len(self.bias)]
         hidden = functional.elu(self.hidden(states)) * (2 * table.shape[1] ** -0.5)
         scores = functional.linear(hidden, table, self.bias[: len(table)])
         targets = words - FIRST_WORD
         is_predicted = (targets >= 0) & (targets < len(table))
-        return _mean_loss(scores, torch.where(is_predicted, targets, _NO_TARGET))
+        return _outcome(scores, torch.where(is_predicted, targets, _NO_TARGET), self.training)
 
 
 class Objective(nn.Module):
@@ -97,15 +108,15 @@ class Objective(nn.Module):
     def __init__(self, encoder: Encoder, settings: ObjectiveSettings) -> None:
         super().__init__()
         self.settings = settings
-        sizes = encoder.sizes
-        self.selectors = NeighbourSelectors(sizes.width) if settings.name != "masklm" else None
-        self.predictor = (
-            MaskedWordPredictor(sizes.width, sizes.word_width, settings)
-            if settings.name != "lbag"
-            else None
+        check_pretrainable(encoder, settings)
+        name, sizes = settings.name, encoder.sizes
+        self.selectors = NeighbourSelectors(sizes.width) if name in ("lbag", "hybrid") else None
+        self.predictors = nn.ModuleList(
+            WordPredictor(sizes.width, sizes.word_width, settings)
+            for _ in range({"lbag": 0, "bilm": 2}.get(name, 1))
         )
         self.keep_prob = settings.keep_prob if self.selectors else 1.0
-        self.mask_prob = settings.mask_prob if self.predictor else 0.0
+        self.mask_prob = settings.mask_prob if name in ("masklm", "hybrid") else 0.0
 
     def corrupt(self, batch: WordBatch) -> Corruption:
         """Blur some bags, and mask words inside the others."""
@@ -124,12 +135,25 @@ class Objective(nn.Module):
 
     def forward(self, encoder: Encoder, batch: WordBatch) -> Tensor:
         """Return the loss, a scalar."""
+        return self.combine({name: own.loss for name, own in self.outcomes(encoder, batch).items()})
+
+    def combine(self, losses: Mapping[str, Tensor]) -> Tensor:
+        if self.settings.name == "hybrid":
+            return torch.lerp(losses["selection"], losses["masked"], self.settings.masked_weight)
+        return torch.stack(list(losses.values())).sum()
+
+    def outcomes(self, encoder: Encoder, batch: WordBatch) -> dict[str, Outcome]:
+        """Return those of ``selection``, ``masked``, ``next`` and ``previous`` that apply."""
+        if self.settings.name == "bilm":
+            return self._both_ways(encoder, batch)
         corruption = self.corrupt(batch)
         states = encoder(corruption.batch, corruption.bags.positions)
-        losses = []
+        outcomes = {}
         if self.selectors is not None:
-            losses.append(self.selectors(states, batch.lengths, corruption.bags.is_blurred))
-        if self.predictor is not None:
+            outcomes["selection"] = self.selectors(
+                states, batch.lengths, corruption.bags.is_blurred
+            )
+        for predictor in self.predictors:
             # Take a fixed number of places, masked ones first. The few masked words that
             # an unusual draw leaves out give no loss.
             is_masked = corruption.is_masked.flatten()
@@ -138,15 +162,39 @@ class Objective(nn.Module):
             places = is_masked.float().topk(room, sorted=False).indices
             words = torch.where(is_masked[places], batch.words.flatten()[places], _NO_TARGET)
             chosen = states.flatten(0, 1).index_select(0, places)
-            losses.append(self.predictor(chosen, words, encoder.input.words.weight))
-        if len(losses) == 1:
-            return losses[0]
-        return torch.lerp(losses[0], losses[1], self.settings.masked_weight)
+            outcomes["masked"] = predictor(chosen, words, encoder.word_table.weight)
+        return outcomes
+
+    def _both_ways(self, encoder: Encoder, batch: WordBatch) -> dict[str, Outcome]:
+        """One encoder reads twice, and predicts each word from its left and from its right."""
+        words = batch.words.masked_fill(~batch.is_word, _NO_TARGET)
+        has_next, table = batch.is_word[:, 1:], encoder.word_table.weight
+        rightward, leftward = (encoder(batch, direction=each) for each in (1, -1))
+        pairs = {
+            "next": (rightward[:, :-1], words[:, 1:]),
+            "previous": (leftward[:, 1:], words[:, :-1].masked_fill(~has_next, _NO_TARGET)),
+        }
+        return {
+            name: predictor(states.flatten(0, 1), targets.flatten(), table)
+            for predictor, (name, (states, targets)) in zip(
+                self.predictors, pairs.items(), strict=True
+            )
+        }
 
 
-def _mean_loss(scores: Tensor, targets: Tensor) -> Tensor:
-    """Return the cross-entropy per target, which is 0 for a batch without any."""
+def check_pretrainable(encoder: BaseEncoder, settings: ObjectiveSettings) -> None:
+    if not isinstance(encoder, Encoder) or encoder.reads_tags:
+        raise InputError(
+            "an encoder that reads tags, or comes from Hugging Face, cannot be pre-trained here"
+        )
+    if not encoder.is_transformer and settings.name != "masklm":
+        raise InputError(f"{settings.name} needs a Transformer; this encoder can take only masklm")
+
+
+def _outcome(scores: Tensor, targets: Tensor, is_training: bool) -> Outcome:
     total = functional.cross_entropy(
         scores.flatten(0, -2), targets.flatten(), ignore_index=_NO_TARGET, reduction="sum"
     )
-    return total / (targets != _NO_TARGET).sum().clamp(min=1)
+    count = (targets != _NO_TARGET).sum()
+    right = torch.zeros_like(count) if is_training else (scores.argmax(-1) == targets).sum()
+    return Outcome(total / count.clamp(min=1), count, right)

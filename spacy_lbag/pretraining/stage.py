@@ -1,57 +1,90 @@
 """Pre-training, as a stage of the training loop."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass
 
-import numpy as np
+import torch
 from torch import Tensor, nn
 
 from ..nn.dropout import set_dropout
 from ..nn.encoder import Encoder
-from ..nn.lexicon import EncodedText
-from ..training.loop import StageSettings
+from ..nn.randomness import seeded
+from ..nn.text import batch_by_length
 from ..training.optimizer import Optimizer
-from ..training.sampling import batch_stream
-from ..training.workers import SHARDS
-from .objectives import Objective, ObjectiveSettings
+from ..training.raw_stream import RawShard, RawStream
+from ..training.stage import Stage, StageSettings, Stateful
+from .objectives import Objective, ObjectiveSettings, Outcome
+
+_HELD_OUT_BATCH_WORDS = 1024
 
 
-class Pretraining:
-    """Trains an encoder in place. ``weights`` say how often each sentence is drawn."""
+@dataclass(frozen=True, kw_only=True)
+class PretrainingSettings(StageSettings):
+    steps: int | None = None
+    """The budget where none is given. With None it follows the text's size."""
+    compile: bool = False
+
+
+class Pretraining(Stage):
+    """Trains an encoder in place."""
 
     name = "pre-training"
+    encoder: Encoder
 
     def __init__(
         self,
         encoder: Encoder,
-        raw: EncodedText,
+        raw: RawStream,
         objective: ObjectiveSettings,
-        settings: StageSettings,
-        weights: np.ndarray | None = None,
+        settings: PretrainingSettings,
     ) -> None:
-        self.encoder = encoder.train().requires_grad_()
+        self.objective = Objective(encoder, objective).to(encoder.device)
+        super().__init__(encoder.train().requires_grad_(), settings)
         self.raw = raw
-        self.settings = settings
-        self.weights = weights
-        self.device = encoder.device
-        self.objective = Objective(encoder, objective).to(self.device)
         set_dropout(encoder, settings.dropout)
-        self.optimizer = Optimizer(
-            {encoder: 1.0, self.objective: 1.0},
-            weight_decay=settings.weight_decay,
-            muon=settings.muon,
-        )
+        self.optimizer = Optimizer({encoder: 1.0, self.objective: 1.0}, settings)
+        # A second module over the same weights, so that the encoder itself stays plain.
+        self._trained = _compiled(encoder) if settings.compile else encoder
 
     @property
-    def modules(self) -> Mapping[str, nn.Module]:
-        return {"encoder": self.encoder, "objective": self.objective}
+    def parts(self) -> Mapping[str, Stateful]:
+        return {"encoder": self.encoder, "objective": self.objective, "data": self.raw}
 
-    def shards(self, seed: int) -> Iterator[np.ndarray]:
-        shard_words = self.settings.batch_words // SHARDS
-        return batch_stream(self.raw.text.lengths, shard_words, seed, self.weights)
+    def shards(self, seed: int, per_step: int, steps_done: int) -> Iterator[RawShard]:
+        return self.raw.shards(self.settings.shard_size(per_step), seed)
 
-    def loss(self, shard: np.ndarray) -> tuple[Tensor, int]:
-        loss = self.objective(self.encoder, self.raw.batch(shard).to(self.device))
-        return loss, int(self.raw.text.lengths[shard].sum())
+    def loss(self, shard: RawShard) -> tuple[Tensor, int]:
+        batch = shard.pool.batch(shard.sentences).to(self.encoder.device)
+        return self.objective(self._trained, batch), shard.words
 
-    def prepare_step(self, step: int) -> None:
-        pass
+    @torch.no_grad()
+    def measure(self) -> dict[str, float]:
+        """Return the loss and accuracies in percent on held-out text, always corrupted alike."""
+        text, device = self.raw.cache.held_out, self.encoder.device
+        encoded, modules = self.encoder.encode(text), nn.ModuleList([self.encoder, self.objective])
+        outcomes: dict[str, list[Outcome]] = defaultdict(list)
+        modules.eval()
+        with seeded(0, device), torch.autocast(device.type, torch.bfloat16, self.uses_bfloat16):
+            for sentences in batch_by_length(text.lengths, _HELD_OUT_BATCH_WORDS):
+                batch = encoded.batch(sentences).to(device)
+                for name, outcome in self.objective.outcomes(self.encoder, batch).items():
+                    outcomes[name].append(outcome)
+        modules.train()
+        losses, figures = {}, {}
+        for name, own in outcomes.items():
+            loss, targets, right = (
+                torch.stack(column).float() for column in zip(*own, strict=True)
+            )
+            losses[name] = (loss * targets).sum() / targets.sum().clamp(min=1)
+            figures[f"{name}_accuracy"] = 100 * float(right.sum() / targets.sum().clamp(min=1))
+        return {"held_out_loss": float(self.objective.combine(losses)), **figures} if losses else {}
+
+
+def _compiled(encoder: Encoder) -> Encoder:
+    """Compile layer by layer: they share one graph, for any batch size and length."""
+    twin = copy(encoder)
+    layers = [torch.compile(layer, dynamic=True) for layer in encoder.layers]
+    twin._modules = {**encoder._modules, "layers": nn.ModuleList(layers)}  # type: ignore[arg-type]
+    return twin

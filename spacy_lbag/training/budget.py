@@ -21,11 +21,11 @@ class Budget:
         """Return what will have been spent once this share of the rest is gone."""
         return self.spent + share * max(0.0, self.total - self.spent)
 
-    def share_for(self, steps: int, step_words: int) -> float:
+    def share_for(self, steps: int, step_words: float) -> float:
         """Guess what share of the rest so many steps would take."""
         return self._cost(steps, step_words) / max(self.total - self.spent, 1e-9)
 
-    def _cost(self, steps: int, step_words: int) -> float:
+    def _cost(self, steps: int, step_words: float) -> float:
         return steps
 
     def count_step(self) -> None:
@@ -50,7 +50,7 @@ class TimeBudget(Budget):
     def spent(self) -> float:
         return self._counted + time.monotonic() - self._started
 
-    def _cost(self, steps: int, step_words: int) -> float:
+    def _cost(self, steps: int, step_words: float) -> float:
         return steps * step_words / _TYPICAL_WORDS_PER_SECOND
 
     def count_step(self) -> None:

@@ -1,26 +1,28 @@
-"""The saved state of a job's stages, from which an interrupted job goes on."""
+"""The saved state of a job's stages, and its log, from which an interrupted job goes on."""
 
+import json
 import logging
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from torch import Tensor
 
 from ..errors import InputError
 from ..files import write_bytes
 from ..nn.storage import pack, unpack
+from .stage import Stateful
 
 logger = logging.getLogger(__name__)
 
 SUFFIX = ".checkpoint"
-
-
-class Stateful(Protocol):
-    def state_dict(self) -> Mapping[str, Tensor]: ...
-
-    def load_state_dict(self, tensors: Mapping[str, Tensor], /) -> Any: ...
+LOG_FILE = "log.jsonl"
+_EARLIER = ".earlier"
+_SET_ASIDE = "unfinished"
 
 
 @dataclass
@@ -35,11 +37,13 @@ class Position:
     seconds: float = 0.0
     loss: float = 0.0
     is_finished: bool = False
+    figures: dict[str, float] = field(default_factory=dict)
+    """What the stage last measured, such as a held-out loss."""
 
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """A folder with one file per stage. ``fingerprint`` stands for the job's inputs."""
+    """A folder with each stage's last two states. ``fingerprint`` stands for the job's inputs."""
 
     folder: Path
     fingerprint: str
@@ -51,26 +55,45 @@ class Checkpoints:
             for name, tensor in stateful.state_dict().items()
         }
         description = {"fingerprint": self.fingerprint, "position": asdict(position)}
-        write_bytes(self.folder / f"{stage}{SUFFIX}", pack("checkpoint", description, tensors))
+        path = self.folder / f"{stage}{SUFFIX}"
+        earlier, whole = (
+            path.with_name(path.name + _EARLIER),
+            path.with_name(f".{path.name}.whole.new"),
+        )
+        with keeping_state(path):
+            write_bytes(whole, pack("checkpoint", description, tensors))
+            if path.exists():
+                path.replace(earlier)
+            whole.replace(path)
+
+    def log(self, entry: Mapping[str, Any]) -> None:
+        path = self.folder / LOG_FILE
+        with keeping_state(path), path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry) + "\n")
 
     def start(self, *, resume: bool) -> None:
-        """Check that what is saved belongs to this job, or else remove it."""
-        saved = list(self.folder.glob(f"*{SUFFIX}"))
-        if resume:
-            if not saved:
-                logger.warning("%s: no checkpoint to resume from; starting afresh", self.folder)
-            for path in saved:
-                self._read(path)
-        elif saved:
-            logger.warning("%s: dropping an unfinished run, as --resume is not given", self.folder)
-            self.clear()
+        """Check that what is saved belongs to this job, or else move it out of the way."""
+        stages = {path.name.partition(SUFFIX)[0] for path in self._saved()}
+        if resume and not stages:
+            logger.warning("%s: no checkpoint to resume from; starting afresh", self.folder)
+        if stages and not resume:
+            aside = self.folder / _SET_ASIDE
+            logger.warning(
+                "Without --resume, an unfinished run waits in %s until this one ends", aside
+            )
+            shutil.rmtree(aside, ignore_errors=True)
+            aside.mkdir()
+            for path in *self._saved(), *self.folder.glob(LOG_FILE):
+                path.replace(aside / path.name)
+        steps = {stage: saved[0].steps for stage in stages if (saved := self._read(stage))}
+        self._remove_leftovers()
+        self._rewind_log(steps)
 
     def restore(self, stage: str, parts: Mapping[str, Stateful]) -> Position | None:
         """Load a stage's state into its parts, if one was saved."""
-        path = self.folder / f"{stage}{SUFFIX}"
-        if not path.exists():
+        if (saved := self._read(stage)) is None:
             return None
-        position, tensors = self._read(path)
+        position, tensors = saved
         for part, stateful in parts.items():
             prefix = f"{part}/"
             own = {
@@ -79,24 +102,61 @@ class Checkpoints:
             stateful.load_state_dict(own)
         return position
 
-    def _read(self, path: Path) -> tuple[Position, dict[str, Tensor]]:
+    def clear(self) -> None:
+        """Remove the checkpoints of a job that has finished."""
+        shutil.rmtree(self.folder / _SET_ASIDE, ignore_errors=True)
+        self._remove_leftovers()
+        for path in self._saved():
+            path.unlink()
+
+    def _saved(self) -> list[Path]:
+        return [*self.folder.glob(f"*{SUFFIX}"), *self.folder.glob(f"*{SUFFIX}{_EARLIER}")]
+
+    def _remove_leftovers(self) -> None:
+        for path in self.folder.glob(f".*{SUFFIX}.*.new"):
+            path.unlink()
+
+    def _read(self, stage: str) -> tuple[Position, dict[str, Tensor]] | None:
+        names = f"{stage}{SUFFIX}", f"{stage}{SUFFIX}{_EARLIER}"
+        paths = [path for name in names if (path := self.folder / name).exists()]
+        if not paths:
+            return None
         try:
-            description, tensors = unpack("checkpoint", path.read_bytes())
+            description, tensors = unpack("checkpoint", paths[0].read_bytes())
         except InputError as error:
-            raise InputError(error.cause, path) from None
+            remedy = f"resume from {names[1]}" if len(paths) > 1 else "start this stage afresh"
+            raise InputError(f"{error.cause}; remove it to {remedy}", paths[0]) from None
         if description["fingerprint"] != self.fingerprint:
             raise InputError(
                 "this checkpoint is from a run with other data, settings or budget; "
                 "repeat that run's arguments, or leave out --resume to start afresh",
-                path,
+                paths[0],
             )
         return Position(**description["position"]), tensors
 
-    def clear(self) -> None:
-        """Remove our files, and the folder if that leaves it empty."""
-        if self.folder.is_dir():
-            for pattern in (f"*{SUFFIX}", f".*{SUFFIX}.*.new"):
-                for path in self.folder.glob(pattern):
-                    path.unlink()
-            if not any(self.folder.iterdir()):
-                self.folder.rmdir()
+    def _rewind_log(self, steps: Mapping[str, int]) -> None:
+        """Drop the entries, whole or not, of steps that will be taken again."""
+        path, size = self.folder / LOG_FILE, 0
+        if path.exists():
+            for line in path.read_bytes().splitlines(keepends=True):
+                try:
+                    entry = json.loads(line)
+                    if not line.endswith(b"\n") or entry["step"] > steps[entry["stage"]]:
+                        break
+                except (ValueError, KeyError, TypeError):
+                    break
+                size += len(line)
+            os.truncate(path, size)
+
+
+@contextmanager
+def keeping_state(path: Path) -> Iterator[None]:
+    """Tell a user whose disk is full that the job is not lost."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"cannot write this: {error.strerror}. The last checkpoint is whole; make room, "
+            "and repeat the command with --resume",
+            path,
+        ) from None

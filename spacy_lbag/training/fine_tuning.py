@@ -1,52 +1,44 @@
-"""Training an encoder and its heads on annotated sentences, then on their own answers."""
+"""Training an encoder and its heads on annotated sentences."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..errors import InputError
+from ..nn.base_encoder import BaseEncoder, Batch, Encoded
 from ..nn.dropout import set_dropout
-from ..nn.encoder import Encoder
 from ..nn.heads import Head
-from ..nn.lexicon import EncodedText, WordBatch
+from ..nn.lexicon import moved
 from ..nn.noise import Noise
 from ..structs import UNKNOWN
-from .loop import StageSettings
 from .optimizer import Optimizer
-from .sampling import batch_stream, mixed_stream
-from .workers import SHARDS
+from .plateau import Plateau, PlateauSettings
+from .sampling import mixed_stream
+from .stage import Stage, StageSettings, Stateful
 
 _FIRST_NOISE = 0.4
 _EPOCHS_TO_FULL_NOISE = 80
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FineTuningSettings(StageSettings):
     noise: Noise
-
-
-@dataclass(frozen=True)
-class SelfTrainingSettings(FineTuningSettings):
-    """``batch_words`` are annotated ones; ``raw_words`` come on top."""
-
-    raw_words: int
-    teacher_rate: float
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.raw_words < SHARDS or not 0 <= self.teacher_rate <= 1:
-            raise InputError(f"raw_words must be at least {SHARDS}, and teacher_rate in [0, 1]")
+    grows_noise: bool = True
+    """Whether dropout and noise start low."""
+    borrowed_share: float = 1.0
+    """The share of the rate for a Hugging Face model."""
+    plateau: PlateauSettings | None = None
+    """In place of ``warmup`` and ``decay``."""
 
 
 class Gold(NamedTuple):
     """Annotated sentences, with ``(words, columns)`` answers for each head."""
 
-    words: EncodedText
+    words: Encoded
     answers: list[np.ndarray]
     corpus_sizes: Sequence[int] = ()
     """The sentences in each run of one kind of annotation, if there are several."""
@@ -55,7 +47,7 @@ class Gold(NamedTuple):
 class Network(nn.Module):
     """An encoder with the heads that share it."""
 
-    def __init__(self, encoder: Encoder, heads: list[Head]) -> None:
+    def __init__(self, encoder: BaseEncoder, heads: list[Head]) -> None:
         super().__init__()
         self.encoder = encoder
         self.heads = nn.ModuleList(heads)
@@ -63,117 +55,109 @@ class Network(nn.Module):
     def _heads(self) -> Iterator[Head]:
         return (head for head in self.heads if isinstance(head, Head))
 
-    def loss(self, batch: WordBatch, answers: Sequence[Tensor | None], noise: Noise) -> Tensor:
+    def loss(self, batch: Batch, answers: Sequence[Tensor | None], noise: Noise) -> Tensor:
         """Return the sum of the heads' losses over all words. A head without answers rests."""
-        states = self.encoder(*noise(batch))
+        states = self.encoder.noisy(batch, noise).float()
         pairs = zip(self._heads(), answers, strict=True)
-        losses = [head.loss(states, batch.lengths, own) for head, own in pairs if own is not None]
+        with _in_float32(states):
+            losses = [
+                head.loss(states, batch.lengths, own) for head, own in pairs if own is not None
+            ]
         return torch.stack(losses).sum() if losses else states.sum() * 0
 
     @torch.no_grad()
-    def decode(self, batch: WordBatch) -> list[Tensor]:
+    def decode(self, batch: Batch) -> list[Tensor]:
         """Return each head's ``(batch, n, columns)`` answers."""
-        states = self.encoder(batch)
+        states = self.encoder(batch).float()
         is_padding = ~batch.is_word[..., None]
-        return [
-            head.decode(states, batch.lengths).masked_fill(is_padding, UNKNOWN)
-            for head in self._heads()
-        ]
+        with _in_float32(states):
+            answers = [head.decode(states, batch.lengths) for head in self._heads()]
+        return [own.masked_fill(is_padding, UNKNOWN) for own in answers]
 
 
-class FineTuning:
-    """Trains the network in place, on the annotated sentences."""
+def _in_float32(states: Tensor) -> torch.autocast:
+    """Scores that are summed over trees and chains need more digits than bfloat16 has."""
+    return torch.autocast(states.device.type, enabled=False)
+
+
+class FineTuning(Stage):
+    """Trains the network in place. ``score`` gives its dev score, which only a plateau needs."""
 
     name = "fine-tuning"
-
-    def __init__(self, network: Network, gold: Gold, settings: FineTuningSettings) -> None:
-        self.network = network.train()
-        self.gold = gold
-        self.settings = settings
-        self.device = network.encoder.device
-        set_dropout(network, settings.dropout)
-        self.noise = settings.noise
-        self.optimizer = Optimizer(
-            {network: 1.0}, weight_decay=settings.weight_decay, muon=settings.muon
-        )
-
-    @property
-    def modules(self) -> Mapping[str, nn.Module]:
-        return {"network": self.network}
-
-    def shards(self, seed: int) -> Iterator[np.ndarray]:
-        lengths, words = self.gold.words.text.lengths, self.settings.batch_words // SHARDS
-        return mixed_stream(lengths, self.gold.corpus_sizes or [len(lengths)], words, seed)
-
-    def loss(self, shard: np.ndarray) -> tuple[Tensor, int]:
-        places, is_word = self.gold.words.text.places(shard)
-        padded = (np.where(is_word[..., None], own[places], UNKNOWN) for own in self.gold.answers)
-        answers = [
-            torch.from_numpy(own).to(self.device) if (own != UNKNOWN).any() else None
-            for own in padded
-        ]
-        batch = self.gold.words.batch(shard).to(self.device)
-        # Dividing by the nominal size gives a word the same weight in every batch.
-        loss = self.network.loss(batch, answers, self.noise)
-        return loss * (SHARDS / self.settings.batch_words), int(is_word.sum())
-
-    def prepare_step(self, step: int) -> None:
-        """Raise dropout and noise with the epochs: they slow a short run, and save a long one."""
-        epochs = step * self.settings.batch_words / len(self.gold.words.text.tokens)
-        strength = float(np.interp(epochs, (0, _EPOCHS_TO_FULL_NOISE), (_FIRST_NOISE, 1)))
-        set_dropout(self.network, strength * self.settings.dropout)
-        self.noise = Noise(*(strength * prob for prob in astuple(self.settings.noise)))
-
-
-class SelfTraining:
-    """Goes on with fine-tuning, while the network also learns from raw sentences.
-
-    A running average of its weights annotates them as they are, and the network must give
-    the same answers from a noisy copy (Tarvainen and Valpola 2017, Clark et al. 2018).
-    What a word tells the teacher, the network so learns to tell from the word's context.
-    """
-
-    name = "self-training"
+    settings: FineTuningSettings
 
     def __init__(
         self,
         network: Network,
         gold: Gold,
-        raw: EncodedText,
-        settings: SelfTrainingSettings,
-        weights: np.ndarray | None = None,
+        settings: FineTuningSettings,
+        score: Callable[[], float] | None = None,
     ) -> None:
-        lexicon = network.encoder.lexicon
-        # Moving the copy, even in place, packs its LSTMs' weights again for cuDNN.
-        self.teacher = deepcopy(network, {id(lexicon): lexicon}).to(network.encoder.device).eval()
-        self.supervised = FineTuning(network, gold, settings)
-        self.network = network
-        self.raw = raw
-        self.settings = settings
-        self.weights = weights
-        self.device = self.supervised.device
-        self.optimizer = self.supervised.optimizer
+        super().__init__(network.encoder, settings)
+        self.network = network.train()
+        self.gold = gold
+        self.score = score
+        text = gold.words.text
+        self.step_words = settings.step_words(len(text.tokens) / len(text))
+        self.epoch_steps = max(1, round(len(text.tokens) / self.step_words))
+        set_dropout(network, settings.dropout)
+        self.noise = settings.noise
+        borrowed = network.encoder.borrowed
+        shares: dict[nn.Module, float] = (
+            {} if borrowed is None else {borrowed: settings.borrowed_share}
+        )
+        self.optimizer = Optimizer(shares | {network: 1.0}, settings, borrowed)
+        self.plateau = Plateau(settings.plateau, network) if settings.plateau and score else None
 
     @property
-    def modules(self) -> Mapping[str, nn.Module]:
-        return {"network": self.network, "teacher": self.teacher}
+    def parts(self) -> Mapping[str, Stateful]:
+        return {"network": self.network, **({"plateau": self.plateau} if self.plateau else {})}
 
-    def shards(self, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        shard_words = self.settings.raw_words // SHARDS
-        raw = batch_stream(self.raw.text.lengths, shard_words, seed + 1, self.weights)
-        return zip(self.supervised.shards(seed), raw, strict=True)
+    def shards(self, seed: int, per_step: int, steps_done: int) -> Iterator[np.ndarray]:
+        lengths, sizes = self.gold.words.text.lengths, self.gold.corpus_sizes
+        stream = mixed_stream(
+            lengths, sizes or [len(lengths)], self.settings.shard_size(per_step), seed
+        )
+        return islice(stream, per_step * steps_done, None)
 
-    def loss(self, shard: tuple[np.ndarray, np.ndarray]) -> tuple[Tensor, int]:
-        gold_loss, gold_words = self.supervised.loss(shard[0])
-        batch = self.raw.batch(shard[1]).to(self.device)
-        raw_loss = self.network.loss(batch, self.teacher.decode(batch), self.settings.noise)
-        raw_words = int(self.raw.text.lengths[shard[1]].sum())
-        return gold_loss + raw_loss * (SHARDS / self.settings.raw_words), gold_words + raw_words
+    def loss(self, shard: np.ndarray) -> tuple[Tensor, int]:
+        device = self.encoder.device
+        places, is_word = self.gold.words.text.places(shard)
+        padded = (np.where(is_word[..., None], own[places], UNKNOWN) for own in self.gold.answers)
+        answers = [
+            moved(torch.from_numpy(own), device) if (own != UNKNOWN).any() else None
+            for own in padded
+        ]
+        loss = self.network.loss(self.gold.words.batch(shard).to(device), answers, self.noise)
+        # Dividing by the nominal size gives a word the same weight in every batch.
+        return loss * (self.settings.shards / self.step_words), int(is_word.sum())
 
-    @torch.no_grad()
     def prepare_step(self, step: int) -> None:
-        for average, weight in zip(
-            self.teacher.parameters(), self.network.parameters(), strict=True
-        ):
-            if weight.requires_grad:
-                average.lerp_(weight, self.settings.teacher_rate)
+        """Raise dropout and noise with the epochs: they slow a short run, and save a long one."""
+        if self.settings.grows_noise:
+            epochs = step * self.step_words / len(self.gold.words.text.tokens)
+            strength = float(np.interp(epochs, (0, _EPOCHS_TO_FULL_NOISE), (_FIRST_NOISE, 1)))
+            set_dropout(self.network, strength * self.settings.dropout)
+            self.noise = Noise(*(strength * prob for prob in astuple(self.settings.noise)))
+
+    def rate(self, step: int, progress: float) -> float:
+        if self.plateau:
+            return self.settings.learn_rate * self.plateau.factor(step)
+        return self.settings.rate_at(progress)
+
+    def finish_step(self, steps_done: int) -> bool:
+        if not (self.plateau and self.score) or steps_done % self.epoch_steps:
+            return False
+        self.network.eval()
+        score = self.score()
+        self.network.train()
+        return self.plateau.note(score)
+
+    def measure(self) -> dict[str, float]:
+        is_scored = self.plateau and self.plateau.best_weights
+        return {"dev_score": self.plateau.last_score} if self.plateau and is_scored else {}
+
+    def keep_best(self) -> None:
+        """Under a plateau, go back to the best epoch."""
+        if self.plateau and self.plateau.best_weights:
+            self.network.load_state_dict(self.plateau.best_weights)

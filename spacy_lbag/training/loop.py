@@ -1,77 +1,34 @@
-"""The loop that every stage of training runs: shards, schedule, progress, checkpoints."""
+"""The loop that every stage of training runs: schedule, progress, log, checkpoints, signals."""
 
 import logging
+import math
 import sys
 import time
-import zlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ..errors import InputError
-from ..nn.randomness import seeded
+from ..errors import Interrupted
 from .budget import Budget
-from .checkpoints import Checkpoints, Position, Stateful
-from .optimizer import Optimizer
-from .workers import SHARDS, workers
+from .checkpoints import Checkpoints, Position
+from .signals import deferred_signals
+from .stage import Stage
+from .step import seed_for, set_gradients, shards_per_step
+from .team import Team
+from .workers import workers
 
 logger = logging.getLogger(__name__)
 
 _CHECKPOINT_SECONDS = 60.0
+# A large model is saved less often, so that saving takes at most this share of the time.
+_SAVING_SHARE = 0.03
 _LOSS_SMOOTHING = 0.02
-
-
-@dataclass(frozen=True)
-class StageSettings:
-    """The rate rises over the first ``warmup`` of a stage, and falls over the last ``decay``."""
-
-    learn_rate: float
-    batch_words: int
-    warmup: float
-    decay: float
-    weight_decay: float
-    dropout: float
-    muon: bool
-
-    def __post_init__(self) -> None:
-        if self.learn_rate <= 0 or self.batch_words < SHARDS:
-            raise InputError(f"learn_rate must be positive, and batch_words at least {SHARDS}")
-        if not (0 <= self.warmup <= 1 and 0 <= self.decay <= 1 and 0 <= self.dropout < 1):
-            raise InputError("warmup, decay and dropout must lie between 0 and 1")
-
-    def rate_at(self, progress: float) -> float:
-        rising = 0.05 + progress / self.warmup if self.warmup else 1.0
-        falling = (1 - progress) / self.decay if self.decay else 1.0
-        return self.learn_rate * max(0.0, min(1.0, rising, falling))
-
-
-class Stage(Protocol):
-    """One kind of training."""
-
-    name: str
-    optimizer: Optimizer
-    device: torch.device
-
-    @property
-    def settings(self) -> StageSettings: ...
-
-    @property
-    def modules(self) -> Mapping[str, Stateful]:
-        """What a checkpoint must hold, beside the optimizer."""
-
-    def shards(self, seed: int) -> Iterator[Any]:
-        """Yield, without end, descriptions of the data for one shard each."""
-
-    def loss(self, shard: Any) -> tuple[Tensor, int]:
-        """Return a shard's loss and its number of words. Called from several threads."""
-
-    def prepare_step(self, step: int) -> None:
-        """Get ready for the step with this number, counted from 0."""
+_LOG_ENTRIES = 20
+_MOST_STEPS_BETWEEN_ENTRIES = 1000
+_SECONDS_BETWEEN_READINGS = 2.0
 
 
 @dataclass(frozen=True)
@@ -81,75 +38,122 @@ class Run:
     budget: Budget
     seed: int
     checkpoints: Checkpoints
+    team: Team = field(default_factory=Team)
 
     def train(self, stage: Stage, share: float = 1.0, max_steps: int | None = None) -> Position:
         """Train on a share of the remaining budget, or for ``max_steps`` if that ends sooner.
 
         The schedule is fitted to whichever does. At least one step is taken.
         """
-        parts = {**stage.modules, "optimizer": stage.optimizer}
-        position = self.checkpoints.restore(stage.name, parts)
-        if position is None:
-            position = Position(self.budget.spent, self.budget.mark(share), self.budget.spent)
-        else:
-            logger.info("Resuming %s after step %d", stage.name, position.steps)
-            self.budget.catch_up(position.spent)
-        # Data and noise depend only on the seed and the step, so no random state is saved.
-        shards = islice(stage.shards(self._seed(stage.name)), SHARDS * position.steps, None)
-
-        def learn(job: tuple[int, Any]) -> tuple[Tensor, int]:
-            with seeded(self._seed(stage.name, position.steps, job[0]), stage.device):
-                loss, words = stage.loss(job[1])
-            (loss / SHARDS).backward()
-            return loss.detach(), words
-
-        saved_at = stepped_at = time.monotonic()
-        with workers(stage.device) as map_jobs, _progress_bar(stage.name) as bar:
+        team, parts = self.team, {**stage.parts, "optimizer": stage.optimizer}
+        position = self._start(stage, share, parts)
+        per_step = shards_per_step(stage, team)
+        shards = stage.shards(seed_for(self.seed, stage.name), per_step, position.steps)
+        losses: list[Tensor] = []
+        read_at = stepped_at = time.monotonic()
+        due_at = stepped_at + _CHECKPOINT_SECONDS
+        with (
+            deferred_signals() as signals,
+            workers(stage.encoder) as map_jobs,
+            _progress_bar(stage.name, _progress(position, max_steps), team) as bar,
+        ):
             while not position.is_finished:
                 stage.prepare_step(position.steps)
-                rate = stage.settings.rate_at(_progress(position, max_steps))
-                results = list(map_jobs(learn, enumerate(islice(shards, SHARDS))))
+                before = _progress(position, max_steps)
+                rate = stage.rate(position.steps, before)
+                # Noise depends only on the seed and the step, which is thus all the random state.
+                seed = seed_for(self.seed, stage.name, position.steps)
+                batch = list(islice(shards, per_step))
+                loss, words = set_gradients(stage, batch, seed, team, map_jobs)
                 stage.optimizer.step(rate, map_jobs)
+                losses.append(loss)
                 self.budget.count_step()
+                position.steps += 1
+                is_done = stage.finish_step(position.steps)
+
+                # All follow the leader's clock, and all stop if any was told to.
                 now = time.monotonic()
-                self._advance(position, results, now - stepped_at)
-                stepped_at = now
-                position.is_finished = _progress(position, max_steps) >= 1
-                if position.is_finished or now - saved_at > _CHECKPOINT_SECONDS:
-                    self.checkpoints.save(stage.name, position, parts)
-                    saved_at = now
-                speed = position.words / position.seconds
-                bar.set_postfix_str(
-                    f"loss {position.loss:.3f}, {speed:,.0f} words/s", refresh=False
+                position.spent, is_due, all_words, stop = team.total(
+                    team.is_leader * self.budget.spent, now > due_at, words, max(signals, default=0)
                 )
-                bar.update(_progress(position, max_steps) - bar.n)
+                position.words += int(all_words)
+                position.seconds += now - stepped_at
+                stepped_at, progress = now, _progress(position, max_steps)
+                position.is_finished = is_done or progress >= 1
+                is_saved = position.is_finished or is_due or stop
+                is_logged = (
+                    position.is_finished
+                    or int(progress * _LOG_ENTRIES) > int(before * _LOG_ENTRIES)
+                    or position.steps % _MOST_STEPS_BETWEEN_ENTRIES == 0
+                )
+                # Reading a loss makes the host wait for a GPU, so it is seldom done.
+                if (
+                    is_saved
+                    or is_logged
+                    or now - read_at > _SECONDS_BETWEEN_READINGS
+                    or len(losses) == position.steps
+                ):
+                    stage.optimizer.require_finite()
+                    _take_losses(position, losses)
+                    read_at = now
+                if is_logged:
+                    position.figures = team.led(lambda rate=rate: self._log(stage, position, rate))  # type: ignore[misc]
+                if is_saved:
+                    began = time.monotonic()
+                    team.led(lambda: self.checkpoints.save(stage.name, position, parts))
+                    due_at = now + max(
+                        _CHECKPOINT_SECONDS, (time.monotonic() - began) / _SAVING_SHARE
+                    )
+                bar.set_postfix_str(_summary(position), refresh=False)
+                bar.update(progress - bar.n)
+                if stop:
+                    raise Interrupted(
+                        max(signals, default=0), self.checkpoints.folder, position.steps
+                    )
         return position
 
-    def _advance(
-        self, position: Position, results: list[tuple[Tensor, int]], seconds: float
-    ) -> None:
-        position.steps += 1
-        position.spent = self.budget.spent
-        position.seconds += seconds
-        position.words += sum(words for _, words in results)
-        loss = float(sum(loss for loss, _ in results)) / SHARDS
-        position.loss += (loss - position.loss) * max(_LOSS_SMOOTHING, 1 / position.steps)
+    def _start(self, stage: Stage, share: float, parts: dict) -> Position:
+        position = self.checkpoints.restore(stage.name, parts)
+        if position is not None:
+            logger.info("Resuming %s after step %d", stage.name, position.steps)
+            self.budget.catch_up(position.spent)
+            return position
+        self.team.follow(stage.optimizer.parameters)
+        spent, end = self.team.led(lambda: (self.budget.spent, self.budget.mark(share)))
+        return Position(spent, end, spent)
 
-    def _seed(self, *place: object) -> int:
-        return zlib.crc32(repr((self.seed, *place)).encode())
+    def _log(self, stage: Stage, position: Position, rate: float) -> dict[str, float]:
+        figures = stage.measure()
+        entry = {"stage": stage.name, "step": position.steps, "words": position.words}
+        entry |= {"seconds": round(position.seconds, 2), "learn_rate": rate, "loss": position.loss}
+        self.checkpoints.log(entry | figures)
+        return figures
+
+
+def _take_losses(position: Position, losses: list[Tensor]) -> None:
+    for step, loss in enumerate(torch.stack(losses).tolist(), position.steps - len(losses) + 1):
+        position.loss += (loss - position.loss) * max(_LOSS_SMOOTHING, 1 / step)
+    losses.clear()
 
 
 def _progress(position: Position, max_steps: int | None) -> float:
     by_budget = (position.spent - position.start) / max(position.end - position.start, 1e-9)
-    return min(1.0, max(by_budget, position.steps / max_steps if max_steps else 0.0))
+    return min(1.0, max(by_budget, position.steps / (max_steps or math.inf)))
 
 
-def _progress_bar(name: str) -> tqdm:
+def _summary(position: Position) -> str:
+    held_out = position.figures.get("held_out_loss")
+    loss = f"loss {position.loss:.3f}" + ("" if held_out is None else f", held out {held_out:.3f}")
+    return f"{loss}, {position.words / max(position.seconds, 1e-9):,.0f} words/s"
+
+
+def _progress_bar(name: str, done: float, team: Team) -> tqdm:
     return tqdm(
         total=1.0,
+        initial=done,
         desc=name.capitalize(),
         bar_format="{desc}: {percentage:3.0f}%|{bar:20}| {elapsed}<{remaining}{postfix}",
-        disable=not logger.isEnabledFor(logging.INFO),
+        disable=not (team.is_leader and logger.isEnabledFor(logging.INFO)),
         mininterval=0.5 if sys.stderr.isatty() else 30.0,
         maxinterval=60.0,
         miniters=0,

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
-from .workers import Map
+from .workers import Map, has_bfloat16
 
 _MOMENTUM = 0.9
 _MATRICES_AT_ONCE = 4
@@ -16,23 +17,26 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NEWTON_SCHULZ_STEPS = 4
 # Layers that read or write a small set of symbols do better with Adam.
 _SMALLEST_HIDDEN_SIDE = 32
+_SMALLEST_SIDE_FOR_BFLOAT16 = 256
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Move the singular values of ``(count, rows, columns)`` matrices close to 1.
 
-    ``torch.optim.Muon`` does this in bfloat16, one matrix at a time, which takes longer
+    ``torch.optim.Muon`` always does this in bfloat16, one matrix at a time, which takes longer
     than the whole training step on a processor without bfloat16 instructions.
     """
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalise(matrices.mT).mT
     linear, cubic, quintic = _NEWTON_SCHULZ
     result = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    if result.is_cuda or (has_bfloat16() and len(result[0]) >= _SMALLEST_SIDE_FOR_BFLOAT16):
+        result = result.bfloat16()
     for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = result @ result.mT
         polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
         result = torch.baddbmm(result, polynomial, result, beta=linear)
-    return result
+    return result.to(matrices.dtype)
 
 
 class Muon(torch.optim.Optimizer):
@@ -61,36 +65,69 @@ class Muon(torch.optim.Optimizer):
         return matrix.grad + _MOMENTUM * state["momentum"].mul_(_MOMENTUM).add_(matrix.grad)
 
 
+@dataclass(frozen=True, kw_only=True)
+class OptimizerSettings:
+    weight_decay: float = 0.0
+    muon: bool = True
+    betas: tuple[float, float] = (0.9, 0.98)
+    epsilon: float = 1e-8
+    max_gradient_norm: float = 1.0
+
+    def __post_init__(self) -> None:
+        if (
+            not all(0 <= beta < 1 for beta in self.betas)
+            or min(self.epsilon, self.max_gradient_norm) <= 0
+        ):
+            raise InputError("betas must lie in [0, 1), and epsilon and max_gradient_norm above 0")
+
+
 class Optimizer:
-    """Steps the trainable parameters of several modules, each at its own share of the rate."""
+    """Steps the trainable parameters of several modules, each at its own share of the rate.
+
+    A ``borrowed`` module, pre-trained with Adam by others, stays with Adam. A parameter of several
+    modules goes with the first.
+    """
 
     def __init__(
         self,
         rate_shares: Mapping[nn.Module, float],
-        *,
-        weight_decay: float,
-        muon: bool = True,
-        max_gradient_norm: float = 1.0,
+        settings: OptimizerSettings,
+        borrowed: nn.Module | None = None,
     ) -> None:
-        self.max_gradient_norm = max_gradient_norm
+        self.settings = settings
         self.parameters: list[Tensor] = []
         # Many small optimizers, so that several threads can share a step's work.
         self.optimizers: list[torch.optim.Optimizer] = []
+        self._norms: Tensor | None = None
         for module, share in rate_shares.items():
-            trainable = [parameter for parameter in module.parameters() if parameter.requires_grad]
+            taken = set(self.parameters)
+            trainable: list[Tensor] = [
+                each for each in module.parameters() if each.requires_grad and each not in taken
+            ]
             self.parameters += trainable
             hidden = set(_hidden_matrices(module))
-            others = [parameter for parameter in trainable if parameter not in hidden]
-            self.optimizers.append(_adam({"params": others, "share": share, "weight_decay": 0.0}))
+            if others := [parameter for parameter in trainable if parameter not in hidden]:
+                self.optimizers.append(self._adam(others, share, 0.0))
             by_shape = defaultdict(list)
             for parameter in trainable:
                 if parameter in hidden:
                     by_shape[parameter.shape].append(parameter)
             for matrices in by_shape.values():
-                for first in range(0, len(matrices), _MATRICES_AT_ONCE):
-                    some = matrices[first : first + _MATRICES_AT_ONCE]
-                    group = {"params": some, "share": share, "weight_decay": weight_decay}
-                    self.optimizers.append(Muon(group) if muon else _adam(group))
+                # A GPU wants few, large jobs.
+                at_once = _MATRICES_AT_ONCE if matrices[0].is_cpu else len(matrices)
+                for first in range(0, len(matrices), at_once):
+                    arguments = matrices[first : first + at_once], share, settings.weight_decay
+                    has_muon = settings.muon and module is not borrowed
+                    self.optimizers.append(
+                        Muon(_group(*arguments)) if has_muon else self._adam(*arguments)
+                    )
+
+    def _adam(self, parameters: list[Tensor], share: float, decay: float) -> torch.optim.Optimizer:
+        group, settings = _group(parameters, share, decay), self.settings
+        is_fused = not parameters[0].is_meta
+        return torch.optim.AdamW(
+            [group], betas=settings.betas, eps=settings.epsilon, fused=is_fused
+        )
 
     def step(self, rate: float, map_jobs: Map = map) -> None:
         """Apply the accumulated gradients, then clear them."""
@@ -101,9 +138,17 @@ class Optimizer:
             optimizer.step()
             optimizer.zero_grad()
 
-        if not nn.utils.clip_grad_norm_(self.parameters, self.max_gradient_norm).isfinite():
-            raise InputError("training diverged: a gradient is not finite; lower learn_rate")
+        norm = nn.utils.clip_grad_norm_(self.parameters, self.settings.max_gradient_norm)
+        self._norms = norm if self._norms is None else self._norms + norm
+        if norm.is_cpu:
+            self.require_finite()
         list(map_jobs(step_one, self.optimizers))
+
+    def require_finite(self) -> None:
+        """Raise if any step has diverged. On a GPU this waits, so the caller chooses when."""
+        norms, self._norms = self._norms, None
+        if norms is not None and not norms.isfinite():
+            raise InputError("training diverged: a gradient is not finite; lower learn_rate")
 
     def state_dict(self) -> dict[str, Tensor]:
         """Return the moments, flat, for a checkpoint."""
@@ -123,8 +168,8 @@ class Optimizer:
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
 
 
-def _adam(group: dict) -> torch.optim.Optimizer:
-    return torch.optim.AdamW([group], betas=(0.9, 0.98), fused=True)
+def _group(parameters: list[Tensor], share: float, weight_decay: float) -> dict:
+    return {"params": parameters, "share": share, "weight_decay": weight_decay}
 
 
 def _hidden_matrices(module: nn.Module) -> Iterable[Tensor]:

@@ -1,6 +1,8 @@
 """Endless, reproducible streams of batches."""
 
+import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,28 +14,33 @@ _SMOOTHING = 3.0
 _MOST_DEVIATIONS = 2.5
 
 
-def batch_stream(
-    lengths: np.ndarray, batch_words: int, seed: int, weights: np.ndarray | None = None
-) -> Iterator[np.ndarray]:
-    """Yield the sentence numbers of batches of like length, in random order.
+class ShardSize(NamedTuple):
+    words: int  # padding included
+    sentences: int | None = None  # in place of the words
 
-    Without ``weights`` every sentence comes once an epoch; with them, in proportion.
-    """
+    def cut(
+        self, drawn: np.ndarray, lengths: np.ndarray, random: np.random.Generator
+    ) -> list[np.ndarray]:
+        """Group the drawn sentence numbers by length, and return the groups in random order."""
+        if self.sentences:
+            order = np.argsort(lengths[drawn], kind="stable")
+            groups = np.array_split(order, math.ceil(len(order) / self.sentences))
+        else:
+            groups = batch_by_length(lengths[drawn], self.words)
+        return [drawn[groups[index]] for index in random.permutation(len(groups))]
+
+
+def batch_stream(lengths: np.ndarray, size: ShardSize, seed: int) -> Iterator[np.ndarray]:
+    """Yield the sentence numbers of batches of like length. Every sentence comes once an epoch."""
     random = np.random.default_rng(seed)
     while True:
-        if weights is None:
-            order = random.permutation(len(lengths))
-        else:
-            order = random.choice(len(lengths), min(len(lengths), _POOL_SENTENCES), p=weights)
+        order = random.permutation(len(lengths))
         for first in range(0, len(order), _POOL_SENTENCES):
-            pool = order[first : first + _POOL_SENTENCES]
-            batches = batch_by_length(lengths[pool], batch_words)
-            for index in random.permutation(len(batches)):
-                yield pool[batches[index]]
+            yield from size.cut(order[first : first + _POOL_SENTENCES], lengths, random)
 
 
 def mixed_stream(
-    lengths: np.ndarray, corpus_sizes: Sequence[int], batch_words: int, seed: int
+    lengths: np.ndarray, corpus_sizes: Sequence[int], size: ShardSize, seed: int
 ) -> Iterator[np.ndarray]:
     """Yield batches from one corpus each, where the corpora's sentences follow one another.
 
@@ -41,7 +48,7 @@ def mixed_stream(
     """
     firsts = np.cumsum(corpus_sizes) - corpus_sizes
     corpora = np.split(lengths, firsts[1:])
-    streams = [batch_stream(own, batch_words, seed) for own in corpora]
+    streams = [batch_stream(own, size, seed) for own in corpora]
     shares, counts = np.sqrt([own.sum() for own in corpora]), np.zeros(len(corpora))
     while True:
         turn = (counts / shares).argmin()
@@ -56,7 +63,7 @@ def likeness_weights(text: IndexedText, sample: IndexedText, strength: float) ->
     the text (Moore and Lewis 2010). Each standard deviation of that score multiplies its
     weight by ``exp(strength)``, up to a limit.
     """
-    in_sample = dict(zip(sample.forms, np.bincount(sample.tokens).tolist(), strict=True))
+    in_sample = sample.counts()
     observed = np.array([in_sample.get(form, 0) for form in text.forms])
     expected = np.bincount(text.tokens) * (len(sample.tokens) / len(text.tokens))
     ratios = np.log((observed + _SMOOTHING) / (expected + _SMOOTHING)).astype(np.float32)

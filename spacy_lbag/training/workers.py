@@ -3,29 +3,29 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
 
-SHARDS = 2
-"""Each step's batch is cut in this many shards, whose gradients are added.
+from ..nn.base_encoder import BaseEncoder
 
-The shards finish in any order. With two, that cannot change the sum, since
-floating-point addition is commutative though not associative.
-"""
+THREADS = 2
+"""This many shards are worked on at once, each with its share of PyTorch's threads."""
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 @contextmanager
-def workers(device: torch.device) -> Iterator[Map]:
+def workers(encoder: BaseEncoder) -> Iterator[Map]:
     """Yield a ``map`` that runs the shards side by side, each on its share of the threads."""
-    if device.type != "cpu" or torch.get_num_threads() < SHARDS:
+    is_alone = encoder.device.type != "cpu" or encoder.uses_shared_randomness
+    if is_alone or torch.get_num_threads() < THREADS:
         yield map
         return
     with (
         shard_threads() as threads,
-        ThreadPoolExecutor(SHARDS, initializer=_start_worker, initargs=(threads,)) as pool,
+        ThreadPoolExecutor(THREADS, initializer=_start_worker, initargs=(threads,)) as pool,
     ):
         yield pool.map
 
@@ -38,7 +38,7 @@ def shard_threads() -> Iterator[int]:
     makes small operations some ten times slower.
     """
     threads = torch.get_num_threads()
-    torch.set_num_threads(max(1, threads // SHARDS))
+    torch.set_num_threads(max(1, threads // THREADS))
     try:
         yield torch.get_num_threads()
     finally:
@@ -49,3 +49,10 @@ def _start_worker(threads: int) -> None:
     torch.set_num_threads(threads)
     # Gradients of confident predictions underflow, and denormal numbers are slow.
     torch.set_flush_denormal(True)
+
+
+@cache
+def has_bfloat16() -> bool:
+    """Say whether the processor multiplies in bfloat16 itself."""
+    checks = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
+    return any(getattr(torch.cpu, check, bool)() for check in checks)

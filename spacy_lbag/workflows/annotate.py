@@ -1,6 +1,7 @@
 """Running a pipeline over a file."""
 
 import heapq
+import logging
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -24,7 +25,9 @@ from ..pipeline import Parser
 from ..pipeline.head import HeadPipe
 from .confidence import doubt, with_notes
 from .device import use_device
-from .prediction import Request, Version, parser_of, predict, predict_on_words
+from .prediction import Request, Version, parser_of, predict, predict_on_words, tag_input
+
+logger = logging.getLogger(__name__)
 
 # Each name in --columns, with its attribute of a word and the probabilities that describe it.
 _COLUMNS: dict[str, tuple[str, list[str]]] = {
@@ -101,6 +104,12 @@ def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None
         if "ner" not in options.columns or options.nbest:
             raise InputError("a NER file can hold entities only, and no tags or trees", path, 1)
         options = replace(options, columns=["ner"])
+    if source := tag_input(nlp):
+        logger.info("POS input: %s", source)
+        if source == "gold":
+            if file.kind != "treebank":
+                raise InputError("this pipeline reads gold tags, so it needs CoNLL-U", path, 1)
+            options = replace(options, columns=set(options.columns) - {"upos"})
     has_probabilities = options.confidence or bool(options.least_sure)
     request = Request(options.nbest, options.decoder == "greedy", has_probabilities)
     with _configured(nlp, options, request):

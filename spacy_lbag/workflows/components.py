@@ -11,17 +11,17 @@ from spacy.pipeline.tok2vec import Tok2VecListener
 from ..adapters.tokenizer import Tokenizer
 from ..corpus.sentence import Sentence
 from ..errors import InputError
+from ..lexical.tags import jackknifed_tags
 from ..models.heads import start_head
-from ..nn.encoder import Encoder
+from ..nn.base_encoder import BaseEncoder, Encoded
 from ..nn.heads import Head
-from ..nn.text import IndexedText
-from ..pipeline import SharedEncoder
+from ..pipeline import SharedEncoder, Tagger
 from ..pipeline.head import HeadPipe
 from ..pipeline.lexical import LexicalPipe
 from ..pipeline.stock import StockTagger, is_stock_tagger
 from ..training.fine_tuning import Gold, Network
 from ..training.tasks import answers_of, words_of
-from ..training.workers import SHARDS
+from ..training.workers import THREADS
 from .training_data import TrainingData
 
 logger = logging.getLogger(__name__)
@@ -43,11 +43,32 @@ def pipeline_for(data: TrainingData) -> list[str]:
     return [*names, "ner"] if "entities" in data.train else names
 
 
+def arrange_tag_input(nlp: Language, source: str) -> None:
+    """An encoder that reads tags has no tagger to serve. Predicted ones need a tagger before it."""
+    for name, pipe in nlp.pipeline:
+        # spaCy's morphologizer would clear the tags.
+        if isinstance(pipe, Tagger) or is_stock_tagger(pipe):
+            nlp.remove_pipe(name)
+    encoder = next(name for name, pipe in nlp.pipeline if isinstance(pipe, SharedEncoder))
+    if source == "predicted":
+        nlp.add_pipe("lbag_window_tagger", "tagger", before=encoder)
+
+
+def input_tags(sentences: Sequence[Sentence], source: str, path: Path) -> list[str | None]:
+    """Return the tags that such an encoder is trained on."""
+    if not all(any(word.upos for word in sentence.words) for sentence in sentences):
+        raise InputError("the encoder reads tags, but some training sentence has no UPOS", path)
+    if source == "gold":
+        return [word.upos for word in words_of(sentences)]
+    logger.info("Tagging the training data, a tenth at a time")
+    return list(jackknifed_tags(sentences))
+
+
 def learn_segments_and_lemmas(nlp: Language, sentences: Sequence[Sentence]) -> None:
     """Train all that needs no encoder, side by side."""
     assert isinstance(nlp.tokenizer, Tokenizer)
     pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, LexicalPipe)]
-    with ThreadPoolExecutor(SHARDS) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         jobs = [pool.submit(nlp.tokenizer.learn, sentences)]
         jobs += [pool.submit(pipe.learn, sentences, nlp) for pipe in pipes]
     for job in jobs:
@@ -77,11 +98,11 @@ class Listeners:
             raise InputError("the file has no annotation that the pipeline could learn", path, 1)
 
     def start(
-        self, encoder: Encoder, corpora: Sequence[Sequence[Sentence]], text: IndexedText
+        self, encoder: BaseEncoder, corpora: Sequence[Sequence[Sentence]], words: Encoded
     ) -> tuple[Network, Gold]:
-        """Return one network that trains the components in place. ``text`` is the corpora's."""
+        """Return one network that trains the components in place. ``words`` are the corpora's."""
         sentences = [sentence for corpus in corpora for sentence in corpus]
-        width = encoder.sizes.width
+        width = encoder.width
         heads: list[Head] = []
         for _, pipe in self._nlp.pipeline:
             if isinstance(pipe, SharedEncoder):
@@ -98,7 +119,7 @@ class Listeners:
             answers_of(learner.task, head.labels, sentences)
             for learner, head in zip(self._labels, heads, strict=True)
         ]
-        gold = Gold(encoder.lexicon.encode(text), answers, [len(corpus) for corpus in corpora])
+        gold = Gold(words, answers, [len(corpus) for corpus in corpora])
         return Network(encoder, heads), gold
 
     def hand_over(self) -> None:

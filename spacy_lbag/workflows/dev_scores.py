@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..evaluation.alignment import Annotation
 from ..evaluation.scores import score_entities, score_trees
 from ..lexical.treebank import shows_spacing
+from ..pipeline.tagger import tag_columns
 from ..training.tasks import words_of
 from ..training.workers import shard_threads
 from .prediction import annotate_sentences
@@ -42,12 +43,17 @@ SPACY_NAMES = {
 class DevScorer:
     """Gives the scores for which both the training and the dev data have the annotation."""
 
-    def __init__(self, data: TrainingData) -> None:
+    def __init__(self, data: TrainingData, nlp: Language) -> None:
+        unpredicted = {"upos", "xpos", "features"} - tag_columns(nlp, nlp.pipe_names)
         self._dev = data.dev
         self._names: dict[Kind, list[str]] = {}
         for kind, path in data.dev_paths.items():
             learned, scored = (
-                [name for name in _SCORES[kind] if _has(own[kind], name)]
+                [
+                    name
+                    for name in _SCORES[kind]
+                    if name not in unpredicted and _has(own[kind], name)
+                ]
                 for own in (data.train, data.dev)
             )
             if not set(learned) & set(scored) - {"lemma"}:

@@ -4,15 +4,27 @@ import spacy
 import torch
 
 from ..errors import InputError
+from ..training.team import local_rank
+
+
+def torch_device(gpu_id: int) -> torch.device:
+    """Select a GPU, or the CPU for -1. Under ``torchrun`` each process takes the next GPU."""
+    if gpu_id < 0:
+        return torch.device("cpu")
+    index = gpu_id + local_rank()
+    if index >= torch.cuda.device_count():
+        raise InputError(
+            f"--gpu-id {gpu_id}: PyTorch {torch.__version__} sees no GPU number {index}"
+        )
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
 
 
 def use_device(gpu_id: int) -> None:
-    """Select a GPU, or stay on the CPU for -1. Models built afterwards follow."""
-    if gpu_id >= 0:
-        if gpu_id >= torch.cuda.device_count():
-            raise InputError(f"--gpu-id {gpu_id}: PyTorch {torch.__version__} sees no such GPU")
+    """Make spaCy build its models on that device."""
+    if (device := torch_device(gpu_id)).type == "cuda":
         try:
-            spacy.require_gpu(gpu_id)
+            spacy.require_gpu(device.index)
         except (ValueError, RuntimeError) as error:
             raise InputError(
                 f"--gpu-id needs CuPy, from the cuda12x or cuda13x extra: {error}"

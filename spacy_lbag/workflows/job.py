@@ -1,46 +1,40 @@
-"""What ``train`` and ``pretrain`` share: options, budget, device, raw text, checkpoints."""
+"""What ``train`` and ``pretrain`` share: options, budget, the encoder's start, checkpoints."""
 
 import hashlib
 import logging
 import math
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from spacy.language import Language
 from thinc.api import Config, Model
 
-from ..adapters.segmenter import Segmenter
 from ..adapters.tokenizer import Tokenizer, has_rules
-from ..corpus.data_file import DataFile
-from ..corpus.raw import read_raw
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
-from ..models.encoder import load_pretrained, set_encoder, sizes_of
+from ..models.encoder import VECTORS_AND_ENCODER, load_pretrained, start_encoder
 from ..models.shim import shim_of
-from ..nn.encoder import Encoder
-from ..nn.lexicon import EncodedText
+from ..nn.base_encoder import BaseEncoder
 from ..nn.text import IndexedText
-from ..pipeline import Senter, SharedEncoder
+from ..pipeline import SharedEncoder
 from ..pretraining.count_vectors import start_from_counts
 from ..training.budget import Budget, TimeBudget
 from ..training.checkpoints import Checkpoints
 from ..training.loop import Run
-from .device import use_device
-from .recipe import load_config
+from ..training.team import Team
+from .recipe import Recipe, load_config
 
 logger = logging.getLogger(__name__)
 
-# Reading and counting this much takes a few seconds of each minute.
-_RAW_WORDS_PER_MINUTE = 2_000_000
-_MOST_RAW_WORDS = 50_000_000
 _SAVING_SECONDS = 1.5
+_WEIGHTS_SAVED_PER_SECOND = 15e6  # with the last checkpoint
 
 
 @dataclass(frozen=True)
@@ -61,6 +55,8 @@ class JobOptions:
     gpu_id: int = -1
     started: float = field(default_factory=time.monotonic)
     reading: Reading = DEFAULT_READING
+    vectors: Path | None = None
+    cache: Path | None = None
 
     def __post_init__(self) -> None:
         if self.steps is not None and self.minutes is not None:
@@ -72,8 +68,7 @@ class JobOptions:
 
 
 def start_job(options: JobOptions, defaults: Sequence[str], pipeline: Sequence[str]) -> Config:
-    """Choose the device, load the config and seed the random numbers."""
-    use_device(options.gpu_id)
+    """Load the config and seed the random numbers."""
     config = load_config(defaults, options.config, options.overrides, pipeline)
     if options.seed is not None:
         config["system"]["seed"] = options.seed
@@ -96,71 +91,84 @@ def encoder_layer(nlp: Language) -> Model:
     return encoders[0].model
 
 
-def load_given_encoder(nlp: Language, options: JobOptions) -> bool:
-    """Load the encoder that the options or the config name, and say whether they name one."""
-    layer = encoder_layer(nlp)
-    initialize = nlp.config.interpolate()["initialize"]
-    configured = (settings.get("path") for settings in initialize["components"].values())
-    path = next(filter(None, [options.encoder, *configured, initialize["init_tok2vec"]]), None)
-    if path is not None:
-        load_pretrained(layer, Path(path))
-    return path is not None
+def _initial(nlp: Language, name: str) -> Iterator[Any]:
+    """Yield what the config's ``[initialize]`` gives the components under this name."""
+    components = nlp.config.interpolate()["initialize"]["components"]
+    return filter(None, (settings.get(name) for settings in components.values()))
 
 
-def segmenter_of(nlp: Language) -> Segmenter:
-    """Return what cuts raw text as the pipeline does."""
-    assert isinstance(nlp.tokenizer, Tokenizer)
-    splitters = (pipe.chooser for _, pipe in nlp.pipeline if isinstance(pipe, Senter))
-    return Segmenter(nlp.tokenizer, next(splitters, None))
+def vectors_of(nlp: Language, options: JobOptions) -> Path | str | None:
+    return options.vectors or next(_initial(nlp, "vectors"), None)
 
 
-def index_raw(
-    segmenter: Segmenter,
-    files: Sequence[DataFile],
+def load_given_encoder(nlp: Language, options: JobOptions) -> BaseEncoder | None:
+    """Load and return the encoder that the options or the config name, if they name one."""
+    layer, stock = encoder_layer(nlp), nlp.config.interpolate()["initialize"]["init_tok2vec"]
+    if (path := options.encoder or next(_initial(nlp, "path"), stock)) is None:
+        return None
+    if vectors_of(nlp, options):
+        raise InputError(VECTORS_AND_ENCODER)
+    load_pretrained(layer, path)
+    return shim_of(layer).module
+
+
+def prepare_encoder(
+    nlp: Language,
+    recipe: Recipe,
     options: JobOptions,
-    more: Iterable[list[str]] = (),
-) -> IndexedText:
-    """Read as much raw text as the budget warrants, followed by ``more`` sentences."""
-    limit = min(_MOST_RAW_WORDS, (options.minutes or math.inf) * _RAW_WORDS_PER_MINUTE)
-    text = IndexedText.from_sentences(chain(read_raw(files, segmenter, int(limit)), more))
-    if not len(text):
-        raise InputError("the file holds no words", files[0].path, 1)
-    return text
+    counts: Counter[str],
+    texts: Iterable[IndexedText],
+    tags: Sequence[str] = (),
+) -> BaseEncoder:
+    """Return the given encoder, or a new one for the texts, whose forms have these counts."""
+    layer, vectors = encoder_layer(nlp), vectors_of(nlp, options)
+    if shim_of(layer).is_empty:
+        encoder = start_encoder(layer, counts, tags, vectors)
+        if recipe.count_vectors and vectors is None and encoder.sizes.lexical:
+            start_from_counts(encoder, texts, seed=0)
+    return shim_of(layer).module
 
 
-def prepare_encoder(nlp: Language, text: IndexedText) -> tuple[Encoder, EncodedText]:
-    """Return the given encoder, or a new one that starts from the text's word counts."""
-    layer = encoder_layer(nlp)
-    is_new = shim_of(layer).is_empty
-    if is_new:
-        set_encoder(layer, Encoder.for_text(sizes_of(layer), text))
-    encoder = shim_of(layer).module
-    encoded = encoder.lexicon.encode(text)
-    if is_new:
-        start_from_counts(encoder, encoded, seed=0)
-    return encoder, encoded
-
-
-def start_run(
-    nlp: Language, options: JobOptions, default_steps: int, folder: Path, data: Iterable[np.ndarray]
-) -> Run:
-    """Open the budget and the checkpoint folder. ``data`` is what a resumed run must match."""
-    if options.minutes is None:
-        budget = Budget(options.steps or default_steps)
-    else:
-        budget = TimeBudget(60 * options.minutes - _SAVING_SECONDS, options.started)
-    digest = hashlib.sha256(repr((nlp.config.to_str(), options.steps, options.minutes)).encode())
-    if options.encoder is not None:
-        digest.update(encoder_layer(nlp).to_bytes())
-    for array in data:
-        digest.update(np.ascontiguousarray(array).data)
-    checkpoints = Checkpoints(folder, digest.hexdigest())
-    checkpoints.start(resume=options.resume)
+@contextmanager
+def job_folder(folder: Path, team: Team) -> Iterator[None]:
+    """Make sure that all can write in the folder. If it is left empty, it goes again."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"cannot write here: {error.strerror}", folder) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if team.is_leader:
+                folder.rmdir()
+
+
+def start_run(
+    nlp: Language,
+    options: JobOptions,
+    default_steps: int,
+    folder: Path,
+    inputs: Iterable[bytes],
+    team: Team,
+) -> Run:
+    """Open the budget and the checkpoints. ``inputs`` is what a resumed run must match."""
+    encoder = shim_of(encoder_layer(nlp)).module
+    if options.minutes is None:
+        budget = Budget(options.steps or default_steps)
+    else:
+        weights = sum(parameter.numel() for parameter in encoder.parameters())
+        saving = _SAVING_SECONDS + weights / _WEIGHTS_SAVED_PER_SECOND
+        budget = TimeBudget(60 * options.minutes - saving, options.started)
+    digest = hashlib.sha256(repr((nlp.config.to_str(), options.steps, options.minutes)).encode())
+    if options.encoder is not None or options.vectors is not None:
+        for tensor in encoder.state_dict().values():
+            digest.update(tensor.cpu().contiguous().numpy().data)
+    for content in inputs:
+        digest.update(content)
+    checkpoints = Checkpoints(folder, team.led(digest.hexdigest))
+    team.led(lambda: checkpoints.start(resume=options.resume))
     if budget.spent >= budget.total:
         logger.warning("Loading used up all of --minutes: the result will be all but untrained")
-    return Run(budget, nlp.config["system"]["seed"], checkpoints)
+    return Run(budget, nlp.config["system"]["seed"], checkpoints, team)

@@ -15,8 +15,9 @@ from ..adapters.layout import WordLayout
 from ..adapters.probabilities import read_probabilities
 from ..corpus.sentence import Sentence
 from ..errors import InputError
-from ..pipeline import Parse, Parser, Tagger
-from ..pipeline.tagger import tag_columns
+from ..models.shim import shim_of
+from ..pipeline import Parse, Parser, SharedEncoder
+from ..pipeline.tagger import UPOS_FACTORIES, tag_columns
 from ..training.tasks import words_of
 
 _BATCH_WORDS = 10_000
@@ -47,11 +48,15 @@ def predict(
     With ``keep``, the pipeline is shown a sentence's annotation.
     """
 
+    with_tags = tag_input(nlp) == "gold"
+
     def doc_of(item: str | Sentence) -> str | Doc:
         if isinstance(item, str):
             return item
         return (
-            annotated_doc(nlp.vocab, item, is_binding=True) if keep else plain_doc(nlp.vocab, item)
+            annotated_doc(nlp.vocab, item, is_binding=True)
+            if keep
+            else plain_doc(nlp.vocab, item, with_tags=with_tags)
         )
 
     for batch in _batches(inputs):
@@ -99,7 +104,7 @@ def _predict_batch(
 def _predicted_tags(nlp: Language) -> set[str]:
     """A Doc has one place for XPOS and for a UPOS that is not universal; the components tell."""
     columns = tag_columns(nlp, nlp.pipe_names)
-    if not any(isinstance(pipe, Tagger) for _, pipe in nlp.pipeline):
+    if not any(nlp.get_pipe_meta(name).factory in UPOS_FACTORIES for name in nlp.pipe_names):
         columns.discard("upos")
     return columns
 
@@ -126,6 +131,14 @@ def predict_on_words(
 def annotate_sentences(nlp: Language, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     """Yield the same words with the pipeline's annotation, and none of their own."""
     return (versions[0].sentence for versions in predict_on_words(nlp, sentences, Request()))
+
+
+def tag_input(nlp: Language) -> str | None:
+    """Say whether an encoder reads ``gold`` tags, or ``predicted`` ones, or none."""
+    for turn, (_, pipe) in enumerate(nlp.pipeline):
+        if isinstance(pipe, SharedEncoder) and shim_of(pipe.model).module.reads_tags:
+            return "predicted" if "upos" in tag_columns(nlp, nlp.pipe_names[:turn]) else "gold"
+    return None
 
 
 def parser_of(nlp: Language) -> Parser:

@@ -1,28 +1,29 @@
-"""Pre-training alone: raw text in, an encoder file out."""
+"""Pre-training alone: raw text in, an encoder file out. Several processes may share it."""
 
 import logging
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..adapters.annotated import read_annotated
 from ..corpus.raw import list_files
 from ..files import write_bytes
+from ..nn.encoder import Encoder
 from ..nn.storage import ENCODER_FILE, encoder_to_bytes
+from ..pretraining.objectives import check_pretrainable
 from ..pretraining.stage import Pretraining
-from ..training.checkpoints import Position
+from ..training.checkpoints import Position, keeping_state
+from ..training.raw_stream import RawStream
+from ..training.step import shards_per_step
+from ..training.team import Team, is_restarted, joined
+from ..training.text_cache import TextCache
 from .components import learn_segments_and_lemmas
-from .job import (
-    JobOptions,
-    index_raw,
-    load_given_encoder,
-    prepare_encoder,
-    segmenter_of,
-    start_job,
-    start_run,
-)
+from .device import torch_device
+from .job import JobOptions, job_folder, load_given_encoder, prepare_encoder, start_job, start_run
+from .raw_text import index_raw, remove_caches, segmenter_of
 from .recipe import build
-from .stages import default_pretraining_steps
+from .stages import default_pretraining_steps, pretraining_words
 
 logger = logging.getLogger(__name__)
 
@@ -47,21 +48,44 @@ def pretrain(
     With a ``treebank``, the text is cut into words and sentences as that is.
     """
     options = options or JobOptions()
-    if objective is not None:
-        options = replace(
-            options, overrides={**options.overrides, "pretraining.objective.name": objective}
-        )
+    overrides = {"pretraining.objective.name": objective} if objective else {}
+    resume = options.resume or is_restarted()
+    options = replace(options, overrides={**options.overrides, **overrides}, resume=resume)
+    with joined(torch_device(options.gpu_id)) as team, job_folder(output, team):
+        return _pretrain(raw, output, options, treebank, team)
+
+
+def _pretrain(
+    raw: Sequence[Path], output: Path, options: JobOptions, treebank: Path | None, team: Team
+) -> PretrainingResult:
     files = list_files(raw, options.reading)
     nlp, recipe = build(start_job(options, ["parser"], ["senter", "encoder"]), options.config)
-    load_given_encoder(nlp, options)
-    if treebank is not None:
-        learn_segments_and_lemmas(nlp, read_annotated(treebank, options.reading))
-    text = index_raw(segmenter_of(nlp), files, options)
-    logger.info("Raw text: %s sentences, %s words", f"{len(text):,}", f"{len(text.tokens):,}")
-    encoder, encoded = prepare_encoder(nlp, text)
-    steps = default_pretraining_steps(recipe, len(text.tokens))
-    run = start_run(nlp, options, steps, output, [text.tokens, text.lengths])
-    position = run.train(Pretraining(encoder, encoded, recipe.objective, recipe.pretraining))
-    write_bytes(output / ENCODER_FILE, encoder_to_bytes(encoder))
-    run.checkpoints.clear()
+    if given := load_given_encoder(nlp, options):
+        check_pretrainable(given, recipe.objective)
+
+    def index() -> Path:
+        if treebank is not None:
+            learn_segments_and_lemmas(nlp, read_annotated(treebank, options.reading))
+        needed = pretraining_words(recipe, options.steps)
+        return index_raw(segmenter_of(nlp), files, options, output, needed)
+
+    with closing(TextCache(team.led(index))) as text:
+        logger.info("Raw text: %s sentences, %s words", f"{text.sentences:,}", f"{text.words:,}")
+        encoder = prepare_encoder(nlp, recipe, options, text.counts, text.pools())
+        assert isinstance(encoder, Encoder)
+        # Only the module moves: this loop is all PyTorch, so it needs no CuPy.
+        encoder.to(torch_device(options.gpu_id))
+        stage = Pretraining(encoder, RawStream(text, encoder), recipe.objective, recipe.pretraining)
+        steps = default_pretraining_steps(recipe, text)
+        inputs = [text.digest.encode(), b"%d shards" % shards_per_step(stage, team)]
+        run = start_run(nlp, options, steps, output, inputs, team)
+        position = run.train(stage)
+
+    def finish() -> None:
+        with keeping_state(output / ENCODER_FILE):
+            write_bytes(output / ENCODER_FILE, encoder_to_bytes(encoder))
+        run.checkpoints.clear()
+        remove_caches(output, options)
+
+    team.led(finish)
     return PretrainingResult(output / ENCODER_FILE, recipe.objective.name, position)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import catalogue
 import pydantic
@@ -17,9 +17,11 @@ from thinc.api import Config, ConfigValidationError
 from ..corpus.lines import read_lines
 from ..errors import InputError
 from ..pretraining.objectives import ObjectiveSettings
-from ..training.fine_tuning import FineTuningSettings, SelfTrainingSettings
-from ..training.loop import StageSettings
+from ..pretraining.stage import PretrainingSettings
+from ..training.fine_tuning import FineTuningSettings
+from ..training.self_training import SelfTrainingSettings
 
+_STAGE_SECTIONS = [["lbag", name] for name in ("pretraining", "fine_tuning", "self_training")]
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
 """Inside an installed package, and beside it in a checkout."""
@@ -36,15 +38,18 @@ class Recipe:
     fine_tuning_epochs: float
     self_train: bool
     likeness: float
+    count_vectors: bool
+    freeze_words: bool
+    tag_input: Literal["predicted", "gold"]
     objective: ObjectiveSettings
-    pretraining: StageSettings
+    pretraining: PretrainingSettings
     fine_tuning: FineTuningSettings
     self_training: SelfTrainingSettings
 
     def __post_init__(self) -> None:
-        if not (0 <= self.pretraining_share < 1 and 0 < self.fine_tuning_share < 1):
+        if not (0 <= self.pretraining_share <= 1 and 0 < self.fine_tuning_share < 1):
             raise InputError(
-                "pretraining_share must lie in [0, 1), and fine_tuning_share in (0, 1)"
+                "pretraining_share must lie in [0, 1], and fine_tuning_share in (0, 1)"
             )
 
 
@@ -76,7 +81,8 @@ def load_config(
         section: Any = config
         for parent in parents:
             section = section.get(parent) if isinstance(section, dict) else None
-        if not isinstance(section, dict) or key not in section:
+        # A stage's rarer settings are not spelt out in the configs. `build` refuses unknown ones.
+        if not isinstance(section, dict) or (key not in section and parents not in _STAGE_SECTIONS):
             raise InputError(f"the config has no setting {dotted}")
         section[key] = value
     return config

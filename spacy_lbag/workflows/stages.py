@@ -6,18 +6,24 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from ..nn.lexicon import EncodedText
+from ..nn.base_encoder import BaseEncoder
+from ..nn.encoder import Encoder
 from ..pretraining.stage import Pretraining
 from ..training.checkpoints import Position
-from ..training.fine_tuning import FineTuning, Gold, Network, SelfTraining
+from ..training.fine_tuning import FineTuning, Gold, Network
 from ..training.loop import Run
-from ..training.sampling import likeness_weights
+from ..training.raw_stream import RawStream
+from ..training.self_training import SelfTraining
+from ..training.text_cache import TextCache
 from .recipe import Recipe
 
 logger = logging.getLogger(__name__)
 
 # The first of these that is measured chooses the model, together with any score of entities.
 _TREEBANK_SCORES = ["las", "uas", "upos", "xpos", "ufeats"]
+_TYPICAL_SENTENCE = 25
+# The multiplications a word, in the encoder, at which they take as long as all else in a step.
+_COST_OF_THE_REST = 4e6
 _DEFAULT_PRETRAINING_EPOCHS = 5
 _DEFAULT_PRETRAINING_STEPS = (50, 3000)
 _DEFAULT_FINE_TUNING_STEPS = (200, 6000)
@@ -28,6 +34,8 @@ class TrainingResult:
     stages: dict[str, Position] = field(default_factory=dict)
     stage_scores: dict[str, dict[str, float]] = field(default_factory=dict)
     kept_stage: str = FineTuning.name
+    tag_input: str | None = None
+    """``gold`` or ``predicted``, if the encoder reads tags."""
     segmentation: dict[str, float] = field(default_factory=dict)
     """The scores of words and sentences on the dev data's running text."""
 
@@ -37,18 +45,32 @@ class TrainingResult:
         return self.stage_scores[self.kept_stage]
 
 
-def default_pretraining_steps(recipe: Recipe, raw_words: int) -> int:
-    steps = _DEFAULT_PRETRAINING_EPOCHS * raw_words // recipe.pretraining.batch_words
-    return _within(steps, *_DEFAULT_PRETRAINING_STEPS)
+def slowness(encoder: BaseEncoder) -> float:
+    """Guess how many times longer a word takes than in the small model on a CPU."""
+    return max(1.0, encoder.cost / _COST_OF_THE_REST) if encoder.device.type == "cpu" else 1.0
 
 
-def default_training_steps(recipe: Recipe, gold: Gold, raw: EncodedText | None) -> int:
+def pretraining_words(recipe: Recipe, steps: int | None) -> float:
+    """Guess how many raw words so many steps, or those that the config states, would read."""
+    return (steps or recipe.pretraining.steps or 0) * recipe.pretraining.step_words(
+        _TYPICAL_SENTENCE
+    )
+
+
+def default_pretraining_steps(recipe: Recipe, raw: TextCache) -> int:
+    step_words = recipe.pretraining.step_words(raw.words / raw.sentences)
+    steps = int(_DEFAULT_PRETRAINING_EPOCHS * raw.words / step_words)
+    return recipe.pretraining.steps or _within(steps, *_DEFAULT_PRETRAINING_STEPS)
+
+
+def default_training_steps(recipe: Recipe, gold: Gold, raw: TextCache | None) -> int:
     """Return a budget for all the stages that suits so much data."""
-    fine_tuning = 2 * _fine_tuning_steps(recipe, len(gold.words.text.tokens))
-    steps = _within(fine_tuning, *_DEFAULT_FINE_TUNING_STEPS)
+    steps = _fine_tuning_steps(recipe, gold)
+    if recipe.fine_tuning.plateau is None:
+        steps = _within(2 * steps, *_DEFAULT_FINE_TUNING_STEPS)
     if raw is not None:
         raw_stages = bool(recipe.pretraining_share) + recipe.self_train
-        steps += raw_stages * default_pretraining_steps(recipe, len(raw.text.tokens))
+        steps += raw_stages * default_pretraining_steps(recipe, raw)
     return steps
 
 
@@ -57,55 +79,67 @@ def run_stages(
     recipe: Recipe,
     network: Network,
     gold: Gold,
-    raw: EncodedText | None,
+    raw: TextCache | None,
     *,
     is_pretrained: bool,
     score: Callable[[], dict[str, float]],
 ) -> TrainingResult:
     """Train the network, and leave it with the weights that ``score`` found best."""
-    result = TrainingResult()
+    result, encoder, text = TrainingResult(), network.encoder, gold.words.text
 
-    def train_and_score(
-        stage: FineTuning | SelfTraining, share: float = 1.0, steps: int | None = None
-    ) -> float:
-        result.stages[stage.name] = run.train(stage, share, steps)
+    def stream(cache: TextCache) -> RawStream:
+        return RawStream(cache, encoder, text, recipe.likeness)
+
+    def score_stage(name: str) -> float:
         network.eval()
-        scores = result.stage_scores[stage.name] = score()
-        names = [name for name in _TREEBANK_SCORES if name in scores][:1]
-        names += ["ents_f"] * ("ents_f" in scores)
-        for name in names:
-            logger.info("Dev %s after %s: %.2f", name, stage.name, scores[name])
-        return sum(scores[name] for name in names)
+        chosen = _deciding(result.stage_scores.setdefault(name, score()))
+        for measure, value in chosen.items():
+            logger.info("Dev %s after %s: %.2f", measure, name, value)
+        return sum(chosen.values())
 
     # Fine-tuning pays most, so its needs come first. The other two stages divide the rest.
-    steps = _fine_tuning_steps(recipe, len(gold.words.text.tokens))
-    needed = run.budget.share_for(steps, recipe.fine_tuning.batch_words)
+    steps = _fine_tuning_steps(recipe, gold)
+    step_words = recipe.fine_tuning.step_words(len(text.tokens) / len(text))
+    needed = run.budget.share_for(steps, step_words * slowness(encoder))
     first_share = recipe.pretraining_share * (1 - min(needed, recipe.fine_tuning_share))
-    weights = None if raw is None else likeness_weights(raw.text, gold.words.text, recipe.likeness)
     if raw is not None and first_share:
-        first = Pretraining(network.encoder, raw, recipe.objective, recipe.pretraining, weights)
+        assert isinstance(encoder, Encoder)
+        first = Pretraining(encoder, stream(raw), recipe.objective, recipe.pretraining)
         result.stages[first.name] = run.train(first, first_share)
-    if raw is not None or is_pretrained:
+    has_table = isinstance(encoder, Encoder) and encoder.sizes.lexical
+    if recipe.freeze_words and has_table and (raw is not None or is_pretrained):
         # Words that the annotated data lacks must stay comparable with those that it has.
-        network.encoder.input.words.requires_grad_(False)
+        encoder.word_table.requires_grad_(False)
 
-    fine_tuning = FineTuning(network, gold, recipe.fine_tuning)
+    tuning = FineTuning(network, gold, recipe.fine_tuning, lambda: sum(_deciding(score()).values()))
     if raw is None or not recipe.self_train:
-        train_and_score(fine_tuning)
-        return result
-    share = min(1.0, recipe.fine_tuning_share / (1 - first_share))
-    tuned_score = train_and_score(fine_tuning, share, steps)
-    tuned_weights = deepcopy(network.state_dict())
-    self_training = SelfTraining(network, gold, raw, recipe.self_training, weights)
-    if train_and_score(self_training) >= tuned_score:
-        result.kept_stage = self_training.name
+        result.stages[tuning.name] = run.train(tuning, 1.0, steps if tuning.plateau else None)
     else:
-        network.load_state_dict(tuned_weights)
+        share = min(1.0, recipe.fine_tuning_share / (1 - first_share))
+        result.stages[tuning.name] = run.train(tuning, share, steps)
+    tuning.keep_best()
+    tuned_score = score_stage(tuning.name)
+    if raw is not None and recipe.self_train:
+        tuned_weights = deepcopy(network.state_dict())
+        last = SelfTraining(network, gold, stream(raw), recipe.self_training)
+        result.stages[last.name] = run.train(last)
+        if score_stage(last.name) >= tuned_score:
+            result.kept_stage = last.name
+        else:
+            network.load_state_dict(tuned_weights)
     return result
 
 
-def _fine_tuning_steps(recipe: Recipe, gold_words: int) -> int:
-    return math.ceil(recipe.fine_tuning_epochs * gold_words / recipe.fine_tuning.batch_words)
+def _deciding(scores: dict[str, float]) -> dict[str, float]:
+    names = [name for name in _TREEBANK_SCORES if name in scores][:1]
+    return {name: scores[name] for name in [*names, "ents_f"] if name in scores}
+
+
+def _fine_tuning_steps(recipe: Recipe, gold: Gold) -> int:
+    words, sentences = len(gold.words.text.tokens), len(gold.words.text)
+    return math.ceil(
+        recipe.fine_tuning_epochs * words / recipe.fine_tuning.step_words(words / sentences)
+    )
 
 
 def _within(value: int, least: int, most: int) -> int:

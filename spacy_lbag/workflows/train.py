@@ -2,32 +2,50 @@
 
 import json
 import logging
+import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from spacy.language import Language
 
+from ..corpus.data_file import DataFile
 from ..corpus.raw import list_files
 from ..errors import InputError
 from ..files import replacing
 from ..lexical.treebank import shows_spacing
+from ..models.encoder import sizes_of
+from ..nn.storage import hugging_face_name
 from ..nn.text import IndexedText
 from ..pipeline.calibration import CALIBRATION_WORDS, calibrate_on_sentences
+from ..training.checkpoints import LOG_FILE, Checkpoints, keeping_state
+from ..training.team import Team, launched_size
+from ..training.text_cache import TextCache
 from ..training.workers import shard_threads
-from .components import Listeners, learn_segments_and_lemmas, pipeline_for
+from .components import (
+    Listeners,
+    arrange_tag_input,
+    input_tags,
+    learn_segments_and_lemmas,
+    pipeline_for,
+)
 from .dev_scores import SPACY_NAMES, DevScorer
+from .device import use_device
 from .job import (
     JobOptions,
-    index_raw,
+    encoder_layer,
+    job_folder,
     load_given_encoder,
     prepare_encoder,
-    segmenter_of,
     start_job,
     start_run,
+    vectors_of,
 )
+from .raw_text import index_raw, remove_caches, segmenter_of
 from .recipe import Recipe, build
-from .stages import TrainingResult, default_training_steps, run_stages
+from .stages import TrainingResult, default_training_steps, pretraining_words, run_stages, slowness
 from .training_data import TrainingData, guess_rules, load_training_data, with_expansions
 
 logger = logging.getLogger(__name__)
@@ -45,62 +63,102 @@ def train(
 ) -> TrainingResult:
     """Train a pipeline and save it at ``output``, which changes only once it is finished."""
     options = options or JobOptions()
+    if launched_size() > 1:
+        raise InputError("only `pretrain` runs in several processes; give its result to --encoder")
+    use_device(options.gpu_id)
     dev_paths = [dev] if isinstance(dev, Path) else dev or []
     data = load_training_data(train_paths, dev_paths, options.reading)
-    scorer = DevScorer(data)
     raw_files = list_files(raw, options.reading)
     _check_replaceable(output)
-    nlp, recipe = _build_pipeline(data, options, train_paths[0])
-    is_pretrained = load_given_encoder(nlp, options)
-    listeners = Listeners(nlp, list(chain(*data.train.values())), train_paths[0])
-    learn_segments_and_lemmas(nlp, data.segmented)
-    segmenter = segmenter_of(nlp)
-    segmentation = scorer.on_running_text(segmenter)
-
-    corpora = [
-        own if own is data.segmented else with_expansions(own, segmenter.tokenizer.expander)
-        for own in data.train.values()
-    ]
-    forms = [sentence.forms for sentence in chain(*corpora)]
-    gold_text = IndexedText.from_sentences(forms)
-    logger.info(
-        "Training data: %s sentences, %s words", f"{len(gold_text):,}", f"{len(gold_text.tokens):,}"
-    )
-    text = index_raw(segmenter, raw_files, options, forms)
-    if raw:
-        logger.info("Raw text: %s words", f"{len(text.tokens) - len(gold_text.tokens):,}")
-    encoder, encoded = prepare_encoder(nlp, text)
-    network, gold = listeners.start(encoder, corpora, gold_text)
-
-    unlabelled = encoded if raw else None
-    steps = default_training_steps(recipe, gold, unlabelled)
+    job = _Job(data, options, train_paths[0])
     folder = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
-    run = start_run(nlp, options, steps, folder, [text.tokens, text.lengths, *gold.answers])
-    for own in data.dev.values():
-        words = sum(map(len, own))
-        run.budget.set_aside(
-            (words + 1.5 * min(words, CALIBRATION_WORDS)) / _SCORING_WORDS_PER_SECOND
-        )
-
-    def score() -> dict[str, float]:
-        listeners.hand_over()
-        return scorer.on_gold_words(nlp)
-
-    result = run_stages(
-        run, recipe, network, gold, unlabelled, is_pretrained=is_pretrained, score=score
-    )
-    result.segmentation = segmentation
-    listeners.hand_over()
-    with shard_threads():
-        for own in data.dev.values():
-            calibrate_on_sentences(nlp, own)
-    _save(nlp, result, output)
-    run.checkpoints.clear()
+    with job_folder(folder, Team()):
+        with ExitStack() as stack:
+            cache = stack.enter_context(closing(job.index(raw_files, folder))) if raw else None
+            result, checkpoints = job.run(cache, folder)
+        with keeping_state(output):
+            _save(job.nlp, result, output, folder / LOG_FILE)
+        checkpoints.clear()
+        remove_caches(folder, options)
+        (folder / LOG_FILE).unlink(missing_ok=True)
     return result
+
+
+class _Job:
+    """A pipeline that has learned all that needs no encoder. ``path`` is named in messages."""
+
+    def __init__(self, data: TrainingData, options: JobOptions, path: Path) -> None:
+        self.data, self.options = data, options
+        self.nlp, self.recipe = nlp, recipe = _build_pipeline(data, options, path)
+        given = load_given_encoder(nlp, options)
+        self.is_pretrained = given is not None or vectors_of(nlp, options) is not None
+        reads_tags = given.reads_tags if given else sizes_of(encoder_layer(nlp)).tag_width > 0
+        self.tag_input = recipe.tag_input if reads_tags else None
+        if reads_tags:
+            arrange_tag_input(nlp, recipe.tag_input)
+            self.recipe = replace(recipe, pretraining_share=0, self_train=False)
+        elif given and given.borrowed:
+            self.recipe = replace(recipe, pretraining_share=0)
+        self.scorer = DevScorer(data, nlp)
+        sentences = list(chain(*data.train.values()))
+        self.listeners = Listeners(nlp, sentences, path)
+        self.tags = input_tags(sentences, recipe.tag_input, path) if reads_tags else None
+        learn_segments_and_lemmas(nlp, data.segmented)
+        self.segmenter = segmenter_of(nlp)
+        expander = self.segmenter.tokenizer.expander
+        self.corpora = [
+            own if own is data.segmented else with_expansions(own, expander)
+            for own in data.train.values()
+        ]
+        self.forms = [sentence.forms for sentence in chain(*self.corpora)]
+        words = sum(map(len, self.forms))
+        logger.info("Training data: %s sentences, %s words", f"{len(self.forms):,}", f"{words:,}")
+
+    def index(self, files: Sequence[DataFile], folder: Path) -> TextCache:
+        """The annotated sentences' text counts as raw text too."""
+        needed = pretraining_words(self.recipe, self.options.steps)
+        cache = TextCache(
+            index_raw(self.segmenter, files, self.options, folder, needed, self.forms)
+        )
+        logger.info("Text to learn from: %s words", f"{cache.words:,}")
+        return cache
+
+    def run(self, raw: TextCache | None, folder: Path) -> tuple[TrainingResult, Checkpoints]:
+        nlp, recipe, listeners = self.nlp, self.recipe, self.listeners
+        segmentation = self.scorer.on_running_text(self.segmenter)
+        text = IndexedText.from_sentences(self.forms)
+        counts, texts = (raw.counts, raw.pools()) if raw else (text.counts(), [text])
+        tag_set = sorted(filter(None, set(self.tags or ())))
+        encoder = prepare_encoder(nlp, recipe, self.options, counts, texts, tag_set)
+        network, gold = listeners.start(encoder, self.corpora, encoder.encode(text, self.tags))
+
+        inputs = [repr((self.forms, self.tags, raw and raw.digest)).encode()]
+        inputs += [answers.tobytes() for answers in gold.answers]
+        steps = default_training_steps(recipe, gold, raw)
+        run = start_run(nlp, self.options, steps, folder, inputs, Team())
+        for dev in self.data.dev.values():
+            words = sum(map(len, dev))
+            words += 3 * min(words, CALIBRATION_WORDS) // 2
+            run.budget.set_aside(words * slowness(encoder) / _SCORING_WORDS_PER_SECOND)
+
+        def score() -> dict[str, float]:
+            listeners.hand_over()
+            return self.scorer.on_gold_words(nlp)
+
+        result = run_stages(
+            run, recipe, network, gold, raw, is_pretrained=self.is_pretrained, score=score
+        )
+        result.segmentation, result.tag_input = segmentation, self.tag_input
+        listeners.hand_over()
+        with shard_threads():
+            for dev in self.data.dev.values():
+                calibrate_on_sentences(nlp, dev)
+        return result, run.checkpoints
 
 
 def _build_pipeline(data: TrainingData, options: JobOptions, path: Path) -> tuple[Language, Recipe]:
     defaults = ["parser" if kind == "treebank" else "ner" for kind in data.train]
+    defaults += ["hugging_face"] * bool(hugging_face_name(options.encoder))
     config = start_job(options, defaults, pipeline_for(data))
     settings = config["nlp"]["tokenizer"]
     uses_rules = not (settings.get("learn") and shows_spacing(data.segmented))
@@ -119,7 +177,7 @@ def _check_replaceable(output: Path) -> None:
         raise InputError("a mount point cannot be replaced; name a folder inside it", output)
     try:
         components = json.loads((output / "meta.json").read_bytes())["components"]
-        own = {"config.cfg", "meta.json", "tokenizer", "vocab", ".DS_Store", *components}
+        own = {"config.cfg", "meta.json", "tokenizer", "vocab", LOG_FILE, ".DS_Store", *components}
     except (OSError, ValueError, KeyError, TypeError):
         own = set()
     if foreign := sorted(path.name for path in output.iterdir() if path.name not in own):
@@ -130,10 +188,14 @@ def _check_replaceable(output: Path) -> None:
         )
 
 
-def _save(nlp: Language, result: TrainingResult, output: Path) -> None:
+def _save(nlp: Language, result: TrainingResult, output: Path, log: Path) -> None:
     nlp.meta["performance"] = {
         SPACY_NAMES.get(name, name): score / 100 for name, score in result.scores.items()
     }
+    if result.tag_input:
+        nlp.meta["tag_input"] = result.tag_input
     _check_replaceable(output)
     with replacing(output, is_folder=True) as staged:
         nlp.to_disk(staged)
+        if log.exists():
+            shutil.copy(log, staged)

@@ -83,3 +83,10 @@ def test_a_line_past_the_limit_and_a_binary_file_are_refused(read, write, monkey
         read(write("Ten chars.\nEleven here\n"))
     with pytest.raises(InputError, match=":1: this is a binary file"):
         read(write(b"PK\3\4\0\0" * 100))
+
+
+@pytest.mark.parametrize(
+    "text", ["Caffè o tè?", "Send an e-mail\nWrite the e-mail", "Uno O due . " * 9]
+)
+def test_a_little_prose_is_no_ner_file(write, text):
+    assert DataFile.inspect(write(text)).kind == "text"

@@ -87,7 +87,7 @@ def test_the_selection_loss_follows_its_formula():
                 scores = states[sentence, :length] @ query / math.sqrt(8)
                 scores[word] = -math.inf
                 terms.append(-scores.log_softmax(0)[word + offset].item())
-    loss = selectors(states, torch.tensor(lengths), is_blurred)
+    loss = selectors(states, torch.tensor(lengths), is_blurred).loss
     assert loss.item() == pytest.approx(sum(terms) / len(terms), rel=1e-5)
 
 
@@ -100,7 +100,7 @@ def test_one_word_sentences_give_finite_gradients(encoder, name):
 def test_count_vectors_put_words_of_one_class_together():
     text = IndexedText.from_sentences(each.forms for each in toy.sentences(500))
     encoder = Encoder.for_text(EncoderSizes(**{**toy.TINY, "word_width": 6}), text)
-    start_from_counts(encoder, encoder.lexicon.encode(text), seed=0)
+    start_from_counts(encoder, [text], seed=0)
     vectors = encoder.input.words(batch_of(encoder, "cat dog sees likes Rome Oslo").words[0])
     nearest = (vectors @ vectors.T).fill_diagonal_(-math.inf).argmax(1)
     assert nearest.tolist() == [1, 0, 3, 2, 5, 4]

@@ -39,6 +39,7 @@ class ParserHead(Head):
         loss: str = DEFAULT_LOSS,
         labelled: bool = False,
         margin: float = 2.0,
+        scores_distance: bool = True,
     ) -> None:
         # Even an unlabelled treebank needs a label for the root and one for the other arcs.
         relations = [label for label in labels if label.lower() != ROOT_LABEL] or ["dep"]
@@ -53,9 +54,12 @@ class ParserHead(Head):
         self.arc_form = nn.Linear(arc_width, arc_width)
         # States carry no position, so each dependent also scores its head's distance.
         self.arc_distance = nn.Linear(arc_width, 2 * _MAX_DISTANCE + 2)
+        self.arc_distance.requires_grad_(scores_distance)
         self.label_form = nn.Linear((label_width + 1) ** 2, len(labels), bias=False)
         for layer in (self.arc_form, self.arc_distance, self.label_form):
             nn.init.zeros_(layer.weight)
+        if not scores_distance:
+            nn.init.zeros_(self.arc_distance.bias)
 
     def forward(self, states: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return arc scores and each word's label features as dependent and as head.

@@ -1,0 +1,205 @@
+"""Any Hugging Face encoder, over our sentences of syntactic words."""
+
+import json
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..errors import InputError
+from .base_encoder import BaseEncoder
+from .lexicon import moved, word_mask
+from .noise import Noise
+from .randomness import generator
+from .text import IndexedText, padded_places
+
+_MOST_PIECES = 16
+"""A word of more pieces loses its middle."""
+_LONGEST_WINDOW = 512
+
+
+class Symbols(NamedTuple):
+    """The piece ids that are no text, and how many pieces of text fit between them."""
+
+    opening: list[int]
+    closing: list[int]
+    padding: int
+    unknown: int
+    mask: int
+    room: int
+
+
+class PieceBatch(NamedTuple):
+    """A sentence takes one window, or several that overlap if it is too long for the model."""
+
+    pieces: Tensor  # (windows, m) ids
+    is_piece: Tensor  # (windows, m), false at padding
+    owners: Tensor  # (windows, m), each piece's word among the batch * n; that many for none
+    edges: Tensor  # (batch, n, 2), each word's first and last piece among the windows * m
+    lengths: Tensor  # (batch,)
+
+    @property
+    def is_word(self) -> Tensor:
+        return word_mask(self.lengths, self.edges.shape[1])
+
+    def to(self, device: torch.device | str) -> "PieceBatch":
+        return PieceBatch(*(moved(tensor, device) for tensor in self))
+
+
+class PiecedText(NamedTuple):
+    text: IndexedText
+    pieces: list[list[int]]  # of each distinct form
+    symbols: Symbols
+
+    def batch(self, sentences: np.ndarray) -> PieceBatch:
+        opening, closing, padding, *_, room = self.symbols
+        lengths = self.text.lengths[sentences]
+        longest, stride = int(lengths.max()), max(1, room // 2)
+        nobody = len(sentences) * longest
+        windows: list[list[int]] = []
+        owners: list[int] = []
+        edges = np.zeros((2, len(sentences), longest, 2), np.int64)  # window, then place in it
+        for row, (start, length) in enumerate(
+            zip(self.text.starts[sentences], lengths, strict=True)
+        ):
+            words = [self.pieces[token] for token in self.text.tokens[start : start + length]]
+            counts = np.array([len(word) for word in words])
+            pieces = list(chain.from_iterable(words))
+            words_of_pieces = np.repeat(row * longest + np.arange(length), counts).tolist()
+            firsts = np.array([*range(0, len(pieces) - room, stride), max(0, len(pieces) - room)])
+            # A piece is read in the window where it lies nearest the middle.
+            ends = np.stack([counts.cumsum() - counts, counts.cumsum() - 1], axis=1)
+            chosen = np.abs(ends[..., None] - firsts - (room - 1) / 2).argmin(-1)
+            edges[:, row, :length] = len(windows) + chosen, len(opening) + ends - firsts[chosen]
+            for first in firsts.tolist():
+                windows.append(opening + pieces[first : first + room] + closing)
+                owners += [nobody] * len(opening) + words_of_pieces[first : first + room]
+                owners += [nobody] * len(closing)
+        sizes = np.array([len(window) for window in windows])
+        places, is_piece = padded_places(sizes.cumsum() - sizes, sizes)
+        arrays = (
+            np.where(is_piece, np.concatenate(windows)[places], padding),
+            is_piece,
+            np.where(is_piece, np.array(owners)[places], nobody),
+            edges[0] * sizes.max() + edges[1],
+            lengths,
+        )
+        return PieceBatch(*map(torch.from_numpy, arrays))
+
+
+class HuggingFaceEncoder(BaseEncoder):
+    """A word's state is a learned mix of the layers, at its first and its last piece.
+
+    The table of pieces is never trained: most of its rows do not occur in a treebank.
+    """
+
+    uses_shared_randomness = True
+
+    def __init__(self, body: Any, tokenizer: Any, symbols: Symbols) -> None:
+        super().__init__()
+        self.body, self.tokenizer, self.symbols = body, tokenizer, symbols
+        self.width = body.config.hidden_size
+        self.mix = nn.Parameter(torch.zeros(body.config.num_hidden_layers))
+        self.freeze(False)
+
+    @classmethod
+    def download(cls, name: str) -> "HuggingFaceEncoder":
+        """``name`` is a model on the Hugging Face Hub, or a folder."""
+        transformers = _transformers()
+        try:
+            # Each word is cut by itself, and must look as if a space came before it.
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, add_prefix_space=True)
+            body = transformers.AutoModel.from_pretrained(name).float()
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot load the model: {error}", f"hf:{name}") from None
+        if body.config.is_encoder_decoder or not hasattr(tokenizer, "backend_tokenizer"):
+            raise InputError("this needs an encoder-only model with a fast tokenizer", f"hf:{name}")
+        probe = tokenizer("a", return_special_tokens_mask=True)
+        is_text = [not flag for flag in probe["special_tokens_mask"]]
+        first, count = is_text.index(True), sum(is_text)
+        opening, closing = probe["input_ids"][:first], probe["input_ids"][first + count :]
+        # RoBERTa and its kin count two positions that no piece can have.
+        positions = getattr(body.config, "max_position_embeddings", _LONGEST_WINDOW + 2) - 2
+        room = min(_LONGEST_WINDOW, tokenizer.model_max_length, positions) - len(opening + closing)
+        padding = tokenizer.pad_token_id or 0
+        unknown = padding if tokenizer.unk_token_id is None else tokenizer.unk_token_id
+        mask = unknown if tokenizer.mask_token_id is None else tokenizer.mask_token_id
+        symbols = Symbols(opening, closing, padding, unknown, mask, room)
+        return cls(body, tokenizer.backend_tokenizer, symbols)
+
+    def describe(self) -> dict[str, Any]:
+        """Return all but the weights, so that a saved pipeline needs no download."""
+        config = json.loads(self.body.config.to_json_string(use_diff=False))
+        config.pop("_name_or_path", None)
+        return {"config": config, "tokenizer": self.tokenizer.to_str(), "symbols": self.symbols}
+
+    @classmethod
+    def from_description(cls, description: Mapping[str, Any]) -> "HuggingFaceEncoder":
+        transformers = _transformers()
+        from tokenizers import Tokenizer
+
+        config = transformers.AutoConfig.for_model(**description["config"])
+        body = transformers.AutoModel.from_config(config).float()
+        tokenizer = Tokenizer.from_str(description["tokenizer"])
+        return cls(body, tokenizer, Symbols(*description["symbols"]))
+
+    def freeze(self, is_frozen: bool) -> None:
+        """A frozen model only has its layers mixed."""
+        self.is_frozen = is_frozen
+        self.body.requires_grad_(not is_frozen).get_input_embeddings().requires_grad_(False)
+
+    def train(self, mode: bool = True) -> "HuggingFaceEncoder":
+        super().train(mode)
+        self.body.train(mode and not self.is_frozen)
+        return self
+
+    @property
+    def borrowed(self) -> nn.Module:
+        return self.body
+
+    def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> PiecedText:
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True  # `[SEP]` in a text is text
+        found = (
+            self.tokenizer.encode(_valid(form), add_special_tokens=False) for form in text.forms
+        )
+        half = _MOST_PIECES // 2
+        # A word such as a soft hyphen has no pieces at all.
+        pieces = [
+            each.ids[:half] + each.ids[half:][-half:] or [self.symbols.unknown] for each in found
+        ]
+        return PiecedText(text, pieces, self.symbols)
+
+    def forward(self, batch: PieceBatch) -> Tensor:
+        layers = self.body(
+            input_ids=batch.pieces, attention_mask=batch.is_piece.long(), output_hidden_states=True
+        ).hidden_states[-len(self.mix) :]
+        by_word = torch.stack([layer.flatten(0, 1)[batch.edges].mean(2) for layer in layers], -1)
+        return functional.layer_norm(by_word @ self.mix.softmax(0), (self.width,))
+
+    def noisy(self, batch: PieceBatch, noise: Noise) -> Tensor:
+        """Of the three kinds of noise, only hiding a word has a meaning here."""
+        count = batch.edges.shape[0] * batch.edges.shape[1]
+        draws = torch.rand(count, device=batch.pieces.device, generator=generator())
+        is_masked = functional.pad(draws < noise.mask_prob, (0, 1))[batch.owners]
+        return self(batch._replace(pieces=batch.pieces.masked_fill(is_masked, self.symbols.mask)))
+
+
+def _valid(form: str) -> str:
+    """The tokenizers refuse the lone surrogates that a Python string may hold."""
+    return form if form.isascii() else form.encode(errors="replace").decode()
+
+
+def _transformers() -> Any:
+    try:
+        import transformers
+    except ImportError:
+        raise InputError(
+            "a Hugging Face encoder needs the extra: pip install 'spacy-lbag[transformers]'"
+        ) from None
+    return transformers

@@ -1,0 +1,74 @@
+"""One optimizer step: a batch's shards are shared among processes and threads."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..nn.randomness import seeded
+from .stage import Stage
+from .team import Team
+from .workers import THREADS, Map
+
+
+def seed_for(*place: object) -> int:
+    return zlib.crc32(repr(place).encode())
+
+
+def shards_per_step(stage: Stage, team: Team) -> int:
+    return team.size * math.ceil(stage.settings.shards / team.size)
+
+
+def set_gradients(
+    stage: Stage, shards: Sequence[Any], seed: int, team: Team, map_jobs: Map = map
+) -> tuple[Tensor, int]:
+    """Give the parameters the gradient of the shards' mean loss, on every process.
+
+    Return that loss, still on its device, and this process's number of words. A shard's noise
+    depends only on the seed and its place, so it makes no difference who takes it.
+    """
+    parameters, device = stage.optimizer.parameters, stage.encoder.device
+    in_bfloat16 = stage.uses_bfloat16
+
+    def learn(place: int) -> tuple[Tensor, int, Sequence[Tensor | None]]:
+        with (
+            seeded(seed_for(seed, place), device, is_shared=map_jobs is map),
+            torch.autocast(device.type, torch.bfloat16, enabled=in_bfloat16),
+        ):
+            loss, words = stage.loss(shards[place])
+        loss = loss.float() / len(shards)
+        return loss.detach(), words, torch.autograd.grad(loss, parameters, allow_unused=True)
+
+    total, total_words = torch.zeros((), device=device), 0
+    places = range(team.rank, len(shards), team.size)
+    at_once = 1 if map_jobs is map else THREADS
+    for first in range(0, len(places), at_once):
+        # Gradients are added in the shards' order, not in the order that threads finish.
+        for loss, words, gradients in map_jobs(learn, places[first : first + at_once]):
+            total, total_words = total + loss, total_words + words
+            _accumulate(parameters, gradients)
+    if team.size > 1:
+        team.add_up([total, *(each.grad for each in parameters if each.grad is not None)])
+    return total, total_words
+
+
+def _accumulate(parameters: Sequence[Tensor], gradients: Sequence[Tensor | None]) -> None:
+    sums, terms, taken = [], [], set()
+    for parameter, gradient in zip(parameters, gradients, strict=True):
+        if gradient is None:
+            continue
+        if parameter.grad is not None:
+            sums.append(parameter.grad)
+            terms.append(gradient)
+            continue
+        # Autograd may hand two parameters one tensor, as it does an LSTM's two biases.
+        is_own = gradient.is_contiguous() and gradient.data_ptr() not in taken
+        parameter.grad = (
+            gradient if is_own else gradient.clone(memory_format=torch.contiguous_format)
+        )
+        taken.add(gradient.data_ptr())
+    if sums:
+        torch._foreach_add_(sums, terms)

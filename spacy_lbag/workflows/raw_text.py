@@ -1,0 +1,79 @@
+"""Getting a job's raw text into a cache, unless it is there already."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+from spacy.language import Language
+
+from ..adapters.segmenter import Segmenter
+from ..adapters.tokenizer import Tokenizer
+from ..corpus.data_file import DataFile
+from ..corpus.raw import read_raw
+from ..errors import InputError
+from ..pipeline import Senter
+from ..training.checkpoints import keeping_state
+from ..training.text_cache import TextCache
+from .job import JobOptions
+
+logger = logging.getLogger(__name__)
+
+_SUFFIX = ".text-cache"
+# Reading and counting this much takes a few seconds of each minute.
+_WORDS_PER_MINUTE = 2_000_000
+_WORDS_FOR_ANY_STEPS = 50_000_000
+
+
+def segmenter_of(nlp: Language) -> Segmenter:
+    """Return what cuts raw text as the pipeline does."""
+    assert isinstance(nlp.tokenizer, Tokenizer)
+    splitters = (pipe.chooser for _, pipe in nlp.pipeline if isinstance(pipe, Senter))
+    return Segmenter(nlp.tokenizer, next(splitters, None))
+
+
+def index_raw(
+    segmenter: Segmenter,
+    files: Sequence[DataFile],
+    options: JobOptions,
+    folder: Path,
+    words_needed: float,
+    more: Sequence[list[str]] = (),
+) -> Path:
+    """Return the cache of the raw text and ``more`` sentences.
+
+    In the user's cache folder it has all the text. In the job's ``folder`` it has as much as the
+    minutes warrant, or as the steps need.
+    """
+    limit = None
+    if options.cache is None:
+        by_steps = max(_WORDS_FOR_ANY_STEPS, words_needed)
+        limit = int(options.minutes * _WORDS_PER_MINUTE if options.minutes else by_steps)
+    states = [(file.path.resolve(), file.encoding, *_state(file.path)) for file in files]
+    key = hashlib.sha256(repr((states, limit, more)).encode() + segmenter.fingerprint())
+    path = (options.cache or folder) / f"{key.hexdigest()[:16]}{_SUFFIX}"
+    if path.exists():
+        logger.info("The raw text is indexed already, in %s", path)
+        return path
+    remove_caches(folder, options)
+    logger.info("Indexing the raw text")
+    with keeping_state(path):
+        cache = TextCache.write(path, chain(read_raw(files, segmenter, limit), more))
+    cache.close()
+    if not cache.words:
+        path.unlink()
+        raise InputError("the file holds no words", files[0].path, 1)
+    return path
+
+
+def remove_caches(folder: Path, options: JobOptions) -> None:
+    """Remove a job's own caches, whole or not, but none that the user asked to keep."""
+    if options.cache is None or options.cache.resolve() != folder.resolve():
+        for path in *folder.glob(f"*{_SUFFIX}"), *folder.glob(f".*{_SUFFIX}.*.new"):
+            path.unlink()
+
+
+def _state(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
