@@ -20,7 +20,7 @@ vars:
   lang: "xx"
   name: "lbag_parser"
   version: "0.1.0"
-  # lbag, masklm or hybrid
+  # lbag, masklm, bilm or hybrid
   objective: "hybrid"
   # small or base
   size: "small"

@@ -33,7 +33,7 @@ def main(model: Path, treebank: Path, steps: int = 20) -> None:
     torch.set_flush_denormal(True)
     nlp = spacy.load(model)
     stage, head = _fine_tuning(nlp, treebank), parser_of(nlp).head
-    per_step = stage.settings.shards
+    per_step = stage.shard_count
     shards = stage.shards(0, per_step, 0)
     batches = [list(islice(shards, per_step)) for _ in range(steps)]
     settings = [(name, False) for name in LOSSES]

@@ -1,10 +1,8 @@
 """What a command may do because it owns its process, and a library may not."""
 
-import ctypes
 import io
 import logging
 import os
-import platform
 import signal
 import sys
 import time
@@ -15,9 +13,6 @@ from ..errors import InputError, Interrupted
 
 STARTED = time.monotonic()
 """``--minutes`` counts from here, so that it covers the slow imports too."""
-
-# Option numbers of glibc's mallopt.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
 class _Once(logging.Filter):
@@ -69,12 +64,3 @@ def reporting_stops() -> Iterator[None]:
         if is_leader():
             print(stop, file=sys.stderr)
         sys.exit(128 + (stop.signal or signal.SIGTERM))
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each step's tensors to the system, only to ask again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_TRIM_THRESHOLD, 512 << 20)
-        mallopt(_ARENA_MAX, 1)

@@ -9,7 +9,8 @@ from typer import Option
 
 from ..corpus.reading import Reading
 from ..errors import InputError
-from .process import STARTED, is_leader, keep_freed_memory, reporting_stops
+from ..memory import keep_freed_memory
+from .process import STARTED, is_leader, reporting_stops
 from .reading import (
     DropOption,
     EncodingOption,

@@ -19,15 +19,16 @@ class TorchOptimizer(thinc.api.Optimizer):
         encoder_share: float,
         weight_decay: float,
         muon: bool,
+        head_share: float = 1.0,
     ) -> None:
         super().__init__(learn_rate, use_averages=False)  # type: ignore[arg-type]
-        self._settings = encoder_share, weight_decay, muon
+        self._settings = encoder_share, head_share, weight_decay, muon
         self._optimizers: dict[nn.Module, Optimizer] = {}
 
     def step_module(self, module: nn.Module) -> None:
         if module not in self._optimizers:
-            encoder_share, weight_decay, muon = self._settings
-            share = encoder_share if isinstance(module, BaseEncoder) else 1.0
+            encoder_share, head_share, weight_decay, muon = self._settings
+            share = encoder_share if isinstance(module, BaseEncoder) else head_share
             borrowed = module.borrowed if isinstance(module, BaseEncoder) else None
             shares = {module: share} if borrowed is None else {borrowed: share, module: 1.0}
             settings = OptimizerSettings(weight_decay=weight_decay, muon=muon)
@@ -41,10 +42,15 @@ def build_optimizer(
     encoder_share: float = 1.0,
     weight_decay: float = 0.02,
     muon: bool = True,
+    head_share: float = 1.0,
 ) -> thinc.api.Optimizer:
-    """``encoder_share`` scales the encoder's rate. Without ``muon``, AdamW steps everything."""
+    """The shares scale our encoder's and heads' rates. Without ``muon``, AdamW steps all."""
     return TorchOptimizer(
-        learn_rate, encoder_share=encoder_share, weight_decay=weight_decay, muon=muon
+        learn_rate,
+        encoder_share=encoder_share,
+        weight_decay=weight_decay,
+        muon=muon,
+        head_share=head_share,
     )
 
 

@@ -102,6 +102,9 @@ class HuggingFaceEncoder(BaseEncoder):
     def __init__(self, body: Any, tokenizer: Any, symbols: Symbols) -> None:
         super().__init__()
         self.body, self.tokenizer, self.symbols = body, tokenizer, symbols
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True  # `[SEP]` in a text is text
         self.width = body.config.hidden_size
         self.mix = nn.Parameter(torch.zeros(body.config.num_hidden_layers))
         self.freeze(False)
@@ -147,6 +150,20 @@ class HuggingFaceEncoder(BaseEncoder):
         tokenizer = Tokenizer.from_str(description["tokenizer"])
         return cls(body, tokenizer, Symbols(*description["symbols"]))
 
+    def __reduce__(self) -> tuple:
+        """Once it has run, the model holds hooks that cannot be pickled."""
+        return (
+            type(self).from_description,
+            (self.describe(),),
+            (self.state_dict(), self.is_frozen, self.training),
+        )
+
+    def __setstate__(self, state: tuple) -> None:
+        weights, is_frozen, is_training = state
+        self.load_state_dict(weights, assign=True)
+        self.freeze(is_frozen)
+        self.to(self.mix.device).train(is_training)
+
     def freeze(self, is_frozen: bool) -> None:
         """A frozen model only has its layers mixed."""
         self.is_frozen = is_frozen
@@ -162,9 +179,6 @@ class HuggingFaceEncoder(BaseEncoder):
         return self.body
 
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> PiecedText:
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True  # `[SEP]` in a text is text
         found = (
             self.tokenizer.encode(_valid(form), add_special_tokens=False) for form in text.forms
         )

@@ -130,7 +130,7 @@ class FineTuning(Stage):
         ]
         loss = self.network.loss(self.gold.words.batch(shard).to(device), answers, self.noise)
         # Dividing by the nominal size gives a word the same weight in every batch.
-        return loss * (self.settings.shards / self.step_words), int(is_word.sum())
+        return loss * (self.shard_count / self.step_words), int(is_word.sum())
 
     def prepare_step(self, step: int) -> None:
         """Raise dropout and noise with the epochs: they slow a short run, and save a long one."""

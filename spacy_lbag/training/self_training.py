@@ -24,8 +24,8 @@ class SelfTrainingSettings(FineTuningSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.raw_words < self.shards or not 0 <= self.teacher_rate <= 1:
-            raise InputError("raw_words must be at least shards, and teacher_rate in [0, 1]")
+        if self.raw_words < 1 or not 0 <= self.teacher_rate <= 1:
+            raise InputError("raw_words must be positive, and teacher_rate in [0, 1]")
 
 
 class SelfTraining(Stage):
@@ -64,7 +64,7 @@ class SelfTraining(Stage):
         gold_loss, gold_words = self.supervised.loss(shard[0])
         batch = shard[1].pool.batch(shard[1].sentences).to(self.encoder.device)
         raw_loss = self.network.loss(batch, self.teacher.decode(batch), self.settings.noise)
-        weight = self.settings.shards / self.settings.raw_words
+        weight = self.shard_count / self.settings.raw_words
         return gold_loss + weight * raw_loss, gold_words + shard[1].words
 
     @torch.no_grad()

@@ -1,5 +1,6 @@
 """What every stage of training has: its settings, its batches and its loss."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -11,10 +12,12 @@ from ..errors import InputError
 from ..nn.base_encoder import BaseEncoder
 from .optimizer import Optimizer, OptimizerSettings
 from .sampling import ShardSize
-from .workers import has_bfloat16
+from .workers import THREADS, has_bfloat16
 
 # Below this many multiplications a word, converting costs more than bfloat16 saves.
 _LEAST_COST_FOR_BFLOAT16 = 3e6
+_TYPICAL_SENTENCE = 25
+_CPU_SHARD_WORDS, _GPU_SHARD_WORDS = 2048, 65_536
 
 
 class Stateful(Protocol):
@@ -34,8 +37,8 @@ class StageSettings(OptimizerSettings):
     dropout: float
     batch_sentences: int | None = None
     """In place of ``batch_words``."""
-    shards: int = 2
-    """A step's batch is cut in this many, whose gradients are added."""
+    shards: int | None = None
+    """A step's batch is cut in this many, whose gradients are added. None suits the device."""
     halvings: float | None = None
     """How often the rate halves during the decay. With None it falls straight to zero."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -43,9 +46,9 @@ class StageSettings(OptimizerSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         size = self.batch_words if self.batch_sentences is None else self.batch_sentences
-        if self.learn_rate <= 0 or not 1 <= self.shards <= size:
+        if self.learn_rate <= 0 or size < THREADS or not 1 <= (self.shards or 1) <= size:
             raise InputError(
-                "learn_rate must be positive, and shards between 1 and the batch's size"
+                "learn_rate must be positive, a batch at least 2, and shards at most that"
             )
         if not (0 <= self.warmup <= 1 and 0 <= self.decay <= 1 and 0 <= self.dropout < 1):
             raise InputError("warmup, decay and dropout must lie between 0 and 1")
@@ -57,12 +60,12 @@ class StageSettings(OptimizerSettings):
             falling = 0.5 ** (self.halvings * max(0.0, 1 - falling))
         return self.learn_rate * max(0.0, min(1.0, rising, falling))
 
-    def step_words(self, mean_length: float) -> float:
+    def step_words(self, mean_length: float = _TYPICAL_SENTENCE) -> float:
         return self.batch_sentences * mean_length if self.batch_sentences else self.batch_words
 
     def shard_size(self, shards: int) -> ShardSize:
         sentences = self.batch_sentences and max(1, self.batch_sentences // shards)
-        return ShardSize(self.batch_words // shards, sentences)
+        return ShardSize(max(1, self.batch_words // shards), sentences)
 
 
 class Stage:
@@ -76,13 +79,21 @@ class Stage:
         self.settings = settings
 
     @property
+    def shard_count(self) -> int:
+        words = self.settings.step_words()
+        if self.encoder.device.type == "cpu":
+            return self.settings.shards or THREADS * math.ceil(words / THREADS / _CPU_SHARD_WORDS)
+        return self.settings.shards or math.ceil(words / _GPU_SHARD_WORDS)
+
+    @property
     def uses_bfloat16(self) -> bool:
         """By rule and not by timing, since a run must be repeatable."""
         if self.settings.precision != "auto":
             return self.settings.precision == "bfloat16"
         if self.encoder.device.type == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
-        return has_bfloat16() and self.encoder.cost >= _LEAST_COST_FOR_BFLOAT16
+        is_able = self.encoder.device.type == "cpu" and has_bfloat16()
+        return is_able and self.encoder.cost >= _LEAST_COST_FOR_BFLOAT16
 
     @property
     def parts(self) -> Mapping[str, Stateful]:

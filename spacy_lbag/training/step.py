@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -19,7 +20,7 @@ def seed_for(*place: object) -> int:
 
 
 def shards_per_step(stage: Stage, team: Team) -> int:
-    return team.size * math.ceil(stage.settings.shards / team.size)
+    return team.size * math.ceil(stage.shard_count / team.size)
 
 
 def set_gradients(
@@ -36,7 +37,7 @@ def set_gradients(
     def learn(place: int) -> tuple[Tensor, int, Sequence[Tensor | None]]:
         with (
             seeded(seed_for(seed, place), device, is_shared=map_jobs is map),
-            torch.autocast(device.type, torch.bfloat16, enabled=in_bfloat16),
+            torch.autocast(device.type, torch.bfloat16) if in_bfloat16 else nullcontext(),
         ):
             loss, words = stage.loss(shards[place])
         loss = loss.float() / len(shards)

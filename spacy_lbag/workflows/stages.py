@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 
 # The first of these that is measured chooses the model, together with any score of entities.
 _TREEBANK_SCORES = ["las", "uas", "upos", "xpos", "ufeats"]
-_TYPICAL_SENTENCE = 25
 # The multiplications a word, in the encoder, at which they take as long as all else in a step.
 _COST_OF_THE_REST = 4e6
 _DEFAULT_PRETRAINING_EPOCHS = 5
@@ -52,9 +51,7 @@ def slowness(encoder: BaseEncoder) -> float:
 
 def pretraining_words(recipe: Recipe, steps: int | None) -> float:
     """Guess how many raw words so many steps, or those that the config states, would read."""
-    return (steps or recipe.pretraining.steps or 0) * recipe.pretraining.step_words(
-        _TYPICAL_SENTENCE
-    )
+    return (steps or recipe.pretraining.steps or 0) * recipe.pretraining.step_words()
 
 
 def default_pretraining_steps(recipe: Recipe, raw: TextCache) -> int:
@@ -105,7 +102,7 @@ def run_stages(
     if raw is not None and first_share:
         assert isinstance(encoder, Encoder)
         first = Pretraining(encoder, stream(raw), recipe.objective, recipe.pretraining)
-        result.stages[first.name] = run.train(first, first_share)
+        result.stages[first.name] = run.train(first, first_share, recipe.pretraining.steps)
     has_table = isinstance(encoder, Encoder) and encoder.sizes.lexical
     if recipe.freeze_words and has_table and (raw is not None or is_pretrained):
         # Words that the annotated data lacks must stay comparable with those that it has.

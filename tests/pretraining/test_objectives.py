@@ -104,3 +104,35 @@ def test_count_vectors_put_words_of_one_class_together():
     vectors = encoder.input.words(batch_of(encoder, "cat dog sees likes Rome Oslo").words[0])
     nearest = (vectors @ vectors.T).fill_diagonal_(-math.inf).argmax(1)
     assert nearest.tolist() == [1, 0, 3, 2, 5, 4]
+
+
+def test_without_a_bag_size_a_sentence_is_one_bag():
+    drawn = draw_bags(200, 9, max_size=None, keep_prob=0.5, device=torch.device("cpu"))
+    assert set(drawn.is_blurred.sum(1).tolist()) == {0, 9}
+    assert (drawn.positions.diff()[drawn.is_blurred[:, 0]] == 0).all()
+
+
+@pytest.mark.parametrize(("direction", "unchanged"), [(1, [0, 1]), (-1, [3, 4])])
+def test_a_one_way_encoder_sees_nothing_ahead(encoder, direction, unchanged):
+    batch = batch_of(encoder, "The cat sees the dog", "The cat likes the dog")
+    first, second = encoder(batch, direction=direction)
+    assert torch.isclose(first, second, atol=1e-6).all(1).nonzero().ravel().tolist() == unchanged
+
+
+def test_the_language_model_predicts_each_word_from_either_side(encoder):
+    objective, texts = Objective(encoder, ObjectiveSettings("bilm")), ["The cat sees", "the dog"]
+    outcomes = objective.outcomes(encoder, batch_of(encoder, *texts))
+    for predictor, name, step in zip(
+        objective.predictors, ("next", "previous"), (1, -1), strict=True
+    ):
+        terms = []
+        for batch in (batch_of(encoder, text) for text in texts):
+            states, words = encoder(batch, direction=step)[0], batch.words[0]
+            for place in range(max(0, -step), len(words) - max(0, step)):
+                arguments = (
+                    states[place, None],
+                    words[place + step, None],
+                    encoder.word_table.weight,
+                )
+                terms.append(predictor(*arguments).loss.item())
+        assert outcomes[name].loss.item() == pytest.approx(sum(terms) / 3, rel=1e-4)

@@ -50,6 +50,7 @@ def interrupt_at(monkeypatch, step):
 
     monkeypatch.setattr(Optimizer, "step", failing)
     monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", -1)
+    monkeypatch.setattr(loop, "_SAVING_SHARE", -1)
 
 
 def test_the_seed_and_the_steps_decide_the_weights(job, tmp_path):

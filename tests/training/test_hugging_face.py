@@ -1,0 +1,137 @@
+"""Hugging Face encoders, on a tiny BERT that takes 24 pieces at once."""
+
+import json
+import os
+import pickle
+import shutil
+import string
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+import spacy
+import torch
+from spacy.tokens import DocBin
+
+from spacy_lbag.adapters.conversion import annotated_doc
+from spacy_lbag.errors import InputError
+from spacy_lbag.nn.storage import load_encoder
+from spacy_lbag.nn.text import IndexedText
+from spacy_lbag.workflows.job import JobOptions
+from spacy_lbag.workflows.train import train
+
+from .. import toy
+from ..conftest import ROOT, run
+from ..pipeline.test_applications import analysis, assert_whole_trees
+from .test_train import interrupt_at, weights
+
+transformers = pytest.importorskip("transformers")
+FAST = {"lbag.fine_tuning.learn_rate": 0.01, "lbag.fine_tuning.borrowed_share": 0.5}
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bert")
+    words = "the cat dog bird sees likes finds river hill rome oslo anna omar lee khan ."
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words.split(), *string.ascii_lowercase]
+    pieces += [f"##{letter}" for letter in string.ascii_lowercase]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    transformers.BertTokenizerFast.from_pretrained(folder, model_max_length=24).save_pretrained(
+        folder
+    )
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.BertConfig(
+        vocab_size=len(pieces), **sizes, intermediate_size=32, max_position_embeddings=26
+    )
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder
+
+
+def body(source):
+    return load_encoder(source).body.state_dict()
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_all_heads_learn_on_it_and_the_pipeline_stands_alone(data, bert, tmp_path, frozen):
+    shutil.copytree(bert, tmp_path / "bert")
+    overrides = {**FAST, "components.encoder.model.frozen": frozen}
+    options = JobOptions(None, overrides, Path(f"hf:{tmp_path}/bert"), steps=90)
+    result = train([data / "train.full", data / "train.iob2"], tmp_path / "model", options)
+    assert min(result.scores[name] for name in ("upos", "las", "ents_f")) > 80
+    shutil.rmtree(tmp_path / "bert")
+    before, after = body(f"hf:{bert}"), body(tmp_path / "model")
+    assert all(torch.equal(before[name], after[name]) for name in before) == frozen
+    nlp = spacy.load(tmp_path / "model")
+    text = "The \u00ad [SEP] " + "x" * 500 + " sees" + " the dog" * 60
+    assert sum(assert_whole_trees(doc := nlp(text))) == len(doc)
+    assert analysis(pickle.loads(pickle.dumps(nlp))(text)) == analysis(doc)
+
+
+def test_a_word_is_read_at_its_own_pieces_in_a_long_sentence(bert):
+    encoder = load_encoder(f"hf:{bert}").eval()
+    long = ["cat", "zq", "\u00ad", "rome", "[SEP]"] * 9
+    encoded = encoder.encode(IndexedText.from_sentences([["dog"], long]))
+    batch = encoded.batch(np.arange(2))
+    found = [
+        list(map(encoder.tokenizer.id_to_token, each))
+        for each in batch.pieces.ravel()[batch.edges[1]].tolist()
+    ]
+    expected = [["cat"] * 2, ["z", "##q"], ["[UNK]"] * 2, ["rome"] * 2, ["[UNK]"] * 2]
+    assert found == expected * 9 and batch.pieces.shape[1] == 24
+    assert torch.allclose(
+        encoder(batch)[0, 0], encoder(encoded.batch(np.arange(1)))[0, 0], atol=1e-5
+    )
+
+
+def test_its_training_resumes_exactly_and_self_trains(data, bert, tmp_path, monkeypatch):
+    def job(**options):
+        options = JobOptions(
+            None, {"lbag.self_training.raw_words": 100}, Path(f"hf:{bert}"), steps=8, **options
+        )
+        return train([data / "train.conllu"], tmp_path / "model", options, raw=[data / "raw.txt"])
+
+    assert list(job().stages) == ["fine-tuning", "self-training"]
+    expected = weights(tmp_path / "model")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_at(patch, 3)
+        job()
+    job(resume=True)
+    assert weights(tmp_path / "model") == expected
+
+
+def test_a_folder_without_a_model_is_named(tmp_path):
+    with pytest.raises(InputError, match="cannot load the model"):
+        load_encoder(f"hf:{tmp_path}")
+
+
+def test_our_heads_listen_to_spacy_transformers(data, bert, tmp_path, monkeypatch):
+    if (apart := ROOT / ".venv" / "apart").is_dir():
+        monkeypatch.setenv("PYTHONPATH", str(apart), prepend=os.pathsep)
+    elif not find_spec("spacy_transformers"):
+        pytest.skip("needs spacy-transformers")
+    vocab = spacy.blank("xx").vocab
+    DocBin(
+        docs=[annotated_doc(vocab, each) for each in toy.sentences(80)], store_user_data=True
+    ).to_disk(both := tmp_path / "both.spacy")
+    settings = {
+        "paths.train": both,
+        "paths.dev": both,
+        "components.transformer.model.name": bert,
+        "components.transformer.model.get_spans.window": 8,
+        "components.transformer.model.get_spans.stride": 6,
+        "training.max_steps": 120,
+        "training.eval_frequency": 120,
+        "training.batcher.size": 100,
+        "training.optimizer.head_share": 2,
+        "training.optimizer.learn_rate.initial_rate": 0.005,
+        "training.optimizer.learn_rate.warmup_steps": 5,
+    }
+    options = (f"--{key}={value}" for key, value in settings.items())
+    run("train", ROOT / "configs/transformer.cfg", "--output", tmp_path, *options, module="spacy")
+    scores = json.loads((tmp_path / "model-best/meta.json").read_bytes())["performance"]
+    assert min(scores[name] for name in ("pos_acc", "dep_las", "ents_f")) > 0.8
+    (tmp_path / "text").write_text("The \u00ad sees" + " the dog" * 60, "utf-8")
+    rows = run("annotate", tmp_path / "model-best", tmp_path / "text").stdout.splitlines()
+    assert sum(row.split("\t")[6].isdigit() for row in rows if row[:1].isdigit()) >= 122
