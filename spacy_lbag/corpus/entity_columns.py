@@ -86,5 +86,7 @@ def _is_prose(rows: list[list[str]]) -> bool:
     """In a line or two of text, `o` or `e-mail` may well stand where it looks like a column."""
     if 2 * sum(len(row) > _MOST_SPACED_COLUMNS for row in rows) >= len(rows):
         return True
-    is_plain = all(row[-1] == UNTAGGED or TAG.fullmatch(row[-1]) for row in rows)
+    # After the tag there may be a note, such as the probability that `annotate` writes.
+    lasts = (row[-2] if len(row) > 2 and "=" in row[-1] else row[-1] for row in rows)
+    is_plain = all(last == UNTAGGED or TAG.fullmatch(last) for last in lasts)
     return len(rows) < _LINES_THAT_SHOW_A_PATTERN and not is_plain
