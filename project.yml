@@ -31,11 +31,18 @@ vars:
   gpu: -1
   # A folder or an address that stands in for https://raw.githubusercontent.com
   mirror: ""
+  # The grids of the workflows `ordering` and `structure`: papers, for GPUs, or small
+  scale: "papers"
+  # More options for `spacy-lbag experiment`, such as --dry-run or --share=1/4
+  experiment: ""
 
 directories: ["corpus", "training", "metrics", "packages"]
 
 workflows:
   all: [fetch, convert, raw, pretrain, train, evaluate, package]
+  # The results of Zhang et al. (2020), and of Zhang, Ma and Hovy (2019)
+  ordering: [objectives, bag_range, languages]
+  structure: [losses, decoders, weak_encoders]
 
 commands:
   - name: fetch
@@ -112,4 +119,52 @@ commands:
     help: "Install the newest wheel, so that spacy.load finds it by name"
     script:
       - python -m scripts.install packages
+    no_skip: true
+
+  - name: objectives
+    help: "The first paper's Table 2"
+    script:
+      - >-
+        python -m scripts.grid "grids/${vars.scale}/objectives.toml" --mirror "${vars.mirror}"
+        --gpu-id ${vars.gpu} ${vars.experiment}
+    no_skip: true
+
+  - name: bag_range
+    help: "The first paper's Table 1"
+    script:
+      - >-
+        python -m scripts.grid "grids/${vars.scale}/bag_range.toml" --mirror "${vars.mirror}"
+        --gpu-id ${vars.gpu} ${vars.experiment}
+    no_skip: true
+
+  - name: languages
+    help: "The first paper's Figures 3 and 11, and its error analyses"
+    script:
+      - >-
+        python -m scripts.grid "grids/${vars.scale}/languages.toml" --mirror "${vars.mirror}"
+        --gpu-id ${vars.gpu} ${vars.experiment}
+    no_skip: true
+
+  - name: losses
+    help: "The second paper's Table 2"
+    script:
+      - >-
+        python -m scripts.grid "grids/${vars.scale}/losses.toml" --mirror "${vars.mirror}"
+        --gpu-id ${vars.gpu} ${vars.experiment}
+    no_skip: true
+
+  - name: decoders
+    help: "The second paper's Figure 1"
+    script:
+      - >-
+        python -m scripts.grid "grids/${vars.scale}/decoders.toml" --mirror "${vars.mirror}"
+        --gpu-id ${vars.gpu} ${vars.experiment}
+    no_skip: true
+
+  - name: weak_encoders
+    help: "The second paper's Figure 2"
+    script:
+      - >-
+        python -m scripts.grid "grids/${vars.scale}/weak_encoders.toml" --mirror "${vars.mirror}"
+        --gpu-id ${vars.gpu} ${vars.experiment}
     no_skip: true

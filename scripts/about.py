@@ -1,6 +1,7 @@
 """What the fetch step tells the later steps about the corpus."""
 
 import json
+import tomllib
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -17,6 +18,10 @@ steps, but its pipeline is a toy and its scores mean little. For real data, run:
 
     spacy project run all . --vars.corpus en_ewt
 """
+
+
+def catalogue() -> dict[str, dict]:
+    return tomllib.loads((ASSETS / "corpora.toml").read_text("utf-8"))
 
 
 def refuse_inputs_in(folder: Path, paths: Iterable[Path]) -> None:

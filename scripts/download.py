@@ -16,13 +16,14 @@ UPSTREAM = "https://raw.githubusercontent.com"
 _TIMEOUT_SECONDS = 60
 
 
-def download(name: str, checksum: str, cache: Path, mirror: str = "") -> Path:
+def download(name: str, checksum: str | None, cache: Path, mirror: str = "") -> Path:
     """Return the cached file, fetching it if it is missing or damaged.
 
     ``mirror`` is a folder or an address to take it from, in place of the upstream one.
+    A file without a ``checksum`` is the caller's to check.
     """
     target = cache / name
-    if target.is_file() and _sha256(target) == checksum:
+    if target.is_file() and checksum in (None, _sha256(target)):
         return target
     base = (mirror or UPSTREAM).rstrip("/")
     address = f"{base}/{name}"
@@ -36,11 +37,14 @@ def download(name: str, checksum: str, cache: Path, mirror: str = "") -> Path:
                 staged.open("wb") as file,
             ):
                 shutil.copyfileobj(source, file)
+                # Read in pieces, a response that breaks off raises nothing by itself.
+                if missing := getattr(source, "length", None):
+                    raise ValueError(f"its last {missing:,} bytes never came")
         except (OSError, HTTPException, ValueError) as error:
             raise InputError(
                 f"the download failed ({error}); try again, or set --vars.mirror to a copy", address
             ) from None
-        if (found := _sha256(staged)) != checksum:
+        if checksum and (found := _sha256(staged)) != checksum:
             raise InputError(
                 f"the download is corrupt: its SHA-256 checksum is {found}, not {checksum}", address
             )

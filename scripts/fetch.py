@@ -1,7 +1,5 @@
 """Put a corpus's train, dev and test files, and the settings for it, into one folder."""
 
-import random
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +7,11 @@ import typer
 from confection import Config
 
 from spacy_lbag.cli.process import run
-from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.lines import blocks_of
+from spacy_lbag.corpus.samples import sentence_blocks, shuffled
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import write_bytes
 
-from .about import ASSETS, DOWNLOADS, SAMPLE_NOTICE, About, refuse_inputs_in
+from .about import ASSETS, DOWNLOADS, SAMPLE_NOTICE, About, catalogue, refuse_inputs_in
 from .download import download
 
 _PARTS = ("train", "dev", "test")
@@ -36,8 +33,8 @@ def main(
     about, paths = _locate(corpus, mirror)
     paths |= {part: Path(path) for part, path in (("dev", dev), ("test", test)) if path}
     refuse_inputs_in(output, paths.values())
-    parts = {part: _sentence_blocks(path) for part, path in paths.items()}
-    random.Random(1).shuffle(parts["train"])
+    parts = {part: sentence_blocks(path) for part, path in paths.items()}
+    parts["train"] = shuffled(parts["train"], 1)
     if "dev" not in parts:
         kept = len(parts["train"]) * 9 // 10
         parts["train"], parts["dev"] = parts["train"][:kept], parts["train"][kept:]
@@ -66,30 +63,19 @@ def _locate(corpus: str, mirror: str) -> tuple[About, dict[str, Path]]:
     if corpus in _SAMPLES:
         paths = {part: ASSETS / "sample" / f"{part}.{_SAMPLES[corpus]}" for part in _PARTS}
         return About(corpus, "en", is_sample=True), paths
-    catalogue = tomllib.loads((ASSETS / "corpora.toml").read_text("utf-8"))
-    if entry := catalogue.get(corpus):
+    if entry := catalogue().get(corpus):
+        cache = DOWNLOADS / "github"
         paths = {
-            part: download(f"{entry['folder']}/{entry[part][0]}", entry[part][1], DOWNLOADS, mirror)
+            part: download(f"{entry['folder']}/{entry[part][0]}", entry[part][1], cache, mirror)
             for part in _PARTS
             if part in entry
         }
         return About(corpus, entry["language"], entry["licence"], entry["creators"]), paths
     if not Path(corpus).exists():
         raise InputError(
-            f"this is no file, and none of {', '.join([*_SAMPLES, *catalogue])}", corpus
+            f"this is no file, and none of {', '.join([*_SAMPLES, *catalogue()])}", corpus
         )
     return About(Path(corpus).name, None), {"train": Path(corpus)}
-
-
-def _sentence_blocks(path: Path) -> list[str]:
-    """Check a file, and return the text of each of its sentences."""
-    file = DataFile.inspect(path)
-    word_lines = {sentence.words[0].line for sentence in file.sentences()}
-    return [
-        "".join(f"{line}\n" for _, line in block) + "\n"
-        for block in blocks_of(file.lines())
-        if any(number in word_lines for number, _ in block)
-    ]
 
 
 def _settings(lang: str, corpus_language: str | None, size: str) -> str:

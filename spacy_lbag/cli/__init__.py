@@ -2,7 +2,7 @@
 
 import typer
 
-from . import data, training
+from . import data, evaluation, experiment, training
 from .process import run
 
 app = typer.Typer(
@@ -16,7 +16,10 @@ for command in (
     training.train,
     training.pretrain,
     data.annotate,
-    data.evaluate,
+    evaluation.evaluate,
+    evaluation.compare,
+    evaluation.analyze,
+    experiment.experiment,
     data.check,
     data.convert,
 ):

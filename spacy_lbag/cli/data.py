@@ -1,6 +1,5 @@
-"""The ``annotate``, ``evaluate``, ``check`` and ``convert`` commands."""
+"""The ``annotate``, ``check`` and ``convert`` commands."""
 
-import json
 import sys
 import time
 from collections.abc import Iterable
@@ -23,7 +22,7 @@ from .reading import (
     reading_of,
     rereadable,
 )
-from .report import format_duration, format_file, format_scores
+from .report import format_duration, format_file
 
 
 def annotate(
@@ -86,25 +85,6 @@ def _write(pieces: Iterable[str], output: Path | None) -> None:
             staged.open("w", encoding="utf-8", newline="\n") as stream,
         ):
             stream.writelines(lines)
-
-
-def evaluate(
-    gold: Annotated[Path, Argument(help="The right annotation: CoNLL-U, NER or .spacy.")],
-    system: Annotated[Path, Argument(help="The annotation to score, of the same text.")],
-    as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
-    encoding: EncodingOption = None,
-    token_column: TokenColumnOption = None,
-    tag_column: TagColumnOption = None,
-    rename_label: RenameOption = None,
-    drop_label: DropOption = None,
-) -> None:
-    """Score one file against another, in percent."""
-    from ..workflows.evaluate import evaluate as run
-
-    scores = run(
-        gold, system, reading_of(encoding, token_column, tag_column, rename_label, drop_label)
-    )
-    print(json.dumps(scores) if as_json else format_scores(scores))
 
 
 def check(

@@ -3,28 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from ..evaluation.scores import ENTITY_PROTOCOL, TREE_PROTOCOL
-
 if TYPE_CHECKING:
     from ..training.checkpoints import Position
     from ..workflows.check import FileReport
-
-_NAMES = {
-    "tokens": "Tokens",
-    "words": "Words",
-    "sentences": "Sentences",
-    "ufeats": "UFeats",
-    "lemmas": "Lemmas",
-    "ents_p": "Precision",
-    "ents_r": "Recall",
-    "ents_f": "F1",
-}
-
-
-def format_scores(scores: Mapping[str, float]) -> str:
-    rows = [f"  {_NAMES.get(name, name.upper()):<10}{score:6.2f}" for name, score in scores.items()]
-    protocols = (ENTITY_PROTOCOL if name.startswith("ents") else TREE_PROTOCOL for name in scores)
-    return "\n".join([*rows, *(f"({protocol})" for protocol in dict.fromkeys(protocols))])
 
 
 def format_duration(seconds: float) -> str:

@@ -20,7 +20,8 @@ from .reading import (
     TokenColumnOption,
     reading_of,
 )
-from .report import format_duration, format_figures, format_scores, format_stage
+from .report import format_duration, format_figures, format_stage
+from .tables import format_scores
 
 if TYPE_CHECKING:
     from ..workflows.job import JobOptions

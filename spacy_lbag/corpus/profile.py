@@ -67,12 +67,16 @@ def profile(sentences: Sequence[Sentence]) -> Profile:
 
 
 def count_crossing_arcs(sentence: Sentence) -> int:
-    """Count the arcs that cross another. The root's comes from before the first word."""
+    return int(has_crossing_arc(sentence).sum())
+
+
+def has_crossing_arc(sentence: Sentence) -> np.ndarray:
+    """Say whose arcs cross another, ``(words,)``. The root's comes from before the first word."""
     numbered = enumerate(sentence.words, 1)
-    arcs = [sorted((number, word.head)) for number, word in numbered if word.head is not None]
-    left, right = np.array(arcs).reshape(-1, 2).T
+    arcs = [(number, number if word.head is None else word.head) for number, word in numbered]
+    left, right = np.sort(arcs).T
     crosses = (left[:, None] < left) & (left < right[:, None]) & (right[:, None] < right)
-    return int((crosses | crosses.T).any(1).sum())
+    return (crosses | crosses.T).any(1)
 
 
 def shared_sentences(sentences: Sequence[Sentence], others: Sequence[Sentence]) -> list[Sentence]:

@@ -1,6 +1,7 @@
 """CoNLL-U files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import conllu
@@ -119,6 +120,35 @@ def _read_noted_entities(sentence: Sentence, lines: dict[int, str]) -> None:
     spelt = tags_of(entities_of(tags), len(tags))
     for word, given, tag in zip(sentence.words, tags, spelt, strict=True):
         word.entity = given and tag
+
+
+def read_probabilities(
+    lines: Iterable[Line], names: Collection[str], path: Path
+) -> dict[str, dict[int, float]]:
+    """Return the numbers noted under these names in MISC or in comments, by their word's line.
+
+    A comment's goes with the next word.
+    """
+    result: dict[str, dict[int, float]] = {name: {} for name in names}
+    waiting: list[tuple[str, float]] = []
+    for number, line in lines:
+        cells = line.split("\t")
+        notes = [line[1:]] if line.startswith("#") else "".join(cells[_MISC:]).split("|")
+        for name, _, value in (map(str.strip, note.partition("=")) for note in notes):
+            if name in result:
+                waiting.append((name, _probability(name, value, path, number)))
+        if cells[0].strip().isdigit():
+            for name, probability in waiting:
+                result[name][number] = probability
+            waiting.clear()
+    return result
+
+
+def _probability(name: str, text: str, path: Path, number: int) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise InputError(f"{name} must be a number from 0 to 1, not {text!r}", path, number)
 
 
 def _row_fault(number: int, line: str, path: Path) -> InputError | None:

@@ -2,9 +2,11 @@
 
 import os
 import unicodedata
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
@@ -17,7 +19,7 @@ class Annotation:
     """A file's sentences, laid along its characters. Spaces do not count."""
 
     def __init__(self, sentences: Sequence[Sentence], path: Path | None = None) -> None:
-        self.path = path
+        self.path, self.sentences = path, sentences
         self.words: list[Word] = []
         self.heads: list[int | None] = []  # indices into `words`, or ROOT
         self.word_spans: list[Span] = []  # a multiword token's words all take its span
@@ -45,7 +47,28 @@ class Annotation:
         self.characters = "".join(pieces)
 
     def word_at(self, offset: int) -> Word:
-        return self.words[max(0, bisect_right(self.word_spans, offset, key=lambda s: s[0]) - 1)]
+        return self.words[self.words_at([offset])[0]]
+
+    def words_at(self, offsets: Sequence[int]) -> np.ndarray:
+        """Return the index of a word at each of these characters."""
+        return np.searchsorted(self._word_starts[1:], offsets, side="right")
+
+    def count_by_sentence(self, words: np.ndarray) -> np.ndarray:
+        """Return ``(sentences,)`` counts of some words, given as indices or as a mask."""
+        return np.bincount(self.sentence_of[words], minlength=len(self.sentences))
+
+    def count_spans(self, spans: Iterable[tuple]) -> np.ndarray:
+        """Return how many of these spans of characters start in each sentence."""
+        return self.count_by_sentence(self.words_at([span[0] for span in spans]))
+
+    @cached_property
+    def sentence_of(self) -> np.ndarray:
+        """Each word's sentence, ``(words,)``."""
+        return np.repeat(np.arange(len(self.sentences)), [len(own) for own in self.sentences])
+
+    @cached_property
+    def _word_starts(self) -> np.ndarray:
+        return np.array([start for start, _ in self.word_spans], int)
 
 
 def align(gold: Annotation, system: Annotation) -> dict[int, int]:
@@ -54,7 +77,9 @@ def align(gold: Annotation, system: Annotation) -> dict[int, int]:
     Plain words match where their spans do. In a stretch that touches multiword tokens,
     words match by the longest common subsequence of their lower-cased forms.
     """
-    _require_same_text(gold, system)
+    require_same_text(gold, system)
+    if gold.word_spans == system.word_spans and not any(gold.in_multiword):
+        return {index: index for index in range(len(gold.words))}
     pairs: dict[int, int] = {}
     left = right = 0
     while left < len(gold.words) and right < len(system.words):
@@ -118,7 +143,7 @@ def _common_words(
     return best.get((lefts.start, rights.start), [])
 
 
-def _require_same_text(gold: Annotation, system: Annotation) -> None:
+def require_same_text(gold: Annotation, system: Annotation) -> None:
     if gold.characters != system.characters:
         offset = len(os.path.commonprefix([gold.characters, system.characters]))
         found, expected = (

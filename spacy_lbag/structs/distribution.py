@@ -208,9 +208,13 @@ def without_rounding_below_zero(difference: Tensor) -> Tensor:
     return difference - difference.detach().clamp(max=0)
 
 
+class ScoreError(ValueError):
+    """A score is NaN or plus infinity."""
+
+
 def check_values(*scores: Tensor) -> None:
     if not all(each.detach().amax().item() < math.inf for each in scores if each.numel()):
-        raise ValueError("scores must be finite or minus infinity, not NaN or plus infinity")
+        raise ScoreError("scores must be finite or minus infinity, not NaN or plus infinity")
 
 
 def checked_lengths(lengths: Tensor | Sequence[int], batch_size: int, longest: int) -> np.ndarray:

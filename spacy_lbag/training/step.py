@@ -9,7 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..errors import InputError
 from ..nn.randomness import seeded
+from ..structs.distribution import ScoreError
 from .stage import Stage
 from .team import Team
 from .workers import THREADS, Map
@@ -39,7 +41,12 @@ def set_gradients(
             seeded(seed_for(seed, place), device, is_shared=map_jobs is map),
             torch.autocast(device.type, torch.bfloat16) if in_bfloat16 else nullcontext(),
         ):
-            loss, words = stage.loss(shards[place])
+            try:
+                loss, words = stage.loss(shards[place])
+            except ScoreError:
+                raise InputError(
+                    "training diverged: a score is not finite; lower learn_rate"
+                ) from None
         loss = loss.float() / len(shards)
         return loss.detach(), words, torch.autograd.grad(loss, parameters, allow_unused=True)
 

@@ -1,6 +1,7 @@
-"""Scoring one file against another."""
+"""Scoring files against a gold one."""
 
 import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..adapters.annotated import read_annotated, scan_annotated
@@ -9,26 +10,56 @@ from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import Sentence, find_tree_fault
 from ..errors import InputError
 from ..evaluation.alignment import Annotation
-from ..evaluation.scores import score_entities, score_trees
+from ..evaluation.entities import EntityVerdicts
+from ..evaluation.protocol import CONLL_2018, Protocol
+from ..evaluation.scores import Verdicts
+from ..evaluation.trees import TreeVerdicts
 
 logger = logging.getLogger(__name__)
 
+Systems = Mapping[str, Sequence[Path]]
+"""Each system's name, and its output from each seed."""
+
 
 def evaluate(
-    gold_path: Path, system_path: Path, reading: Reading = DEFAULT_READING
-) -> dict[str, float]:
-    """Return scores in percent, for two treebanks or for two files of entities."""
-    gold = Annotation(read_annotated(gold_path, reading), gold_path)
-    system = Annotation(_system_sentences(system_path, reading), system_path)
-    has_entities = _is_of_entities(gold)
-    if has_entities != _is_of_entities(system):
-        cause = f"one of this and {gold_path} has tagged entities, and the other not"
-        raise InputError(cause, system_path, 1)
-    columns = ["entity"] if has_entities else ["upos", "head", "relation"]
-    if blank := sum(any(getattr(word, name) is None for name in columns) for word in gold.words):
-        message = "%s: %d of %d words lack some annotation, which is not scored"
-        logger.warning(message, gold_path, blank, len(gold.words))
-    return (score_entities if has_entities else score_trees)(gold, system)
+    gold_path: Path,
+    system_path: Path,
+    reading: Reading = DEFAULT_READING,
+    protocol: Protocol = CONLL_2018,
+) -> dict[str, float | None]:
+    """Return scores in percent, for two treebanks or for two files of entities.
+
+    A score is None where there is nothing to count.
+    """
+    tallies = Judge(gold_path, reading, protocol)(system_path).tallies
+    return {name: tally.score for name, tally in tallies.items()}
+
+
+class Judge:
+    """A gold file, to be called on any number of systems' files."""
+
+    def __init__(
+        self, path: Path, reading: Reading = DEFAULT_READING, protocol: Protocol = CONLL_2018
+    ) -> None:
+        self.reading, self.protocol = reading, protocol
+        self.gold = Annotation(read_annotated(path, reading), path)
+        self.has_entities, words = _is_of_entities(self.gold), self.gold.words
+        columns = ["entity"] if self.has_entities else ["upos", "head", "relation"]
+        if blank := sum(None in [getattr(word, name) for name in columns] for word in words):
+            message = "%s: %d of %d words lack some annotation, which is not scored"
+            logger.warning(message, path, blank, len(words))
+        if protocol.punctuation != "all" and not any(map(protocol.leaves_out, words)):
+            message = "%s: no word has a tag that the %s punctuation rule leaves out"
+            logger.warning(message, path, protocol.punctuation)
+
+    def __call__(self, path: Path) -> Verdicts:
+        system = Annotation(_system_sentences(path, self.reading), path)
+        if self.has_entities != _is_of_entities(system):
+            cause = f"one of this and {self.gold.path} has tagged entities, and the other not"
+            raise InputError(cause, path, 1)
+        if self.has_entities:
+            return EntityVerdicts(self.gold, system)
+        return TreeVerdicts(self.gold, system, self.protocol)
 
 
 def _is_of_entities(annotation: Annotation) -> bool:

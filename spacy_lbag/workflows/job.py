@@ -33,7 +33,7 @@ from .recipe import Recipe, load_config
 
 logger = logging.getLogger(__name__)
 
-_SAVING_SECONDS = 1.5
+_SAVING_SECONDS = 2.5  # with drawing the curves
 _WEIGHTS_SAVED_PER_SECOND = 15e6  # with the last checkpoint
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from ..adapters.annotated import read_annotated
 from ..corpus.raw import list_files
+from ..evaluation.curves import CURVES_FILE, draw_curves
 from ..files import write_bytes
 from ..nn.encoder import Encoder
 from ..nn.storage import ENCODER_FILE, encoder_to_bytes
 from ..pretraining.objectives import check_pretrainable
 from ..pretraining.stage import Pretraining
-from ..training.checkpoints import Position, keeping_state
+from ..training.checkpoints import LOG_FILE, Position, keeping_state
 from ..training.raw_stream import RawStream
 from ..training.step import shards_per_step
 from ..training.team import Team, is_restarted, joined
@@ -84,6 +85,8 @@ def _pretrain(
     def finish() -> None:
         with keeping_state(output / ENCODER_FILE):
             write_bytes(output / ENCODER_FILE, encoder_to_bytes(encoder))
+            if (output / LOG_FILE).exists():
+                draw_curves(output / LOG_FILE, output / CURVES_FILE)
         run.checkpoints.clear()
         remove_caches(output, options)
 

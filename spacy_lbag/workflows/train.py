@@ -14,6 +14,7 @@ from spacy.language import Language
 from ..corpus.data_file import DataFile
 from ..corpus.raw import list_files
 from ..errors import InputError
+from ..evaluation.curves import CURVES_FILE, draw_curves
 from ..files import replacing
 from ..lexical.treebank import shows_spacing
 from ..models.encoder import sizes_of
@@ -177,7 +178,8 @@ def _check_replaceable(output: Path) -> None:
         raise InputError("a mount point cannot be replaced; name a folder inside it", output)
     try:
         components = json.loads((output / "meta.json").read_bytes())["components"]
-        own = {"config.cfg", "meta.json", "tokenizer", "vocab", LOG_FILE, ".DS_Store", *components}
+        own = {"config.cfg", "meta.json", "tokenizer", "vocab", ".DS_Store", *components}
+        own |= {LOG_FILE, CURVES_FILE}
     except (OSError, ValueError, KeyError, TypeError):
         own = set()
     if foreign := sorted(path.name for path in output.iterdir() if path.name not in own):
@@ -199,3 +201,4 @@ def _save(nlp: Language, result: TrainingResult, output: Path, log: Path) -> Non
         nlp.to_disk(staged)
         if log.exists():
             shutil.copy(log, staged)
+            draw_curves(log, staged / CURVES_FILE)

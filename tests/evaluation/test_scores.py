@@ -3,12 +3,14 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from seqeval.metrics import classification_report
 from udtools import udeval
 
 from spacy_lbag.corpus.sentence import Sentence, Token, Word
 from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.errors import InputError
-from spacy_lbag.workflows.evaluate import evaluate
+from spacy_lbag.evaluation.protocol import TREE_METRICS, Protocol
+from spacy_lbag.workflows.evaluate import Judge, evaluate
 
 from ..toy import conllu
 
@@ -42,7 +44,11 @@ def random_annotation(text, generator):
                     if sentence.words
                     else 0
                 )
-                relation = generator.choice(["obl", "obl:tmod", "punct"]) if head else "root"
+                relation = (
+                    generator.choice(["obl", "obl:tmod", "punct", "det", "case"])
+                    if head
+                    else "root"
+                )
                 tags = map(
                     generator.choice, (["a", "A", None], ["X", "SYM"], ["x", None], FEATURES)
                 )
@@ -51,15 +57,95 @@ def random_annotation(text, generator):
     return "".join(blocks)
 
 
+def damaged(treebank, generator):
+    lines = [line.split("\t") for line in treebank.split("\n")]
+    for cells in lines:
+        if cells[0].isdigit() and cells[6] != "0" and generator.random() < 0.3:
+            column, value = generator.choice([(2, "b"), (3, "DET"), (5, "_"), (6, "1"), (7, "det")])
+            cells[column] = value if cells[0] != value else cells[column]
+    return "\n".join(map("\t".join, lines))
+
+
 @given(st.integers(0, 100_000))
 def test_scores_equal_the_ud_scorers(write, seed):
     generator = random.Random(seed)
     text = "".join(generator.choices("ab", k=60))
     paths = [write(random_annotation(text, generator), name) for name in ("gold", "system")]
+    assert_equal_to_the_ud_scorer(*paths)
+
+
+def assert_equal_to_the_ud_scorer(*paths):
     expected = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in paths))
     scores = evaluate(*paths)
-    for name in ("Tokens", "Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS"):
+    for name in set(TREE_METRICS.values()) - {"UCM", "LCM"}:
         assert scores[name.lower()] == pytest.approx(100 * expected[name].f1), name
+
+
+@given(st.integers(0, 100_000))
+def test_scores_equal_the_ud_scorers_where_most_is_right(write, seed):
+    """Two random annotations hardly ever agree on all that MLAS asks."""
+    generator = random.Random(seed)
+    gold = write(random_annotation("ab" * 40, generator), "gold")
+    assert_equal_to_the_ud_scorer(gold, write(damaged(gold.read_text(), generator), "system"))
+
+
+def test_scores_equal_the_ud_scorers_on_a_damaged_real_treebank(corpora, write):
+    gold = corpora / "UniversalDependencies/UD_Italian-ParTUT/r2.4/it_partut-ud-dev.conllu"
+    lines = [line.split("\t") for line in gold.read_text("utf-8").split("\n")]
+    for cells in lines[::7]:
+        if cells[0].isdigit() and cells[6] != "0":
+            cells[2], cells[5], cells[7] = cells[1], "_", cells[7].replace("obl", "nmod")
+    assert_equal_to_the_ud_scorer(gold, write("\n".join(map("\t".join, lines))))
+
+
+@given(st.integers(0, 100_000))
+def test_entity_scores_equal_seqevals(write, seed):
+    generator = random.Random(seed)
+    tags = ["O", "O", "B-PER", "I-PER", "B-WORK-OF-ART", "I-WORK-OF-ART"]
+    gold = [generator.choices(tags, k=generator.randint(1, 8)) for _ in range(12)]
+    system = [[generator.choice([tag, tag, *tags[:4]]) for tag in own] for own in gold]
+    texts = ("".join("".join(f"w\t{t}\n" for t in own) + "\n" for own in s) for s in (gold, system))
+    paths = list(map(write, texts, ["gold", "system"]))
+    verdicts = Judge(paths[0])(paths[1])
+    found = {label: score[:3] for label, score in verdicts.labels()["entities"].items()}
+    found["micro avg"] = evaluate(*paths).values()
+    expected = classification_report(gold, system, output_dict=True, zero_division=0)
+    assert expected.keys() - found.keys() == {"macro avg", "weighted avg"}
+    for label, scores in found.items():
+        oracle = [100 * expected[label][name] for name in ("precision", "recall", "f1-score")]
+        assert [score or 0 for score in scores] == pytest.approx(oracle), label
+
+
+@pytest.mark.parametrize(
+    ("protocol", "las", "lcm"),
+    [
+        (Protocol(), 50, 0),
+        (Protocol(subtypes=True), 25, 0),
+        (Protocol(punctuation="ctb"), 200 / 3, 0),
+        (Protocol(punctuation="ptb"), 100, 100),
+        (Protocol(subtypes=True, punctuation="ptb"), 50, 0),
+    ],
+)
+def test_each_protocol_counts_its_own_words(write, protocol, las, lcm):
+    def treebank(relation, head):
+        comma = f"3\t,\t_\tPU\t,\t_\t{head}\tpunct\t_\t_"
+        return conllu("1 Go VB 0 root", f"2 now RB 1 {relation}", comma, f"4 ! . {head} punct")
+
+    paths = write(treebank("obl:tmod", 1), "gold"), write(treebank("obl", 2))
+    scores = evaluate(*paths, protocol=protocol)
+    assert (scores["las"], scores["lcm"], scores["upos"]) == pytest.approx((las, lcm, 100))
+
+
+def test_an_empty_class_has_no_score(write):
+    gold = write(conllu("1 Go VERB 0 root", "2 home ADV 1 advmod"), "gold")
+    labels = Judge(gold)(write(conllu("1 Go VERB 0 root", "2 home ADV 1 obj"))).labels()
+    assert labels["relations"] == {
+        "advmod": (None, 0, 0, 1, 0),
+        "root": (100, 100, 100, 1, 1),
+        "obj": (0, None, 0, 0, 1),
+    }
+    scores = evaluate(write("a\tB-PER\nb\tO\n", "gold"), write("a\tO\nb\tO\n"))
+    assert scores == {"ents_p": None, "ents_r": 0, "ents_f": 0}
 
 
 def test_punctuation_counts_and_subtypes_do_not(write):

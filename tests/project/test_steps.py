@@ -9,6 +9,7 @@ import pytest
 
 from scripts import fetch, raw
 from scripts.download import download
+from scripts.grid import fetch_missing
 from scripts.wikipedia import DUMP, fetch_wikipedia
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.errors import InputError
@@ -85,3 +86,17 @@ def test_wikipedia_is_streamed_until_there_is_enough(tmp_path, monkeypatch):
     assert path.read_text("utf-8").splitlines() == [paragraph] * 2
     with pytest.raises(InputError, match=rf"{DUMP}\.sv failed"):
         fetch_wikipedia("sv", 30, tmp_path, str(dataset))
+
+
+def test_a_grids_open_files_are_fetched_and_checked(data, write, tmp_path, mirror):
+    (tmp_path / "owner").mkdir()
+    write((data / "train.conllu").read_text(), "owner/train.conllu")
+    write("1\tone\tcolumn\tshort\n", "owner/dev.conllu")
+    settings = 'corpus = "github/owner/{part}.conllu"\nvectors = "own/words.vec"'
+    file = write(f"[settings]\n{settings}\n[axes]\nsteps = [1]\n", "grid.toml")
+    with pytest.raises(InputError, match=r"dev.conllu:1: expected 10 columns"):
+        fetch_missing(file, tmp_path / "data", mirror)
+    write((data / "dev.conllu").read_text(), "owner/dev.conllu")
+    fetch_missing(file, tmp_path / "data", mirror)
+    names = sorted(path.name for path in (tmp_path / "data").rglob("*.*"))
+    assert names == ["dev.conllu", "dev.conllu.faulty", "train.conllu"]

@@ -1,0 +1,11 @@
+"""The process that ``experiment`` starts for a job: ``python -m spacy_lbag.cli.worker DIR GPU``."""
+
+import sys
+from pathlib import Path
+
+from ..experiments.worker import work
+from .process import reporting_stops, run
+
+if __name__ == "__main__":
+    with reporting_stops():
+        run(lambda: work(Path(sys.argv[1]), int(sys.argv[2])))

@@ -1,0 +1,59 @@
+"""The rules by which a score is counted, which every table names."""
+
+from dataclasses import dataclass
+
+from ..corpus.sentence import Word
+from ..errors import InputError
+
+# For each rule, the gold tags of the words that are left out, and how a table says so.
+_PUNCTUATION: dict[str, tuple[frozenset[str], str]] = {
+    "all": (frozenset(), "punctuation counted"),
+    "ptb": (frozenset(["``", "''", ":", ",", "."]), "words tagged `` '' : , . left out (PTB)"),
+    "ctb": (frozenset(["PU"]), "words tagged PU left out (CTB)"),
+    "upos": (frozenset(["PUNCT"]), "words tagged PUNCT left out"),
+}
+ENTITY_PROTOCOL = "An entity counts when its span and its type are both right"
+
+TREE_METRICS = {
+    name.lower(): name
+    for name in (
+        *("Tokens", "Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas"),
+        *("UAS", "LAS", "CLAS", "MLAS", "BLEX", "UCM", "LCM"),
+    )
+}
+METRICS = {**TREE_METRICS, "ents_p": "Precision", "ents_r": "Recall", "ents_f": "F1"}
+"""Each score's key, and its name in a table."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How arcs are scored. The defaults are those of the CoNLL 2018 shared task."""
+
+    subtypes: bool = False
+    punctuation: str = "all"
+
+    def __post_init__(self) -> None:
+        if self.punctuation not in _PUNCTUATION:
+            names = ", ".join(_PUNCTUATION)
+            raise InputError(f"punctuation must be one of {names}, not {self.punctuation!r}")
+
+    def __str__(self) -> str:
+        name = "CoNLL 2018" if self == CONLL_2018 else "CoNLL 2018, changed"
+        subtypes = "counted" if self.subtypes else "ignored"
+        punctuation = _PUNCTUATION[self.punctuation][1]
+        return f"{name}: F1 over aligned words, {punctuation}, relation subtypes {subtypes}"
+
+    def relation(self, word: Word) -> str | None:
+        return word.relation if self.subtypes else universal(word.relation)
+
+    def leaves_out(self, word: Word) -> bool:
+        """Converted treebanks keep their own tags in either column."""
+        tags = _PUNCTUATION[self.punctuation][0]
+        return word.upos in tags or word.xpos in tags
+
+
+CONLL_2018 = Protocol()
+
+
+def universal(relation: str | None) -> str | None:
+    return relation and relation.partition(":")[0]

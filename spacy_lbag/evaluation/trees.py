@@ -1,0 +1,180 @@
+"""Judging a system's words, tags and arcs against a treebank's, by the CoNLL 2018 rules."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from itertools import compress
+
+import numpy as np
+
+from ..corpus.sentence import Word
+from .alignment import ROOT, Annotation, Span, align
+from .protocol import CONLL_2018, Protocol, universal
+from .tally import LabelScore, Tally, label_scores
+
+_UNIVERSAL_FEATURES = re.compile(
+    r"(?:PronType|NumType|Poss|Reflex|Foreign|Abbr|Gender|Animacy|Number|Case|Definite|Degree"
+    r"|VerbForm|Mood|Tense|Aspect|Voice|Evident|Polarity|Person|Polite)="
+)
+_FUNCTION_RELATIONS = frozenset(["aux", "case", "cc", "clf", "cop", "det", "mark"])
+_CONTENT_RELATIONS = frozenset(
+    [
+        *("nsubj", "obj", "iobj", "csubj", "ccomp", "xcomp"),
+        *("obl", "vocative", "expl", "dislocated", "advcl", "advmod", "discourse"),
+        *("nmod", "appos", "nummod", "acl", "amod", "conj", "fixed", "flat", "compound"),
+        *("list", "parataxis", "orphan", "goeswith", "reparandum", "root", "dep"),
+    ]
+)
+
+
+class TreeVerdicts:
+    """What a system got right. Its masks are ``(gold words,)``.
+
+    A blank gold UPOS, head or relation is not scored, and any lemma matches a blank one.
+
+    pairs:
+        Each gold word's system word, where it has one.
+    heads, relations:
+        The system's, for each gold word, with heads as gold words. None where there is none.
+    """
+
+    def __init__(self, gold: Annotation, system: Annotation, protocol: Protocol = CONLL_2018):
+        self.gold, self.system, self.protocol = gold, system, protocol
+        self.pairs = align(gold, system)
+        self._lefts, self._rights = np.array([*self.pairs.items()], int).reshape(-1, 2).T
+        in_gold: dict[int | None, int] = {right: left for left, right in self.pairs.items()}
+        in_gold[ROOT] = ROOT
+        self.heads: list[int | None] = [None] * len(gold.words)
+        self.relations: list[str | None] = [None] * len(gold.words)
+        for left, right in self.pairs.items():
+            self.heads[left] = in_gold.get(system.heads[right])
+            self.relations[left] = protocol.relation(system.words[right])
+        self.gold_relations = list(map(protocol.relation, gold.words))
+
+        self.is_left_out = _mask(gold, protocol.leaves_out)
+        self.has_tag = _mask(gold, lambda word: word.upos is not None)
+        self.has_head = _mask(gold, lambda word: word.head is not None) & ~self.is_left_out
+        self.has_arc = self.has_head & _mask(gold, lambda word: word.relation is not None)
+        self.is_tagged = self.has_tag & self._where(lambda right, found: right.upos == found.upos)
+        self.is_attached = self.has_head & _equal(gold.heads, self.heads)
+        self.is_labelled = (
+            self.has_arc & self.is_attached & _equal(self.gold_relations, self.relations)
+        )
+
+    @property
+    def protocol_name(self) -> str:
+        return str(self.protocol)
+
+    @cached_property
+    def tallies(self) -> dict[str, Tally]:
+        """Those of ``protocol.TREE_METRICS``."""
+        gold, system, labelled = self.gold, self.system, self.is_labelled
+        has_features = self._where(
+            lambda right, found: _core(right.features) == _core(found.features)
+        )
+        has_lemma = self._where(lambda right, found: right.lemma in (None, found.lemma))
+        has_morphology = has_features & self._where(lambda right, found: right.upos == found.upos)
+        is_content, found_content = (
+            _mask(side, lambda word: universal(word.relation) in _CONTENT_RELATIONS)
+            for side in (gold, system)
+        )
+        content = self.has_arc & is_content, self._found(self.has_arc) & found_content
+        return {
+            "tokens": self._over_spans(gold.token_spans, system.token_spans),
+            "words": self._over_words(self._where(lambda right, found: True)),
+            "sentences": self._over_spans(gold.sentence_spans, system.sentence_spans),
+            "upos": self._over_words(self.is_tagged, self.has_tag),
+            "xpos": self._over_words(self._where(lambda right, found: right.xpos == found.xpos)),
+            "ufeats": self._over_words(has_features),
+            "lemmas": self._over_words(has_lemma),
+            "uas": self._over_words(self.is_attached, self.has_head),
+            "las": self._over_words(labelled, self.has_arc),
+            "clas": self._f_score(labelled, *content),
+            "mlas": self._f_score(labelled & self._with_function_words(has_morphology), *content),
+            "blex": self._f_score(labelled & has_lemma, *content),
+            "ucm": self._complete(self.is_attached, self.has_head),
+            "lcm": self._complete(labelled, self.has_arc),
+        }
+
+    def labels(self) -> dict[str, dict[str, LabelScore]]:
+        """Score each UPOS, and each relation together with its head."""
+        tags = [word.upos for word in self.gold.words]
+        found_tags = compress((word.upos for word in self.system.words), self._found(self.has_tag))
+        found = compress(map(self.protocol.relation, self.system.words), self._found(self.has_arc))
+        right, expected = (
+            compress(self.gold_relations, mask) for mask in (self.is_labelled, self.has_arc)
+        )
+        return {
+            "upos": label_scores(compress(tags, self.is_tagged), tags, found_tags),
+            "relations": label_scores(right, expected, found),
+        }
+
+    def _where(self, is_match: Callable[[Word, Word], bool]) -> np.ndarray:
+        gold, system = self.gold.words, self.system.words
+        mask = np.zeros(len(gold), bool)
+        mask[self._lefts] = [
+            is_match(gold[left], system[right]) for left, right in self.pairs.items()
+        ]
+        return mask
+
+    def _with_function_words(self, is_right: np.ndarray) -> np.ndarray:
+        """Keep the words that have just their gold function words, each of them right too."""
+        expected, found = _function_words(self.gold), _function_words(self.system)
+        is_whole, result = (is_right & self.is_labelled).tolist(), is_right.copy()
+        for left, right in self.pairs.items():
+            own = expected.get(left, ())
+            if len(own) != len(found.get(right, ())) or not all(is_whole[each] for each in own):
+                result[left] = False
+        return result
+
+    def _found(self, is_scored: np.ndarray) -> np.ndarray:
+        """Return the ``(system words,)`` that count. One without a gold word goes by its place."""
+        mask = (is_scored | ~self.is_left_out)[self._gold_word_at]
+        mask[self._rights] = is_scored[self._lefts]
+        return mask
+
+    @cached_property
+    def _gold_word_at(self) -> np.ndarray:
+        return self.gold.words_at([start for start, _ in self.system.word_spans])
+
+    def _over_words(self, is_right: np.ndarray, is_scored: np.ndarray | None = None) -> Tally:
+        is_scored = np.ones_like(is_right) if is_scored is None else is_scored
+        return self._f_score(is_right, is_scored, self._found(is_scored))
+
+    def _f_score(self, is_right: np.ndarray, is_scored: np.ndarray, is_found: np.ndarray) -> Tally:
+        count = self.gold.count_by_sentence
+        total = count(is_scored) + count(self._gold_word_at[is_found])
+        return Tally(2 * count(is_right & is_scored), total)
+
+    def _over_spans(self, expected: Sequence[Span], found: Sequence[Span]) -> Tally:
+        count = self.gold.count_spans
+        return Tally(2 * count(set(expected) & set(found)), count(expected) + count(found))
+
+    def _complete(self, is_right: np.ndarray, is_scored: np.ndarray) -> Tally:
+        """A sentence with a blank in it cannot be judged whole."""
+        count = self.gold.count_by_sentence
+        is_judged = count(~is_scored & ~self.is_left_out) == 0
+        return Tally((is_judged & (count(is_scored & ~is_right) == 0)) * 1, is_judged * 1)
+
+
+def _mask(annotation: Annotation, holds: Callable[[Word], bool]) -> np.ndarray:
+    return np.fromiter(map(holds, annotation.words), bool, len(annotation.words))
+
+
+def _equal(first: Sequence, second: Sequence) -> np.ndarray:
+    return np.array(first, object) == np.array(second, object)
+
+
+def _function_words(annotation: Annotation) -> dict[int | None, list[int]]:
+    children = defaultdict(list)
+    for index, (word, head) in enumerate(zip(annotation.words, annotation.heads, strict=True)):
+        if universal(word.relation) in _FUNCTION_RELATIONS:
+            children[head].append(index)
+    return children
+
+
+@lru_cache(10_000)
+def _core(features: str | None) -> frozenset[str]:
+    """Return the features that count: those that are not particular to a language."""
+    return frozenset(filter(_UNIVERSAL_FEATURES.match, (features or "").split("|")))

@@ -1,0 +1,1 @@
+"""Grids of runs: their file, the jobs that they need, and their tables."""

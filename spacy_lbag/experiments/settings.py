@@ -1,0 +1,80 @@
+"""What a grid's file may say."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+
+FILE_KEYS = ("corpus", "train", "dev", "test", "raw", "cut_like", "config", "vectors", "encoder")
+
+Part = Literal["dev", "test"]
+_Seed = Annotated[int, Field(ge=0, lt=2**32)]
+_Names = Annotated[
+    list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Settings(_Strict):
+    """One run. docs/experiments.md explains each setting."""
+
+    corpus: str | None = None
+    train: _Names = Field(default_factory=list)
+    dev: str | None = None
+    test: str | None = None
+    drop_labels: _Names = Field(default_factory=list)
+    train_size: PositiveInt | None = None
+    seed: _Seed = 0
+    sample_seed: _Seed | None = None
+
+    raw: _Names = Field(default_factory=list)
+    cut_like: str | None = None
+    objective: str | None = None
+    bag_range: Annotated[float, Field(ge=2)] | None = None
+    pretraining_steps: PositiveInt | None = None
+
+    config: str | None = None
+    set: dict[str, Any] = Field(default_factory=dict)
+    lang: str | None = None
+    encoder: str | None = None
+    vectors: str | None = None
+    train_on_raw: bool = False
+    loss: str | None = None
+    steps: PositiveInt | None = None
+
+    decoder: str | None = None
+    subtypes: bool = False
+    punctuation: str = "all"
+
+    def files_of(self, part: str) -> list[str]:
+        """Return the files of ``train``, ``dev`` or ``test``."""
+        given = getattr(self, part) or (self.corpus or "").replace("{part}", part)
+        return given if isinstance(given, list) else [given] * bool(given)
+
+
+class View(_Strict):
+    """A part of the grid, with one axis laid across it."""
+
+    title: str
+    columns: str
+    part: Part = "dev"
+    only: dict[str, Any] = Field(default_factory=dict)
+
+
+class Table(View):
+    metrics: _Names = Field(default_factory=lambda: ["las"], min_length=1)
+    baseline: str | int | float | None = None
+    along: str | None = None
+    plot: Literal["bars", "lines", "gains", "heatmap", "none"] = "bars"
+
+
+class GridFile(_Strict):
+    title: str = "Experiment"
+    data: str = "."
+    settings: dict[str, Any] = Field(default_factory=dict)
+    axes: dict[str, list[Any] | dict[str, dict[str, Any]]] = Field(default_factory=dict)
+    skip: list[dict[str, Any]] = Field(default_factory=list)
+    tables: list[Table] = Field(default_factory=list)
+    analyses: list[View] = Field(default_factory=list)
