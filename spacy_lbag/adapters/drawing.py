@@ -17,7 +17,7 @@ class _Renderer(DependencyRenderer):
     """displaCy's levels are as high as words are far apart, which leaves a page mostly empty."""
 
     def get_arc(self, x_start: int, y: int, y_curve: int, x_end: int) -> str:
-        level = round((y - y_curve) * 6 / self.distance) if y_curve >= 0 else 1
+        level = round((y - y_curve) * 6 / self.distance)
         return super().get_arc(x_start, y, y - _LEVEL_HEIGHT * level, x_end)
 
 

@@ -15,7 +15,7 @@ from .tally import percent
 MOST_CLASSES = 10
 """A page shows this many of a breakdown's classes."""
 _EXAMPLES = 2
-_MOST_SYSTEMS_WITH_EXAMPLES = 8
+_MOST_SYSTEMS_WITH_EXAMPLES = 6
 _SURE = 0.9
 
 

@@ -38,14 +38,12 @@ def examples_of(
     errors = gold.count_by_sentence(verdicts.has_arc & ~verdicts.is_labelled).tolist()
     sentence_of, own = gold.sentence_of.tolist(), set()
 
-    def clutter(words: list[int]) -> tuple[bool, int, int]:
+    def clutter(words: list[int]) -> tuple[bool, bool, int, int]:
         sentence = sentence_of[words[0]]
         length = len(gold.sentence_words[sentence])
-        return (
-            sentence in shown,
-            max(_FEWEST_WORDS - length, length - _MOST_WORDS, 0),
-            errors[sentence],
-        )
+        misfit = max(_FEWEST_WORDS - length, length - _MOST_WORDS, 0)
+        is_dull = verdicts.gold_relations[words[0]] == "punct"
+        return sentence in shown, is_dull, misfit, errors[sentence]
 
     for words in sorted(failures, key=clutter):
         if (sentence := sentence_of[words[0]]) not in own:

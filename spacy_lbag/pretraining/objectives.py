@@ -18,6 +18,8 @@ from ..nn.randomness import generator
 OBJECTIVES = ("lbag", "masklm", "hybrid", "bilm")
 OFFSETS = (-2, -1, 1, 2)
 _NO_TARGET = -1
+# Finite, as there may be no other candidate: in a one-word sentence, or an empty lexicon.
+_NEVER = -1e4
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,7 @@ class NeighbourSelectors(nn.Module):
         places = torch.arange(length, device=states.device)
         is_word = places < lengths[:, None]
         is_candidate = is_word[:, None, :] & (places[:, None] != places)
-        # A finite penalty, as a one-word sentence has no candidate at all.
-        penalty = torch.where(is_candidate, 0.0, -1e4)[:, :, None, :]
+        penalty = torch.where(is_candidate, 0.0, _NEVER)[:, :, None, :]
         scores = torch.add(penalty, scores, alpha=width**-0.5)
         targets = torch.stack([places + offset for offset in OFFSETS], dim=-1)
         has_target = (targets >= 0) & (targets < lengths[:, None, None])
@@ -91,12 +92,14 @@ class WordPredictor(nn.Module):
 
     def forward(self, states: Tensor, words: Tensor, table: Tensor) -> Outcome:
         """Score ``(places, width)`` states against ``(places,)`` words."""
-        table = table[FIRST_WORD : FIRST_WORD + len(self.bias)]
+        # The gradient of even a whole slice is one more copy of the table.
+        if FIRST_WORD + len(self.bias) < len(table):
+            table = table[: FIRST_WORD + len(self.bias)]
+        bias = functional.pad(self.bias, (FIRST_WORD, 0), value=_NEVER)[: len(table)]
         hidden = functional.elu(self.hidden(states)) * (2 * table.shape[1] ** -0.5)
-        scores = functional.linear(hidden, table, self.bias[: len(table)])
-        targets = words - FIRST_WORD
-        is_predicted = (targets >= 0) & (targets < len(table))
-        return _outcome(scores, torch.where(is_predicted, targets, _NO_TARGET), self.training)
+        scores = functional.linear(hidden, table, bias)
+        is_predicted = (words >= FIRST_WORD) & (words < len(table))
+        return _outcome(scores, torch.where(is_predicted, words, _NO_TARGET), self.training)
 
 
 class Objective(nn.Module):

@@ -61,6 +61,6 @@ def test_analyze_writes_a_page_and_its_figures(files, tmp_path):
     options = "--train", "gold.conllu", "--output", "out/errors.html"
     result = files("analyze", "gold.conllu", "poor=poor*.conllu", "gold.conllu", *options)
     assert ["nsubj", "→", "obl", "30", "–"] in [line.split() for line in result.stdout.splitlines()]
-    assert "Examples: nsubj → obl" in (tmp_path / "out/errors.html").read_text("utf-8")
+    assert "errors in class nsubj → obl" in (tmp_path / "out/errors.html").read_text("utf-8")
     figures = json.loads((tmp_path / "out/errors.json").read_bytes())["systems"]
     assert figures["poor"]["frequency"]["unseen"] == {"size": 0, "percent": None}
