@@ -1,6 +1,7 @@
 """Any Hugging Face encoder, over our sentences of syntactic words."""
 
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from .lexicon import moved, word_mask
 from .noise import Noise
 from .randomness import generator
 from .text import IndexedText, padded_places
+
+logger = logging.getLogger(__name__)
 
 _MOST_PIECES = 16
 """A word of more pieces loses its middle."""
@@ -113,12 +116,20 @@ class HuggingFaceEncoder(BaseEncoder):
     def download(cls, name: str) -> "HuggingFaceEncoder":
         """``name`` is a model on the Hugging Face Hub, or a folder."""
         transformers = _transformers()
+        # It would warn of the language-model head that we leave behind.
+        verbosity = transformers.logging.get_verbosity()
+        transformers.logging.set_verbosity_error()
         try:
             # Each word is cut by itself, and must look as if a space came before it.
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, add_prefix_space=True)
-            body = transformers.AutoModel.from_pretrained(name).float()
+            body, report = transformers.AutoModel.from_pretrained(name, output_loading_info=True)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot load the model: {error}", f"hf:{name}") from None
+        finally:
+            transformers.logging.set_verbosity(verbosity)
+        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+            message = "hf:%s lacks %d weights, such as %s, which start at random"
+            logger.warning(message, name, len(missing), missing[0])
         if body.config.is_encoder_decoder or not hasattr(tokenizer, "backend_tokenizer"):
             raise InputError("this needs an encoder-only model with a fast tokenizer", f"hf:{name}")
         probe = tokenizer("a", return_special_tokens_mask=True)
@@ -132,7 +143,7 @@ class HuggingFaceEncoder(BaseEncoder):
         unknown = padding if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         mask = unknown if tokenizer.mask_token_id is None else tokenizer.mask_token_id
         symbols = Symbols(opening, closing, padding, unknown, mask, room)
-        return cls(body, tokenizer.backend_tokenizer, symbols)
+        return cls(body.float(), tokenizer.backend_tokenizer, symbols)
 
     def describe(self) -> dict[str, Any]:
         """Return all but the weights, so that a saved pipeline needs no download."""
