@@ -1,8 +1,8 @@
 """How a multiword token (``della`` = ``di`` + ``la``) sits on a Doc.
 
 Its surface is cut into slices, one token per word, so ``doc.text`` stays as written.
-Each slice has its word's true form as its ``norm_``, and a span in
-``doc.spans["multiword_tokens"]`` covers the slices. A surface with fewer characters than
+Each slice has its word's true form as its ``norm_``, and ``doc._.multiword_tokens`` gives
+a span over each token's slices. A surface with fewer characters than
 words (``à`` = ``a`` + ``a``) leaves *surplus words*, which ``doc._.surplus_words`` lists
 as ``[character offset of the token that they follow, form]``.
 """
@@ -13,15 +13,14 @@ from typing import Any
 
 import numpy as np
 from spacy.attrs import IDX, LENGTH
-from spacy.tokens import Doc, SpanGroup
+from spacy.tokens import Doc, Span, SpanGroup
 
+# A span group without spans, whose `attrs` hold characters. Any DocBin keeps those, and unlike
+# a span's token numbers they stay true when the Doc is retokenized.
 SPAN_KEY = "multiword_tokens"
 # Where spaCy keeps the extension's value. Reading it there works even in a process
 # that has loaded a Doc without registering the extension.
 SURPLUS_KEY: Any = ("._.", "surplus_words", None, None)
-
-if not Doc.has_extension("surplus_words"):
-    Doc.set_extension("surplus_words", default=())
 
 
 def slice_surface(surface: str, forms: Sequence[str]) -> list[str]:
@@ -45,30 +44,36 @@ def mark_multiwords(doc: Doc, multiwords: Sequence[tuple[int, int, Sequence[str]
         for token, form in zip(doc[start:end], forms, strict=False):
             token.norm_ = form
         surplus += [(doc[end - 1].idx, form) for form in forms[end - start :]]
-    spans = [doc[start:end] for start, end, _ in multiwords]
-    doc.spans[SPAN_KEY] = SpanGroup(doc, name=SPAN_KEY, spans=spans)
+    places = [_place(doc[start:end]) for start, end, _ in multiwords]
+    doc.spans[SPAN_KEY] = SpanGroup(doc, name=SPAN_KEY, attrs={"places": places})
     if surplus:
         doc.user_data[SURPLUS_KEY] = surplus
+
+
+def _place(span: Span) -> tuple[int, int, int]:
+    return span.start_char, span.end_char, len(span)
 
 
 def multiwords_of(doc: Doc) -> list[tuple[int, int]]:
     """Return the runs of tokens that are multiword tokens.
 
-    Retokenizing leaves the token numbers in ``doc.spans`` stale, so the characters decide. A
-    multiword token whose own slices were merged or split is one no longer.
+    One whose own slices were merged or split is one no longer. Spans in the group count too.
     """
-    spans = doc.spans.get(SPAN_KEY)
-    if not spans:
+    if (group := doc.spans.get(SPAN_KEY)) is None:
         return []
     firsts, lengths = doc.to_array([IDX, LENGTH]).astype(np.int64).T
     ends = firsts + lengths
     runs = []
-    for span in spans:
-        start = int(firsts.searchsorted(span.start_char))
-        end = start + span.end - span.start
-        if end <= len(doc) and (firsts[start], ends[end - 1]) == (span.start_char, span.end_char):
+    for first, last, count in group.attrs.get("places") or map(_place, group):
+        start = int(firsts.searchsorted(first))
+        end = start + count
+        if end <= len(doc) and (firsts[start], ends[end - 1]) == (first, last):
             runs.append((start, end))
     return runs
+
+
+def multiword_spans(doc: Doc) -> list[Span]:
+    return [doc[start:end] for start, end in multiwords_of(doc)]
 
 
 def surplus_of(doc: Doc, multiwords: Sequence[tuple[int, int]]) -> list[tuple[int, str]]:
@@ -77,3 +82,9 @@ def surplus_of(doc: Doc, multiwords: Sequence[tuple[int, int]]) -> list[tuple[in
         return []
     hosts = {doc[end - 1].idx: end - 1 for _, end in multiwords}
     return [(hosts[offset], form) for offset, form in stored if offset in hosts]
+
+
+if not Doc.has_extension("surplus_words"):
+    Doc.set_extension("surplus_words", default=())
+if not Doc.has_extension("multiword_tokens"):
+    Doc.set_extension("multiword_tokens", getter=multiword_spans)

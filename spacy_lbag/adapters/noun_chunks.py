@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 
 from spacy.tokens import Doc, Span, Token
 
+from .multiwords import multiwords_of
+
 _NOMINAL_TAGS = {"NOUN", "PROPN", "PRON"}
 # Without tags, these relations show a nominal.
 _NOMINAL_RELATIONS = {"nsubj", "obj", "iobj", "obl", "nmod", "appos", "vocative"}
@@ -23,7 +25,8 @@ def noun_chunks(text: Doc | Span) -> Iterator[tuple[int, int, int]]:
     if not text.doc.has_annotation("DEP"):
         raise ValueError("noun chunks need a parse, and the Doc has none")
     label = text.doc.vocab.strings.add("NP")
-    spans = [_extent(token) for token in text if _is_nominal(token)]
+    inner = {index for start, end in multiwords_of(text.doc) for index in range(start + 1, end)}
+    spans = [_extent(token, inner) for token in text if _is_nominal(token)]
     covered = 0
     for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
         if start >= covered:
@@ -39,7 +42,7 @@ def _is_nominal(token: Token) -> bool:
     return token.pos_ in _NOMINAL_TAGS if token.pos else _relation(token) in _NOMINAL_RELATIONS
 
 
-def _extent(noun: Token) -> tuple[int, int]:
+def _extent(noun: Token, inner_slices: Collection[int]) -> tuple[int, int]:
     """Grow outwards from the noun, and stop on each side at the first clause or other phrase."""
     edges = [noun.i, noun.i]
     for side, children in enumerate([reversed(list(noun.lefts)), noun.rights]):
@@ -49,6 +52,9 @@ def _extent(noun: Token) -> tuple[int, int]:
                 edges[side] = _outer_edge(child, side)
             elif _relation(child) != "punct" and not child.is_space:
                 break
+    # The article in `sul divano` is no written word, and would give the chunk `l divano`.
+    while edges[0] < noun.i and edges[0] in inner_slices:
+        edges[0] += 1
     return edges[0], edges[1] + 1
 
 

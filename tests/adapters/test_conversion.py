@@ -60,7 +60,7 @@ def test_a_multiword_token_is_sliced_and_keeps_its_forms():
     words = [Word("di"), Word("la"), Word("a"), Word("a")]
     doc = annotated_doc(VOCAB, Sentence(words, [Token("della", 0, 2), Token("à", 2, 4)]))
     assert [(token.text, token.norm_) for token in doc] == [("del", "di"), ("la", "la"), ("à", "a")]
-    assert [span.text for span in doc.spans["multiword_tokens"]] == ["della", "à"]
+    assert [span.text for span in doc._.multiword_tokens] == ["della", "à"]
     assert doc._.surplus_words == [(6, "a")]
 
 

@@ -12,6 +12,7 @@ import spacy
 import torch
 from spacy import displacy
 from spacy.matcher import DependencyMatcher
+from spacy.pipeline import merge_noun_chunks
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
@@ -84,6 +85,17 @@ def test_retokenizing_keeps_the_multiword_tokens_that_it_leaves_alone(full):
         retokenizer.merge(doc[4:6])
     assert analysis(doc)[0].forms[4:] == ["del", "river", "."]
     assert doc.text == TEXT and assert_whole_trees(full(doc)) == [7, 5, 8]
+
+
+def test_a_doc_can_be_stored_after_its_noun_chunks_are_merged(full):
+    doc = merge_noun_chunks(
+        full("Anna Lee sees the dog del river. The cat likes the bird del hill.")
+    )
+    assert [token.text for token in doc[:6]] == ["Anna Lee", "sees", "the dog", "d", "el", "river"]
+    (stored,) = DocBin().from_bytes(DocBin(docs=[doc]).to_bytes()).get_docs(doc.vocab)
+    for each in doc, stored, doc.copy(), Doc(doc.vocab).from_bytes(doc.to_bytes()):
+        assert [span.text for span in each._.multiword_tokens] == ["del", "del"]
+    assert len(doc.to_json()["tokens"]) == len(doc)
 
 
 def test_spiral_trees_keep_their_sentences():
