@@ -33,8 +33,10 @@ vars:
   mirror: ""
   # The grids of the workflows `ordering` and `structure`: papers, for GPUs, or small
   scale: "papers"
-  # More options for `spacy-lbag experiment`, such as --dry-run or --share=1/4
-  experiment: ""
+  # As the options of `spacy-lbag experiment`
+  dry_run: false
+  skip_missing: false
+  share: "1/1"
 
 directories: ["corpus", "training", "metrics", "packages"]
 
@@ -126,7 +128,8 @@ commands:
     script:
       - >-
         python -m scripts.grid "grids/${vars.scale}/objectives.toml" --mirror "${vars.mirror}"
-        --gpu-id ${vars.gpu} ${vars.experiment}
+        --gpu-id ${vars.gpu} --dry-run ${vars.dry_run} --skip-missing ${vars.skip_missing}
+        --share "${vars.share}"
     no_skip: true
 
   - name: bag_range
@@ -134,7 +137,8 @@ commands:
     script:
       - >-
         python -m scripts.grid "grids/${vars.scale}/bag_range.toml" --mirror "${vars.mirror}"
-        --gpu-id ${vars.gpu} ${vars.experiment}
+        --gpu-id ${vars.gpu} --dry-run ${vars.dry_run} --skip-missing ${vars.skip_missing}
+        --share "${vars.share}"
     no_skip: true
 
   - name: languages
@@ -142,7 +146,8 @@ commands:
     script:
       - >-
         python -m scripts.grid "grids/${vars.scale}/languages.toml" --mirror "${vars.mirror}"
-        --gpu-id ${vars.gpu} ${vars.experiment}
+        --gpu-id ${vars.gpu} --dry-run ${vars.dry_run} --skip-missing ${vars.skip_missing}
+        --share "${vars.share}"
     no_skip: true
 
   - name: losses
@@ -150,7 +155,8 @@ commands:
     script:
       - >-
         python -m scripts.grid "grids/${vars.scale}/losses.toml" --mirror "${vars.mirror}"
-        --gpu-id ${vars.gpu} ${vars.experiment}
+        --gpu-id ${vars.gpu} --dry-run ${vars.dry_run} --skip-missing ${vars.skip_missing}
+        --share "${vars.share}"
     no_skip: true
 
   - name: decoders
@@ -158,7 +164,8 @@ commands:
     script:
       - >-
         python -m scripts.grid "grids/${vars.scale}/decoders.toml" --mirror "${vars.mirror}"
-        --gpu-id ${vars.gpu} ${vars.experiment}
+        --gpu-id ${vars.gpu} --dry-run ${vars.dry_run} --skip-missing ${vars.skip_missing}
+        --share "${vars.share}"
     no_skip: true
 
   - name: weak_encoders
@@ -166,5 +173,6 @@ commands:
     script:
       - >-
         python -m scripts.grid "grids/${vars.scale}/weak_encoders.toml" --mirror "${vars.mirror}"
-        --gpu-id ${vars.gpu} ${vars.experiment}
+        --gpu-id ${vars.gpu} --dry-run ${vars.dry_run} --skip-missing ${vars.skip_missing}
+        --share "${vars.share}"
     no_skip: true

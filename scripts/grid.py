@@ -1,4 +1,4 @@
-"""Fetch the open data that a grid lacks, and then run it. Other options go to `experiment`."""
+"""Fetch the open data that a grid lacks, and then run it."""
 
 import gzip
 import os
@@ -26,14 +26,23 @@ FASTTEXT = "https://dl.fbaipublicfiles.com/fasttext/vectors-wiki"
 # The first paper's million sentences in each language, by its Table 4.
 _RAW_WORDS = {"en": 23_600_000, "fi": 14_100_000, "cs": 19_200_000, "it": 25_300_000}
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
-
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def main(context: typer.Context, file: Path, mirror: str = "", data: Path | None = None) -> None:
-    if "--dry-run" not in context.args:
-        fetch_missing(file, data, mirror)
-    options = [*(["--data", str(data)] if data else []), *context.args]
+def main(
+    file: Path,
+    mirror: str = "",
+    gpu_id: int = -1,
+    dry_run: str = "false",
+    skip_missing: str = "false",
+    share: str = "1/1",
+) -> None:
+    """The two switches take true or false, since a project's command can only pass values."""
+    options = ["--gpu-id", str(gpu_id), "--share", share]
+    for name, value in ("dry_run", dry_run), ("skip_missing", skip_missing):
+        if value.lower() not in ("true", "false"):
+            raise InputError(f"{name} must be true or false, not {value!r}")
+        options += [f"--{name.replace('_', '-')}"] * (value.lower() == "true")
+    if "--dry-run" not in options:
+        fetch_missing(file, None, mirror)
     sys.stdout.flush()
     os.execv(
         sys.executable, [sys.executable, "-m", "spacy_lbag", "experiment", str(file), *options]
@@ -82,4 +91,4 @@ def _fetch_vectors(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    run(app)
+    run(lambda: typer.run(main))

@@ -14,10 +14,14 @@ def read_annotated(path: Path, reading: Reading = DEFAULT_READING) -> list[Sente
     return list(sound_sentences(scan_annotated(path, reading), path, reading.skip_invalid))
 
 
-def scan_annotated(path: Path, reading: Reading, *, check_trees: bool = True) -> Scan:
+def scan_annotated(
+    path: Path, reading: Reading, *, check_trees: bool = True, noted_entities: bool = False
+) -> Scan:
     """Yield such a file's sentences, or their faults."""
     if path.suffix != ".spacy":
-        return DataFile.inspect(path, reading).scan(check_trees=check_trees)
+        return DataFile.inspect(path, reading).scan(
+            check_trees=check_trees, noted_entities=noted_entities
+        )
     if reading.labels:
         raise InputError("entity types can be changed only in a NER file, as by `convert`", path)
     from .doc_bin import scan_doc_bin

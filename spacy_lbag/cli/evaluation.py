@@ -4,6 +4,7 @@ import glob
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from .reading import (
     TagColumnOption,
     TokenColumnOption,
     reading_of,
+    rereadable,
 )
 from .tables import format_analysis, format_comparison, format_labels, format_scores
 
@@ -36,14 +38,20 @@ PunctuationOption = Annotated[
 
 def evaluate(
     gold: GoldArgument,
-    system: Annotated[Path, Argument(help="The annotation to score, of the same text.")],
+    system: Annotated[Path, Argument(help="The annotation to score, of the same text, or -.")],
     labels: Annotated[bool, Option("--labels", help="Score each tag and relation too.")] = False,
+    entities: Annotated[
+        bool, Option("--entities", help="Score a treebank's entities instead of its trees.")
+    ] = False,
     subtypes: SubtypesOption = False,
     punctuation: PunctuationOption = "all",
     as_json: JsonOption = False,
     encoding: EncodingOption = None,
     token_column: TokenColumnOption = None,
     tag_column: TagColumnOption = None,
+    system_tag_column: Annotated[
+        int | None, Option(metavar="N", help="The system's column of entity tags, if it differs.")
+    ] = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
 ) -> None:
@@ -51,8 +59,9 @@ def evaluate(
     from ..workflows.evaluate import Judge
 
     reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label)
-    judge = Judge(gold, reading, Protocol(subtypes, punctuation))
-    verdicts = judge(system)
+    with rereadable(gold) as gold_path, rereadable(system) as path:
+        judge = Judge(gold_path, reading, Protocol(subtypes, punctuation), entities)
+        verdicts = judge(path, replace(reading, tag_column=system_tag_column or tag_column))
     scores = {name: tally.score for name, tally in verdicts.tallies.items()}
     by_label = verdicts.labels() if labels or judge.has_entities else {}
     if as_json:
@@ -144,7 +153,9 @@ def _systems(arguments: Sequence[str]) -> dict[str, list[Path]]:
         if Path(argument).exists() or not (name and equals):
             name = short if names.count(short) == 1 else argument
             # The same file twice is a fair question: its answer is that nothing differs.
-            systems[name + " (again)" * (name in systems)] = _matches(argument)
+            while name in systems:
+                name += "'"
+            systems[name] = _matches(argument)
             continue
         patterns = [listed] if Path(listed).exists() else listed.split(",")
         systems.setdefault(name, []).extend(path for each in patterns for path in _matches(each))

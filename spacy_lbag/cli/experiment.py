@@ -41,13 +41,14 @@ def experiment(
     if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
         raise InputError(f"--share takes K/N, with K from 1 to N, not {share!r}")
     grid = load_grid(file, data)
-    from ..experiments.preflight import check_configs, check_data, check_runs
+    from ..experiments.preflight import check_configs, check_data, check_runs, warn_of_twins
     from ..experiments.publication import PAGE, publish
     from ..experiments.runner import run_jobs
 
     check_runs(grid)
     plan, own = Plan(grid, output), (int(numbers[1]), int(numbers[2]))
     check_configs(plan)
+    warn_of_twins(plan)
     missing = "".join(f"\n  {path}" for path in plan.missing_files())
     if dry_run:
         print(_listing(plan, own) + (f"\nMissing files:{missing}" if missing else ""))
@@ -66,7 +67,7 @@ def experiment(
         except KeyboardInterrupt:
             print("Stopped, and saved. To go on, repeat the command.", file=sys.stderr)
             sys.exit(130)
-    folder = output / "tables" / file.stem
+    folder = output / "tables" / grid.name
     print(publish(plan, folder), end="")
     done = sum(job.is_done for job in plan.trainings)
     print(f"{done} of {len(plan.trainings)} trainings done; wrote {folder / PAGE}", file=sys.stderr)

@@ -45,7 +45,7 @@ def scan_treebank(
         if check_trees and (fault := find_arc_fault(sentence.words)):
             yield in_sentence(InputError(fault[1], path, sentence.words[fault[0]].line), name)
             continue
-        if noted_entities:
+        if noted_entities and any("NER=" in line for _, line in rows):
             _read_noted_entities(sentence, dict(rows))
         yield sentence
 

@@ -74,7 +74,9 @@ class TreeVerdicts:
             lambda right, found: _core(right.features) == _core(found.features)
         )
         has_lemma = self._where(lambda right, found: right.lemma in (None, found.lemma))
-        has_morphology = has_features & self._where(lambda right, found: right.upos == found.upos)
+        has_morphology = has_features & self._where(
+            lambda right, found: right.upos in (None, found.upos)
+        )
         is_content, found_content = (
             _mask(side, lambda word: universal(word.relation) in _CONTENT_RELATIONS)
             for side in (gold, system)
@@ -120,7 +122,8 @@ class TreeVerdicts:
 
     def _with_function_words(self, is_right: np.ndarray) -> np.ndarray:
         """Keep the words that have just their gold function words, each of them right too."""
-        expected, found = _function_words(self.gold), _function_words(self.system)
+        expected = _function_words(self.gold, self.has_arc)
+        found = _function_words(self.system, self._found(self.has_arc))
         is_whole, result = (is_right & self.is_labelled).tolist(), is_right.copy()
         for left, right in self.pairs.items():
             own = expected.get(left, ())
@@ -166,10 +169,10 @@ def _equal(first: Sequence, second: Sequence) -> np.ndarray:
     return np.array(first, object) == np.array(second, object)
 
 
-def _function_words(annotation: Annotation) -> dict[int | None, list[int]]:
+def _function_words(annotation: Annotation, is_scored: np.ndarray) -> dict[int | None, list[int]]:
     children = defaultdict(list)
     for index, (word, head) in enumerate(zip(annotation.words, annotation.heads, strict=True)):
-        if universal(word.relation) in _FUNCTION_RELATIONS:
+        if universal(word.relation) in _FUNCTION_RELATIONS and is_scored[index]:
             children[head].append(index)
     return children
 

@@ -20,6 +20,7 @@ from .settings import FILE_KEYS, GridFile, Part, Settings, Table, View
 SEED = "seed"
 """The axis that tables average over."""
 
+_LOSS = "components.parser.model.loss"
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
@@ -43,6 +44,7 @@ class Run(NamedTuple):
 @dataclass(frozen=True)
 class Grid:
     path: Path
+    name: str
     title: str
     data: Path
     runs: list[Run]
@@ -86,7 +88,15 @@ def load_grid(path: Path, data: Path | None = None) -> Grid:
     for view in views:
         _check_view(view, axes, runs, path)
     tables = file.tables if views else [_default_table(axes, path)]
-    return Grid(path, file.title, data or path.parent / file.data, runs, tables, file.analyses)
+    return Grid(
+        path,
+        file.name or path.stem,
+        file.title,
+        data or path.parent / Path(file.data).expanduser(),
+        runs,
+        tables,
+        file.analyses,
+    )
 
 
 def _variants(axis: str, values: list | dict, path: Path) -> dict[str, dict[str, Any]]:
@@ -110,7 +120,10 @@ def _runs(file: GridFile, axes: Mapping[str, dict[str, dict]], path: Path) -> It
         ]
         merged: dict[str, Any] = {}
         for layer in layers:
-            changes = dict(_dotted(_validated(Settings, layer, path).set))
+            own = _validated(Settings, layer, path)
+            changes = dict(_dotted(own.set)) | ({_LOSS: own.loss} if own.loss else {})
+            if own.corpus:
+                merged = {key: merged[key] for key in merged.keys() - {"train", "dev", "test"}}
             merged |= {**layer, "set": {**merged.get("set", {}), **changes}}
         merged |= {
             key: _in_language(merged[key], merged.get("lang")) for key in merged.keys() & FILE_KEYS
@@ -153,7 +166,7 @@ def _default_table(axes: Mapping[str, dict], path: Path) -> Table:
     if not across:
         raise _fault(path, "a grid needs an axis other than seed", "axes")
     first = next(iter(axes[across[0]]))
-    return Table(title="Results", columns=across[0], baseline=first, metrics=["las", "ents_f"])
+    return Table(title="Results", columns=across[0], baseline=first)
 
 
 def _labels(values: object) -> list[str]:
@@ -186,7 +199,10 @@ def _validated(model: type[_Model], content: Mapping[str, Any], path: Path) -> _
         if keys[0] == "axes":
             cause = "an axis is a list of values, or a table of names with their settings"
             raise _fault(path, cause, keys[-1]) from None
-        raise _fault(path, f"{keys[-1]}: {fault['msg']}", keys[-1]) from None
+        hint = f"; start each with [[{keys[0]}]]" * (
+            fault["type"] == "list_type" and model is GridFile
+        )
+        raise _fault(path, f"{keys[-1]}: {fault['msg']}{hint}", keys[-1]) from None
 
 
 def _fault(path: Path, cause: str, word: object) -> InputError:

@@ -92,7 +92,7 @@ class Plan:
         return [job for job in self._jobs.values() if job.predictions]
 
     def gold(self, run: Run, part: str) -> Path:
-        return (self.grid.data / run.settings.files_of(part)[0]).resolve()
+        return Path(self._paths(run.settings.files_of(part))[0])
 
     def prediction(self, run: Run, job: Job, part: str) -> Path:
         scored = self._digest(self.gold(run, part))[:8]
@@ -100,7 +100,6 @@ class Plan:
 
     def _training(self, run: Run) -> Job:
         settings, pretraining = run.settings, self._pretraining(run)
-        loss = {"components.parser.model.loss": settings.loss} if settings.loss else {}
         inputs = {
             **self._start(settings),
             "train": self._paths(settings.files_of("train")),
@@ -109,7 +108,7 @@ class Plan:
             "train_size": settings.train_size,
             "sample_seed": settings.seed if settings.sample_seed is None else settings.sample_seed,
             "raw": self._paths(settings.raw) if settings.train_on_raw else [],
-            "set": {**settings.set, **loss},
+            "set": settings.set,
             "steps": settings.steps,
             "seed": settings.seed,
         }
@@ -159,7 +158,7 @@ class Plan:
 
     def _paths(self, names: list[str] | str | None) -> list[str]:
         names = [names] if isinstance(names, str) else names or []
-        return [str((self.grid.data / name).resolve()) for name in names if name]
+        return [str((self.grid.data / Path(name).expanduser()).resolve()) for name in names if name]
 
     def _job(self, kind: str, stem: str, name: str, inputs: dict, pretraining: Job | None) -> Job:
         content = {key: value for key, value in inputs.items() if value not in (None, [], {})}

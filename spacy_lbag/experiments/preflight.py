@@ -2,9 +2,11 @@
 
 import json
 import logging
+import math
 from collections.abc import Collection
 from pathlib import Path
 
+from ..corpus.data_file import DataFile
 from ..corpus.faults import Faults
 from ..errors import InputError
 from ..nn.heads.decoding import DECODERS
@@ -14,6 +16,7 @@ from ..workflows.check import check
 from ..workflows.recipe import build, load_config
 from .grid import Grid, Run, unknown
 from .jobs import Plan
+from .settings import FILE_KEYS
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +36,8 @@ def check_runs(grid: Grid) -> None:
             run.protocol  # noqa: B018
         except InputError as error:
             raise grid.fault(error.cause, run.settings.punctuation) from None
+        if (size := run.settings.bag_range) and size != math.inf and size % 1:
+            raise grid.fault("bag_range must be a whole number, or inf", size)
         _check_files_are_named(grid, run)
 
 
@@ -43,8 +48,26 @@ def _check_files_are_named(grid: Grid, run: Run) -> None:
     for part in "train", *grid.parts_of(run):
         if not settings.files_of(part):
             raise grid.fault(f"{run.name}: no {part} file is named; set {part} or corpus")
+    if not settings.lang and "{lang}" in settings.model_dump_json(include=set(FILE_KEYS)):
+        raise grid.fault(f"{run.name}: a file's name has {{lang}}, but lang is not set", "lang")
     if (settings.objective or settings.train_on_raw) and not settings.raw:
         raise grid.fault(f"{run.name}: no raw text is named", settings.objective or "train_on_raw")
+
+
+def warn_of_twins(plan: Plan) -> None:
+    """A setting without effect, such as `raw` with no objective, looks like a null result."""
+    firsts: dict[tuple, Run] = {}
+    twins = [
+        (first, run)
+        for run, job in plan.runs
+        for part in plan.grid.parts_of(run)
+        if (first := firsts.setdefault((plan.prediction(run, job, part), run.protocol), run)) != run
+    ]
+    if twins:
+        message = (
+            "%s: %d runs repeat another, as no setting between them has an effect: (%s) is (%s)"
+        )
+        logger.warning(message, plan.grid.path, len(twins), twins[0][1].name, twins[0][0].name)
 
 
 def check_configs(plan: Plan) -> None:
@@ -52,7 +75,7 @@ def check_configs(plan: Plan) -> None:
     missing, seen = plan.missing_files(), set()
     for job in *plan.pretrainings, *plan.trainings:
         config, changes = next(map(Path, job.inputs["config"]), None), job.inputs["set"]
-        if config in missing or (key := json.dumps([str(config), changes], default=str)) in seen:
+        if config in missing or (key := json.dumps([str(config), changes])) in seen:
             continue
         seen.add(key)
         try:
@@ -79,6 +102,15 @@ def check_data(plan: Plan) -> None:
         raise Faults(faults)
     for job in jobs:
         files, wanted = job.inputs["train"], job.inputs["train_size"] or 0
+        if wanted and not _can_be_sampled(list(map(Path, files))):
+            cause = "train_size needs CoNLL-U files, or NER files of one layout, and no .spacy file"
+            raise plan.grid.fault(cause, "train_size")
         if (size := sum(sizes[name] for name in files)) < wanted:
             message = "%s has only %d sentences, so train_size %d takes them all"
             logger.warning(message, files[0], size, wanted)
+
+
+def _can_be_sampled(paths: list[Path]) -> bool:
+    if any(path.suffix == ".spacy" for path in paths):
+        return False
+    return len({DataFile.inspect(path).columns for path in paths}) == 1

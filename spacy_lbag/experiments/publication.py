@@ -3,11 +3,13 @@
 import csv
 import io
 import json
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..errors import InputError
 from ..evaluation.formatting import DASH, format_score
 from ..evaluation.protocol import METRICS
 from ..evaluation.significance import LEVEL, mean_and_deviation
@@ -19,6 +21,8 @@ from .jobs import Job, Plan
 from .results import Cell, Cells, Results
 from .settings import View
 from .worker import training_files
+
+logger = logging.getLogger(__name__)
 
 PAGE = "results.md"
 _MARKS = (
@@ -34,14 +38,16 @@ def publish(plan: Plan, folder: Path) -> str:
     for number, table in enumerate(grid.tables, 1):
         sections.append(f"## {_text(table.title)}")
         for metric in table.metrics:
-            if not (cells := results.cells(table, metric)).rows:
+            if not any((cells := results.cells(table, metric)).protocols.values()):
                 continue
             sections.append(_scores_table(cells))
             figures.append(_as_json(cells))
-            if table.plot != "none" and any(cells.protocols.values()):
+            if table.plot != "none":
                 name = f"table-{number}-{metric}.png"
                 write_bytes(folder / name, draw(cells))
                 sections.append(f"![{_text(table.title)}: {METRICS[metric]}]({name})")
+        if sections[-1].startswith("## "):
+            sections.append(f"No finished run has {' or '.join(table.metrics)}.")
     for number, view in enumerate(grid.analyses, 1):
         links = "\n".join(_analyses(results, view, folder, f"analysis-{number}"))
         sections += [f"## {_text(view.title)}", links or "No run has finished."]
@@ -55,6 +61,9 @@ def publish(plan: Plan, folder: Path) -> str:
     write_bytes(folder / "runs.csv", _csv(runs))
     page = "\n\n".join(sections) + "\n"
     write_bytes(folder / PAGE, page.encode())
+    for path in *folder.glob("table-*.png"), *folder.glob("analysis-*"):
+        if f"({path.stem}." not in page:
+            path.unlink(missing_ok=True)
     return page
 
 
@@ -130,7 +139,12 @@ def _analyses(results: Results, view: View, folder: Path, stem: str) -> Iterator
         }
         trained = {column: [training_files(job) for _, job in own] for column, own in done.items()}
         title = ", ".join([view.title, *(f"{axis} {label}" for axis, label in row)])
-        analysis = analyze(plan.gold(run, view.part), systems, trained, protocol=run.protocol)
+        try:
+            analysis = analyze(plan.gold(run, view.part), systems, trained, protocol=run.protocol)
+        except InputError as error:
+            logger.warning("No analysis for %s: %s", title, error)
+            yield f"- {_text(title)}: none, since it needs the trees of one gold file"
+            continue
         write_report(analysis, title, folder / f"{stem}-{number}.html")
         yield f"- [{_text(title)}]({stem}-{number}.html)"
 

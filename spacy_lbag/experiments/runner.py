@@ -80,8 +80,7 @@ class _Runner:
         if status == 0:
             logger.info("%s Done in %.1f minutes", self.place, (time.monotonic() - started) / 60)
         elif status != TAKEN:
-            last = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-            self._fail(job, f"killed by signal {-status}" if status < 0 else last)
+            self._fail(job, job.error or f"the process ended with status {status}; see {log}")
 
     def _fail(self, job: Job, cause: str) -> None:
         write_bytes(job.folder / ERROR_FILE, cause.encode())

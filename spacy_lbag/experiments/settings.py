@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, PositiveInt
 
 FILE_KEYS = ("corpus", "train", "dev", "test", "raw", "cut_like", "config", "vectors", "encoder")
 
@@ -36,7 +36,7 @@ class Settings(_Strict):
     pretraining_steps: PositiveInt | None = None
 
     config: str | None = None
-    set: dict[str, Any] = Field(default_factory=dict)
+    set: dict[str, JsonValue] = Field(default_factory=dict)
     lang: str | None = None
     encoder: str | None = None
     vectors: str | None = None
@@ -64,7 +64,7 @@ class View(_Strict):
 
 
 class Table(View):
-    metrics: _Names = Field(default_factory=lambda: ["las"], min_length=1)
+    metrics: _Names = Field(default_factory=lambda: ["las", "ents_f"], min_length=1)
     baseline: str | int | float | None = None
     along: str | None = None
     plot: Literal["bars", "lines", "gains", "heatmap", "none"] = "bars"
@@ -72,6 +72,7 @@ class Table(View):
 
 class GridFile(_Strict):
     title: str = "Experiment"
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
     data: str = "."
     settings: dict[str, Any] = Field(default_factory=dict)
     axes: dict[str, list[Any] | dict[str, dict[str, Any]]] = Field(default_factory=dict)

@@ -14,9 +14,10 @@ from filelock import FileLock, Timeout
 
 from ..corpus.reading import Reading
 from ..corpus.samples import sentence_blocks, shuffled
+from ..errors import InputError
 from ..files import replacing, write_bytes
 from ..memory import keep_freed_memory
-from .jobs import COST_FILE, MODEL, SAMPLE, Job
+from .jobs import COST_FILE, ERROR_FILE, MODEL, SAMPLE, Job
 
 TAKEN = 75
 """The exit status where another process is at this job."""
@@ -32,6 +33,10 @@ def work(folder: Path, gpu_id: int) -> None:
         with lock_of(folder).acquire(blocking=False):
             try:
                 _do(Job.load(folder), gpu_id)
+            except Exception as error:
+                cause = str(error) if isinstance(error, InputError) else repr(error)
+                write_bytes(folder / ERROR_FILE, cause.partition("\n")[0].encode())
+                raise
             finally:
                 with (folder / COST_FILE).open("a") as file:
                     print(f"{time.process_time():.1f}", file=file)

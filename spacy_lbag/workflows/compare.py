@@ -63,9 +63,11 @@ def compare(
     protocol: Protocol = CONLL_2018,
 ) -> Comparison:
     """Set each system against the first, by LAS or entity F1 unless ``metrics`` are given."""
-    if len(systems) < 2 or not all(systems.values()) or permutations < 1:
-        raise InputError("a comparison needs two systems or more, and at least one permutation")
-    judge = Judge(gold, reading, protocol)
+    if len(systems) < 2 or not all(systems.values()):
+        raise InputError("a comparison needs two systems or more; a pattern gives one's seeds")
+    if permutations < 1:
+        raise InputError("a test needs at least one permutation")
+    judge = Judge(gold, reading, protocol, any(each.startswith("ents") for each in metrics))
     tallies: dict[str, list[dict[str, Tally]]] = {name: [] for name in systems}
     for name, paths in systems.items():
         for verdicts in map(judge, paths):

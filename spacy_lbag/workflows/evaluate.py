@@ -4,7 +4,8 @@ import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..adapters.annotated import read_annotated, scan_annotated
+from ..adapters.annotated import scan_annotated
+from ..corpus.data_file import DataFile
 from ..corpus.faults import sound_sentences
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import Sentence, find_tree_fault
@@ -36,14 +37,28 @@ def evaluate(
 
 
 class Judge:
-    """A gold file, to be called on any number of systems' files."""
+    """A gold file, to be called on any number of systems' files.
+
+    Its ``entities`` are scored on request, or if it has no trees. CoNLL-U has them in MISC.
+    """
 
     def __init__(
-        self, path: Path, reading: Reading = DEFAULT_READING, protocol: Protocol = CONLL_2018
+        self,
+        path: Path,
+        reading: Reading = DEFAULT_READING,
+        protocol: Protocol = CONLL_2018,
+        entities: bool = False,
     ) -> None:
         self.reading, self.protocol = reading, protocol
-        self.gold = Annotation(read_annotated(path, reading), path)
-        self.has_entities, words = _is_of_entities(self.gold), self.gold.words
+        scan = scan_annotated(path, reading, noted_entities=True)
+        self.gold = Annotation(list(sound_sentences(scan, path, reading.skip_invalid)), path)
+        words = self.gold.words
+        if entities and not any(word.entity for word in words):
+            raise InputError("this file has no entity tags", path, 1)
+        self.has_entities = entities or _is_of_entities(self.gold)
+        if self.has_entities and _is_treebank(path, reading):
+            for word in words:
+                word.entity = word.entity or "O"
         columns = ["entity"] if self.has_entities else ["upos", "head", "relation"]
         if blank := sum(None in [getattr(word, name) for name in columns] for word in words):
             message = "%s: %d of %d words lack some annotation, which is not scored"
@@ -52,13 +67,19 @@ class Judge:
             message = "%s: no word has a tag that the %s punctuation rule leaves out"
             logger.warning(message, path, protocol.punctuation)
 
-    def __call__(self, path: Path) -> Verdicts:
-        system = Annotation(_system_sentences(path, self.reading), path)
-        if self.has_entities != _is_of_entities(system):
-            cause = f"one of this and {self.gold.path} has tagged entities, and the other not"
-            raise InputError(cause, path, 1)
+    def __call__(self, path: Path, reading: Reading | None = None) -> Verdicts:
+        reading = reading or self.reading
+        system = Annotation(_system_sentences(path, reading, self.has_entities), path)
         if self.has_entities:
+            if not any(word.entity for word in system.words):
+                raise InputError(f"this file has no entity tags, as {self.gold.path} has", path, 1)
             return EntityVerdicts(self.gold, system)
+        if _is_of_entities(system):
+            raise InputError(f"this file has entities, but {self.gold.path} has trees", path, 1)
+        expected, found = map(_root_relations, (self.gold, system))
+        if expected and found and expected.isdisjoint(found):
+            message = "%s: the root's relation is %r here and %r in %s, which counts as wrong"
+            logger.warning(message, path, min(found), min(expected), self.gold.path)
         return TreeVerdicts(self.gold, system, self.protocol)
 
 
@@ -67,11 +88,18 @@ def _is_of_entities(annotation: Annotation) -> bool:
     return any(word.entity for word in words) and all(word.head is None for word in words)
 
 
-def _system_sentences(path: Path, reading: Reading) -> list[Sentence]:
+def _is_treebank(path: Path, reading: Reading) -> bool:
+    return path.suffix != ".spacy" and DataFile.inspect(path, reading).kind == "treebank"
+
+
+def _root_relations(annotation: Annotation) -> set[str]:
+    return {word.relation for word in annotation.words if word.head == 0 and word.relation}
+
+
+def _system_sentences(path: Path, reading: Reading, with_entities: bool) -> list[Sentence]:
     """A greedy decoder's heads may form no tree, and are scored all the same."""
-    sentences = list(
-        sound_sentences(scan_annotated(path, reading, check_trees=False), path, skip=False)
-    )
+    scan = scan_annotated(path, reading, check_trees=False, noted_entities=with_entities)
+    sentences = list(sound_sentences(scan, path, skip=False))
     faults = []
     for sentence in sentences:
         heads = [word.head for word in sentence.words]

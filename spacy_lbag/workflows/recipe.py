@@ -73,6 +73,9 @@ def load_config(
             named = SHIPPED_CONFIGS / f"{path.name}.cfg"
             if not path.is_file() and str(path) == path.name and named.is_file():
                 text = named.read_text("utf-8")
+            elif not path.exists() and not path.suffix:
+                names = ", ".join(sorted(each.stem for each in SHIPPED_CONFIGS.glob("*.cfg")))
+                raise InputError(f"this is no file, and none of {names}")
             else:
                 text = "\n".join(line for _, line in read_lines(path))
             config = config.merge(_parse(text))
@@ -91,6 +94,11 @@ def load_config(
 def build(config: Config, path: Path | None) -> tuple[Language, Recipe]:
     """Return the pipeline, without weights, and the recipe. ``path`` is named in errors."""
     with _blaming(path):
+        known = [
+            name for name, own in config["components"].items() if {"factory", "source"} & {*own}
+        ]
+        if unknown := [name for name in config["nlp"]["pipeline"] if name not in known]:
+            raise InputError(f"nlp.pipeline names {unknown[0]!r}; there are {', '.join(known)}")
         nlp = load_model_from_config(config, auto_fill=True)
         filled = nlp.config.interpolate()
         objective = dict(filled["pretraining"]["objective"])

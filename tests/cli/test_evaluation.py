@@ -47,7 +47,7 @@ def test_compare_takes_a_systems_seeds_as_a_list_or_a_pattern(files):
     [
         ("compare gold.conllu poor1.conllu", "two systems or more"),
         ("compare gold.conllu poor1.conllu x=none*.conllu", "none*.conllu"),
-        ("compare gold.conllu poor1.conllu poor2.conllu --metric ents_f", "'ents_f' is no metric"),
+        ("compare gold.conllu poor1.conllu poor2.conllu --metric f1", "'f1' is no metric"),
         ("evaluate gold.conllu poor1.conllu --punctuation none", "one of all, ptb, ctb, upos"),
         ("analyze gold.conllu poor1.conllu --output gold.conllu", "must end in .html"),
     ],

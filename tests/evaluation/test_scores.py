@@ -12,7 +12,7 @@ from spacy_lbag.errors import InputError
 from spacy_lbag.evaluation.protocol import TREE_METRICS, Protocol
 from spacy_lbag.workflows.evaluate import Judge, evaluate
 
-from ..toy import conllu
+from ..toy import conllu, treebank
 
 FEATURES = [
     None,
@@ -57,8 +57,8 @@ def random_annotation(text, generator):
     return "".join(blocks)
 
 
-def damaged(treebank, generator):
-    lines = [line.split("\t") for line in treebank.split("\n")]
+def damaged(text, generator):
+    lines = [line.split("\t") for line in text.split("\n")]
     for cells in lines:
         if cells[0].isdigit() and cells[6] != "0" and generator.random() < 0.3:
             column, value = generator.choice([(2, "b"), (3, "DET"), (5, "_"), (6, "1"), (7, "det")])
@@ -134,6 +134,32 @@ def test_each_protocol_counts_its_own_words(write, protocol, las, lcm):
     paths = write(treebank("obl:tmod", 1), "gold"), write(treebank("obl", 2))
     scores = evaluate(*paths, protocol=protocol)
     assert (scores["las"], scores["lcm"], scores["upos"]) == pytest.approx((las, lcm, 100))
+
+
+@pytest.mark.parametrize("columns", [[3], [6, 7]])
+def test_blank_gold_cells_cost_a_right_system_nothing(write, columns):
+    lines = [line.split("\t") for line in treebank(20).split("\n")]
+    for cells in lines[::3]:
+        for column in columns if cells[0].isdigit() else ():
+            cells[column] = "_"
+    scores = evaluate(write("\n".join(map("\t".join, lines)), "gold"), write(treebank(20)))
+    assert set(scores.values()) <= {100, None} and scores["mlas"] == 100
+
+
+def test_entities_are_read_from_the_conllu_that_annotate_writes(write):
+    def noted(tag):
+        return conllu(f"1\tAnna\t_\tX\t_\t_\t0\troot\t_\tNER={tag}", "2 Lee X 1 flat")
+
+    gold = write("Anna\tB-PER\nLee\tO\n", "gold")
+    assert evaluate(gold, write(noted("U-PER")))["ents_f"] == 100
+    judge = Judge(write(noted("U-LOC"), "other"), entities=True)
+    assert judge(gold).tallies["ents_f"].score == 0
+    assert judge(write("Anna\tB-LOC\nLee\tB-LOC\n")).tallies["ents_p"].score == 50
+
+
+def test_another_name_for_the_root_is_pointed_out(write, caplog):
+    scores = evaluate(write(conllu("1 Go X 0 root"), "gold"), write(conllu("1 Go X 0 ROOT")))
+    assert scores["las"] == 0 and "'ROOT' here and 'root' in" in caplog.text
 
 
 def test_an_empty_class_has_no_score(write):

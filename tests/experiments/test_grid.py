@@ -6,7 +6,7 @@ import pytest
 from spacy_lbag.errors import InputError
 from spacy_lbag.experiments.grid import load_grid
 from spacy_lbag.experiments.jobs import Plan
-from spacy_lbag.experiments.preflight import check_configs, check_data, check_runs
+from spacy_lbag.experiments.preflight import check_configs, check_data, check_runs, warn_of_twins
 from spacy_lbag.experiments.worker import training_files
 
 from ..conftest import ROOT
@@ -75,6 +75,8 @@ def test_a_seed_draws_the_sample_and_a_larger_one_holds_the_smaller(write, data)
         ("raw =", "rav =", "3: 'rav' is no key here; did you mean 'raw'"),
         ("likeness", "likenes", "4: the config has no setting lbag.likenes"),
         ("likeness = 0.5", "fine_tuning.lr = 1", "4: lbag.fine_tuning.lr"),
+        ("lbag.likeness = 0.5", 'nlp.pipeline = ["tager"]', "4: nlp.pipeline names 'tager'"),
+        ("[[tables]]", "[tables]", r"16: .*start each with \[\[tables"),
         ("train_size", "trainsize", "7: 'trainsize' is no setting; did you mean 'train_size'"),
         ("[10, 50]", "[10, 0]", "7: train_size: Input should be greater than 0"),
         ("[10, 50]", "10", "7: an axis is a list"),
@@ -96,6 +98,21 @@ def test_a_fault_is_refused_with_its_line(write, data, tmp_path, old, new, messa
     with pytest.raises(InputError, match=f"grid.toml:{message}"):
         planned(write(GRID.replace(old, new), "grid.toml"), data)
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_later_axis_wins_however_a_setting_is_spelt(write, data):
+    earlier = GRID.replace("raw =", 'dev = "dev.full"\nloss = "single"\nraw =')
+    later = '{ corpus = "{part}.iob2", set = { "components.parser.model.loss" = "local" } }'
+    _, job = planned(write(earlier.replace("Random = {}", f"Random = {later}")), data).runs[0]
+    assert job.inputs["dev"] == [str(data / "dev.iob2")]
+    assert job.inputs["set"]["components.parser.model.loss"] == "local"
+
+
+def test_runs_that_differ_in_name_only_are_pointed_out(write, data, caplog):
+    warn_of_twins(planned(write(GRID), data))
+    assert not caplog.text
+    warn_of_twins(planned(write(GRID.replace('objective = "hybrid" }', "bag_range = 3 }")), data))
+    assert "8 runs repeat another" in caplog.text
 
 
 def test_faulty_data_is_refused_before_any_run(write, data, tmp_path):

@@ -11,7 +11,7 @@ from ..conftest import ROOT, run
 
 @pytest.fixture
 def project(tmp_path):
-    for folder in ("assets", "configs", "scripts"):
+    for folder in ("assets", "configs", "grids", "scripts"):
         shutil.copytree(
             ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("downloads")
         )
@@ -51,6 +51,13 @@ def test_a_failed_download_stops_the_run(project):
     assert result.returncode == 1
     assert "en_ewt-ud-train.conllu: the download failed" in result.stderr
     assert "Traceback" not in result.stderr and "convert" not in result.stdout
+
+
+def test_a_dry_run_of_a_papers_grid_fetches_nothing(project):
+    variables = "--vars.dry_run", "true", "--vars.share", "2/3", "--vars.mirror", project / "none"
+    listing = project_run(project, "losses", ".", *variables).stdout
+    assert "Trainings: 84" in listing and "own/ptb/train.conllu" in listing
+    assert not (project / "assets/downloads").exists()
 
 
 def test_setup_lists_every_package():
