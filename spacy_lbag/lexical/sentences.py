@@ -32,7 +32,7 @@ _FEATURES = Features(
     """,
 )
 _ROLE, _GAP, _RULE = (_FEATURES.columns[name] for name in ("role", "gap", "rule"))
-_OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM = range(6)
+_OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM, _INITIAL = range(7)
 _PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
 _FORCED = (
     f"a stretch of more than {LONGEST_GUESSED_SENTENCE:,} tokens had no sentence boundary, "
@@ -107,23 +107,28 @@ def _role(form: str, kinds: str) -> int:
         return _CLOSER
     if form.isdigit() and len(form) <= 2:
         return _ITEM
+    if form.isupper() and len(form) == 1:
+        return _INITIAL
     return _PAUSE if not kinds.strip(PAUSE) else _LOWER if kinds[0] == LOWER else _OTHER
 
 
 def _rule(roles: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """Return ``(tokens,)``: 2 where a sentence starts, 1 after a comma or the like, else 0."""
+    """Return ``(tokens,)``: 2 where a sentence starts, 1 after a comma or an initial, else 0."""
     verdicts = np.zeros(len(roles), np.uint32)
     verdicts[1:] = roles[:-1] == _PAUSE
     for stop in (roles[:-1] == _STOP).nonzero()[0].tolist():
         if stop and roles[stop - 1] == _ITEM and (stop == 1 or verdicts[stop - 1] == 2):
             continue  # `2.` numbers the sentence that it opens.
+        if stop and roles[stop - 1] == _INITIAL and not gaps[stop]:
+            verdicts[stop + 1] = 1  # `C. Marius` is likelier than `plan B. Then`.
+            continue
         place = stop + 1
         while place < len(roles) - 1 and roles[place] == _CLOSER and not gaps[place]:
             place += 1
         if roles[place] == _LOWER:
             # `"Why?" she asked` goes on, and so does `3.a` or a web address cut at its dots.
             verdicts[place] = 2 * (gaps[place] and place == stop + 1)
-        elif roles[place] in (_OTHER, _ITEM) or (roles[place] == _CLOSER and gaps[place]):
+        elif roles[place] in (_OTHER, _ITEM, _INITIAL) or (roles[place] == _CLOSER and gaps[place]):
             verdicts[place] = 2
     return verdicts
 

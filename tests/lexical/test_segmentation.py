@@ -1,4 +1,5 @@
 import random
+import re
 import unicodedata
 
 import numpy as np
@@ -106,6 +107,13 @@ def test_multiword_tokens_are_found_in_new_words_and_told_apart_by_context():
     assert expander.expand(["maison", "des", "rois", "voit", "des", "rois"]) == (
         ["maison", "de", "les", "rois", "voit", "des", "rois"]
     )
+
+
+def test_no_sentence_ends_at_its_own_number_or_at_an_initial():
+    forms = re.findall(r"\w+|\.", "1. Ask C. Marius. 2. Count to 3. I did.")
+    gaps = np.array([form != "." for form in forms])
+    starts = SentenceSplitter().starts(forms, gaps, np.zeros(len(forms)))
+    assert [forms[index] for index in np.flatnonzero(starts)] == ["1", "2", "I"]
 
 
 def test_an_overlong_sentence_is_cut_at_its_likeliest_place_with_a_warning():
