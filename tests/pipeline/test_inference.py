@@ -116,4 +116,4 @@ def test_noun_chunks_follow_universal_relations_also_after_reloading(parser_path
     nlp = spacy.load(parser_path, config={"nlp.lang": lang})
     doc = nlp("Anna Lee sees the dog del river.")
     for each in doc, Doc(nlp.vocab).from_bytes(doc.to_bytes()):
-        assert [chunk.text for chunk in each.noun_chunks] == ["Anna Lee", "the dog", "el river"]
+        assert [chunk.text for chunk in each.noun_chunks] == ["Anna Lee", "the dog", "river"]
