@@ -82,7 +82,7 @@ class Results:
         return groups
 
     def cells(self, table: Table, metric: str) -> Cells:
-        """A row whose data have no such metric, as NER has no LAS, is left out."""
+        """A cell whose data have no such metric, as NER has no LAS, is left out."""
         groups = self.groups(table)
         order = dict.fromkeys(run.labels[table.columns] for run, _ in self.plan.runs)
         columns = [each for each in order if any(each in own for own in groups.values())]
@@ -92,9 +92,14 @@ class Results:
                 column: [found for run, _ in runs if (found := self.of(run, table.part))]
                 for column, runs in group.items()
             }
-            every = [each for own in scored.values() for each in own]
-            if any(metric not in each.tallies for each in every):
+            scored = {
+                column: own
+                for column, own in scored.items()
+                if all(metric in each.tallies for each in own)
+            }
+            if not scored:
                 continue
+            every = [each for own in scored.values() for each in own]
             baseline = None if table.baseline is None else label_of(table.baseline)
             result.protocols[row] = "; ".join(dict.fromkeys(each.protocol for each in every))
             result.rows[row] = {
