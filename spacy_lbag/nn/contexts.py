@@ -8,6 +8,9 @@ from .dropout import Dropout
 from .lexicon import word_mask
 from .recurrent import BiLSTM
 
+# An LSTM's two half-open gates each halve what passes.
+_INPUT_GAIN = 3.0
+
 
 class Convolution(nn.Module):
     """One layer over a word and its two neighbours."""
@@ -27,5 +30,14 @@ class Convolution(nn.Module):
 def context_layers(context: str, input_width: int, width: int, depth: int) -> list[nn.Module]:
     """Return layers that each take states and lengths."""
     if context == "bilstm":
-        return [BiLSTM(width if index else input_width, width) for index in range(depth)]
+        return [_stackable(width if index else input_width, width) for index in range(depth)]
     return [Convolution(input_width, width)] if context == "cnn" else []
+
+
+def _stackable(input_width: int, width: int) -> BiLSTM:
+    """From PyTorch's own start, so little passes three layers that nothing is learned for epochs."""
+    layer = BiLSTM(input_width, width)
+    for name, weights in layer.named_parameters():
+        if "weight_ih" in name:
+            nn.init.normal_(weights, std=_INPUT_GAIN * input_width**-0.5)
+    return layer
