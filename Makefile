@@ -9,7 +9,7 @@ demo: .venv/.demo
 	$(BIN)/spacy-lbag annotate training/model assets/sample/demo.txt
 
 test: lint
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.test
 	$(BIN)/ruff check .

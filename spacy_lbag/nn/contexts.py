@@ -35,7 +35,7 @@ def context_layers(context: str, input_width: int, width: int, depth: int) -> li
 
 
 def _stackable(input_width: int, width: int) -> BiLSTM:
-    """From PyTorch's own start, so little passes three layers that nothing is learned for epochs."""
+    """From the default start, too little passes three layers for the first epochs to teach."""
     layer = BiLSTM(input_width, width)
     for name, weights in layer.named_parameters():
         if "weight_ih" in name:

@@ -51,6 +51,11 @@ class RelativeAttention(nn.Module):
         scale = queries.shape[-1] ** -0.5
         distance_keys = functional.pad(self.distance_keys.weight * scale, (0, 0, 0, 1))
         distance_bias = functional.pad(self.distance_bias, (0, 1), value=-torch.inf)
+        if states.is_cpu and not torch.compiler.is_compiling() and 3 * length < len(distance_keys):
+            # A short sentence uses few of the distances.
+            used = torch.bincount(buckets.ravel(), minlength=len(distance_keys)) > 0
+            distance_keys, distance_bias = distance_keys[used], distance_bias[:, used]
+            buckets = (used.cumsum(0) - 1)[buckets]
         by_distance = (queries @ distance_keys.T).add_(distance_bias[:, None, :])
         logits = by_distance.gather(-1, buckets[:, None].expand(-1, self.heads, -1, -1))
         attend = plain_attention if states.is_cpu else functional.scaled_dot_product_attention

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .lexicon import FIRST_CHARACTER, FIRST_WORD, Lexicon, WordBatch
+from .lookups import look_up
 
 _WINDOW = 4
 
@@ -44,7 +45,7 @@ class WordInput(nn.Module):
             windows = self.characters(batch.spellings.unfold(1, _WINDOW, 1)).flatten(2)
             spellings = self.filters(windows).max(dim=1).values  # (spellings, filters)
             spelled = functional.embedding(batch.spelling_rows, spellings - 1)
-            parts += [self.words(batch.words), spelled]
+            parts += [look_up(self.words.weight, batch.words), spelled]
         if self.tags is not None:
             parts.append(self.tags(batch.tags))
         return self.projection(torch.cat(parts, dim=-1))

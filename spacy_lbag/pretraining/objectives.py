@@ -69,7 +69,14 @@ class NeighbourSelectors(nn.Module):
     def forward(self, states: Tensor, lengths: Tensor, is_blurred: Tensor) -> Outcome:
         """Score the blurred words' neighbours inside the sentence."""
         batch_size, length, width = states.shape
-        queries = self.forms(states).view(batch_size, length * len(OFFSETS), width)
+        if states.is_cpu:
+            # Half the words need no query. A GPU would have to stop to count them.
+            rows = is_blurred.flatten().nonzero()[:, 0]
+            own = self.forms(states.flatten(0, 1).index_select(0, rows))
+            queries = own.new_zeros(batch_size * length, own.shape[1]).index_copy_(0, rows, own)
+        else:
+            queries = self.forms(states)
+        queries = queries.view(batch_size, length * len(OFFSETS), width)
         scores = (queries @ states.mT).view(batch_size, length, len(OFFSETS), length)
         places = torch.arange(length, device=states.device)
         is_word = places < lengths[:, None]
@@ -105,7 +112,7 @@ class WordPredictor(nn.Module):
 class Objective(nn.Module):
     """Corrupts a batch, runs an encoder on it, and scores the attempt to undo the damage.
 
-    No shape depends on a random draw, so a GPU never has to report back to the host.
+    On a GPU no shape depends on a random draw, so it never has to report back to the host.
     """
 
     def __init__(self, encoder: Encoder, settings: ObjectiveSettings) -> None:
@@ -157,11 +164,12 @@ class Objective(nn.Module):
                 states, batch.lengths, corruption.bags.is_blurred
             )
         for predictor in self.predictors:
-            # Take a fixed number of places, masked ones first. The few masked words that
-            # an unusual draw leaves out give no loss.
+            # A GPU takes a fixed number of places, masked ones first. The few masked words
+            # that an unusual draw leaves out give no loss.
             is_masked = corruption.is_masked.flatten()
             expected = len(is_masked) * self.mask_prob * self.keep_prob
             room = min(len(is_masked), int(expected + 2 * expected**0.5) + 1)
+            room = int(is_masked.sum()) if states.is_cpu else room
             places = is_masked.float().topk(room, sorted=False).indices
             words = torch.where(is_masked[places], batch.words.flatten()[places], _NO_TARGET)
             chosen = states.flatten(0, 1).index_select(0, places)

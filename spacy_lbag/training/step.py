@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
+from ..nn.lookups import gradients_of, noting_lookups
 from ..nn.randomness import seeded
 from ..structs.distribution import ScoreError
 from .stage import Stage
@@ -40,6 +41,7 @@ def set_gradients(
         with (
             seeded(seed_for(seed, place), device, is_shared=map_jobs is map),
             torch.autocast(device.type, torch.bfloat16) if in_bfloat16 else nullcontext(),
+            noting_lookups() as lookups,
         ):
             try:
                 loss, words = stage.loss(shards[place])
@@ -48,7 +50,7 @@ def set_gradients(
                     "training diverged: a score is not finite; lower learn_rate"
                 ) from None
         loss = loss.float() / len(shards)
-        return loss.detach(), words, torch.autograd.grad(loss, parameters, allow_unused=True)
+        return loss.detach(), words, gradients_of(loss, parameters, lookups)
 
     total, total_words = torch.zeros((), device=device), 0
     places = range(team.rank, len(shards), team.size)

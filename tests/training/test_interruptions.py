@@ -79,7 +79,11 @@ def test_a_signal_saves_the_very_step(job, unbroken, tmp_path, monkeypatch, capl
     job(tmp_path, resume=True)
     assert "after step 10" in caplog.text and "indexed already" in caplog.text
     assert outcome(tmp_path) == unbroken
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["encoder.safetensors", "log.jsonl"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "curves.png",
+        "encoder.safetensors",
+        "log.jsonl",
+    ]
 
 
 def test_a_full_disk_keeps_the_last_state(job, unbroken, tmp_path, monkeypatch):
