@@ -53,7 +53,7 @@ def biaffine(steps=40, **settings):
     ],
 )
 def test_the_bilstm_parser_and_its_weakened_forms(data, tmp_path, setting, value, least):
-    result, nlp = trained(data, tmp_path / "model", biaffine(**{f"{MODEL}.{setting}": value}))
+    result, nlp = trained(data, tmp_path / "model", biaffine(90, **{f"{MODEL}.{setting}": value}))
     assert result.scores["las"] > least and "upos" not in result.scores
     assert result.tag_input == nlp.meta["tag_input"] == "gold"
     with pytest.raises(InputError, match="reads part-of-speech tags"):
