@@ -17,7 +17,7 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NEWTON_SCHULZ_STEPS = 4
 # Layers that read or write a small set of symbols do better with Adam.
 _SMALLEST_HIDDEN_SIDE = 32
-_SMALLEST_SIDE_FOR_BFLOAT16 = 256
+_SMALLEST_SIDE_FOR_BFLOAT16 = 128
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from .sampling import ShardSize
 from .workers import THREADS, has_bfloat16
 
 # Below this many multiplications a word, converting costs more than bfloat16 saves.
-_LEAST_COST_FOR_BFLOAT16 = 3e6
+_LEAST_COST_FOR_BFLOAT16 = 5e5
 _TYPICAL_SENTENCE = 25
 _CPU_SHARD_WORDS, _GPU_SHARD_WORDS = 2048, 65_536
 
