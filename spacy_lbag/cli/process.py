@@ -23,6 +23,8 @@ class _Once(logging.Filter):
         self._seen: set[str] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno != logging.WARNING:
+            return True
         is_new = record.getMessage() not in self._seen
         self._seen.add(record.getMessage())
         return is_new

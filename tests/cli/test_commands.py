@@ -32,7 +32,7 @@ def test_from_raw_text_to_scores(data, tmp_path):
     )
     assert list(scores) == [
         *("tokens", "words", "sentences", "upos", "xpos", "ufeats", "lemmas"),
-        *("uas", "las", "ucm", "lcm"),
+        *("uas", "las", "clas", "mlas", "blex", "ucm", "lcm"),
     ]
     assert scores["las"] > 95
     assert spacy.load(tmp_path / "model").meta["performance"]["dep_las"] == pytest.approx(
@@ -66,7 +66,8 @@ def invoke(*arguments):
         ("--set initialize.init_tok2vec=missing", "missing: cannot read the encoder"),
         ("--set paths.init_tok2vec=missing", "missing: cannot read the encoder"),
         ("--config base --encoder conllu", "width = 32, but the config says 512"),
-        ("--config missing", "missing:1: cannot read the file"),
+        ("--config missing.cfg", "missing.cfg:1: cannot read the file"),
+        ("--config bas", "bas: this is no file, and none of base, "),
         ("--config raw.txt", "raw.txt.*bad config"),
         ("--set lbag.rate=1", "no setting lbag.rate"),
         ("--set lbag.fine_tuning.dropout=high", "lbag.fine_tuning.dropout"),

@@ -67,7 +67,7 @@ def test_two_shares_finish_a_grid_despite_a_failed_run(arguments, data, tmp_path
     shares = [start(*arguments, "--skip-missing", "--share", f"{n}/2") for n in (1, 2)]
     messages = "".join(share.communicate(timeout=400)[1] for share in shares)
     assert sorted(share.returncode for share in shares) == [0, 1]
-    assert messages.count("Done in") == 4 and messages.count("Left out 4 runs") == 2
+    assert messages.count("Done in") >= 4 and messages.count("Left out 4 runs") == 2
     assert len(list(output.glob("encoders/*/curves.png"))) == 1
     assert len(list(output.glob("runs/*/model/curves.png"))) == 3
 
