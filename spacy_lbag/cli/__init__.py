@@ -15,6 +15,7 @@ app = typer.Typer(
 for command in (
     training.train,
     training.pretrain,
+    training.distill,
     data.annotate,
     evaluation.evaluate,
     evaluation.compare,

@@ -1,11 +1,11 @@
-"""The ``train`` and ``pretrain`` commands."""
+"""The commands that train: ``train``, ``distill`` and ``pretrain``."""
 
 import json
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from ..corpus.reading import Reading
 from ..errors import InputError
@@ -25,9 +25,18 @@ from .tables import format_scores
 
 if TYPE_CHECKING:
     from ..workflows.job import JobOptions
+    from ..workflows.stages import TrainingResult
 
 _RAW_HELP = "Raw text: tokenised or running, plain or JSONL, a file or a folder. May repeat."
 
+TrainOption = Annotated[
+    list[Path], Option(metavar="FILE", help="CoNLL-U, a NER file or a .spacy file. May repeat.")
+]
+DevOption = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Data to score on; else a tenth is held out. May repeat."),
+]
+OutputOption = Annotated[Path, Option(metavar="DIR", help="Where to save the pipeline.")]
 ConfigOption = Annotated[
     Path | None,
     Option(
@@ -67,14 +76,9 @@ GpuOption = Annotated[int, Option(help="The GPU to use, or -1 for the CPU.")]
 
 
 def train(
-    train: Annotated[
-        list[Path], Option(metavar="FILE", help="CoNLL-U, a NER file or a .spacy file. May repeat.")
-    ],
-    output: Annotated[Path, Option(metavar="DIR", help="Where to save the pipeline.")],
-    dev: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE", help="Data to score on; else a tenth is held out. May repeat."),
-    ] = None,
+    train: TrainOption,
+    output: OutputOption,
+    dev: DevOption = None,
     raw: Annotated[list[Path] | None, Option(metavar="FILE", help=_RAW_HELP)] = None,
     encoder: EncoderOption = None,
     vectors: VectorsOption = None,
@@ -96,24 +100,54 @@ def train(
 ) -> None:
     """Train a pipeline on a treebank, a NER file or both, pre-training first on any raw text."""
     reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label, skip_invalid)
-    options = _job_options(
-        config,
-        settings,
-        encoder,
-        lang,
-        steps,
-        minutes,
-        seed,
-        resume,
-        gpu_id,
-        reading,
-        vectors,
-        cache,
-    )
+    options = _job_options(**locals())
     from ..workflows.train import train as run
 
     with reporting_stops():
         result = run(train, output, options, dev=dev, raw=raw or ())
+    _report(result, output)
+
+
+def distill(
+    teacher: Annotated[str, Argument(help="A pipeline's folder, or its package's name.")],
+    train: TrainOption,
+    raw: Annotated[list[Path], Option(metavar="FILE", help=_RAW_HELP)],
+    output: OutputOption,
+    dev: DevOption = None,
+    teacher_words: Annotated[
+        int | None,
+        Option(metavar="N", help="How many raw words the teacher annotates; else by the budget."),
+    ] = None,
+    encoder: EncoderOption = None,
+    vectors: VectorsOption = None,
+    lang: LangOption = None,
+    minutes: MinutesOption = None,
+    steps: StepsOption = None,
+    seed: SeedOption = None,
+    resume: ResumeOption = False,
+    cache: CacheOption = None,
+    gpu_id: GpuOption = -1,
+    config: ConfigOption = None,
+    settings: SetOption = None,
+    encoding: EncodingOption = None,
+    token_column: TokenColumnOption = None,
+    tag_column: TagColumnOption = None,
+    rename_label: RenameOption = None,
+    drop_label: DropOption = None,
+    skip_invalid: SkipOption = False,
+) -> None:
+    """Train a small, fast pipeline on annotated data and on raw text that a teacher annotates."""
+    reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label, skip_invalid)
+    options = _job_options(**locals())
+    from ..workflows.distill import distill as run
+
+    with reporting_stops():
+        result = run(teacher, train, raw, output, options, dev=dev, teacher_words=teacher_words)
+    print(f"The teacher annotated {result.taught_words:,} words.")
+    _report(result, output)
+
+
+def _report(result: "TrainingResult", output: Path) -> None:
     for name, position in result.stages.items():
         print(format_stage(name, position))
     if result.segmentation:
@@ -150,20 +184,7 @@ def pretrain(
 ) -> None:
     """Pre-train an encoder on raw text."""
     reading = Reading(encoding)
-    options = _job_options(
-        config,
-        settings,
-        encoder,
-        lang,
-        steps,
-        minutes,
-        seed,
-        resume,
-        gpu_id,
-        reading,
-        vectors,
-        cache,
-    )
+    options = _job_options(**locals())
     from ..workflows.pretrain import pretrain as run
 
     with reporting_stops():
@@ -177,6 +198,7 @@ def pretrain(
 
 
 def _job_options(
+    *,
     config: Path | None,
     settings: list[str] | None,
     encoder: Path | None,
@@ -189,7 +211,9 @@ def _job_options(
     reading: Reading,
     vectors: Path | None,
     cache: Path | None,
+    **_: object,
 ) -> "JobOptions":
+    """Gather those of a command's arguments that every job has."""
     overrides = dict(map(_parse_setting, settings or ()))
     keep_freed_memory()
     from ..workflows.job import JobOptions

@@ -19,6 +19,7 @@ from ..adapters.morphology import read_morphology
 from ..adapters.vectors import load_vectors
 from ..corpus.sentence import LONGEST_SENTENCE
 from ..errors import InputError
+from ..inference import encoder_runner
 from ..nn.base_encoder import BaseEncoder, Encoded
 from ..nn.encoder import SIZES, Encoder, EncoderSizes
 from ..nn.hugging_face import HuggingFaceEncoder
@@ -69,11 +70,12 @@ def build_encoder(
     unknown_prob: float = 0.1,
     mask_prob: float = 0.1,
     blur_prob: float = 0.1,
+    int8: bool = True,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Sizes left unset come from a pre-trained encoder if there is one, else from ``small``.
 
-    ``frozen`` is for a Hugging Face model. The last three settings are the input noise in
-    training; see ``nn.noise.Noise``.
+    ``frozen`` is for a Hugging Face model. The three ``_prob`` are the input noise in training;
+    see ``nn.noise.Noise``. With ``int8``, a CPU that multiplies bytes predicts with them.
     """
     arguments = locals()
     if size not in (None, *SIZES):
@@ -91,6 +93,7 @@ def build_encoder(
             "sizes": asdict(sizes),
             "stated_sizes": asdict(sizes) if size else stated,
             "frozen": frozen,
+            "int8": int8,
             "noise": asdict(Noise(unknown_prob, mask_prob, blur_prob)),
             "dropout_rate": 0.0,
         },
@@ -172,7 +175,11 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     noise = Noise(**model.attrs["noise"]) if is_train else None
     with shim_of(model).running(model, is_train) as encoder:
         encoded = encoder.encode(text, _tags_of(layouts) if encoder.reads_tags else None)
-        states = _encode(encoder, encoded, rows, row_count, noise)
+        if len(text) and not is_train and (run := encoder_runner(encoder, model.attrs["int8"])):
+            states = torch.zeros(row_count, encoder.width)
+            states.numpy()[rows] = run(encoded)
+        else:
+            states = _encode(encoder, encoded, rows, row_count, noise)
     array: Any = torch2xp(states.detach())
     first = ends[-1] if ends else 0
     for layout in layouts:
@@ -207,5 +214,6 @@ def _encode(
         words = encoded.batch(batch.sentences).to(encoder.device)
         outputs = encoder.noisy(words, noise) if noise else encoder(words)
         targets = np.where(batch.is_word, rows[batch.places], row_count).ravel()
-        states.index_add_(0, torch.from_numpy(targets).to(encoder.device), outputs.flatten(0, 1))
+        outputs = outputs.flatten(0, 1).float()
+        states.index_add_(0, torch.from_numpy(targets).to(encoder.device), outputs)
     return states[:-1]

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ..adapters.layout import WordLayout, rows_of_words
 from ..errors import InputError
+from ..inference import head_runner
 from ..nn.heads import EntityHead, Head, ParserHead, TaggerHead
 from ..nn.heads.parser import DEFAULT_LOSS
 from ..nn.storage import pack, unpack
@@ -34,12 +35,14 @@ class HeadInput(NamedTuple):
     """In training the model maps this to its loss; in prediction, to the query's results by word.
 
     ``answers`` is ``(words, columns)`` over all the layouts' words: the gold ones in
-    training, and optional constraints in prediction.
+    training, and optional constraints in prediction. ``is_plain`` says that the query asks only
+    for the best ``answers``, so that a runner may take its place.
     """
 
     layouts: list[WordLayout]
     answers: np.ndarray | None = None
     query: Query | None = None
+    is_plain: bool = False
 
 
 class HeadShim(ModuleShim):
@@ -129,6 +132,8 @@ def _forward(model: Model, inputs: HeadInput, is_train: bool) -> tuple[object, C
         arrays = [model.ops.asarray2f(rows).reshape((len(rows), head.width)) for rows in vectors]
         by_token = xp2torch(model.ops.xp.concatenate(arrays), device=device)
         states = _word_states(by_token.requires_grad_(is_train), layouts)
+        if inputs.is_plain and len(states) and (run := head_runner(head)):
+            return {"answers": run(states.numpy(), lengths)}, backprop_vectors
         loss = torch.zeros((), device=device)
         results: dict[str, np.ndarray] = {}
         for batch in batches(lengths, device):

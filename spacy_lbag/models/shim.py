@@ -69,6 +69,8 @@ class ModuleShim(PyTorchShim):
             optimizer.step_module(self.module)
         else:
             super().finish_update(optimizer)
+            # Thinc writes through NumPy, unseen by the count that keeps runners current.
+            torch.autograd.graph.increment_version([*self.module.parameters()])
 
     @contextmanager
     def use_params(self, params: Any) -> Iterator[None]:

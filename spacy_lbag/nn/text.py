@@ -37,6 +37,17 @@ class IndexedText:
     def counts(self) -> Counter[str]:
         return Counter(dict(zip(self.forms, np.bincount(self.tokens).tolist(), strict=True)))
 
+    def sentence(self, number: int) -> list[str]:
+        tokens = self.tokens[self.starts[number] :][: self.lengths[number]]
+        return [self.forms[token] for token in tokens.tolist()]
+
+    def followed_by(self, other: "IndexedText") -> "IndexedText":
+        forms = list(dict.fromkeys([*self.forms, *other.forms]))
+        indices = {form: index for index, form in enumerate(forms)}
+        tokens = np.array([indices[form] for form in other.forms], np.int32)[other.tokens]
+        lengths = np.concatenate([self.lengths, other.lengths])
+        return IndexedText(forms, np.concatenate([self.tokens, tokens]), lengths)
+
     @cached_property
     def starts(self) -> np.ndarray:
         """Each sentence's first place in ``tokens``, ``(sentences,)``."""

@@ -7,7 +7,7 @@ from torch.nn import functional
 from .lexicon import FIRST_CHARACTER, FIRST_WORD, Lexicon, WordBatch
 from .lookups import look_up
 
-_WINDOW = 4
+WINDOW = 4
 
 
 class WordInput(nn.Module):
@@ -31,7 +31,7 @@ class WordInput(nn.Module):
             self.characters = nn.Embedding(
                 FIRST_CHARACTER + len(lexicon.characters), character_width
             )
-            self.filters = nn.Linear(_WINDOW * character_width, character_filters)
+            self.filters = nn.Linear(WINDOW * character_width, character_filters)
         self.tags = nn.Embedding(1 + len(lexicon.tags), tag_width) if tag_width else None
         joined = is_lexical * (word_width + character_filters) + tag_width
         self.projection = nn.Linear(joined, width) if width else nn.Identity()
@@ -42,7 +42,7 @@ class WordInput(nn.Module):
         parts = []
         if self.is_lexical:
             # Looking windows up directly is faster on a CPU than a convolution this small.
-            windows = self.characters(batch.spellings.unfold(1, _WINDOW, 1)).flatten(2)
+            windows = self.characters(batch.spellings.unfold(1, WINDOW, 1)).flatten(2)
             spellings = self.filters(windows).max(dim=1).values  # (spellings, filters)
             spelled = functional.embedding(batch.spelling_rows, spellings - 1)
             parts += [look_up(self.words.weight, batch.words), spelled]

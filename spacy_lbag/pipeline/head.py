@@ -174,7 +174,15 @@ class HeadPipe(TrainablePipe):
             return self.results(prediction, prediction.best())
 
         layouts = [WordLayout(doc) for doc in docs]
-        return layouts, self.ask(layouts, query, self.constraints(layouts) if layouts else None)
+        if not layouts:
+            return layouts, {}
+        given = self.constraints(layouts)
+        is_plain = self.wants_plain_answers and (given is None or bool((given == UNKNOWN).all()))
+        return layouts, self.model.predict(HeadInput(layouts, given, query, is_plain))
+
+    @property
+    def wants_plain_answers(self) -> bool:
+        return not self.probabilities
 
     def ask(self, layouts: list[WordLayout], query: Query, answers: np.ndarray | None) -> Results:
         """Run a query on each batch of the layouts' sentences. Without words, it has no results."""

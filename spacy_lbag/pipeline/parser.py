@@ -85,6 +85,10 @@ class Parser(HeadPipe):
             raise InputError(f"the decoder must be one of {', '.join(DECODERS)}, not {name!r}")
         self._decoder = name
 
+    @property
+    def wants_plain_answers(self) -> bool:
+        return not self.probabilities and (self.decoder or self.head.default_decoder) == "mst"
+
     def nbest(self, docs: Iterable[Doc], count: int) -> list[list[Parse]]:
         """Return the likeliest trees of each sentence of the Docs, which stay as they are.
 

@@ -125,7 +125,7 @@ class FineTuning(Stage):
         places, is_word = self.gold.words.text.places(shard)
         padded = (np.where(is_word[..., None], own[places], UNKNOWN) for own in self.gold.answers)
         answers = [
-            moved(torch.from_numpy(own), device) if (own != UNKNOWN).any() else None
+            moved(torch.from_numpy(own).long(), device) if (own != UNKNOWN).any() else None
             for own in padded
         ]
         loss = self.network.loss(self.gold.words.batch(shard).to(device), answers, self.noise)

@@ -55,7 +55,7 @@ class Run:
         with (
             deferred_signals() as signals,
             workers(stage.encoder) as map_jobs,
-            _progress_bar(stage.name, _progress(position, max_steps), team) as bar,
+            progress_bar(stage.name, _progress(position, max_steps), team) as bar,
         ):
             while not position.is_finished:
                 stage.prepare_step(position.steps)
@@ -147,7 +147,7 @@ def _summary(position: Position) -> str:
     return f"{loss}, {position.words / max(position.seconds, 1e-9):,.0f} words/s"
 
 
-def _progress_bar(name: str, done: float, team: Team) -> tqdm:
+def progress_bar(name: str, done: float, team: Team) -> tqdm:
     return tqdm(
         total=1.0,
         initial=done,

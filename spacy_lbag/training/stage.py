@@ -5,17 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-import torch
 from torch import Tensor
 
 from ..errors import InputError
 from ..nn.base_encoder import BaseEncoder
 from .optimizer import Optimizer, OptimizerSettings
 from .sampling import ShardSize
-from .workers import THREADS, has_bfloat16
+from .workers import THREADS, prefers_bfloat16
 
-# Below this many multiplications a word, converting costs more than bfloat16 saves.
-_LEAST_COST_FOR_BFLOAT16 = 5e5
 _TYPICAL_SENTENCE = 25
 _CPU_SHARD_WORDS, _GPU_SHARD_WORDS = 2048, 65_536
 
@@ -87,13 +84,9 @@ class Stage:
 
     @property
     def uses_bfloat16(self) -> bool:
-        """By rule and not by timing, since a run must be repeatable."""
         if self.settings.precision != "auto":
             return self.settings.precision == "bfloat16"
-        if self.encoder.device.type == "cuda":
-            return torch.cuda.is_bf16_supported(including_emulation=False)
-        is_able = self.encoder.device.type == "cpu" and has_bfloat16()
-        return is_able and self.encoder.cost >= _LEAST_COST_FOR_BFLOAT16
+        return prefers_bfloat16(self.encoder)
 
     @property
     def parts(self) -> Mapping[str, Stateful]:

@@ -12,6 +12,8 @@ from ..nn.base_encoder import BaseEncoder
 
 THREADS = 2
 """This many shards are worked on at once, each with its share of PyTorch's threads."""
+# Below this many multiplications a word, converting costs more than bfloat16 saves.
+_LEAST_COST_FOR_BFLOAT16 = 5e5
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -56,3 +58,11 @@ def has_bfloat16() -> bool:
     """Say whether the processor multiplies in bfloat16 itself."""
     checks = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
     return any(getattr(torch.cpu, check, bool)() for check in checks)
+
+
+def prefers_bfloat16(encoder: BaseEncoder) -> bool:
+    """By rule and not by timing, since a run must be repeatable."""
+    if encoder.device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    is_able = encoder.device.type == "cpu" and has_bfloat16()
+    return is_able and encoder.cost >= _LEAST_COST_FOR_BFLOAT16

@@ -1,10 +1,11 @@
 """Which components some training data calls for, and how they are readied for our own loop."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 from spacy.language import Language
 from spacy.pipeline.tok2vec import Tok2VecListener
 
@@ -14,15 +15,17 @@ from ..errors import InputError
 from ..lexical.tags import jackknifed_tags
 from ..models.heads import start_head
 from ..nn.base_encoder import BaseEncoder, Encoded
-from ..nn.heads import Head
+from ..nn.heads import Head, ParserHead
 from ..pipeline import SharedEncoder, Tagger
 from ..pipeline.head import HeadPipe
 from ..pipeline.lexical import LexicalPipe
 from ..pipeline.stock import StockTagger, is_stock_tagger
+from ..structs import UNKNOWN
 from ..training.fine_tuning import Gold, Network
-from ..training.tasks import answers_of, words_of
+from ..training.tasks import Task, answers_of, words_of
+from ..training.teacher_labels import TeacherLabels
 from ..training.workers import THREADS
-from .training_data import TrainingData
+from .training_data import Kind
 
 logger = logging.getLogger(__name__)
 
@@ -30,17 +33,17 @@ logger = logging.getLogger(__name__)
 _OPTIONAL = {"fine_tagger": "xpos", "morphologizer": "features"}
 
 
-def pipeline_for(data: TrainingData) -> list[str]:
+def pipeline_for(corpora: Mapping[Kind, Sequence[Sentence]]) -> list[str]:
     """Return the names, in the shipped configs, of the components that the data can teach."""
     names = ["senter", "encoder"]
-    if treebank := data.train.get("treebank"):
+    if treebank := corpora.get("treebank"):
 
         def has(column: str) -> bool:
             return any(getattr(word, column) for word in words_of(treebank))
 
         names += [name for name, column in _OPTIONAL.items() if has(column)]
         names += ["tagger", *["lemmatizer"] * has("lemma"), "parser"]
-    return [*names, "ner"] if "entities" in data.train else names
+    return [*names, "ner"] if "entities" in corpora else names
 
 
 def arrange_tag_input(nlp: Language, source: str) -> None:
@@ -98,9 +101,16 @@ class Listeners:
             raise InputError("the file has no annotation that the pipeline could learn", path, 1)
 
     def start(
-        self, encoder: BaseEncoder, corpora: Sequence[Sequence[Sentence]], words: Encoded
+        self,
+        encoder: BaseEncoder,
+        corpora: Sequence[Sequence[Sentence]],
+        words: Encoded,
+        taught: TeacherLabels | None = None,
     ) -> tuple[Network, Gold]:
-        """Return one network that trains the components in place. ``words`` are the corpora's."""
+        """Return one network that trains the components in place.
+
+        ``words`` are those of the corpora, and then those of the teacher's labels.
+        """
         sentences = [sentence for corpus in corpora for sentence in corpus]
         width = encoder.width
         heads: list[Head] = []
@@ -115,18 +125,28 @@ class Listeners:
                 learner.prepare_vocab()
                 learner.report_on(sentences)
                 heads.append(learner.head)
-        answers = [
-            answers_of(learner.task, head.labels, sentences)
-            for learner, head in zip(self._labels, heads, strict=True)
-        ]
-        gold = Gold(words, answers, [len(corpus) for corpus in corpora])
-        return Network(encoder, heads), gold
+        answers = []
+        for learner, head in zip(self._labels, heads, strict=True):
+            answers.append(answers_of(learner.task, head.labels, sentences))
+            if taught:
+                answers[-1] = _with_taught(answers[-1], taught, learner.task, head)
+        sizes = [len(corpus) for corpus in corpora]
+        sizes += [len(words.text) - len(sentences)] * bool(taught)
+        return Network(encoder, heads), Gold(words, answers, sizes)
 
     def hand_over(self) -> None:
         """Give spaCy's own components the weights that were learned for them."""
         for learner in self._labels:
             if isinstance(learner, StockTagger):
                 learner.hand_over()
+
+
+def _with_taught(gold: np.ndarray, taught: TeacherLabels, task: Task, head: Head) -> np.ndarray:
+    more = taught.answers(task, head.labels)
+    if isinstance(head, ParserHead):
+        more = np.concatenate([more, taught.rivals], axis=1)
+        gold = np.pad(gold, [(0, 0), (0, more.shape[1] - gold.shape[1])], constant_values=UNKNOWN)
+    return np.concatenate([gold, more], dtype=np.int32)
 
 
 def _listens(learner: HeadPipe | StockTagger) -> bool:

@@ -82,7 +82,7 @@ def _batches(inputs: Iterable[str | Sentence]) -> Iterator[list[str | Sentence]]
 def _predict_batch(
     nlp: Language, inputs: list[str | Doc], request: Request
 ) -> Iterator[list[list[Version]]]:
-    columns = _predicted_tags(nlp)
+    columns = predicted_tags(nlp)
     if request.nbest is None and not request.is_greedy:
         for doc in nlp.pipe(inputs, batch_size=len(inputs)):
             yield [[version] for version in _versions_on(doc, request, columns)]
@@ -101,7 +101,7 @@ def _predict_batch(
         yield [[_with_parse(version, parse) for parse in own] for version, own in pairs]
 
 
-def _predicted_tags(nlp: Language) -> set[str]:
+def predicted_tags(nlp: Language) -> set[str]:
     """A Doc has one place for XPOS and for a UPOS that is not universal; the components tell."""
     columns = tag_columns(nlp, nlp.pipe_names)
     if not any(nlp.get_pipe_meta(name).factory in UPOS_FACTORIES for name in nlp.pipe_names):
@@ -154,12 +154,16 @@ def _versions_on(doc: Doc, request: Request, columns: set[str]) -> list[Version]
         read_probabilities(layout) if request.has_probabilities else [{} for _ in layout.tokens]
     )
     sentences = sentences_of(layout)
+    drop_other_tags(sentences, columns)
+    return [Version(each, list(islice(by_word, len(each)))) for each in sentences]
+
+
+def drop_other_tags(sentences: Iterable[Sentence], columns: set[str]) -> None:
     for word in words_of(sentences):
         if "xpos" not in columns:
             word.xpos = None
         if "upos" not in columns and word.upos not in UNIVERSAL_TAGS:
             word.upos = None
-    return [Version(each, list(islice(by_word, len(each)))) for each in sentences]
 
 
 def _with_parse(version: Version, parse: Parse) -> Version:

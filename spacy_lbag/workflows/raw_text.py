@@ -1,4 +1,4 @@
-"""Getting a job's raw text into a cache, unless it is there already."""
+"""A job's caches: of its raw text, and of a teacher's labels for that."""
 
 import hashlib
 import logging
@@ -20,7 +20,7 @@ from .job import JobOptions
 
 logger = logging.getLogger(__name__)
 
-_SUFFIX = ".text-cache"
+_SUFFIX, _LABELS_SUFFIX = ".text-cache", ".labels"
 # Reading and counting this much takes a few seconds of each minute.
 _WORDS_PER_MINUTE = 2_000_000
 _WORDS_FOR_ANY_STEPS = 50_000_000
@@ -50,7 +50,7 @@ def index_raw(
     if options.cache is None:
         by_steps = max(_WORDS_FOR_ANY_STEPS, words_needed)
         limit = int(options.minutes * _WORDS_PER_MINUTE if options.minutes else by_steps)
-    states = [(file.path.resolve(), file.encoding, *_state(file.path)) for file in files]
+    states = [(file.encoding, *_state(file.path)) for file in files]
     key = hashlib.sha256(repr((states, limit, more)).encode() + segmenter.fingerprint())
     path = (options.cache or folder) / f"{key.hexdigest()[:16]}{_SUFFIX}"
     if path.exists():
@@ -67,13 +67,26 @@ def index_raw(
     return path
 
 
+def labels_file(
+    teacher_files: Sequence[Path],
+    raw: TextCache,
+    likeness: float,
+    options: JobOptions,
+    folder: Path,
+) -> Path:
+    """Return where this teacher's labels for this text are kept."""
+    key = hashlib.sha256(repr(([*map(_state, teacher_files)], raw.digest, likeness)).encode())
+    return (options.cache or folder) / f"{key.hexdigest()[:16]}{_LABELS_SUFFIX}"
+
+
 def remove_caches(folder: Path, options: JobOptions) -> None:
     """Remove a job's own caches, whole or not, but none that the user asked to keep."""
     if options.cache is None or options.cache.resolve() != folder.resolve():
-        for path in *folder.glob(f"*{_SUFFIX}"), *folder.glob(f".*{_SUFFIX}.*.new"):
-            path.unlink()
+        for pattern in f"*{_SUFFIX}", f".*{_SUFFIX}.*.new", f"*{_LABELS_SUFFIX}":
+            for path in list(folder.glob(pattern)):
+                path.unlink()
 
 
-def _state(path: Path) -> tuple[int, int]:
+def _state(path: Path) -> tuple[Path, int, int]:
     status = path.stat()
-    return status.st_size, status.st_mtime_ns
+    return path.resolve(), status.st_size, status.st_mtime_ns

@@ -37,6 +37,8 @@ class TrainingResult:
     """``gold`` or ``predicted``, if the encoder reads tags."""
     segmentation: dict[str, float] = field(default_factory=dict)
     """The scores of words and sentences on the dev data's running text."""
+    taught_words: int | None = None
+    """How many raw words a teacher annotated."""
 
     @property
     def scores(self) -> dict[str, float]:

@@ -13,6 +13,7 @@ from spacy.language import Language
 
 from ..corpus.data_file import DataFile
 from ..corpus.raw import list_files
+from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..evaluation.curves import CURVES_FILE, draw_curves
 from ..files import replacing
@@ -22,6 +23,7 @@ from ..nn.storage import hugging_face_name
 from ..nn.text import IndexedText
 from ..pipeline.calibration import CALIBRATION_WORDS, calibrate_on_sentences
 from ..training.checkpoints import LOG_FILE, Checkpoints, keeping_state
+from ..training.teacher_labels import TeacherLabels
 from ..training.team import Team, launched_size
 from ..training.text_cache import TextCache
 from ..training.workers import shard_threads
@@ -44,10 +46,12 @@ from .job import (
     start_run,
     vectors_of,
 )
-from .raw_text import index_raw, remove_caches, segmenter_of
+from .prediction import annotate_sentences
+from .raw_text import index_raw, labels_file, remove_caches, segmenter_of
 from .recipe import Recipe, build
 from .stages import TrainingResult, default_training_steps, pretraining_words, run_stages, slowness
-from .training_data import TrainingData, guess_rules, load_training_data, with_expansions
+from .teacher import Teacher
+from .training_data import Kind, TrainingData, guess_rules, load_training_data, with_expansions
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +65,7 @@ def train(
     *,
     dev: Path | Sequence[Path] | None = None,
     raw: Sequence[Path] = (),
+    teacher: Teacher | None = None,
 ) -> TrainingResult:
     """Train a pipeline and save it at ``output``, which changes only once it is finished."""
     options = options or JobOptions()
@@ -71,7 +76,7 @@ def train(
     data = load_training_data(train_paths, dev_paths, options.reading)
     raw_files = list_files(raw, options.reading)
     _check_replaceable(output)
-    job = _Job(data, options, train_paths[0])
+    job = _Job(data, options, train_paths[0], teacher)
     folder = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
     with job_folder(folder, Team()):
         with ExitStack() as stack:
@@ -88,13 +93,18 @@ def train(
 class _Job:
     """A pipeline that has learned all that needs no encoder. ``path`` is named in messages."""
 
-    def __init__(self, data: TrainingData, options: JobOptions, path: Path) -> None:
-        self.data, self.options = data, options
-        self.nlp, self.recipe = nlp, recipe = _build_pipeline(data, options, path)
+    def __init__(
+        self, data: TrainingData, options: JobOptions, path: Path, teacher: Teacher | None
+    ) -> None:
+        self.data, self.options, self.teacher = data, options, teacher
+        specimens = teacher.specimens if teacher else {}
+        self.nlp, self.recipe = nlp, recipe = _build_pipeline(data, specimens, options, path)
         given = load_given_encoder(nlp, options)
         self.is_pretrained = given is not None or vectors_of(nlp, options) is not None
         reads_tags = given.reads_tags if given else sizes_of(encoder_layer(nlp)).tag_width > 0
         self.tag_input = recipe.tag_input if reads_tags else None
+        if reads_tags and teacher:
+            raise InputError("a student's encoder cannot read tags, since raw text has none")
         if reads_tags:
             arrange_tag_input(nlp, recipe.tag_input)
             self.recipe = replace(recipe, pretraining_share=0, self_train=False)
@@ -102,9 +112,12 @@ class _Job:
             self.recipe = replace(recipe, pretraining_share=0)
         self.scorer = DevScorer(data, nlp)
         sentences = list(chain(*data.train.values()))
-        self.listeners = Listeners(nlp, sentences, path)
+        self.listeners = Listeners(nlp, [*sentences, *specimens.values()], path)
         self.tags = input_tags(sentences, recipe.tag_input, path) if reads_tags else None
-        learn_segments_and_lemmas(nlp, data.segmented)
+        if teacher and "treebank" not in data.train:
+            teacher.lend_lexical_models(nlp)
+        else:
+            learn_segments_and_lemmas(nlp, data.segmented)
         self.segmenter = segmenter_of(nlp)
         expander = self.segmenter.tokenizer.expander
         self.corpora = [
@@ -131,7 +144,9 @@ class _Job:
         counts, texts = (raw.counts, raw.pools()) if raw else (text.counts(), [text])
         tag_set = sorted(filter(None, set(self.tags or ())))
         encoder = prepare_encoder(nlp, recipe, self.options, counts, texts, tag_set)
-        network, gold = listeners.start(encoder, self.corpora, encoder.encode(text, self.tags))
+        taught = self._ask_teacher(raw, text, folder) if raw else None
+        encoded = encoder.encode(text.followed_by(taught.text) if taught else text, self.tags)
+        network, gold = listeners.start(encoder, self.corpora, encoded, taught)
 
         inputs = [repr((self.forms, self.tags, raw and raw.digest)).encode()]
         inputs += [answers.tobytes() for answers in gold.answers]
@@ -146,6 +161,8 @@ class _Job:
             listeners.hand_over()
             return self.scorer.on_gold_words(nlp)
 
+        # The first call compiles any kernels, which must not happen after the budget's end.
+        list(annotate_sentences(nlp, self.data.segmented[:1]))
         result = run_stages(
             run, recipe, network, gold, raw, is_pretrained=self.is_pretrained, score=score
         )
@@ -154,13 +171,33 @@ class _Job:
         with shard_threads():
             for dev in self.data.dev.values():
                 calibrate_on_sentences(nlp, dev)
+        result.taught_words = taught.words if taught else None
         return result, run.checkpoints
 
+    def _ask_teacher(self, raw: TextCache, text: IndexedText, folder: Path) -> TeacherLabels | None:
+        if self.teacher is None:
+            return None
+        options, likeness = self.options, self.recipe.likeness
+        path = labels_file(self.teacher.files, raw, likeness, options, folder)
+        labels, earlier_seconds = self.teacher.label(raw, text, likeness, path)
+        if options.resume and options.cache is None:
+            self.options = replace(options, started=options.started - earlier_seconds)
+        return labels
 
-def _build_pipeline(data: TrainingData, options: JobOptions, path: Path) -> tuple[Language, Recipe]:
-    defaults = ["parser" if kind == "treebank" else "ner" for kind in data.train]
+
+def _build_pipeline(
+    data: TrainingData, specimens: dict[Kind, Sentence], options: JobOptions, path: Path
+) -> tuple[Language, Recipe]:
+    corpora = dict(data.train)
+    for kind, specimen in specimens.items():
+        words = specimen.words
+        if kind in corpora:  # The lemmatizer then learns from the treebank alone.
+            words = [word for word in words if not word.lemma]
+        corpora[kind] = [*corpora.get(kind, ()), Sentence(words)]
+    defaults = ["parser"] * ("treebank" in corpora) + ["ner"] * ("entities" in corpora)
+    defaults += ["distillation"] * bool(specimens)
     defaults += ["hugging_face"] * bool(hugging_face_name(options.encoder))
-    config = start_job(options, defaults, pipeline_for(data))
+    config = start_job(options, defaults, pipeline_for(corpora))
     settings = config["nlp"]["tokenizer"]
     uses_rules = not (settings.get("learn") and shows_spacing(data.segmented))
     if uses_rules and config["nlp"]["lang"] == "xx" and settings.get("rules", "") is None:

@@ -13,6 +13,9 @@ from ...structs import UNKNOWN, DependencyTree
 from ...structs.distribution import agrees, word_mask
 from ...structs.losses import at_heads, at_labels
 
+RIVALS = 3
+WHOLE_SHARE = 1000
+
 
 class Decoder(NamedTuple):
     projective: bool
@@ -109,6 +112,19 @@ class TreePrediction:
             "dep": (by_head * by_label.masked_fill(is_given, 1))[:, 1:],
             "tree": trees.log_prob(heads).exp()[:, None].expand(answers.shape[:2]),
         }
+
+    def rivals(self, answers: Tensor, temperatures: Mapping[str, float]) -> Tensor:
+        """Return ``(batch, n, 2 * RIVALS)``: each word's next likeliest heads, then their shares.
+
+        The shares are marginals, in thousandths, among the trees that have the answers' root.
+        """
+        heads = with_root_row(answers)[0]
+        scores = self._summed.double() / temperatures.get("head", 1.0)
+        scores[..., 0].masked_fill_(heads != 0, -math.inf)
+        others = self._trees(scores).marginals[:, 1:].scatter(2, answers[..., :1], 0.0)
+        shares, rivals = functional.pad(others, (0, RIVALS), value=-1).topk(RIVALS)
+        shares = (shares.clamp(min=0) * WHOLE_SHARE).long()
+        return torch.cat([rivals * (shares > 0), shares], dim=-1)
 
     def _trees(self, scores: Tensor) -> DependencyTree:
         return DependencyTree(scores, self._lengths, self._decoder.projective)

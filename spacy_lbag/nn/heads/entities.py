@@ -87,21 +87,28 @@ class EntityHead(Head):
         self.start = nn.Parameter(torch.zeros(tag_count))
         self.stop = nn.Parameter(torch.zeros(tag_count))
 
-    def forward(self, states: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """Return ``(batch, n, tags)`` scores and ``(tags, tags)`` transitions."""
-        tags = torch.arange(len(self.start), device=states.device)
+    def chain_scores(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the scores of first tags, of ``(tags, tags)`` transitions, and of last tags."""
+        tags = torch.arange(len(self.start), device=self.start.device)
         label, part = (tags - 1) // 4, (tags - 1) % 4  # OUTSIDE behaves like a UNIT
         leaves_open = (part == BEGIN) | (part == INSIDE)
         continues = (part == INSIDE) | (part == LAST)
         allowed = torch.where(
             leaves_open[:, None], continues & (label[:, None] == label), ~continues
         )
+        return (
+            self.start.masked_fill(continues, -torch.inf),
+            self.transitions.masked_fill(~allowed, -torch.inf),
+            self.stop.masked_fill(leaves_open, -torch.inf),
+        )
+
+    def forward(self, states: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Return ``(batch, n, tags)`` scores and ``(tags, tags)`` transitions."""
+        start, transitions, stop = self.chain_scores()
         offsets = torch.arange(states.shape[1], device=states.device)[:, None]
-        start = torch.where(offsets == 0, self.start.masked_fill(continues, -torch.inf), 0)
-        is_last = offsets == lengths[:, None, None] - 1
-        stop = torch.where(is_last, self.stop.masked_fill(leaves_open, -torch.inf), 0)
-        scores = self.output(self.contextualise(states, lengths)) + start + stop
-        return scores, self.transitions.masked_fill(~allowed, -torch.inf)
+        start = torch.where(offsets == 0, start, 0)
+        stop = torch.where(offsets == lengths[:, None, None] - 1, stop, 0)
+        return self.output(self.contextualise(states, lengths)) + start + stop, transitions
 
     def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
         scores, transitions = self(states, lengths)

@@ -11,10 +11,11 @@ from ...structs import LOSSES, tree_loss
 from ..randomness import generator
 from ..transformer import distance_buckets
 from .base import Head
-from .decoding import DECODERS, TreePrediction, has_label_without_head, with_root_row
+from .decoding import DECODERS, WHOLE_SHARE, TreePrediction, has_label_without_head, with_root_row
 
 ROOT_LABEL = "root"
 DEFAULT_LOSS = "global_nproj_prob"
+ROLE_SLOPE = 0.1
 _MAX_DISTANCE = 12
 
 
@@ -22,7 +23,8 @@ class ParserHead(Head):
     """Its answers have two columns: the head (from 1, with 0 for the root) and the label.
 
     ``loss``, ``labelled`` and ``margin`` are those of :func:`tree_loss`. Unless ``labelled``,
-    labels are scored only on the arcs chosen, which in training are the gold ones.
+    labels are scored only on the arcs chosen, which in training are the gold ones. In training,
+    further columns may hold a teacher's :meth:`TreePrediction.rivals`.
     """
 
     columns = 2
@@ -69,7 +71,7 @@ class ParserHead(Head):
         """
         states = self.contextualise(states, lengths)
         states = torch.cat([self.root.expand(len(states), 1, -1), states], dim=1)
-        roles = self.dropout(functional.leaky_relu(self.roles(states), 0.1))
+        roles = self.dropout(functional.leaky_relu(self.roles(states), ROLE_SLOPE))
         dependents, heads, label_dependents, label_heads = roles.split(self.role_widths, dim=-1)
         positions = torch.arange(states.shape[1], device=states.device)
         buckets = distance_buckets(positions[None], _MAX_DISTANCE)
@@ -106,10 +108,20 @@ class ParserHead(Head):
         heads, labels = with_root_row(answers)
         needs_all_arcs = self._sums_labels or has_label_without_head(heads, labels)
         label_scores = self.score_labels(as_dependent, as_head, None if needs_all_arcs else heads)
-        return tree_loss(
+        loss = tree_loss(
             self.loss_name, arcs, lengths, heads, label_scores, labels,
             labelled=self.labelled, margin=self.margin, generator=generator(),
         ).sum()  # fmt: skip
+        if answers.shape[-1] > self.columns and self.learns_marginals:
+            # Cross-entropy is linear in the target's marginals, so this moves the rivals' shares.
+            rivals, shares = answers[..., self.columns :].clamp(min=0).chunk(2, dim=-1)
+            best = arcs[:, 1:].gather(2, answers[..., :1].clamp(min=0))
+            loss = loss + (shares * (best - arcs[:, 1:].gather(2, rivals))).sum() / WHOLE_SHARE
+        return loss
+
+    @property
+    def learns_marginals(self) -> bool:
+        return self.loss_name in ("local", DEFAULT_LOSS) and not self.labelled
 
     def predict(
         self,

@@ -1,0 +1,98 @@
+"""A teacher's annotation of raw text, in a file that grows a batch at a time.
+
+Each line is one batch as JSON: a ``version``, the ``seconds`` that it took, its sentences'
+``lengths``, and a list for each of the words' attributes and for their ``rivals``.
+"""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..corpus.sentence import Sentence, Word
+from ..errors import InputError
+from ..nn.text import IndexedText
+from .checkpoints import keeping_state
+from .tasks import Task, answers_of, words_of
+
+_FORMAT_VERSION = 1
+_ATTRIBUTES = ("upos", "xpos", "features", "head", "relation", "entity")
+
+Batch = dict[str, Any]
+
+
+def stored_batches(path: Path) -> Iterator[Batch]:
+    """Yield a file's batches. A last line that a stop has cut off is removed."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if not line.endswith(b"\n"):
+                os.truncate(path, file.tell() - len(line))
+                return
+            try:
+                batch = json.loads(line)
+                is_known = batch["version"] <= _FORMAT_VERSION
+            except (ValueError, KeyError, TypeError):
+                raise InputError("these labels are damaged; remove them", path, number) from None
+            if not is_known:
+                raise InputError("these labels are from a newer spacy-lbag", path, number)
+            yield batch
+
+
+def store_batch(
+    path: Path, sentences: Sequence[Sentence], rivals: np.ndarray, seconds: float
+) -> Batch:
+    """``rivals`` is ``(words, columns)``, as :meth:`TreePrediction.rivals` gives it."""
+    words = list(words_of(sentences))
+    batch = {"version": _FORMAT_VERSION, "seconds": seconds, "lengths": [*map(len, sentences)]}
+    batch |= {name: [getattr(word, name) for word in words] for name in ("form", *_ATTRIBUTES)}
+    batch["rivals"] = rivals.tolist()
+    with keeping_state(path), path.open("a", encoding="utf-8") as file:
+        file.write(json.dumps(batch, separators=(",", ":")) + "\n")
+    return batch
+
+
+class TeacherLabels:
+    """Batches in memory. Words that are annotated alike share one record."""
+
+    def __init__(self) -> None:
+        self.batches = self.words = 0
+        self.seconds = 0.0
+        self._forms: dict[str, int] = defaultdict(count().__next__)
+        self._records: dict[tuple, int] = defaultdict(count().__next__)
+        self._arrays: dict[str, list[np.ndarray]] = defaultdict(list)
+
+    def add(self, batch: Batch) -> None:
+        records = zip(*(batch[name] for name in _ATTRIBUTES), strict=True)
+        for name, values, dtype in (
+            ("tokens", [self._forms[form] for form in batch["form"]], np.int32),
+            ("records", [self._records[record] for record in records], np.int32),
+            ("lengths", batch["lengths"], np.int64),
+            ("rivals", batch["rivals"], np.int16),
+        ):
+            self._arrays[name].append(np.array(values, dtype))
+        self.batches += 1
+        self.words += len(batch["form"])
+        self.seconds += batch["seconds"]
+
+    @property
+    def text(self) -> IndexedText:
+        return IndexedText(list(self._forms), self._joined("tokens"), self._joined("lengths"))
+
+    @property
+    def rivals(self) -> np.ndarray:
+        return self._joined("rivals")
+
+    def answers(self, task: Task, labels: Sequence[str]) -> np.ndarray:
+        """Return ``(words, columns)`` answers."""
+        words = [Word("", **dict(zip(_ATTRIBUTES, each, strict=True))) for each in self._records]
+        return answers_of(task, labels, [Sentence(words)]).astype(np.int32)[self._joined("records")]
+
+    def _joined(self, name: str) -> np.ndarray:
+        return np.concatenate(self._arrays[name])
