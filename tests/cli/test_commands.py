@@ -32,7 +32,7 @@ def test_from_raw_text_to_scores(data, tmp_path):
     )
     assert list(scores) == [
         *("tokens", "words", "sentences", "upos", "xpos", "ufeats", "lemmas"),
-        *("uas", "las", "clas", "mlas", "blex", "ucm", "lcm"),
+        *("uas", "las", "clas", "mlas", "blex", "ucm", "lcm", "protocol"),
     ]
     assert scores["las"] > 95
     assert spacy.load(tmp_path / "model").meta["performance"]["dep_las"] == pytest.approx(
