@@ -174,19 +174,24 @@ class HeadPipe(TrainablePipe):
             return self.results(prediction, prediction.best())
 
         layouts = [WordLayout(doc) for doc in docs]
-        if not layouts:
-            return layouts, {}
-        given = self.constraints(layouts)
+        given = self.constraints(layouts) if layouts else None
         is_plain = self.wants_plain_answers and (given is None or bool((given == UNKNOWN).all()))
-        return layouts, self.model.predict(HeadInput(layouts, given, query, is_plain))
+        return layouts, self.ask(layouts, query, given, is_plain=is_plain)
 
     @property
     def wants_plain_answers(self) -> bool:
         return not self.probabilities
 
-    def ask(self, layouts: list[WordLayout], query: Query, answers: np.ndarray | None) -> Results:
+    def ask(
+        self,
+        layouts: list[WordLayout],
+        query: Query,
+        answers: np.ndarray | None,
+        *,
+        is_plain: bool = False,
+    ) -> Results:
         """Run a query on each batch of the layouts' sentences. Without words, it has no results."""
-        return self.model.predict(HeadInput(layouts, answers, query)) if layouts else {}
+        return self.model.predict(HeadInput(layouts, answers, query, is_plain)) if layouts else {}
 
     def results(self, prediction: Prediction, answers: Tensor) -> dict[str, Tensor]:
         if self.probabilities and self.has_probabilities:
