@@ -2,8 +2,6 @@
 
 import difflib
 import math
-import re
-import tomllib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -12,10 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ..corpus.lines import read_lines
 from ..errors import InputError
 from ..evaluation.protocol import METRICS, Protocol
 from .settings import FILE_KEYS, GridFile, Part, Settings, Table, View
+from .toml_file import fault_at, read_toml
 
 SEED = "seed"
 """The axis that tables average over."""
@@ -57,7 +55,7 @@ class Grid:
         return sorted({view.part for view in views if run.is_among(view.only)})
 
     def fault(self, cause: str, word: object = None) -> InputError:
-        return _fault(self.path, cause, word)
+        return fault_at(self.path, cause, word)
 
 
 def label_of(value: object) -> str:
@@ -70,12 +68,7 @@ def label_of(value: object) -> str:
 
 def load_grid(path: Path, data: Path | None = None) -> Grid:
     """``data`` is where the grid's files lie, in place of the folder that it names."""
-    try:
-        content = tomllib.loads("\n".join(line for _, line in read_lines(path)))
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        raise InputError(f"bad TOML: {error}", path, int(line[1]) if line else None) from None
-    file = _validated(GridFile, content, path)
+    file = _validated(GridFile, read_toml(path), path)
     axes = {name: _variants(name, values, path) for name, values in file.axes.items()}
     views: list[View] = [*file.tables, *file.analyses]
     for wanted in *file.skip, *(view.only for view in views):
@@ -84,7 +77,7 @@ def load_grid(path: Path, data: Path | None = None) -> Grid:
             _require_known(_labels(values), axes[axis], f"value of {axis}", path)
     runs = [run for run in _runs(file, axes, path) if not any(map(run.is_among, file.skip))]
     if not runs:
-        raise _fault(path, "every run is skipped", "skip")
+        raise fault_at(path, "every run is skipped", "skip")
     for view in views:
         _check_view(view, axes, runs, path)
     tables = file.tables if views else [_default_table(axes, path)]
@@ -102,13 +95,13 @@ def load_grid(path: Path, data: Path | None = None) -> Grid:
 def _variants(axis: str, values: list | dict, path: Path) -> dict[str, dict[str, Any]]:
     """Return each label's settings."""
     if not values:
-        raise _fault(path, f"the axis {axis} is empty", axis)
+        raise fault_at(path, f"the axis {axis} is empty", axis)
     if isinstance(values, dict):
         return values
     _require_known([axis], Settings.model_fields, "setting", path)
     variants = {label_of(value): {axis: value} for value in values}
     if len(variants) < len(values):
-        raise _fault(path, f"the axis {axis} has a value twice", axis)
+        raise fault_at(path, f"the axis {axis} has a value twice", axis)
     return variants
 
 
@@ -150,7 +143,7 @@ def _check_view(view: View, axes: Mapping[str, dict], runs: list[Run], path: Pat
     across = [axis for axis in axes if axis != SEED]
     _require_known([view.columns], across, "axis to lay across", path)
     if not any(run.is_among(view.only) for run in runs):
-        raise _fault(path, f"{view.title!r} would show no run", view.title)
+        raise fault_at(path, f"{view.title!r} would show no run", view.title)
     if isinstance(view, Table):
         _require_known(view.metrics, METRICS, "metric", path)
         if view.along:
@@ -158,13 +151,13 @@ def _check_view(view: View, axes: Mapping[str, dict], runs: list[Run], path: Pat
         if view.baseline is not None:
             _require_known(_labels(view.baseline), axes[view.columns], "baseline", path)
         elif view.plot == "gains":
-            raise _fault(path, "a plot of gains needs a baseline", "gains")
+            raise fault_at(path, "a plot of gains needs a baseline", "gains")
 
 
 def _default_table(axes: Mapping[str, dict], path: Path) -> Table:
     across = [axis for axis in axes if axis != SEED]
     if not across:
-        raise _fault(path, "a grid needs an axis other than seed", "axes")
+        raise fault_at(path, "a grid needs an axis other than seed", "axes")
     first = next(iter(axes[across[0]]))
     return Table(title="Results", columns=across[0], baseline=first)
 
@@ -176,7 +169,7 @@ def _labels(values: object) -> list[str]:
 def _require_known(names: Iterable[str], known: Collection[str], kind: str, path: Path) -> None:
     for name in names:
         if name not in known:
-            raise _fault(path, unknown(name, known, kind), name)
+            raise fault_at(path, unknown(name, known, kind), name)
 
 
 def unknown(name: str, known: Collection[str], kind: str) -> str:
@@ -195,18 +188,11 @@ def _validated(model: type[_Model], content: Mapping[str, Any], path: Path) -> _
         if fault["type"] == "extra_forbidden":
             inner = {"tables": Table, "analyses": View}.get(str(fault["loc"][0]), model)
             name = str(fault["loc"][-1])
-            raise _fault(path, unknown(name, inner.model_fields, "key here"), name) from None
+            raise fault_at(path, unknown(name, inner.model_fields, "key here"), name) from None
         if keys[0] == "axes":
             cause = "an axis is a list of values, or a table of names with their settings"
-            raise _fault(path, cause, keys[-1]) from None
+            raise fault_at(path, cause, keys[-1]) from None
         hint = f"; start each with [[{keys[0]}]]" * (
             fault["type"] == "list_type" and model is GridFile
         )
-        raise _fault(path, f"{keys[-1]}: {fault['msg']}{hint}", keys[-1]) from None
-
-
-def _fault(path: Path, cause: str, word: object) -> InputError:
-    """TOML's parser keeps no places, so the line is the first that has the word."""
-    pattern = re.compile(rf"(?<![\w-]){re.escape(str(word))}(?![\w-])")
-    found = (n for n, line in read_lines(path) if pattern.search(line) and line.lstrip()[0] != "#")
-    return InputError(cause, path, next(found, 1))
+        raise fault_at(path, f"{keys[-1]}: {fault['msg']}{hint}", keys[-1]) from None

@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, PositiveInt
+from pydantic import BeforeValidator, Field, JsonValue, PositiveInt
+
+from .toml_file import Strict
 
 FILE_KEYS = ("corpus", "train", "dev", "test", "raw", "cut_like", "config", "vectors", "encoder")
 
@@ -13,11 +15,7 @@ _Names = Annotated[
 ]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
-class Settings(_Strict):
+class Settings(Strict):
     """One run. docs/experiments.md explains each setting."""
 
     corpus: str | None = None
@@ -54,7 +52,7 @@ class Settings(_Strict):
         return given if isinstance(given, list) else [given] * bool(given)
 
 
-class View(_Strict):
+class View(Strict):
     """A part of the grid, with one axis laid across it."""
 
     title: str
@@ -70,7 +68,7 @@ class Table(View):
     plot: Literal["bars", "lines", "gains", "heatmap", "none"] = "bars"
 
 
-class GridFile(_Strict):
+class GridFile(Strict):
     title: str = "Experiment"
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
     data: str = "."
