@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from ..errors import InputError
 from .base_encoder import BaseEncoder
 from .encoder import Encoder, EncoderSizes
 from .hugging_face import HuggingFaceEncoder
+from .rounding import as_bytes
 
 FORMAT_VERSION = 1
 ENCODER_FILE = "encoder.safetensors"
 _KEY = "spacy_lbag"
+_SCALES = ":scales"
 _LEXICON = ("words", "characters", "tags")
 
 
@@ -28,6 +30,9 @@ def pack(kind: str, description: Mapping[str, Any], tensors: Mapping[str, Tensor
     copies = {
         name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()
     }
+    for name in tensors:
+        if rounded := as_bytes(copies[name]):
+            copies[name], copies[name + _SCALES] = rounded
     return safetensors.torch.save(copies, {_KEY: header})
 
 
@@ -48,6 +53,8 @@ def unpack(kind: str, content: bytes) -> tuple[dict[str, Any], dict[str, Tensor]
             f"this {kind} has format version {version}, and the installed spacy-lbag "
             f"reads up to version {FORMAT_VERSION}; upgrade spacy-lbag"
         )
+    for name in [name for name in tensors if name + _SCALES in tensors]:
+        tensors[name] = tensors[name].float().mul_(tensors.pop(name + _SCALES))
     return description, tensors
 
 
@@ -81,14 +88,27 @@ def encoder_from_bytes(content: bytes) -> BaseEncoder:
     return encoder
 
 
+def is_from_hugging_face(source: Path | str | None) -> bool:
+    """Tell without loading any weights. A bad file is left for :func:`load_encoder` to name."""
+    if source is None or hugging_face_name(source):
+        return source is not None
+    try:
+        with safe_open(_encoder_file(Path(source)), "pt") as file:
+            return "hugging_face" in json.loads(file.metadata()[_KEY])
+    except (OSError, SafetensorError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _encoder_file(path: Path) -> Path:
+    inside = [path / name for name in (ENCODER_FILE, "model-last.bin", "encoder/model")]
+    return next((file for file in inside if file.exists()), inside[0]) if path.is_dir() else path
+
+
 def load_encoder(source: Path | str) -> BaseEncoder:
     """Load an encoder file, the one in a folder that we wrote, or the model of ``hf:NAME``."""
     if name := hugging_face_name(source):
         return HuggingFaceEncoder.download(name)
-    path = Path(source)
-    if path.is_dir():
-        inside = [path / name for name in (ENCODER_FILE, "model-last.bin", "encoder/model")]
-        path = next((file for file in inside if file.exists()), inside[0])
+    path = _encoder_file(Path(source))
     try:
         return encoder_from_bytes(path.read_bytes())
     except OSError as error:

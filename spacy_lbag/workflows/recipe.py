@@ -45,6 +45,7 @@ class Recipe:
     pretraining: PretrainingSettings
     fine_tuning: FineTuningSettings
     self_training: SelfTrainingSettings
+    round_weights: bool = False
 
     def __post_init__(self) -> None:
         if not (0 <= self.pretraining_share <= 1 and 0 < self.fine_tuning_share < 1):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ..nn.base_encoder import BaseEncoder
 from ..nn.encoder import Encoder
+from ..nn.rounding import round_matrices
 from ..pretraining.stage import Pretraining
 from ..training.checkpoints import Position
 from ..training.fine_tuning import FineTuning, Gold, Network
@@ -91,6 +92,8 @@ def run_stages(
 
     def score_stage(name: str) -> float:
         network.eval()
+        if recipe.round_weights:
+            round_matrices(network)
         chosen = _deciding(result.stage_scores.setdefault(name, score()))
         for measure, value in chosen.items():
             logger.info("Dev %s after %s: %.2f", measure, name, value)

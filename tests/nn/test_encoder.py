@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from spacy_lbag.errors import InputError
 from spacy_lbag.nn import storage
 from spacy_lbag.nn.dropout import Dropout
+from spacy_lbag.nn.rounding import round_matrices
 from spacy_lbag.nn.text import batch_by_length
 
 from ..conftest import batch_of
@@ -50,6 +51,20 @@ def test_the_file_holds_sizes_lexicon_and_weights(encoder, write):
     assert torch.equal(
         loaded(batch_of(loaded, "The cat ž")), encoder(batch_of(encoder, "The cat ž"))
     )
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(-12, 12))
+def test_rounded_weights_are_stored_exactly_in_a_quarter_of_the_room(seed, magnitude):
+    torch.manual_seed(seed)
+    layer = torch.nn.Linear(100, 200, bias=False).requires_grad_(False)
+    layer.weight.mul_(10**magnitude)[1] = 0
+    before, whole = layer.weight.clone(), storage.pack("head", {}, layer.state_dict())
+    round_matrices(layer)
+    small = storage.pack("head", {}, layer.state_dict())
+    assert len(small) < 0.27 * len(whole)
+    assert torch.equal(storage.unpack("head", whole)[1]["weight"], before)
+    assert torch.equal(storage.unpack("head", small)[1]["weight"], layer.weight)
+    assert ((layer.weight - before).abs() <= before.abs().amax(1, keepdim=True) / 250).all()
 
 
 @pytest.mark.parametrize("kept", [0, 5, 200, -1])
