@@ -14,6 +14,7 @@ from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix
 
 from ..corpus.sentence import Sentence
 from ..errors import InputError
+from ..lexical.languages import LanguageGuesser
 from ..lexical.multiwords import Expander
 from ..lexical.tokens import TokenSplitter
 from ..lexical.treebank import shows_spacing
@@ -36,8 +37,9 @@ class Tokenizer:
         self.rules = rules
         self.vocab = rules.vocab
         self.learns_cuts = learns_cuts
+        self.guesser = LanguageGuesser()
         self.splitter = TokenSplitter()
-        self.expander = Expander()
+        self.expander = Expander(self.guesser)
 
     @property
     def uses_rules(self) -> bool:
@@ -88,7 +90,8 @@ class Tokenizer:
         self.learn(reference_sentences(get_examples()))
 
     def learn(self, sentences: Sequence[Sentence]) -> None:
-        self.splitter = TokenSplitter()
+        self.guesser.learn(sentences)
+        self.splitter = TokenSplitter(self.guesser)
         if self.learns_cuts and shows_spacing(sentences):
             self.splitter.learn(sentences)
         self.expander.learn(sentences)
@@ -98,6 +101,7 @@ class Tokenizer:
             {
                 "version": _FORMAT_VERSION,
                 "rules": self.rules.to_bytes(exclude=["vocab"]),
+                "guesser": self.guesser.to_bytes(),
                 "splitter": self.splitter.to_bytes(),
                 "expander": self.expander.to_bytes(),
             }
@@ -108,6 +112,9 @@ class Tokenizer:
         if stored["version"] > _FORMAT_VERSION:
             raise InputError("the tokenizer was saved by a newer spacy-lbag; upgrade it")
         self.rules.from_bytes(stored["rules"], exclude=["vocab"])
+        if "guesser" in stored:
+            self.guesser.from_bytes(stored["guesser"])
+        self.splitter = TokenSplitter(self.guesser)
         self.splitter.from_bytes(stored["splitter"])
         self.expander.from_bytes(stored["expander"])
         return self

@@ -53,6 +53,7 @@ class Sentence:
     name: str = ""  # its id, or its number in its file
     lines: range = range(0)  # where it is in its file
     comments: dict[str, str] = field(default_factory=dict)  # to be written above it
+    language: str = ""  # only where one model learns several
 
     def __len__(self) -> int:
         return len(self.words)

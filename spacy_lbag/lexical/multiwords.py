@@ -9,6 +9,7 @@ from ..corpus.sentence import Sentence
 from .caching import Caching
 from .characters import composed, kinds_of, lowered
 from .edits import Edit, Edits
+from .languages import LanguageGuesser
 from .linear import Features, LinearModel, code
 from .treebank import commonest_tags
 
@@ -24,13 +25,19 @@ _FEATURES = Features(
     """,
 )
 _SHORTEST_STEM = 2
+_NEIGHBOURS = 10  # on either side, to tell a token's language
 _KIND = "table of multiword tokens"
 
 
 class Expander(Caching):
-    """Until it has learned, every token is one word."""
+    """Until it has learned, every token is one word.
 
-    def __init__(self) -> None:
+    Among several languages, a reading counts only in those that had it: `alla` is two words in
+    Italian and one in Finnish.
+    """
+
+    def __init__(self, guesser: LanguageGuesser | None = None) -> None:
+        self.guesser = guesser or LanguageGuesser()
         self.model = LinearModel(_FEATURES)
         self._take({"readings": {}, "plain": {}, "edits": []})
 
@@ -38,6 +45,8 @@ class Expander(Caching):
         self.readings: dict[str, list[str]] = description["readings"]
         self.plain: dict[str, str] = description["plain"]  # one-word tokens, with their tags
         self.edits = Edits(description["edits"], _SHORTEST_STEM)
+        # The languages of each token that has readings, and of each edit.
+        self.homes: dict[str, list[str]] = description.get("homes", {})
         self.forget()
 
     def expansions(self, tokens: Sequence[str]) -> dict[int, list[str]]:
@@ -45,8 +54,8 @@ class Expander(Caching):
         if not self.readings:
             return {}
         found = {}
-        for index, options in enumerate(map(self.cached(self._options), tokens)):
-            if options:
+        for index, (options, source) in enumerate(map(self.cached(self._options), tokens)):
+            if options and self._is_at_home(source, tokens, index):
                 choice = 0
                 if len(options) > 1 or _key(tokens[index]) in self.plain:
                     choice = self._choose(
@@ -57,18 +66,30 @@ class Expander(Caching):
         return found
 
     def expand(self, tokens: list[str]) -> list[str]:
-        """Replace multiword tokens by their words."""
+        """Replace multiword tokens by their words, unless that is done: `aby` is `aby by`."""
         if not (found := self.expansions(tokens)):
             return tokens
-        return [form for index, token in enumerate(tokens) for form in found.get(index, (token,))]
+        forms: list[str] = []
+        index = 0
+        while index < len(tokens):
+            forms += (words := found.get(index, [tokens[index]]))
+            index += len(words) if tokens[index : index + len(words)] == words else 1
+        return forms
 
-    def _options(self, token: str) -> Sequence[str]:
+    def _options(self, token: str) -> tuple[Sequence[str], str]:
+        """Return a token's readings, and their key in ``homes``."""
         key = _key(token)
         if key in self.readings or key in self.plain:
-            return self.readings.get(key, ())
+            return self.readings.get(key, ()), key
         edits = list(self.edits.fitting(key))
         choice = self._choose([self._by_stem(edit, token) for edit in edits]) if edits else -1
-        return [edits[choice](key)] if choice >= 0 else ()
+        return ([edits[choice](key)], "\n".join(edits[choice])) if choice >= 0 else ((), "")
+
+    def _is_at_home(self, source: str, tokens: Sequence[str], index: int) -> bool:
+        if not self.homes:
+            return True
+        around = " ".join(tokens[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1])
+        return self.guesser.names[self.guesser.of_text(around)] in self.homes[source]
 
     def _choose(self, rows: list[tuple[int, ...]]) -> int:
         scores = self.model.scores(np.array(rows, np.uint32), np.arange(len(rows)))
@@ -93,6 +114,7 @@ class Expander(Caching):
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         spellings: dict[str, str] = {}
         occurrences = []
+        homes: dict[str, set[str]] = defaultdict(set)
         for sentence in sentences if any(each.multiwords for each in sentences) else ():
             forms, tokens = sentence.forms, list(sentence.tokens())
             surfaces = [token.form for token in tokens]
@@ -102,19 +124,25 @@ class Expander(Caching):
                 reading = "\t".join(map(_key, words)) if len(words) > 1 else ""
                 counts[key][reading] += 1
                 spellings[key] = token.form
-                occurrences.append((key, reading, surfaces, index))
+                occurrences.append((key, reading, surfaces, index, sentence.language))
+                if reading:
+                    homes[key].add(sentence.language)
         readings = {key: sorted(set(own) - {""}) for key, own in counts.items() if any(own)}
         commonest = {key: own.most_common(1)[0][0] for key, own in counts.items()}
         edits = {key: _edit(key, reading) for key, reading in commonest.items() if reading}
         tags = commonest_tags(sentences, _key)
         plain = {key: tags.get(key, "") for key, own in counts.items() if "" in own}
         general = sorted(set(filter(None, edits.values())))
-        self._take({"readings": readings, "plain": plain, "edits": general})
+        for key, edit in edits.items():
+            if edit:
+                homes["\n".join(edit)] |= homes[key]
+        kept = {key: sorted(own) for key, own in homes.items() if self.guesser.has_learned}
+        self._take({"readings": readings, "plain": plain, "edits": general, "homes": kept})
 
         groups = [
             [(self._in_context(each, surfaces, index), each == reading) for each in readings[key]]
-            for key, reading, surfaces, index in occurrences
-            if len(counts[key]) > 1
+            for key, reading, surfaces, index, language in occurrences
+            if len(counts[key]) > 1 and language in homes[key]
         ]
         for key, form in spellings.items():
             fitting = self.edits.fitting(key)
@@ -123,7 +151,7 @@ class Expander(Caching):
 
     def to_bytes(self) -> bytes:
         description = {"readings": self.readings, "plain": self.plain, "edits": self.edits.edits}
-        return self.model.to_bytes(_KIND, description)
+        return self.model.to_bytes(_KIND, description | {"homes": self.homes})
 
     def from_bytes(self, content: bytes) -> None:
         self._take(self.model.from_bytes(_KIND, content))

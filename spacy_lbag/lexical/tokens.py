@@ -8,14 +8,14 @@ import numpy as np
 
 from ..corpus.sentence import Sentence
 from .characters import DIGIT, LETTERS, SPACE, composed, folded, kinds_of
+from .languages import LanguageGuesser
 from .linear import Features, LinearModel
 from .treebank import running_text
 
 # A row is a character, `c`. `group` tells spaces, marks, and letters with digits apart. `run` is
 # the stretch of one group, and `chunk` the stretch between spaces: up to this row, or from it on.
-_FEATURES = Features(
-    "c kind group solid run_to run_from chunk_to chunk_from",
-    """
+_COLUMNS = "c kind group solid run_to run_from chunk_to chunk_from"
+_TEMPLATES = """
     group-1 group, group-1 group group+1, group-2 group-1 group, kind-1 kind, kind-2 kind-1 kind,
     kind-1 kind kind+1, kind-2 kind-1 kind kind+1, kind-3 kind-2 kind-1 kind kind+1 kind+2,
     c-1, c, c-2 c-1, c-1 c, c c+1, c-3 c-2 c-1, c-2 c-1 c, c-1 c c+1, c c+1 c+2,
@@ -24,6 +24,14 @@ _FEATURES = Features(
     kind-3 kind-2 kind-1 c group+1, kind-4 kind-3 kind-2 c-1 kind,
     run_to-1 c, run_to-2 c-1 group, run_to-1 c group+1 kind+2, c-1 run_from, c run_from+1,
     run_to-1 run_from, chunk_to-1 kind, chunk_to-1 c, kind-1 chunk_from, chunk_to-1 chunk_from
+    """
+_FEATURES = Features(_COLUMNS, _TEMPLATES)
+# Treebanks disagree on hyphens, colons and full stops. What else they show serves them all.
+_FEATURES_BY_LANGUAGE = Features(
+    f"{_COLUMNS} language",
+    f"""{_TEMPLATES},
+    language c-1 group, language group-1 c, language kind-2 c-1 kind, language kind-1 c kind+1,
+    language kind-1 c group+1 kind+2, language run_to-1 c, language c-1 run_from
     """,
 )
 _GROUPS = np.ones(128, np.uint8)
@@ -41,8 +49,9 @@ _WIDE_SPACE = re.compile(r"\s\s")
 class TokenSplitter:
     """Corrects one rule, that letters and digits go together and each other mark stands alone."""
 
-    def __init__(self) -> None:
-        self.model = LinearModel(_FEATURES)
+    def __init__(self, guesser: LanguageGuesser | None = None) -> None:
+        self.guesser = guesser or LanguageGuesser()
+        self.model = LinearModel(_FEATURES_BY_LANGUAGE if self.guesser.has_learned else _FEATURES)
         self.joins_spaces = False
 
     @property
@@ -53,7 +62,7 @@ class TokenSplitter:
         """Return the tokens' starts and ends. They cover all that is not whitespace."""
         from .kernels import token_spans
 
-        table, odds, offsets = _describe(text, self.joins_spaces)
+        table, odds, offsets = _describe(text, self.joins_spaces, self.guesser)
         (rows,) = np.isfinite(odds).nonzero()
         odds[rows] += self.model.scores(table, rows)
         starts, ends = token_spans(odds, table, offsets)
@@ -63,7 +72,7 @@ class TokenSplitter:
         forms, spaces, _ = running_text(sentences)
         pieces = [form + " " * space for form, space in zip(forms, spaces, strict=True)]
         self.joins_spaces = any(SPACE in kinds_of(form) for form in set(forms))
-        table, priors, offsets = _describe("".join(pieces), self.joins_spaces)
+        table, priors, offsets = _describe("".join(pieces), self.joins_spaces, self.guesser)
         (rows,) = np.isfinite(priors).nonzero()
         is_start = np.isin(offsets[rows], np.cumsum([0, *map(len, pieces)]))
         self.model.fit(table, rows, is_start, priors=priors[rows], rate=0.2, dropout=0.3)
@@ -75,7 +84,9 @@ class TokenSplitter:
         self.joins_spaces = self.model.from_bytes("token splitter", content)["joins_spaces"]
 
 
-def _describe(text: str, joins_spaces: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _describe(
+    text: str, joins_spaces: bool, guesser: LanguageGuesser
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return a text's table, its rows' log-odds by rule, and their ``(rows + 1,)`` offsets.
 
     The log-odds that a token starts at a row are infinite where there is no choice.
@@ -86,6 +97,8 @@ def _describe(text: str, joins_spaces: bool) -> tuple[np.ndarray, np.ndarray, np
     kinds = np.frombuffer(kinds_of(rows).encode(), np.uint8)
     letters = np.frombuffer(folded(rows).encode("utf-32-le", "surrogatepass"), np.uint32)
     table, priors = describe_characters(letters, kinds, _GROUPS, _PRIOR)
+    if guesser.has_learned:
+        table = np.column_stack([table, guesser.by_character(rows).astype(table.dtype)])
     if joins_spaces:
         ends = [match.end() for match in _INNER_SPACE.finditer(text)]
         priors[offsets.searchsorted(ends)] = _PRIOR_AFTER_SPACE

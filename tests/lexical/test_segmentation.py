@@ -1,6 +1,7 @@
 import random
 import re
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -107,6 +108,29 @@ def test_multiword_tokens_are_found_in_new_words_and_told_apart_by_context():
     assert expander.expand(["maison", "des", "rois", "voit", "des", "rois"]) == (
         ["maison", "de", "les", "rois", "voit", "des", "rois"]
     )
+
+
+def test_words_that_are_expanded_already_stay_as_they_are():
+    expander = Expander()
+    expander.learn([sentence("šel aby=aby+by viděl")] * 3)
+    assert expander.expand(expander.expand(["aby", "viděl"])) == ["aby", "by", "viděl"]
+
+
+def test_each_language_keeps_its_own_cuts_and_multiword_tokens():
+    texts = {
+        "it": ["andiamo alla=a+la stazione oggi|.", "questo gruppo italo|-|greco viaggia bene|."],
+        "fi": ["kissa nukkuu pöydän päällä|.", "tämä linja-auto kulkee hyvin hitaasti|."],
+    }
+    treebank = [
+        replace(sentence(text), language=code) for code in texts for text in texts[code] * 10
+    ]
+    segmenter = Segmenter(Segmenter.learned_from(treebank, None).tokenizer)  # a stored copy
+    italian = "oggi questo gruppo franco-tedesco viaggia alla stazione. " * 2
+    finnish = "tämä kuorma-auto kulkee hitaasti pöydän alla hyvin. " * 2
+    first, *_, last = segmenter.sentences(italian + finnish)
+    assert " ".join(first) == "oggi questo gruppo franco - tedesco viaggia a la stazione ."
+    assert " ".join(last) == "tämä kuorma-auto kulkee hitaasti pöydän alla hyvin ."
+    assert not segmenter.tokenizer("")
 
 
 def test_no_sentence_ends_at_its_own_number_or_at_an_initial():

@@ -1,0 +1,76 @@
+"""Telling apart the languages of one model, by naive Bayes over the characters around a place."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ..corpus.sentence import Sentence
+from ..nn.storage import pack, unpack
+from .characters import composed, lowered
+
+_KIND = "language guesser"
+_BUCKET_BITS = 16
+_GRAM_SIZES = (2, 4)
+_MULTIPLIER = np.uint32(0x9E3779B1)  # 2**32 over the golden ratio, which spreads codes well
+_UNIFORM_SHARE = 0.1
+_STEPS_PER_NAT = 8
+_REACH = 60  # characters on either side of a place
+
+
+class LanguageGuesser:
+    """Until it has learned from several languages, all text is in language 0."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.scores = np.zeros((0, 0), np.int8)  # (buckets, languages)
+
+    @property
+    def has_learned(self) -> bool:
+        return len(self.names) > 1
+
+    def by_character(self, text: str) -> np.ndarray:
+        """Return ``(characters,)`` indices into ``names``."""
+        totals = np.zeros((len(text) + 1, len(self.names)), np.int32)
+        self._evidence(text).cumsum(0, out=totals[1:])
+        places = np.arange(len(text))
+        around = totals.take(places + _REACH, 0, mode="clip")
+        return (around - totals.take(places - _REACH, 0, mode="clip")).argmax(1)
+
+    def of_text(self, text: str) -> int:
+        return int(self._evidence(composed(text)).sum(0).argmax()) if self.has_learned else 0
+
+    def _evidence(self, text: str) -> np.ndarray:
+        return self.scores.take(_buckets(text), 0).sum(0, np.int32)
+
+    def learn(self, sentences: Sequence[Sentence]) -> None:
+        self.names = list(dict.fromkeys(each.language for each in sentences))
+        shares = np.zeros((2**_BUCKET_BITS * self.has_learned, len(self.names)))
+        for index, name in enumerate(self.names if self.has_learned else ()):
+            text = " ".join(each.text for each in sentences if each.language == name)
+            counts = np.bincount(_buckets(composed(text)).ravel(), minlength=len(shares))
+            shares[:, index] = counts / counts.sum() + _UNIFORM_SHARE / len(shares)
+        odds = np.log(shares / shares.max(1, keepdims=True, initial=0))
+        self.scores = np.rint(_STEPS_PER_NAT * odds).clip(-128).astype(np.int8)
+
+    def to_bytes(self) -> bytes:
+        tensors = {"scores": torch.from_numpy(self.scores)}
+        return zlib.compress(pack(_KIND, {"names": self.names}, tensors))
+
+    def from_bytes(self, content: bytes) -> None:
+        description, tensors = unpack(_KIND, zlib.decompress(content))
+        self.names, self.scores = description["names"], tensors["scores"].numpy()
+
+
+def _buckets(text: str) -> np.ndarray:
+    """Return ``(gram sizes, characters)``: the hash of each gram that ends at a character."""
+    longest = max(_GRAM_SIZES)
+    padded = " " * (longest - 1) + lowered(text)
+    points = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), np.uint32)
+    codes, grams = np.zeros(len(text), np.uint32), []
+    for size in range(1, longest + 1):
+        codes = (codes + points[longest - size :][: len(text)]) * _MULTIPLIER
+        if size in _GRAM_SIZES:
+            grams.append(codes)
+    return np.stack(grams) >> (32 - _BUCKET_BITS)
