@@ -49,7 +49,7 @@ SetOption = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Change one setting of the config. May repeat."),
 ]
 EncoderOption = Annotated[
-    Path | None, Option(help="Start from this pre-trained encoder, a pipeline's, or hf:NAME.")
+    Path | None, Option(help="Start from this encoder, a trained pipeline, or hf:NAME.")
 ]
 VectorsOption = Annotated[
     Path | None,

@@ -25,8 +25,11 @@ class Batch(NamedTuple):
         return flat.index_select(0, rows).view(*self.places.shape, -1)
 
 
-def batches(lengths: np.ndarray, device: torch.device) -> Iterator[Batch]:
+def batches(
+    lengths: np.ndarray, device: torch.device, sizes: np.ndarray | None = None
+) -> Iterator[Batch]:
+    """``sizes`` is what to sort and fill the batches by, if not the lengths."""
     starts = lengths.cumsum() - lengths
     words = _CPU_BATCH_WORDS if device.type == "cpu" else _GPU_BATCH_WORDS
-    for sentences in batch_by_length(lengths, words):
+    for sentences in batch_by_length(lengths if sizes is None else sizes, words):
         yield Batch(sentences, *padded_places(starts[sentences], lengths[sentences]))

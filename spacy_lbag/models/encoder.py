@@ -16,6 +16,7 @@ from torch import Tensor
 
 from ..adapters.layout import WordLayout, rows_of_words
 from ..adapters.morphology import read_morphology
+from ..adapters.packages import pipeline_folder
 from ..adapters.vectors import load_vectors
 from ..corpus.sentence import LONGEST_SENTENCE
 from ..errors import InputError
@@ -114,7 +115,7 @@ def set_encoder(model: Model, encoder: BaseEncoder) -> None:
 
 def load_pretrained(model: Model, path: Path | str) -> None:
     """Load an encoder into the layer, unless it contradicts a size that the config states."""
-    encoder = load_encoder(path)
+    encoder = load_encoder(pipeline_folder(path) or path)
     for name, stated in model.attrs["stated_sizes"].items():
         if not isinstance(encoder, Encoder):
             raise InputError(f"a Hugging Face model has its own sizes; leave {name} unset", path)
@@ -210,7 +211,7 @@ def _encode(
     """Return ``(row count, width)`` states. Rows without a word are zero."""
     # Padding is written to one extra row, which is then dropped.
     states = torch.zeros(row_count + 1, encoder.width, device=encoder.device)
-    for batch in batches(encoded.text.lengths, encoder.device):
+    for batch in batches(encoded.text.lengths, encoder.device, encoded.sizes):
         words = encoded.batch(batch.sentences).to(encoder.device)
         outputs = encoder.noisy(words, noise) if noise else encoder(words)
         targets = np.where(batch.is_word, rows[batch.places], row_count).ravel()

@@ -31,6 +31,10 @@ class Encoded(Protocol):
     @property
     def text(self) -> IndexedText: ...
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """``(sentences,)``: the room that each takes in a batch, in average words."""
+
     def batch(self, sentences: np.ndarray) -> Any:
         """Pad the sentences with the given numbers into one :class:`Batch`."""
 

@@ -58,6 +58,14 @@ class PiecedText(NamedTuple):
     pieces: list[list[int]]  # of each distinct form
     symbols: Symbols
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """By pieces, since sentences of as many words can differ threefold in those."""
+        text, (opening, closing, *_) = self.text, self.symbols
+        by_word = np.array([len(own) for own in self.pieces], np.int64)[text.tokens]
+        counts = np.add.reduceat(by_word, text.starts) + len(opening + closing)
+        return counts * len(text.tokens) / max(1, counts.sum())
+
     def batch(self, sentences: np.ndarray) -> PieceBatch:
         opening, closing, padding, *_, room = self.symbols
         lengths = self.text.lengths[sentences]

@@ -144,6 +144,10 @@ class EncodedText(NamedTuple):
     spellings: np.ndarray  # (forms, spelling length)
     tags: np.ndarray | None = None  # (words,)
 
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.text.lengths
+
     def batch(self, sentences: np.ndarray) -> WordBatch:
         """Pad the sentences with the given numbers into one batch."""
         places = self.text.places(sentences)[0]

@@ -7,8 +7,11 @@ encoder, and hands it over; the saved pipeline has only spaCy's component.
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from spacy.pipeline import Morphologizer, Tagger
+from thinc.api import xp2torch
 
+from ..nn.heads.base import shared_rows
 from ..nn.heads.composite import CompositeHead
 from ..training.tasks import Tagging
 
@@ -41,6 +44,13 @@ class StockTagger:
         softmax.initialize()
         self.head = CompositeHead(width, labels)
         return self.head
+
+    @torch.no_grad()
+    def take_over(self, other: Tagger) -> None:
+        """Start from a trained component's weights, for the labels that both have."""
+        to, source = shared_rows(self.pipe.labels, other.labels)
+        weight = self.head.output.weight
+        weight[to] = xp2torch(other.model.get_ref("softmax").get_param("W"))[source].to(weight)
 
     def hand_over(self) -> None:
         softmax = self.pipe.model.get_ref("softmax")

@@ -114,7 +114,7 @@ class FineTuning(Stage):
         return {"network": self.network, **({"plateau": self.plateau} if self.plateau else {})}
 
     def shards(self, seed: int, per_step: int, steps_done: int) -> Iterator[np.ndarray]:
-        lengths, sizes = self.gold.words.text.lengths, self.gold.corpus_sizes
+        lengths, sizes = self.gold.words.sizes, self.gold.corpus_sizes
         stream = mixed_stream(
             lengths, sizes or [len(lengths)], self.settings.shard_size(per_step), seed
         )

@@ -71,3 +71,11 @@ def likeness_weights(text: IndexedText, sample: IndexedText, strength: float) ->
     deviations = (scores - scores.mean()) / max(scores.std(), 1e-6)
     weights = np.exp(strength * deviations.clip(max=_MOST_DEVIATIONS))
     return weights / weights.sum()
+
+
+def likeness_order(
+    text: IndexedText, sample: IndexedText, strength: float, random: np.random.Generator
+) -> np.ndarray:
+    """Return all the sentence numbers, drawn by :func:`likeness_weights` without replacement."""
+    # The key is that of Efraimidis and Spirakis (2006).
+    return np.argsort(random.exponential(size=len(text)) / likeness_weights(text, sample, strength))

@@ -4,9 +4,12 @@ import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import spacy
 from spacy.language import Language
+from spacy.pipeline import TrainablePipe
 from spacy.pipeline.tok2vec import Tok2VecListener
 
 from ..adapters.tokenizer import Tokenizer
@@ -88,7 +91,7 @@ class Listeners:
             if not getattr(pipe, "is_trainable", False) or isinstance(pipe, SharedEncoder):
                 continue
             learner = StockTagger(pipe) if is_stock_tagger(pipe) else pipe
-            if not isinstance(learner, HeadPipe | StockTagger) or not _listens(learner):
+            if not isinstance(learner, HeadPipe | StockTagger) or not _listens(pipe):
                 raise InputError(
                     f"{name} is no head that listens to the encoder; use `spacy train`"
                 )
@@ -134,6 +137,19 @@ class Listeners:
         sizes += [len(words.text) - len(sentences)] * bool(taught)
         return Network(encoder, heads), Gold(words, answers, sizes)
 
+    def take_over(self, folder: Path) -> None:
+        """Start the heads from those of the pipeline that the encoder came from."""
+        source = spacy.load(folder, exclude=["encoder", "senter", "lemmatizer"])
+        trained: dict[type, Any] = {type(pipe): pipe for _, pipe in source.pipeline}
+        for learner in self._labels:
+            pipe = learner.pipe if isinstance(learner, StockTagger) else learner
+            if (other := trained.get(type(pipe))) is None or not _listens(other):
+                continue
+            if isinstance(learner, StockTagger):
+                learner.take_over(other)
+            elif not learner.head.take_over(other.head):
+                logger.warning("%s: its %s has other sizes; ours starts anew", folder, pipe.name)
+
     def hand_over(self) -> None:
         """Give spaCy's own components the weights that were learned for them."""
         for learner in self._labels:
@@ -149,6 +165,5 @@ def _with_taught(gold: np.ndarray, taught: TeacherLabels, task: Task, head: Head
     return np.concatenate([gold, more], dtype=np.int32)
 
 
-def _listens(learner: HeadPipe | StockTagger) -> bool:
-    model = learner.pipe.model if isinstance(learner, StockTagger) else learner.model
-    return isinstance(model.get_ref("tok2vec"), Tok2VecListener)
+def _listens(pipe: TrainablePipe) -> bool:
+    return isinstance(pipe.model.get_ref("tok2vec"), Tok2VecListener)

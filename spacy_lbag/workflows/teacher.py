@@ -26,7 +26,7 @@ from ..pipeline.lemmatizer import Lemmatizer
 from ..pipeline.lexical import LexicalPipe
 from ..pipeline.stock import is_stock_tagger
 from ..training.loop import progress_bar
-from ..training.sampling import likeness_weights
+from ..training.sampling import likeness_order
 from ..training.tasks import words_of
 from ..training.teacher_labels import TeacherLabels, store_batch, stored_batches
 from ..training.team import Team
@@ -150,10 +150,9 @@ def _batches(raw: TextCache, sample: IndexedText, likeness: float) -> Iterator[l
     for turn in count():
         for number in range(raw.pool_count()):
             text = raw.pool(0, number)
-            # Sorting by this key draws without replacement (Efraimidis and Spirakis 2006).
-            keys = np.random.default_rng(number).exponential(size=len(text))
-            drawn = np.argsort(keys / likeness_weights(text, sample, likeness))[turn * size :][
-                :size
-            ]
-            for first in range(0, len(drawn), _BATCH_SENTENCES):
-                yield [text.sentence(index) for index in drawn[first : first + _BATCH_SENTENCES]]
+            random = np.random.default_rng(number)
+            drawn = likeness_order(text, sample, likeness, random)[turn * size :][:size]
+            # Sentences of like length need little padding. Any first batches are a fair sample.
+            sentences = sorted(map(text.sentence, drawn), key=lambda own: len(" ".join(own)))
+            for first in random.permutation(range(0, len(sentences), _BATCH_SENTENCES)):
+                yield sentences[first : first + _BATCH_SENTENCES]

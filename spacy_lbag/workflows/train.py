@@ -11,6 +11,7 @@ from pathlib import Path
 
 from spacy.language import Language
 
+from ..adapters.packages import pipeline_folder
 from ..corpus.data_file import DataFile
 from ..corpus.raw import list_files
 from ..corpus.sentence import Sentence
@@ -19,7 +20,7 @@ from ..evaluation.curves import CURVES_FILE, draw_curves
 from ..files import replacing
 from ..lexical.treebank import shows_spacing
 from ..models.encoder import sizes_of
-from ..nn.storage import hugging_face_name
+from ..nn.storage import is_from_hugging_face
 from ..nn.text import IndexedText
 from ..pipeline.calibration import CALIBRATION_WORDS, calibrate_on_sentences
 from ..training.checkpoints import LOG_FILE, Checkpoints, keeping_state
@@ -34,6 +35,7 @@ from .components import (
     learn_segments_and_lemmas,
     pipeline_for,
 )
+from .corpora import arrange_corpora
 from .dev_scores import SPACY_NAMES, DevScorer
 from .device import use_device
 from .job import (
@@ -51,7 +53,7 @@ from .raw_text import index_raw, labels_file, remove_caches, segmenter_of
 from .recipe import Recipe, build
 from .stages import TrainingResult, default_training_steps, pretraining_words, run_stages, slowness
 from .teacher import Teacher
-from .training_data import Kind, TrainingData, guess_rules, load_training_data, with_expansions
+from .training_data import Kind, TrainingData, guess_rules, load_training_data
 
 logger = logging.getLogger(__name__)
 
@@ -113,18 +115,15 @@ class _Job:
         self.scorer = DevScorer(data, nlp)
         sentences = list(chain(*data.train.values()))
         self.listeners = Listeners(nlp, [*sentences, *specimens.values()], path)
-        self.tags = input_tags(sentences, recipe.tag_input, path) if reads_tags else None
         if teacher and "treebank" not in data.train:
             teacher.lend_lexical_models(nlp)
         else:
             learn_segments_and_lemmas(nlp, data.segmented)
         self.segmenter = segmenter_of(nlp)
-        expander = self.segmenter.tokenizer.expander
-        self.corpora = [
-            own if own is data.segmented else with_expansions(own, expander)
-            for own in data.train.values()
-        ]
-        self.forms = [sentence.forms for sentence in chain(*self.corpora)]
+        self.corpora = arrange_corpora(data, self.segmenter.tokenizer.expander)
+        sentences = list(chain(*self.corpora))
+        self.forms = [sentence.forms for sentence in sentences]
+        self.tags = input_tags(sentences, recipe.tag_input, path) if reads_tags else None
         words = sum(map(len, self.forms))
         logger.info("Training data: %s sentences, %s words", f"{len(self.forms):,}", f"{words:,}")
 
@@ -147,6 +146,8 @@ class _Job:
         taught = self._ask_teacher(raw, text, folder) if raw else None
         encoded = encoder.encode(text.followed_by(taught.text) if taught else text, self.tags)
         network, gold = listeners.start(encoder, self.corpora, encoded, taught)
+        if source := pipeline_folder(self.options.encoder):
+            listeners.take_over(source)
 
         inputs = [repr((self.forms, self.tags, raw and raw.digest)).encode()]
         inputs += [answers.tobytes() for answers in gold.answers]
@@ -196,7 +197,9 @@ def _build_pipeline(
         corpora[kind] = [*corpora.get(kind, ()), Sentence(words)]
     defaults = ["parser"] * ("treebank" in corpora) + ["ner"] * ("entities" in corpora)
     defaults += ["distillation"] * bool(specimens)
-    defaults += ["hugging_face"] * bool(hugging_face_name(options.encoder))
+    source = pipeline_folder(options.encoder)
+    defaults += ["adaptation"] * (source is not None)
+    defaults += ["hugging_face"] * is_from_hugging_face(source or options.encoder)
     config = start_job(options, defaults, pipeline_for(corpora))
     settings = config["nlp"]["tokenizer"]
     uses_rules = not (settings.get("learn") and shows_spacing(data.segmented))

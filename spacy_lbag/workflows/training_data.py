@@ -5,19 +5,16 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
 from pathlib import Path
 from typing import Literal
 
 import spacy
 
 from ..adapters.tokenizer import build_tokenizer, has_rules
-from ..corpus.entity_tags import Entity, entities_of, tags_of
 from ..corpus.faults import Faults, sound_sentences
 from ..corpus.reading import Reading
-from ..corpus.sentence import Sentence, Word, ordered_features
+from ..corpus.sentence import Sentence, ordered_features
 from ..errors import InputError
-from ..lexical.multiwords import Expander
 from ..nn.heads.parser import ROOT_LABEL
 from ..training.tasks import words_of
 from .check import check
@@ -56,6 +53,7 @@ def load_training_data(
     train: dict[Kind, list[Sentence]] = {}
     dev: dict[Kind, list[Sentence]] = {}
     named: dict[Kind, Path] = {}
+    treebanks: dict[Path, list[Sentence]] = {}
     for index, (path, sentences) in enumerate(zip(paths, _checked(paths, reading), strict=True)):
         kind = _kind(sentences, path)
         if index >= len(train_paths) and kind not in train:
@@ -65,12 +63,30 @@ def load_training_data(
         _settle_features(sentences, path)
         (train if index < len(train_paths) else dev).setdefault(kind, []).extend(sentences)
         named[kind] = path
+        if kind == "treebank" and index < len(train_paths):
+            treebanks[path] = sentences
+    _mark_languages(treebanks)
     for kind in train.keys() - dev.keys():
         train[kind], dev[kind] = _hold_out(train[kind], named[kind])
     order = sorted(train, reverse=True)
     return TrainingData(
         {kind: train[kind] for kind in order}, dev, {kind: named[kind] for kind in order}
     )
+
+
+def _mark_languages(treebanks: dict[Path, list[Sentence]]) -> None:
+    codes = {path: _language_of(path) for path in treebanks} if len(treebanks) > 1 else {}
+    if len(found := sorted(set(filter(None, codes.values())))) > 1:
+        logger.info("Languages, by the treebanks' names: %s", ", ".join(found))
+        for path, sentences in treebanks.items():
+            for sentence in sentences:
+                sentence.language = codes[path] or ""
+
+
+def _language_of(path: Path) -> str | None:
+    """Return the code that starts a file name such as ``it_isdt``, if spaCy knows it."""
+    prefix = re.match(r"[a-z]{2,3}(?=[_.-])", path.name)
+    return prefix[0] if prefix and has_rules(prefix[0]) else None
 
 
 def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], list[Sentence]]:
@@ -131,25 +147,6 @@ def _settle_features(sentences: list[Sentence], path: Path) -> None:
         word.features = "" if is_empty else ordered_features(word.features)
 
 
-def with_expansions(sentences: list[Sentence], expander: Expander) -> list[Sentence]:
-    """Split the multiword tokens in every other NER sentence.
-
-    The recogniser will see running text expanded, and a NER file as it is.
-    """
-    result = list(sentences)
-    for index in range(0, len(result), 2):
-        words = result[index].words
-        expansions = expander.expansions(result[index].forms)
-        if expansions and all(word.entity for word in words) and not result[index].multiwords:
-            pieces = [expansions.get(place, [word.form]) for place, word in enumerate(words)]
-            edges = [0, *accumulate(map(len, pieces))]
-            spans = entities_of([word.entity for word in words])
-            moved = [Entity(edges[start], edges[end], label) for start, end, label in spans]
-            pairs = zip(chain.from_iterable(pieces), tags_of(moved, edges[-1]), strict=True)
-            result[index] = Sentence([Word(form, entity=tag) for form, tag in pairs])
-    return result
-
-
 def _rename_roots(sentences: list[Sentence], path: Path) -> None:
     """The parser calls every root arc ``root``, and must not be marked down for that."""
     roots = [word for word in words_of(sentences) if word.head == 0]
@@ -164,10 +161,9 @@ def guess_rules(path: Path, sentences: Sequence[Sentence]) -> str:
     """Return the language whose tokenizer rules best give back the sentences' own tokens.
 
     Loading every language would be slow. The candidates are the multilingual rules, the
-    English ones, and those for the code that starts a file name such as ``it_isdt``.
+    English ones, and those for the code that starts the file's name.
     """
-    prefix = re.match(r"[a-z]{2,3}(?=[_.-])", path.name)
-    candidates = [*([prefix[0]] if prefix and has_rules(prefix[0]) else []), "xx", "en"]
+    candidates = filter(None, [_language_of(path), "xx", "en"])
     nlp = spacy.blank("xx")
 
     def matches(code: str) -> int:

@@ -1,8 +1,10 @@
 """What every task head offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import ClassVar, Protocol
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 from ...structs import UNKNOWN
@@ -22,6 +24,13 @@ class Prediction(Protocol):
         """Return ``(batch, n)`` probabilities of each kind that the answers are right."""
 
 
+def shared_rows(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> np.ndarray:
+    """Return ``(2, shared)``: the places of the names that both have, in the one and the other."""
+    places = {name: index for index, name in enumerate(theirs)}
+    pairs = [(index, places[name]) for index, name in enumerate(ours) if name in places]
+    return np.array(pairs, np.int64).reshape(-1, 2).T
+
+
 class Head(nn.Module):
     """Scores one kind of annotation.
 
@@ -32,6 +41,8 @@ class Head(nn.Module):
     columns = 1
     calibrated_kinds: ClassVar[tuple[str, ...]]
     """The kinds of probability that have a temperature, in the order of their fitting."""
+    output_axes: ClassVar[Mapping[str, int]]
+    """The parameters that have a row for each output, with the number of such axes."""
     is_probabilistic = True
     """Whether the scores are log-probabilities even without fitted temperatures."""
 
@@ -42,6 +53,27 @@ class Head(nn.Module):
         self.temperatures: dict[str, float] = {}
         self.recurrent = nn.ModuleList(Recurrent(width) for _ in range(recurrent_depth))
         self.dropout = Dropout(0.0)
+
+    @property
+    def outputs(self) -> Sequence[Hashable]:
+        return self.labels
+
+    @torch.no_grad()
+    def take_over(self, other: "Head") -> bool:
+        """Start from a trained head, also for the labels that both have, if its sizes fit."""
+        ours, theirs = self.state_dict(), other.state_dict()
+        if ours.keys() != theirs.keys() or any(
+            ours[name].shape[axes:] != theirs[name].shape[axes:]
+            for name in ours
+            for axes in [self.output_axes.get(name, 0)]
+        ):
+            return False
+        rows = shared_rows(self.outputs, other.outputs)
+        for name, tensor in self.named_parameters():
+            if tensor.requires_grad:
+                to, source = (np.ix_(*[own] * self.output_axes.get(name, 0)) for own in rows)
+                tensor[to] = theirs[name][source].to(tensor)
+        return True
 
     def contextualise(self, states: Tensor, lengths: Tensor) -> Tensor:
         """Map the encoder's ``(batch, n, width)`` states to this head's own."""

@@ -1,6 +1,7 @@
 """A CRF over BILUO tags."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -78,6 +79,9 @@ class EntityHead(Head):
 
     columns = 2
     calibrated_kinds = ("ent",)
+    output_axes = MappingProxyType(
+        {"output.weight": 1, "output.bias": 1, "transitions": 2, "start": 1, "stop": 1}
+    )
 
     def __init__(self, width: int, labels: Sequence[str], *, recurrent_depth: int) -> None:
         super().__init__(width, labels, recurrent_depth)
@@ -86,6 +90,10 @@ class EntityHead(Head):
         self.transitions = nn.Parameter(torch.zeros(tag_count, tag_count))
         self.start = nn.Parameter(torch.zeros(tag_count))
         self.stop = nn.Parameter(torch.zeros(tag_count))
+
+    @property
+    def outputs(self) -> Sequence[Hashable]:
+        return [OUTSIDE, *((label, part) for label in self.labels for part in range(4))]
 
     def chain_scores(self) -> tuple[Tensor, Tensor, Tensor]:
         """Return the scores of first tags, of ``(tags, tags)`` transitions, and of last tags."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from types import MappingProxyType
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +30,7 @@ class ParserHead(Head):
 
     columns = 2
     calibrated_kinds = ("head", "dep")
+    output_axes = MappingProxyType({"label_form.weight": 1})
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """One softmax per word."""
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -27,6 +28,7 @@ class TaggerHead(Head):
     """Its answers have one column, the tag."""
 
     calibrated_kinds = ("tag",)
+    output_axes = MappingProxyType({"output.weight": 1, "output.bias": 1})
 
     def __init__(self, width: int, labels: Sequence[str], *, recurrent_depth: int) -> None:
         super().__init__(width, labels, recurrent_depth)

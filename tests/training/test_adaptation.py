@@ -1,0 +1,42 @@
+"""Training on from a trained pipeline."""
+
+import pytest
+import spacy
+import torch
+
+from spacy_lbag.nn.heads import EntityHead
+from spacy_lbag.workflows.job import JobOptions
+from spacy_lbag.workflows.train import train
+
+from .. import toy
+from .test_distillation import annotation
+
+
+def test_every_head_starts_where_the_pipeline_left_off(data, full, full_path, write, tmp_path):
+    # A new label, first in the alphabet, moves every other one's row.
+    odd = toy.conllu("1\tOh\toh\tADJ\tAA\tAbbr=Yes\t2\tacl\t_\t_", "2 Rome PROPN 0 root")
+    files = [write(odd + toy.treebank(60, 3, True), "new.conllu"), data / "train.iob2"]
+    settings = {"lbag.fine_tuning.learn_rate": 1e-9, "lbag.round_weights": True}
+    train(files, tmp_path / "model", JobOptions(overrides=settings, encoder=full_path, steps=1))
+    text = "Anna Lee sees the dog del river. The cat finds Oslo."
+    before, after = full(text), spacy.load(tmp_path / "model")(text)
+    assert annotation(after) == annotation(before)
+    assert [each.text for each in after.ents] == ["Anna Lee", "Oslo"]
+
+
+def test_heads_of_other_sizes_start_anew_with_a_warning(data, parser_path, tmp_path, caplog):
+    settings = {"components.parser.model.arc_width": 8}
+    options = JobOptions(overrides=settings, encoder=parser_path, steps=1)
+    train([data / "train.conllu"], tmp_path / "model", options)
+    assert "its parser has other sizes" in caplog.text
+
+
+@pytest.mark.parametrize("labels", [["PER"], ["DATE", "PER"]])
+def test_an_entity_type_keeps_its_scores_among_other_types(labels):
+    old, new = (EntityHead(8, each, recurrent_depth=1) for each in (["LOC", "PER", "Z"], labels))
+    torch.nn.init.normal_(old.transitions)
+    assert new.take_over(old)
+    inputs = torch.randn(1, 3, 8), torch.tensor([3])
+    theirs, ours = [0, 5, 6, 7, 8], [0, -4, -3, -2, -1]
+    assert torch.allclose(new(*inputs)[0][..., ours], old(*inputs)[0][..., theirs], atol=1e-6)
+    assert torch.equal(new.transitions[ours][:, ours], old.transitions[theirs][:, theirs])
