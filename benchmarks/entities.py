@@ -12,7 +12,8 @@ from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.corpus.lines import read_lines
 from spacy_lbag.files import write_bytes
 
-from .runs import once, score, train_and_score, train_spacy
+from .peers import train_spacy
+from .runs import once, score, train_and_score
 
 
 def main(
@@ -30,7 +31,7 @@ def main(
     first = work / "train.conll"
     lines = islice(read_lines(train), last.words[-1].line)
     write_bytes(first, "".join(f"{line}\n" for _, line in lines).encode())
-    once(work, "spacy", lambda output: score(train_spacy(output, "ner", lang, first, dev), dev))
+    once(work, "spacy", lambda output: score(train_spacy(output, "ner", lang, [first], dev), dev))
     if plain_minutes:
         plain = "--lang", lang, "--minutes", plain_minutes
         once(work, "plain", lambda model: train_and_score(model, first, dev, *plain))

@@ -35,15 +35,19 @@ def once(work: Path, name: str, measure: Callable[[Path], Figures]) -> Figures:
 def score(model: Path, dev: Path) -> Figures:
     predicted = model.with_name(f"{model.name}.predicted")
     call("spacy_lbag", "annotate", model, dev, "--output", predicted)
+    return scores_of(dev, predicted)
+
+
+def scores_of(dev: Path, predicted: Path) -> Figures:
     scores = json.loads(call("spacy_lbag", "evaluate", dev, predicted, "--json"))
     return {name: scores[name] for name in ("upos", "uas", "las", "ents_f") if name in scores}
 
 
-def use_one_core() -> None:
+def use_one_core(number: int = 0) -> None:
     """Call this before the libraries load, since they size their thread pools then."""
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        os.sched_setaffinity(0, {sorted(os.sched_getaffinity(0))[number]})
 
 
 def measured(module: str, *arguments: object, stdout: TextIO = sys.stderr) -> Figures:
@@ -64,32 +68,14 @@ def measured(module: str, *arguments: object, stdout: TextIO = sys.stderr) -> Fi
 def timed_training(model: Path, *options: object) -> Figures:
     """Return what :func:`measured` does, and the pipeline's size."""
     figures = measured("spacy_lbag", "train", "--output", model, *options)
-    files = (path for path in model.rglob("*") if path.is_file())
-    return {**figures, "size_mb": sum(path.stat().st_size for path in files) / 1e6}
+    return {**figures, "size_mb": megabytes(model)}
+
+
+def megabytes(model: Path) -> float:
+    return sum(path.stat().st_size for path in (model, *model.rglob("*")) if path.is_file()) / 1e6
 
 
 def train_and_score(model: Path, train: Path, dev: Path, *options: object) -> Figures:
     """Return dev scores, with the figures of :func:`timed_training`."""
     figures = timed_training(model, "--train", train, "--dev", dev, *options)
     return {**score(model, dev), **figures}
-
-
-def train_spacy(
-    output: Path, components: str, lang: str, train: Path, dev: Path, *options: object
-) -> Path:
-    """Train spaCy's efficiency pipeline on gold words, and return its best model."""
-    output.mkdir(parents=True, exist_ok=True)
-    config = output / "config.cfg"
-    settings = ["--lang", lang, "--pipeline", components, "--optimize", "efficiency", "--force"]
-    call("spacy", "init", "config", config, *settings)
-    overrides: list[object] = []
-    for part, path in ("train", train), ("dev", dev):
-        call("spacy_lbag", "convert", path, output / f"{part}.spacy")
-        overrides += [
-            f"--paths.{part}",
-            output / f"{part}.spacy",
-            f"--corpora.{part}.gold_preproc",
-            "true",
-        ]
-    print(call("spacy", "train", config, "--output", output, *overrides, *options), file=sys.stderr)
-    return output / "model-best"
