@@ -1,7 +1,8 @@
 """Choosing a word's lemma from its form and its tags, after Müller et al. (2015)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -34,24 +35,37 @@ _SHORTEST_STEM = 1
 # Rarer edits are irregular, and are offered only to the forms that had them.
 _LEAST_FORMS = 2
 _MOST_KEYS_TO_LEARN = 40_000
+_NO_EDIT, _IRREGULAR = Edit("", "", "", ""), code("irregular")
 
 
 class LemmaChooser(Caching):
-    """A word that the treebank has with the same tags gets its commonest lemma there."""
+    """A word that the treebank has with the same tags gets its commonest lemma there.
+
+    The tables hold strings joined by tabs, which load several times faster than tuples.
+    """
 
     def __init__(self) -> None:
         self.model = LinearModel(_FEATURES)
         self.columns: Sequence[str] = ()  # the tags that it was taught to use
-        self._take({}, [])
+        self._take({}, [], {})
 
-    def _take(self, lemmas: dict[Key, str], edits: Iterable[Iterable[str]]) -> None:
-        self.lemmas = lemmas
+    def _take(
+        self, lemmas: dict[str, str], edits: Iterable[Iterable[str]], edits_of_tag: dict[str, list]
+    ) -> None:
+        """``edits_of_tag`` has the numbers of the edits that each UPOS was seen with."""
+        self.lemmas, self.edits_of_tag = lemmas, edits_of_tag
         self.edits = Edits(edits, _SHORTEST_STEM)
-        self._tags_of_lemma: dict[str, Counter[str]] = defaultdict(Counter)
-        self._lemmas_of_form: dict[str, Counter[str]] = defaultdict(Counter)
-        for (form, upos, *_), lemma in lemmas.items():
-            self._tags_of_lemma[lemma][upos] += 1
-            self._lemmas_of_form[lowered(form)][lemma] += 1
+        self._by_tag = {
+            tag: Edits([self.edits.edits[number] for number in own], _SHORTEST_STEM)
+            for tag, own in edits_of_tag.items()
+        }
+        self._codes = {edit: code("\t".join(edit)) for edit in self.edits.edits}
+        self._tags_of_lemma: dict[str, str] = {}
+        self._lemmas_of_form: dict[str, str] = {}
+        for key, lemma in lemmas.items():
+            form, upos, _ = key.split("\t", 2)
+            _append(self._tags_of_lemma, lemma, upos)
+            _append(self._lemmas_of_form, lowered(form), lemma)
         self.forget()
 
     def lemma(self, word: tuple[str | None, ...]) -> str:
@@ -60,8 +74,8 @@ class LemmaChooser(Caching):
 
     def _choose(self, word: tuple[str | None, ...]) -> str:
         key = tuple(composed(each or "") for each in word)
-        if key in self.lemmas or not (rows := self._candidates(key)):
-            return self.lemmas.get(key, key[0])
+        if (known := self.lemmas.get("\t".join(key))) or not (rows := self._candidates(key)):
+            return known or key[0]
         scores = self.model.scores(np.array(list(rows.values()), np.uint32), np.arange(len(rows)))
         return list(rows)[scores.argmax()]
 
@@ -71,12 +85,11 @@ class LemmaChooser(Caching):
         small = lowered(form)
         endings = small[-1:], small[-2:], small[-3:], small[-4:], small[:2]
         shared = tuple(map(code, (*key[1:], shape_of(form), *endings)))
-        paired: Mapping[str, int] = self._lemmas_of_form.get(small, {})
-        ways = {
-            lemma: ("irregular", "") for lemma, count in paired.items() if count > (lemma == own)
-        }
-        for edit in self.edits.fitting(small):
-            name, lemma = "\t".join(edit), edit(small)
+        lemmas = _items(self._lemmas_of_form, small)
+        paired = [lemma for lemma in lemmas if lemmas.count(lemma) > (lemma == own)]
+        ways = dict.fromkeys(paired, (_IRREGULAR, ""))
+        for edit in self._by_tag.get(upos, self.edits).fitting(small):
+            name, lemma = self._codes[edit], edit(small)
             if form != small:
                 ways[edit(form)] = name, "same"
                 ways[lemma.capitalize()] = name, "title"
@@ -84,11 +97,10 @@ class LemmaChooser(Caching):
         rows = {}
         for lemma, (name, case) in ways.items():
             known = 0
-            if tags := self._tags_of_lemma.get(lemma):
-                known = (tags.total() > (lemma == own)) + (tags[upos] > (lemma == own))
-            is_paired = paired.get(lemma, 0) > (lemma == own)
-            is_word = lemma.lower() != small and lemma in self._lemmas_of_form
-            cells = code(name), code(case + kinds_of(lemma[0])), known, is_paired, is_word
+            if tags := _items(self._tags_of_lemma, lemma):
+                known = (len(tags) > (lemma == own)) + (tags.count(upos) > (lemma == own))
+            is_word = lemma in self._lemmas_of_form and lemma.lower() != small
+            cells = name, _case_code(case, lemma[0]), known, lemma in paired, is_word
             rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), *shared
         return rows
 
@@ -104,10 +116,18 @@ class LemmaChooser(Caching):
                 )
                 counts[composed(word.form), *tags][composed(word.lemma)] += 1
         lemmas = {key: own.most_common(1)[0][0] for key, own in counts.items()}
-        pairs = {(lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
-        edits = Counter(Edit.between(*pair, _SHORTEST_STEM) for pair in pairs)
-        general = {edit for edit, count in edits.items() if edit and count >= _LEAST_FORMS}
-        self._take(lemmas, sorted({*general, Edit("", "", "", "")}))
+        pairs = {key: (lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
+        edits = {pair: Edit.between(*pair, _SHORTEST_STEM) for pair in set(pairs.values())}
+        uses = Counter(filter(None, edits.values()))
+        general = sorted({_NO_EDIT, *(edit for edit in uses if uses[edit] >= _LEAST_FORMS)})
+        seen: dict[str, set[Edit | None]] = defaultdict(lambda: {_NO_EDIT})
+        for key, pair in pairs.items():
+            seen[key[1]].add(edits[pair])
+        self._take(
+            {"\t".join(key): lemma for key, lemma in lemmas.items()},
+            general,
+            {tag: [at for at, edit in enumerate(general) if edit in seen[tag]] for tag in seen},
+        )
         entries = list(lemmas.items())[:: 1 + len(lemmas) // _MOST_KEYS_TO_LEARN]
         candidates = ((self._candidates(key, own), own) for key, own in entries)
         self.model.fit_groups(
@@ -121,11 +141,25 @@ class LemmaChooser(Caching):
         )
 
     def to_bytes(self) -> bytes:
-        lemmas = [[*key, lemma] for key, lemma in self.lemmas.items()]
-        description = {"columns": self.columns, "lemmas": lemmas, "edits": self.edits.edits}
-        return self.model.to_bytes(_KIND, description)
+        description = {"columns": self.columns, "lemmas": self.lemmas, "edits": self.edits.edits}
+        return self.model.to_bytes(_KIND, description | {"edits_of_tag": self.edits_of_tag})
 
     def from_bytes(self, content: bytes) -> None:
         stored = self.model.from_bytes(_KIND, content)
-        self.columns = stored["columns"]
-        self._take({tuple(row[:4]): row[4] for row in stored["lemmas"]}, stored["edits"])
+        self.columns, lemmas = stored["columns"], stored["lemmas"]
+        if isinstance(lemmas, list):  # The table may also be stored as rows.
+            lemmas = {"\t".join(row[:4]): row[4] for row in lemmas}
+        self._take(lemmas, stored["edits"], stored.get("edits_of_tag", {}))
+
+
+@lru_cache(4096)
+def _case_code(case: str, initial: str) -> int:
+    return code(case + kinds_of(initial))
+
+
+def _append(lists: dict[str, str], key: str, item: str) -> None:
+    lists[key] = f"{lists[key]}\t{item}" if key in lists else item
+
+
+def _items(lists: dict[str, str], key: str) -> list[str]:
+    return lists[key].split("\t") if key in lists else []

@@ -38,6 +38,13 @@ def test_the_linear_model_learns_from_neighbouring_rows_and_is_stored_whole():
     assert (loaded.scores(table, rows) == model.scores(table, rows)).all()
 
 
+def test_a_table_that_is_stored_as_rows_loads():
+    chooser = LemmaChooser()
+    stored = {"columns": ["upos"], "lemmas": [["saw", "VERB", "", "", "see"]], "edits": [[""] * 4]}
+    chooser.from_bytes(chooser.model.to_bytes("table of lemmas", stored))
+    assert [chooser.lemma((form, "VERB", None, None)) for form in ("saw", "go")] == ["see", "go"]
+
+
 def test_lemmas_follow_the_tags_and_generalise():
     words = [Word("saw", lemma="see", upos="VERB"), Word("saw", lemma="saw", upos="NOUN")]
     for stem in "tr", "cr", "carr", "marr":
