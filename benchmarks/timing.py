@@ -58,6 +58,9 @@ def _loader(model: Path, enable: list[str]) -> Callable[[], tuple[Callable, Call
 
     import spacy
 
+    if "spacy_lbag" in (model / "config.cfg").read_text("utf-8"):
+        import spacy_lbag.pipeline  # noqa: F401
+
     def load_spacy() -> tuple[Callable, Callable]:
         nlp = spacy.load(model, enable=enable)
         return nlp, nlp.pipe

@@ -45,6 +45,13 @@ def head_runner(head: nn.Module) -> Callable[[np.ndarray, np.ndarray], np.ndarra
     return _current(head, build, getattr(head, "labelled", None), getattr(head, "loss_name", None))
 
 
+def label_runner(weight: np.ndarray, bias: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Return what maps ``(words, width)`` states to each word's best row of the weight."""
+    from .heads import BestLabels
+
+    return BestLabels(weight, bias)
+
+
 def _current(module: nn.Module, build: Callable[[], Any], *settings: object) -> Any:
     """Build the runner anew whenever a weight or one of the settings has changed."""
     parameters, stamp, runner = _COPIES.get(module) or ([*module.parameters()], None, None)

@@ -50,6 +50,17 @@ def runner_for(head: nn.Module) -> HeadRunner | None:
     return None
 
 
+class BestLabels:
+    def __init__(self, weight: np.ndarray, bias: np.ndarray) -> None:
+        self.output = Linear(torch.tensor(weight), torch.tensor(bias))
+
+    def __call__(self, states: np.ndarray) -> np.ndarray:
+        return by_chunks(self._chunk, states, np.ones(len(states), np.int64))
+
+    def _chunk(self, states: np.ndarray, _: np.ndarray) -> np.ndarray:
+        return self.output(states).argmax(1)
+
+
 class _Tagger(HeadRunner):
     def __init__(self, head: TaggerHead) -> None:
         super().__init__(head)

@@ -3,6 +3,7 @@
 from .calibration import calibrate
 from .encoder import SharedEncoder
 from .entities import EntityRecognizer
+from .fine_tags import FeatureTagger, FineTagger
 from .lemmatizer import Lemmatizer
 from .parser import Parse, Parser
 from .senter import Senter
@@ -11,6 +12,8 @@ from .window_tagger import InputTagger
 
 __all__ = [
     "EntityRecognizer",
+    "FeatureTagger",
+    "FineTagger",
     "InputTagger",
     "Lemmatizer",
     "Parse",

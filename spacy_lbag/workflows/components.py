@@ -140,10 +140,11 @@ class Listeners:
     def take_over(self, folder: Path) -> None:
         """Start the heads from those of the pipeline that the encoder came from."""
         source = spacy.load(folder, exclude=["encoder", "senter", "lemmatizer"])
-        trained: dict[type, Any] = {type(pipe): pipe for _, pipe in source.pipeline}
+        trained: dict[str, Any] = dict(source.pipeline)
         for learner in self._labels:
             pipe = learner.pipe if isinstance(learner, StockTagger) else learner
-            if (other := trained.get(type(pipe))) is None or not _listens(other):
+            other = trained.get(pipe.name)
+            if other is None or not isinstance(pipe, type(other)) or not _listens(other):
                 continue
             if isinstance(learner, StockTagger):
                 learner.take_over(other)

@@ -15,6 +15,7 @@ from spacy.matcher import DependencyMatcher
 from spacy.pipeline import merge_noun_chunks
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
+from thinc.api import Adam
 
 from spacy_lbag.adapters.annotations import write_trees
 from spacy_lbag.adapters.conversion import sentences_of
@@ -40,7 +41,6 @@ def test_one_encoder_serves_every_component(full):
         *("senter", "encoder", "fine_tagger", "morphologizer"),
         *("tagger", "lemmatizer", "parser", "ner"),
     ]
-    assert full.get_pipe_meta("morphologizer").factory == "morphologizer"
     assert min(full.meta["performance"].values()) > 0.95
     doc = full(TEXT.replace(" the", "\nthe"))
     verb, space = doc[2:4]
@@ -49,6 +49,28 @@ def test_one_encoder_serves_every_component(full):
     assert (space.lemma_, space.pos_, space.tag_, str(space.morph)) == ("\n", "SPACE", "_SP", "")
     assert [ent.text for ent in doc.ents] == ["Anna Lee", "Rome", "Oslo"]
     assert [word.lemma for word in analysis(doc)[2].words[4:6]] == ["a", "a"]
+
+
+def test_spacys_own_taggers_give_the_same_from_the_same_weights(full, full_path):
+    factories = {"fine_tagger": "tagger", "morphologizer": "morphologizer"}
+    config = {f"components.{name}.factory": factory for name, factory in factories.items()}
+    texts = ["", TEXT * 30, " ", "Odd words here"]
+    ours, stock = (
+        [doc.to_array(["TAG", "MORPH"]).tolist() for doc in nlp.pipe(texts)]
+        for nlp in (full, spacy.load(full_path, config=config))
+    )
+    assert ours == stock
+
+
+def test_the_fine_tagger_predicts_from_its_latest_update(full_path):
+    nlp = spacy.load(full_path)
+    assert nlp("The cat sees Rome.")[1].tag_ == "NO"
+    example = Example.from_dict(nlp.make_doc("The cat sees Rome."), {"tags": ["VBZ"] * 5})
+    optimizer = Adam(0.1)
+    with nlp.select_pipes(enable=["encoder", "fine_tagger"]):
+        for _ in range(10):
+            nlp.update([example], sgd=optimizer)
+    assert nlp("The cat sees Rome.")[1].tag_ == "VBZ"
 
 
 @pytest.mark.parametrize("stop", [".", "।"])
