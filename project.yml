@@ -37,11 +37,16 @@ vars:
   dry_run: false
   skip_missing: false
   share: "1/1"
+  # The workflow `ready`: what it makes, and the folder that the plan's files lie in
+  plan: "assets/ready.toml"
+  data: "assets/downloads"
 
 directories: ["corpus", "training", "metrics", "packages"]
 
 workflows:
   all: [fetch, convert, raw, pretrain, train, evaluate, package]
+  # One fast pipeline for several languages, as xx_lbag_parser was made
+  ready: [ready_data, ready_pretrain, ready_teacher, ready_student]
   # The results of Zhang et al. (2020), and of Zhang, Ma and Hovy (2019)
   ordering: [objectives, bag_range, languages]
   structure: [losses, decoders, weak_encoders]
@@ -121,6 +126,42 @@ commands:
     help: "Install the newest wheel, so that spacy.load finds it by name"
     script:
       - python -m scripts.install packages
+    no_skip: true
+
+  - name: ready_data
+    help: "Fetch the plan's corpora, and choose the raw text for each language"
+    script:
+      - >-
+        python -m scripts.ready data training/ready --plan "${vars.plan}" --source "${vars.data}"
+        --mirror "${vars.mirror}"
+    deps: ["${vars.plan}"]
+    outputs: [training/ready/data]
+
+  - name: ready_pretrain
+    help: "Pre-train the student's encoder"
+    script:
+      - python -m scripts.ready pretrain training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
+    deps: [training/ready/data]
+    outputs: [training/ready/pretrained/encoder.safetensors]
+
+  - name: ready_teacher
+    help: "Fine-tune the teacher on the annotated data"
+    script:
+      - python -m scripts.ready teacher training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
+    deps: [training/ready/data]
+    outputs: [training/ready/teacher/encoder/model]
+
+  - name: ready_student
+    help: "Let the teacher annotate the raw text, and train the student"
+    script:
+      - python -m scripts.ready student training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
+    deps: [training/ready/pretrained/encoder.safetensors, training/ready/teacher/encoder/model]
+    outputs: [training/ready/student]
+
+  - name: ready_package
+    help: "Replace the pipeline in ready/ with the student"
+    script:
+      - python -m scripts.ready package training/ready ready --plan "${vars.plan}"
     no_skip: true
 
   - name: objectives

@@ -1,0 +1,1 @@
+"""The steps of the workflow ``ready``, which makes one fast pipeline for several languages."""

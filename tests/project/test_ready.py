@@ -1,0 +1,82 @@
+"""The workflow for several languages, on toy data."""
+
+import importlib
+
+import pytest
+
+from scripts.ready.__main__ import app
+from scripts.ready.plan import load_plan
+from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.errors import InputError
+
+from .. import toy
+from ..conftest import ROOT
+
+PLAN = """
+teacher = '{teacher}'
+teacher_steps = 2
+config = '{config}'
+pretraining_steps = 2
+student_steps = 2
+package = {{ name = "toy", version = "2.0", licence = "CC0" }}
+
+[languages.en]
+raw = "raw.txt"
+pretraining_words = 900
+teacher_words = 500
+xpos = true
+corpora = [
+    {{ name = "Trees", train = ["train.full"], dev = ["dev.full"] }},
+    {{ name = "Names", train = ["train.iob2"], dev = ["dev.iob2"], drop_labels = ["LOC"] }},
+]
+
+[languages.it]
+raw = "raw.txt"
+pretraining_words = 300
+teacher_words = 200
+corpora = [{{ name = "More trees", train = ["train.full"], hold_out = true }}]
+"""
+
+
+def step(*arguments):
+    try:
+        app([*map(str, arguments)])
+    except SystemExit as end:
+        assert not end.code
+
+
+def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch):
+    plan = "--plan", write(PLAN.format(teacher=full_path, config=data / "tiny.cfg"), "plan.toml")
+    work = tmp_path / "work"
+    step("data", work, *plan, "--source", data)
+    held, kept = (
+        list(DataFile.inspect(work / f"data/it.{part}.conllu").sentences())
+        for part in ("dev", "train")
+    )
+    assert (len(held), len(kept)) == (10, 110)
+    assert all(word.xpos == word.upos for each in kept for word in each.words)
+    known = {" ".join(each.forms) for each in toy.sentences(120)}
+    lines = (work / "data/teacher.txt").read_text("utf-8").splitlines()
+    assert 700 <= len(" ".join(lines).split()) < 720 and not known & set(lines)
+
+    for name in "pretrain", "teacher", "student":
+        step(name, work, *plan)
+    step("package", work, tmp_path / "site", *plan)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    nlp = importlib.import_module("xx_toy").load()
+    assert nlp("The cat sees Rome.").has_annotation("DEP", require_complete=True)
+    assert nlp.tokenizer.guesser.names == ["en", "it"]
+    assert nlp.get_pipe("ner").labels == ("PER",)
+    assert [each["name"] for each in nlp.meta["sources"]] == ["Trees", "Names", "More trees"]
+
+
+def test_a_misspelt_key_is_named_with_its_line(write):
+    plan = write(PLAN.format(teacher="a", config="b").replace("hold_out", "held_out"), "plan.toml")
+    with pytest.raises(InputError, match=r"plan.toml:23: languages.it.corpora.held_out"):
+        load_plan(plan)
+
+
+def test_the_shipped_plan_has_no_test_file_and_no_restricted_licence():
+    plan = load_plan(ROOT / "assets/ready.toml")
+    assert not [name for name in plan.files if "test" in name]
+    assert {each.licence for each in plan.corpora} == {"CC BY 4.0", "CC BY-SA 4.0"}
