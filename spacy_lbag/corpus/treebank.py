@@ -181,6 +181,15 @@ def rewrite_sentence(lines: Sequence[Line], sentence: Sentence, suffix: str = ""
     return "".join(f"{line}\n" for line in result)
 
 
+def keeping_only(attributes: Collection[str], text: str) -> str:
+    """Blank the cells of CoNLL-U text that hold any other attribute of a word."""
+    rows = [line.split("\t") for line in text.split("\n")]
+    for cells in rows:
+        for name, column in _PREDICTED.items() if cells[0].isdigit() else ():
+            cells[column] = cells[column] if name in attributes else "_"
+    return "\n".join(map("\t".join, rows))
+
+
 def _rewrite_row(line: str, word: Word) -> str:
     cells = line.split("\t")[:10]
     for name, column in _PREDICTED.items():

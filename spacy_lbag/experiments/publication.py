@@ -73,10 +73,11 @@ def _scores_table(cells: Cells) -> str:
         [*(_text(label) for _, label in row), *(_cell(own.get(each)) for each in cells.columns)]
         for row, own in cells.rows.items()
     ]
-    seeds = max(cell.planned for own in cells.rows.values() for cell in own.values())
+    planned = {cell.planned for own in cells.rows.values() for cell in own.values()}
+    seeds = f"up to {max(planned)}" if len(planned) > 1 else max(planned)
     notes = [
         f"{table.part.capitalize()} {METRICS[cells.metric]} by {table.columns}, on gold words"
-        + (f": mean ± deviation over {seeds} seeds" if seeds > 1 else ", from one seed")
+        + (f": mean ± deviation over {seeds} seeds" if seeds != 1 else ", from one seed")
     ]
     protocols = list(dict.fromkeys(filter(None, cells.protocols.values())))
     for protocol in protocols:
@@ -169,9 +170,7 @@ def _records(results: Results) -> Iterator[dict[str, Any]]:
     for run, job in plan.runs:
         for part in plan.grid.parts_of(run):
             if scored := results.of(run, part):
-                yield {
-                    SEED: run.settings.seed,
-                    **run.labels,
+                figures = {
                     "part": part,
                     **{name: tally.score for name, tally in scored.tallies.items()},
                     "cpu_minutes": job.cpu_minutes,
@@ -179,6 +178,12 @@ def _records(results: Results) -> Iterator[dict[str, Any]]:
                     "output": plan.prediction(run, job, part).relative_to(plan.output).as_posix(),
                     "protocol": scored.protocol,
                 }
+                # An axis may be named like a score, as `sentences` is.
+                labels = {
+                    f"{axis}_axis" if axis in figures or axis in METRICS else axis: label
+                    for axis, label in run.labels.items()
+                }
+                yield {SEED: run.settings.seed, **labels, **figures}
 
 
 def _csv(records: Sequence[dict[str, Any]]) -> bytes:

@@ -12,10 +12,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ..corpus.data_file import DataFile
 from ..corpus.reading import Reading
 from ..corpus.samples import sentence_blocks, shuffled
+from ..corpus.treebank import keeping_only
 from ..errors import InputError
-from ..files import replacing, write_bytes
+from ..files import write_bytes
 from ..memory import keep_freed_memory
 from .jobs import COST_FILE, ERROR_FILE, MODEL, SAMPLE, Job
 
@@ -99,6 +101,7 @@ def training_files(job: Job) -> list[Path]:
 def _predict(job: Job, gpu_id: int) -> None:
     from ..pipeline.head import HeadPipe
     from ..workflows.annotate import AnnotationOptions, annotate, load_pipeline
+    from ..workflows.prediction import predicted_attributes
 
     nlp = load_pipeline(job.folder / MODEL, gpu_id)
     pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
@@ -106,5 +109,8 @@ def _predict(job: Job, gpu_id: int) -> None:
         if not (job.folder / name).exists():
             confidence = decoder is None and all(pipe.has_probabilities for pipe in pipes)
             pieces = annotate(nlp, Path(scored), AnnotationOptions(confidence, decoder=decoder))
-            with replacing(job.folder / name) as staged:
-                staged.write_text("".join(pieces), "utf-8", newline="\n")
+            text = "".join(pieces)
+            if DataFile.inspect(Path(scored)).kind == "treebank":
+                # The gold file's other columns would be scored as if they were all right.
+                text = keeping_only(predicted_attributes(nlp), text)
+            write_bytes(job.folder / name, text.encode())

@@ -109,6 +109,13 @@ def predicted_tags(nlp: Language) -> set[str]:
     return columns
 
 
+def predicted_attributes(nlp: Language) -> set[str]:
+    """Return the attributes of a word in a treebank that the pipeline fills in."""
+    assigned = {each for name in nlp.pipe_names for each in nlp.get_pipe_meta(name).assigns}
+    others = {"token.lemma": "lemma", "token.head": "head", "token.dep": "relation"}
+    return predicted_tags(nlp) | {others[each] for each in assigned & others.keys()}
+
+
 def predict_on_words(
     nlp: Language, sentences: Iterable[Sentence], request: Request, *, keep: bool = False
 ) -> Iterator[list[Version]]:

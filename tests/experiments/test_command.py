@@ -92,6 +92,23 @@ def test_two_shares_finish_a_grid_despite_a_failed_run(arguments, data, tmp_path
         assert float(record["las"]) == pytest.approx(expected, abs=1e-3)
 
 
+def test_gold_columns_that_a_run_does_not_predict_earn_it_nothing(write, data, tmp_path):
+    grid = f"""
+        [settings]
+        corpus = "{{part}}.full"
+        config = "{data / "tiny.cfg"}"
+        steps = 30
+        set = {{ "nlp.pipeline" = ["senter", "encoder", "tagger"] }}
+        [axes.sentences]
+        few = {{ train_size = 60 }}
+    """
+    run("experiment", write(grid, "tags.toml"), "--data", data, "--output", tmp_path / "runs")
+    with (tmp_path / "runs/tables/tags/runs.csv").open(encoding="utf-8") as file:
+        (row,) = csv.DictReader(file)
+    assert float(row["upos"]) > 90 and row["sentences_axis"] == "few"
+    assert [float(row[name]) for name in ("xpos", "lemmas", "las")] == [0, 0, 0]
+
+
 def test_a_killed_grid_leaves_a_checkpoint_and_resumes(write, data, tmp_path):
     settings = f'corpus = "{{part}}.conllu"\nconfig = "{data / "tiny.cfg"}"\nsteps = 200\n'
     grid = write(f'[settings]\n{settings}[axes]\nloss = ["local"]\n', "one.toml")
