@@ -67,7 +67,7 @@ def invoke(*arguments):
         ("--set paths.init_tok2vec=missing", "missing: cannot read the encoder"),
         ("--config base --encoder conllu", "width = 32, but the config says 512"),
         ("--config missing.cfg", "missing.cfg:1: cannot read the file"),
-        ("--config bas", "bas: this is no file, and none of .*base, "),
+        ("--config bas", "bas: this is no file, and none of adaptation, base, "),
         ("--config raw.txt", "raw.txt.*bad config"),
         ("--set lbag.rate=1", "no setting lbag.rate"),
         ("--set lbag.fine_tuning.dropout=high", "lbag.fine_tuning.dropout"),
