@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from ..errors import InputError
 from ..evaluation.protocol import METRICS, Protocol
 from .settings import FILE_KEYS, GridFile, Part, Settings, Table, View
-from .toml_file import fault_at, read_toml
+from .toml_file import fault_at, most_telling, read_toml
 
 SEED = "seed"
 """The axis that tables average over."""
@@ -182,8 +182,7 @@ def _validated(model: type[_Model], content: Mapping[str, Any], path: Path) -> _
     try:
         return model.model_validate(content)
     except ValidationError as error:
-        # A misspelt key also shows as a missing one, which says less.
-        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        fault = most_telling(error)
         keys = [part for part in fault["loc"] if isinstance(part, str) and part.isidentifier()]
         if fault["type"] == "extra_forbidden":
             inner = {"tables": Table, "analyses": View}.get(str(fault["loc"][0]), model)

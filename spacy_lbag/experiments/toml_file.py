@@ -5,7 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
 
 from ..corpus.lines import read_lines
 from ..errors import InputError
@@ -21,6 +22,11 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"at line (\d+)", str(error))
         raise InputError(f"bad TOML: {error}", path, int(line[1]) if line else None) from None
+
+
+def most_telling(error: ValidationError) -> ErrorDetails:
+    """A misspelt key also shows as a missing one, which says less."""
+    return min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
 
 
 def fault_at(path: Path, cause: str, word: object) -> InputError:

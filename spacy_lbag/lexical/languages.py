@@ -1,13 +1,12 @@
 """Telling apart the languages of one model, by naive Bayes over the characters around a place."""
 
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 
 from ..corpus.sentence import Sentence
-from ..nn.storage import pack, unpack
+from ..nn.storage import pack_compressed, unpack_compressed
 from .characters import composed, lowered
 
 _KIND = "language guesser"
@@ -56,10 +55,10 @@ class LanguageGuesser:
 
     def to_bytes(self) -> bytes:
         tensors = {"scores": torch.from_numpy(self.scores)}
-        return zlib.compress(pack(_KIND, {"names": self.names}, tensors))
+        return pack_compressed(_KIND, {"names": self.names}, tensors)
 
     def from_bytes(self, content: bytes) -> None:
-        description, tensors = unpack(_KIND, zlib.decompress(content))
+        description, tensors = unpack_compressed(_KIND, content)
         self.names, self.scores = description["names"], tensors["scores"].numpy()
 
 

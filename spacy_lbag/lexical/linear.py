@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..nn.storage import pack, unpack
+from ..nn.storage import pack_compressed, unpack_compressed
 
 Candidate = tuple[Sequence[int], bool]
 """A row of a table, and whether it is the right one."""
@@ -120,14 +120,10 @@ class LinearModel:
     def to_bytes(self, kind: str, description: Mapping[str, Any]) -> bytes:
         """Return the weights, with the plain data of whatever owns them."""
         tensors = {} if self.weights is None else {"weights": torch.tensor(self.weights).half()}
-        return zlib.compress(pack(kind, description, tensors))
+        return pack_compressed(kind, description, tensors)
 
     def from_bytes(self, kind: str, content: bytes) -> dict[str, Any]:
         """Take the weights, and return the plain data."""
-        try:
-            content = zlib.decompress(content)
-        except zlib.error:
-            content = b""  # `unpack` names the fault.
-        description, tensors = unpack(kind, content)
+        description, tensors = unpack_compressed(kind, content)
         self.weights = tensors["weights"].float().numpy() if tensors else None
         return description

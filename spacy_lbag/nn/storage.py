@@ -1,6 +1,7 @@
 """The stored form of weights: safetensors, with a versioned description in its header."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -56,6 +57,21 @@ def unpack(kind: str, content: bytes) -> tuple[dict[str, Any], dict[str, Tensor]
     for name in [name for name in tensors if name + _SCALES in tensors]:
         tensors[name] = tensors[name].float().mul_(tensors.pop(name + _SCALES))
     return description, tensors
+
+
+def pack_compressed(
+    kind: str, description: Mapping[str, Any], tensors: Mapping[str, Tensor]
+) -> bytes:
+    """For word lists and hashed tables, which shrink severalfold."""
+    return zlib.compress(pack(kind, description, tensors))
+
+
+def unpack_compressed(kind: str, content: bytes) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    try:
+        content = zlib.decompress(content)
+    except zlib.error:
+        content = b""  # `unpack` names the fault.
+    return unpack(kind, content)
 
 
 def hugging_face_name(source: Path | str | None) -> str | None:

@@ -3,7 +3,7 @@
 import heapq
 import logging
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, tee
@@ -77,13 +77,13 @@ class _Piece(NamedTuple):
     doubt: float
 
 
-def load_pipeline(name: str | Path, gpu_id: int = -1) -> Language:
+def load_pipeline(name: str | Path, gpu_id: int = -1, *, exclude: Sequence[str] = ()) -> Language:
     """Load a pipeline from a folder or an installed package."""
     use_device(gpu_id)
     if not Path(name).exists() and not spacy.util.is_package(str(name)):
         raise InputError("there is no such pipeline folder or installed package", name)
     try:
-        return spacy.load(name)
+        return spacy.load(name, exclude=exclude)
     except (OSError, ValueError, KeyError, AttributeError, RuntimeError) as error:
         raise InputError(f"cannot load the pipeline: {error}", name) from None
 

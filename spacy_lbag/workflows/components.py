@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import spacy
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.pipeline.tok2vec import Tok2VecListener
@@ -28,6 +27,7 @@ from ..training.fine_tuning import Gold, Network
 from ..training.tasks import Task, answers_of, words_of
 from ..training.teacher_labels import TeacherLabels
 from ..training.workers import THREADS
+from .annotate import load_pipeline
 from .training_data import Kind
 
 logger = logging.getLogger(__name__)
@@ -139,7 +139,7 @@ class Listeners:
 
     def take_over(self, folder: Path) -> None:
         """Start the heads from those of the pipeline that the encoder came from."""
-        source = spacy.load(folder, exclude=["encoder", "senter", "lemmatizer"])
+        source = load_pipeline(folder, exclude=["encoder", "senter", "lemmatizer"])
         trained: dict[str, Any] = dict(source.pipeline)
         for learner in self._labels:
             pipe = learner.pipe if isinstance(learner, StockTagger) else learner

@@ -54,7 +54,8 @@ def load_training_data(
     dev: dict[Kind, list[Sentence]] = {}
     named: dict[Kind, Path] = {}
     treebanks: dict[Path, list[Sentence]] = {}
-    for index, (path, sentences) in enumerate(zip(paths, _checked(paths, reading), strict=True)):
+    files = zip(paths, _checked(paths, len(train_paths), reading), strict=True)
+    for index, (path, sentences) in enumerate(files):
         kind = _kind(sentences, path)
         if index >= len(train_paths) and kind not in train:
             other = _NAMES[next(iter(train))]
@@ -101,7 +102,7 @@ def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], li
     return kept, [sentences[index] for index in sorted(held)]
 
 
-def _checked(paths: Sequence[Path], reading: Reading) -> list[list[Sentence]]:
+def _checked(paths: Sequence[Path], train_count: int, reading: Reading) -> list[list[Sentence]]:
     """Return each file's sentences, unless any of the files has faults that may not be skipped."""
     reports = check(paths, reading)
     fatal = [
@@ -112,17 +113,25 @@ def _checked(paths: Sequence[Path], reading: Reading) -> list[list[Sentence]]:
     ]
     if fatal:
         raise Faults(fatal)
-    for report in reports:
+    has_trees = {report.path: _has_trees(report.sentences) for report in reports}
+    for index, report in enumerate(reports):
+        own_part = paths[:train_count] if index < train_count else paths[train_count:]
         for other, shared in report.shared.items():
-            logger.warning("%s: %d sentences are also in %s", report.path, len(shared), other)
+            # Trees and entities over one text repeat nothing.
+            if other not in own_part or has_trees[other] == has_trees[report.path]:
+                logger.warning("%s: %d sentences are also in %s", report.path, len(shared), other)
     return [
         list(sound_sentences([*report.faults, *report.sentences], report.path, skip=True))
         for report in reports
     ]
 
 
+def _has_trees(sentences: list[Sentence]) -> bool:
+    return any(word.head is not None for word in words_of(sentences))
+
+
 def _kind(sentences: list[Sentence], path: Path) -> Kind:
-    if any(word.head is not None for word in words_of(sentences)):
+    if _has_trees(sentences):
         return "treebank"
     # spaCy's converter gives NER data tags too, if only a dash.
     if any(word.entity for word in words_of(sentences)):

@@ -1,9 +1,12 @@
 """Training on from a trained pipeline."""
 
+import shutil
+
 import pytest
 import spacy
 import torch
 
+from spacy_lbag.errors import InputError
 from spacy_lbag.nn.heads import EntityHead
 from spacy_lbag.workflows.job import JobOptions
 from spacy_lbag.workflows.train import train
@@ -40,3 +43,10 @@ def test_an_entity_type_keeps_its_scores_among_other_types(labels):
     theirs, ours = [0, 5, 6, 7, 8], [0, -4, -3, -2, -1]
     assert torch.allclose(new(*inputs)[0][..., ours], old(*inputs)[0][..., theirs], atol=1e-6)
     assert torch.equal(new.transitions[ours][:, ours], old.transitions[theirs][:, theirs])
+
+
+def test_a_damaged_head_is_named_with_its_pipeline(data, parser_path, tmp_path):
+    source = shutil.copytree(parser_path, tmp_path / "source")
+    (source / "parser" / "model").write_bytes(b"cut")
+    with pytest.raises(InputError, match=r"source.*cannot load the pipeline"):
+        train([data / "train.conllu"], tmp_path / "model", JobOptions(encoder=source, steps=1))

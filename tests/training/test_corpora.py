@@ -44,3 +44,12 @@ def test_entities_on_a_small_part_of_it_keep_their_own_turns(corpora_of):
     treebank, entities = corpora_of({"a.conllu": toy.treebank(20), "a.iob2": toy.entity_file(5)})
     assert len(entities) == 5
     assert not any(word.entity for each in treebank for word in each.words)
+
+
+def test_shared_text_draws_a_warning_only_where_it_repeats_or_leaks(write, caplog):
+    trees, entities = write(toy.treebank(9), "a.conllu"), write(toy.entity_file(9), "a.iob2")
+    other = write(toy.treebank(9, 1), "b.conllu")
+    load_training_data([trees, entities], [], Reading())
+    assert "also in" not in caplog.text
+    load_training_data([other, entities], [trees], Reading())
+    assert f"sentences are also in {entities}" in caplog.text
