@@ -33,6 +33,7 @@ def pretrain(work: Path, plan: Path = _PLAN, gpu_id: int = -1) -> None:
 def teacher(work: Path, plan: Path = _PLAN, gpu_id: int = -1) -> None:
     own = load_plan(plan)
     arguments = ["train", *_annotated(work), "--encoder", own.teacher]
+    arguments += ["--config", own.teacher_config] if own.teacher_config else []
     _run(arguments, own.teacher_steps, work / "teacher", gpu_id)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field, PositiveInt, ValidationError
 
-from spacy_lbag.experiments.toml_file import Strict, fault_at, read_toml
+from spacy_lbag.experiments.toml_file import Strict, fault_at, most_telling, read_toml
 
 PRETRAINING_TEXT, TEACHER_TEXT = "pretraining.txt", "teacher.txt"
 
@@ -38,6 +38,7 @@ class Plan(Strict):
     """docs/project.md explains each key."""
 
     teacher: str
+    teacher_config: str | None = None
     teacher_steps: PositiveInt
     config: str
     pretraining_steps: PositiveInt
@@ -59,7 +60,6 @@ def load_plan(path: Path) -> Plan:
     try:
         return Plan.model_validate(read_toml(path))
     except ValidationError as error:
-        # A misspelt key also shows as a missing one, which says less.
-        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        fault = most_telling(error)
         keys = [part for part in fault["loc"] if isinstance(part, str)]
         raise fault_at(path, f"{'.'.join(keys)}: {fault['msg']}", keys[-1]) from None

@@ -72,11 +72,13 @@ def build_encoder(
     mask_prob: float = 0.1,
     blur_prob: float = 0.1,
     int8: bool = True,
+    frozen_layers: int = 0,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Sizes left unset come from a pre-trained encoder if there is one, else from ``small``.
 
-    ``frozen`` is for a Hugging Face model. The three ``_prob`` are the input noise in training;
-    see ``nn.noise.Noise``. With ``int8``, a CPU that multiplies bytes predicts with them.
+    ``frozen`` and ``frozen_layers`` are for a Hugging Face model. The three ``_prob`` are the
+    input noise in training; see ``nn.noise.Noise``. With ``int8``, a CPU that multiplies bytes
+    predicts with them.
     """
     arguments = locals()
     if size not in (None, *SIZES):
@@ -94,6 +96,7 @@ def build_encoder(
             "sizes": asdict(sizes),
             "stated_sizes": asdict(sizes) if size else stated,
             "frozen": frozen,
+            "frozen_layers": frozen_layers,
             "int8": int8,
             "noise": asdict(Noise(unknown_prob, mask_prob, blur_prob)),
             "dropout_rate": 0.0,
@@ -108,7 +111,7 @@ def build_listener(upstream: str = "encoder") -> Model[list[Doc], list[Floats2d]
 
 def set_encoder(model: Model, encoder: BaseEncoder) -> None:
     if isinstance(encoder, HuggingFaceEncoder):
-        encoder.freeze(model.attrs["frozen"])
+        encoder.freeze(model.attrs["frozen"], model.attrs["frozen_layers"])
     shim_of(model).module = encoder
     model.set_dim("nO", encoder.width, force=True)
 

@@ -174,19 +174,28 @@ class HuggingFaceEncoder(BaseEncoder):
         return (
             type(self).from_description,
             (self.describe(),),
-            (self.state_dict(), self.is_frozen, self.training),
+            (self.state_dict(), self.is_frozen, self.frozen_layers, self.training),
         )
 
     def __setstate__(self, state: tuple) -> None:
-        weights, is_frozen, is_training = state
+        weights, is_frozen, frozen_layers, is_training = state
         self.load_state_dict(weights, assign=True)
-        self.freeze(is_frozen)
+        self.freeze(is_frozen, frozen_layers)
         self.to(self.mix.device).train(is_training)
 
-    def freeze(self, is_frozen: bool) -> None:
-        """A frozen model only has its layers mixed."""
-        self.is_frozen = is_frozen
-        self.body.requires_grad_(not is_frozen).get_input_embeddings().requires_grad_(False)
+    def freeze(self, is_frozen: bool, layers: int = 0) -> None:
+        """A frozen model only has its layers mixed. Any other may keep its lowest ``layers``."""
+        self.is_frozen, self.frozen_layers = is_frozen, layers
+        self.body.requires_grad_(not (is_frozen or layers))
+        if layers and not is_frozen:
+            stacks = (each for each in self.body.modules() if isinstance(each, nn.ModuleList))
+            stack = next((each for each in stacks if len(each) == len(self.mix)), None)
+            if stack is None:
+                raise InputError("this model's layers share their weights; unset frozen_layers")
+            if not 0 < layers < len(stack):
+                raise InputError(f"frozen_layers must lie between 0 and {len(stack) - 1}")
+            stack[layers:].requires_grad_(True)
+        self.body.get_input_embeddings().requires_grad_(False)
 
     def train(self, mode: bool = True) -> "HuggingFaceEncoder":
         super().train(mode)

@@ -69,6 +69,20 @@ def test_all_heads_learn_on_it_and_the_pipeline_stands_alone(data, bert, tmp_pat
     assert analysis(pickle.loads(pickle.dumps(nlp))(text)) == analysis(doc)
 
 
+def test_frozen_layers_keep_all_that_lies_below_them(data, bert, tmp_path):
+    def trained(layers):
+        overrides = {"components.encoder.model.frozen_layers": layers}
+        options = JobOptions(None, overrides, Path(f"hf:{bert}"), steps=4)
+        train([data / "train.conllu"], tmp_path / "model", options)
+        return body(tmp_path / "model")
+
+    before, after = body(f"hf:{bert}"), trained(1)
+    changed = [name for name in before if not torch.equal(before[name], after[name])]
+    assert {name[:15] for name in changed} == {"encoder.layer.1"}
+    with pytest.raises(InputError, match="between 0 and 1"):
+        trained(2)
+
+
 def test_a_word_is_read_at_its_own_pieces_in_a_long_sentence(bert):
     encoder = load_encoder(f"hf:{bert}").eval()
     long = ["cat", "zq", "\u00ad", "rome", "[SEP]"] * 9
