@@ -27,7 +27,6 @@ from ..training.fine_tuning import Gold, Network
 from ..training.tasks import Task, answers_of, words_of
 from ..training.teacher_labels import TeacherLabels
 from ..training.workers import THREADS
-from .annotate import load_pipeline
 from .training_data import Kind
 
 logger = logging.getLogger(__name__)
@@ -137,9 +136,8 @@ class Listeners:
         sizes += [len(words.text) - len(sentences)] * bool(taught)
         return Network(encoder, heads), Gold(words, answers, sizes)
 
-    def take_over(self, folder: Path) -> None:
+    def take_over(self, source: Language) -> None:
         """Start the heads from those of the pipeline that the encoder came from."""
-        source = load_pipeline(folder, exclude=["encoder", "senter", "lemmatizer"])
         trained: dict[str, Any] = dict(source.pipeline)
         for learner in self._labels:
             pipe = learner.pipe if isinstance(learner, StockTagger) else learner
@@ -149,7 +147,8 @@ class Listeners:
             if isinstance(learner, StockTagger):
                 learner.take_over(other)
             elif not learner.head.take_over(other.head):
-                logger.warning("%s: its %s has other sizes; ours starts anew", folder, pipe.name)
+                message = "%s: its %s has other sizes; ours starts anew"
+                logger.warning(message, source.path, pipe.name)
 
     def hand_over(self) -> None:
         """Give spaCy's own components the weights that were learned for them."""

@@ -1,6 +1,7 @@
 """Scoring a pipeline on the dev data while it is trained."""
 
 import logging
+from collections.abc import Sequence
 
 from spacy.language import Language
 
@@ -75,14 +76,14 @@ class DevScorer:
             result |= {name: scores[name] for name in names}
         return result
 
-    def on_running_text(self, segmenter: Segmenter) -> dict[str, float]:
-        """Score words and sentences on the dev treebank's text, if it tells its spacing."""
-        dev = self._dev.get("treebank")
-        if not dev or not shows_spacing(dev):
-            return {}
-        text = "".join(each.text + " " * each.words[-1].space_after for each in dev)
-        scores = score_trees(Annotation(dev), Annotation(list(segmenter.segment(text))))
-        return {name: scores[name] for name in ("words", "sentences")}
+
+def score_running_text(segmenter: Segmenter, treebank: Sequence[Sentence]) -> dict[str, float]:
+    """Score words and sentences on a treebank's text, if it tells its spacing."""
+    if not treebank or not shows_spacing(treebank):
+        return {}
+    text = "".join(each.text + " " * each.words[-1].space_after for each in treebank)
+    scores = score_trees(Annotation(treebank), Annotation(list(segmenter.segment(text))))
+    return {name: scores[name] for name in ("words", "sentences")}
 
 
 def _has(sentences: list[Sentence], name: str) -> bool:

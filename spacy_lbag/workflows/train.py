@@ -28,6 +28,8 @@ from ..training.teacher_labels import TeacherLabels
 from ..training.team import Team, launched_size
 from ..training.text_cache import TextCache
 from ..training.workers import shard_threads
+from .adaptation import keep_lexical_models
+from .annotate import load_pipeline
 from .components import (
     Listeners,
     arrange_tag_input,
@@ -36,7 +38,7 @@ from .components import (
     pipeline_for,
 )
 from .corpora import arrange_corpora
-from .dev_scores import SPACY_NAMES, DevScorer
+from .dev_scores import SPACY_NAMES, DevScorer, score_running_text
 from .device import use_device
 from .job import (
     JobOptions,
@@ -119,6 +121,10 @@ class _Job:
             teacher.lend_lexical_models(nlp)
         else:
             learn_segments_and_lemmas(nlp, data.segmented)
+        folder = pipeline_folder(options.encoder)
+        self.source = load_pipeline(folder, exclude=["encoder"]) if folder else None
+        if self.source is not None:
+            keep_lexical_models(nlp, self.source, data.dev.get("treebank", ()))
         self.segmenter = segmenter_of(nlp)
         self.corpora = arrange_corpora(data, self.segmenter.tokenizer.expander)
         sentences = list(chain(*self.corpora))
@@ -138,7 +144,7 @@ class _Job:
 
     def run(self, raw: TextCache | None, folder: Path) -> tuple[TrainingResult, Checkpoints]:
         nlp, recipe, listeners = self.nlp, self.recipe, self.listeners
-        segmentation = self.scorer.on_running_text(self.segmenter)
+        segmentation = score_running_text(self.segmenter, self.data.dev.get("treebank", ()))
         text = IndexedText.from_sentences(self.forms)
         counts, texts = (raw.counts, raw.pools()) if raw else (text.counts(), [text])
         tag_set = sorted(filter(None, set(self.tags or ())))
@@ -146,8 +152,8 @@ class _Job:
         taught = self._ask_teacher(raw, text, folder) if raw else None
         encoded = encoder.encode(text.followed_by(taught.text) if taught else text, self.tags)
         network, gold = listeners.start(encoder, self.corpora, encoded, taught)
-        if source := pipeline_folder(self.options.encoder):
-            listeners.take_over(source)
+        if self.source is not None:
+            listeners.take_over(self.source)
 
         inputs = [repr((self.forms, self.tags, raw and raw.digest)).encode()]
         inputs += [answers.tobytes() for answers in gold.answers]

@@ -27,6 +27,23 @@ def test_every_head_starts_where_the_pipeline_left_off(data, full, full_path, wr
     assert [each.text for each in after.ents] == ["Anna Lee", "Oslo"]
 
 
+@pytest.mark.parametrize(
+    ("form", "lemma", "words", "lemmas"),
+    [("The", "the", ["de", "el"], ["see", "del"]), ("del", "delta", ["del"], ["sees", "delta"])],
+)
+def test_lexical_models_stay_unless_the_new_treebank_contradicts_them(
+    full_path, write, tmp_path, form, lemma, words, lemmas
+):
+    rows = f"1\t{form}\t{lemma}\tDET\tDE\t_\t2\tdet\t_\t_", "2 Rome PROPN 0 root"
+    stop = "3\t.\t.\tPUNCT\tPU\t_\t2\tpunct\t_\tSpaceAfter=No"
+    file = write(toy.conllu(*rows, stop) * 10, "new.conllu")
+    train([file], tmp_path / "model", JobOptions(encoder=full_path, steps=1), dev=file)
+    nlp = spacy.load(tmp_path / "model")
+    assert nlp.tokenizer.expander.expand(["del"]) == words
+    keys = ("sees", "VERB", "VBZ", None), ("del", "DET", "DE", None)
+    assert [*map(nlp.get_pipe("lemmatizer").chooser.lemma, keys)] == lemmas
+
+
 def test_heads_of_other_sizes_start_anew_with_a_warning(data, parser_path, tmp_path, caplog):
     settings = {"components.parser.model.arc_width": 8}
     options = JobOptions(overrides=settings, encoder=parser_path, steps=1)

@@ -1,0 +1,78 @@
+"""Which of a trained pipeline's lexical models stay when it is adapted to a new treebank.
+
+They have seen more text than a small treebank holds, but they may follow other conventions.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from spacy.language import Language
+
+from ..adapters.tokenizer import Tokenizer
+from ..corpus.sentence import Sentence
+from ..lexical.lemmas import TAG_COLUMNS
+from ..pipeline.lemmatizer import Lemmatizer
+from ..pipeline.senter import Senter
+from ..pipeline.tagger import tag_columns
+from ..training.tasks import words_of
+from .dev_scores import score_running_text
+from .raw_text import segmenter_of
+
+logger = logging.getLogger(__name__)
+
+_DEVIATIONS_OF_CHANCE = 2
+
+
+def keep_lexical_models(nlp: Language, source: Language, dev: Sequence[Sentence]) -> None:
+    """Give ``nlp`` each of the source's, unless its own makes clearly fewer errors on ``dev``."""
+    kept = []
+    for name, ours, theirs, count_errors in _rivals(nlp, source, dev):
+        if (own_errors := count_errors()) is None:
+            continue
+        own = ours.to_bytes()
+        ours.from_bytes(theirs.to_bytes())
+        errors = count_errors() or 0
+        if errors - own_errors > _DEVIATIONS_OF_CHANCE * math.sqrt(errors + own_errors):
+            ours.from_bytes(own)
+        else:
+            kept.append(name)
+    if kept:
+        logger.info("Kept from the given pipeline, since they fit dev: %s", ", ".join(kept))
+
+
+def _rivals(
+    nlp: Language, source: Language, dev: Sequence[Sentence]
+) -> Iterator[tuple[str, Any, Any, Callable[[], float | None]]]:
+    """Yield names, both models, and what counts the errors in ``nlp``, if ``dev`` shows them."""
+
+    def segmentation_errors(score: str, count: int) -> float | None:
+        scores = score_running_text(segmenter_of(nlp), dev)
+        return count * (1 - scores[score] / 100) if scores else None
+
+    if isinstance(source.tokenizer, Tokenizer):
+        words = sum(map(len, dev))
+        yield (
+            "tokenizer",
+            nlp.tokenizer,
+            source.tokenizer,
+            partial(segmentation_errors, "words", words),
+        )
+    others = {type(pipe): pipe for _, pipe in source.pipeline}
+    for name, pipe in nlp.pipeline:
+        if isinstance(pipe, Senter) and Senter in others:
+            yield name, pipe, others[Senter], partial(segmentation_errors, "sentences", len(dev))
+        elif isinstance(pipe, Lemmatizer) and Lemmatizer in others:
+            yield name, pipe, others[Lemmatizer], partial(_lemma_errors, nlp, pipe, dev)
+
+
+def _lemma_errors(nlp: Language, pipe: Lemmatizer, dev: Sequence[Sentence]) -> float | None:
+    """Gold tags stand in for those that the pipeline will predict."""
+    used = tag_columns(nlp, nlp.pipe_names) & set(pipe.chooser.columns)
+    verdicts = []
+    for word in (word for word in words_of(dev) if word.lemma):
+        tags = (getattr(word, name) if name in used else None for name in TAG_COLUMNS)
+        verdicts.append(pipe.chooser.lemma((word.form, *tags)) != word.lemma)
+    return sum(verdicts) if verdicts else None
