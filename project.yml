@@ -20,6 +20,8 @@ vars:
   lang: "xx"
   name: "lbag_parser"
   version: "0.1.0"
+  # A trained pipeline to adapt, by its folder or its package's name, or "none" to pre-train
+  start: ""
   # lbag, masklm, bilm or hybrid
   objective: "hybrid"
   # small or base
@@ -58,7 +60,7 @@ commands:
       - >-
         python -m scripts.fetch "${vars.corpus}" corpus --dev "${vars.dev}" --test "${vars.test}"
         --train-size ${vars.train_size} --lang "${vars.lang}" --size "${vars.size}"
-        --mirror "${vars.mirror}"
+        --mirror "${vars.mirror}" --start "${vars.start}"
     # The user's own files may have changed, and downloads are kept anyway.
     no_skip: true
 
@@ -78,14 +80,13 @@ commands:
     no_skip: true
 
   - name: pretrain
-    help: "Pre-train the encoder on the raw text"
+    help: "Pre-train the encoder on the raw text, unless a trained pipeline is the start"
     script:
       - >-
-        python -m scripts.timed ${vars.pretrain_minutes} pretrain --raw corpus/raw.txt
-        --objective "${vars.objective}" --config corpus/settings.cfg --gpu-id ${vars.gpu}
-        --output training/pretrained
-    deps: [corpus/raw.txt, corpus/settings.cfg]
-    outputs: [training/pretrained/encoder.safetensors]
+        python -m scripts.pretrain corpus training/pretrained --minutes ${vars.pretrain_minutes}
+        --objective "${vars.objective}" --gpu-id ${vars.gpu}
+    deps: [corpus/raw.txt, corpus/settings.cfg, corpus/about.json]
+    outputs: [training/pretrained]
 
   - name: train
     help: "Fine-tune on the annotated data, then self-train on the raw text"
@@ -100,7 +101,7 @@ commands:
       - corpus/dev.spacy
       - corpus/raw.txt
       - corpus/settings.cfg
-      - training/pretrained/encoder.safetensors
+      - training/pretrained
     outputs: [training/model]
 
   - name: evaluate

@@ -38,6 +38,8 @@ class About:
     licence: str = ""
     creators: str = ""
     is_sample: bool = False
+    start: str | None = None
+    """The folder of a trained pipeline to adapt, in place of pre-training."""
 
     def save(self, folder: Path) -> None:
         write_bytes(folder / "about.json", json.dumps(asdict(self), indent=2).encode())

@@ -27,10 +27,12 @@ def main(
     lang: str = "xx",
     size: str = "small",
     mirror: str = "",
+    start: str = "",
 ) -> None:
     if size not in ("small", "base") or train_size < 0:
         raise InputError("size must be small or base, and train_size must not be negative")
     about, paths = _locate(corpus, mirror)
+    about = replace(about, start=_starting_pipeline(start))
     paths |= {part: Path(path) for part, path in (("dev", dev), ("test", test)) if path}
     refuse_inputs_in(output, paths.values())
     parts = {part: sentence_blocks(path) for part, path in paths.items()}
@@ -76,6 +78,16 @@ def _locate(corpus: str, mirror: str) -> tuple[About, dict[str, Path]]:
             f"this is no file, and none of {', '.join([*_SAMPLES, *catalogue()])}", corpus
         )
     return About(Path(corpus).name, None), {"train": Path(corpus)}
+
+
+def _starting_pipeline(start: str) -> str | None:
+    from spacy_lbag.adapters.packages import pipeline_folder
+
+    if start in ("", "none"):
+        return None
+    if (folder := pipeline_folder(start)) is None:
+        raise InputError("there is no such pipeline folder or installed package", start)
+    return str(folder)
 
 
 def _settings(lang: str, corpus_language: str | None, size: str) -> str:

@@ -22,12 +22,14 @@ def main(
     about = About.load(corpus)
     meta = json.loads((model / "meta.json").read_bytes())
     meta["description"] = f"A spacy-lbag pipeline trained on {about.name}."
-    meta["license"] = about.licence
+    # A pipeline that training started from has left its licence and its sources here.
+    meta["license"] = "; ".join(dict.fromkeys(filter(None, [about.licence, meta.get("license")])))
     if about.is_sample:
         version += "+sample"
         meta["description"] = "A toy spacy-lbag pipeline, trained on a small model-labelled sample."
     elif about.creators:
-        meta["sources"] = [{"name": about.name, "author": about.creators, "license": about.licence}]
+        own = {"name": about.name, "author": about.creators, "license": about.licence}
+        meta["sources"] = [own, *meta.get("sources", ())]
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "meta.json").write_text(json.dumps(meta), "utf-8")

@@ -8,6 +8,10 @@ import sys
 from spacy_lbag.cli import app
 from spacy_lbag.cli.process import run
 
+
+def run_timed(minutes: str, arguments: list[str]) -> None:
+    app(arguments if minutes == "0" else [*arguments, "--minutes", minutes])
+
+
 if __name__ == "__main__":
-    minutes, *arguments = sys.argv[1:]
-    run(lambda: app(arguments if minutes == "0" else [*arguments, "--minutes", minutes]))
+    run(lambda: run_timed(sys.argv[1], sys.argv[2:]))

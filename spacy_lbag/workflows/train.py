@@ -125,6 +125,9 @@ class _Job:
         self.source = load_pipeline(folder, exclude=["encoder"]) if folder else None
         if self.source is not None:
             keep_lexical_models(nlp, self.source, data.dev.get("treebank", ()))
+            # The result is made from the source's data too.
+            meta = self.source.meta
+            nlp.meta |= {key: meta[key] for key in ("license", "sources") if meta.get(key)}
         self.segmenter = segmenter_of(nlp)
         self.corpora = arrange_corpora(data, self.segmenter.tokenizer.expander)
         sentences = list(chain(*self.corpora))

@@ -7,10 +7,11 @@ import tomllib
 
 import pytest
 
-from scripts import fetch, raw
+from scripts import fetch, pretrain, raw
 from scripts.download import download
 from scripts.grid import fetch_missing
 from scripts.wikipedia import DUMP, fetch_wikipedia
+from spacy_lbag.adapters.packages import pipeline_folder
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.errors import InputError
 
@@ -68,6 +69,22 @@ def test_own_files_are_split_and_raw_text_gets_their_words(data, write, tmp_path
         fetch.main(str(folder / "train.conll"), folder)
     with pytest.raises(InputError, match="keep your files elsewhere"):
         raw.main(folder, str(folder / "raw.txt"))
+
+
+def test_a_trained_pipeline_stands_in_for_pre_training_until_it_is_unset(
+    data, parser_path, tmp_path
+):
+    folder, output = tmp_path / "corpus", tmp_path / "pretrained"
+    fetch.main(str(data / "train.conllu"), folder, start=str(parser_path))
+    pretrain.main(folder, output)
+    assert pipeline_folder(output) == output
+    fetch.main(str(data / "train.conllu"), folder, start="none")
+    raw.main(folder, str(data / "raw.txt"))
+    with pytest.raises(SystemExit, match="0"):
+        pretrain.main(folder, output, minutes="0.001")
+    assert pipeline_folder(output) is None and (output / "encoder.safetensors").is_file()
+    with pytest.raises(InputError, match="no such pipeline"):
+        fetch.main("sample", folder, start="xx_missing")
 
 
 def test_wikipedia_is_streamed_until_there_is_enough(tmp_path, monkeypatch):
