@@ -42,6 +42,8 @@ vars:
   # The workflow `ready`: what it makes, and the folder that the plan's files lie in
   plan: "assets/ready.toml"
   data: "assets/downloads"
+  # Where the step `ready_package` writes
+  folder: "ready"
 
 directories: ["corpus", "training", "metrics", "packages"]
 
@@ -160,9 +162,9 @@ commands:
     outputs: [training/ready/student]
 
   - name: ready_package
-    help: "Replace the pipeline in ready/ with the student"
+    help: "Make the student installable with pip, from a folder"
     script:
-      - python -m scripts.ready package training/ready ready --plan "${vars.plan}"
+      - python -m scripts.ready package training/ready "${vars.folder}" --plan "${vars.plan}"
     no_skip: true
 
   - name: objectives

@@ -1,6 +1,7 @@
 """The workflow for several languages, on toy data."""
 
 import importlib
+import tomllib
 
 import pytest
 
@@ -68,6 +69,8 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
     assert nlp.tokenizer.guesser.names == ["en", "it"]
     assert nlp.get_pipe("ner").labels == ("PER",)
     assert [each["name"] for each in nlp.meta["sources"]] == ["Trees", "Names", "More trees"]
+    project = tomllib.loads((tmp_path / "site/pyproject.toml").read_text("utf-8"))["project"]
+    assert (project["name"], project["version"]) == ("xx_toy", "2.0")
 
 
 def test_a_misspelt_key_is_named_with_its_line(write):
