@@ -62,6 +62,16 @@ def test_an_entity_type_keeps_its_scores_among_other_types(labels):
     assert torch.equal(new.transitions[ours][:, ours], old.transitions[theirs][:, theirs])
 
 
+def test_the_result_keeps_the_licence_and_the_sources(data, parser_path, tmp_path):
+    source, credit = spacy.load(parser_path), {"license": "CC BY 4.0", "sources": [{"name": "A"}]}
+    source.meta |= credit
+    source.to_disk(tmp_path / "source")
+    options = JobOptions(encoder=tmp_path / "source", steps=1)
+    train([data / "train.conllu"], tmp_path / "model", options)
+    meta = spacy.load(tmp_path / "model").meta
+    assert {key: meta[key] for key in credit} == credit
+
+
 def test_a_damaged_head_is_named_with_its_pipeline(data, parser_path, tmp_path):
     source = shutil.copytree(parser_path, tmp_path / "source")
     (source / "parser" / "model").write_bytes(b"cut")
