@@ -120,9 +120,11 @@ def load_pretrained(model: Model, path: Path | str) -> None:
     """Load an encoder into the layer, unless it contradicts a size that the config states."""
     encoder = load_encoder(pipeline_folder(path) or path)
     for name, stated in model.attrs["stated_sizes"].items():
-        if not isinstance(encoder, Encoder):
+        if isinstance(encoder, HuggingFaceEncoder) and name == "depth":
+            encoder.keep_layers(stated)
+        elif not isinstance(encoder, Encoder):
             raise InputError(f"a Hugging Face model has its own sizes; leave {name} unset", path)
-        if (actual := getattr(encoder.sizes, name)) != stated:
+        elif (actual := getattr(encoder.sizes, name)) != stated:
             raise InputError(
                 f"the encoder has {name} = {actual}, but the config says {stated}; "
                 f"leave size and {name} unset to follow the encoder",

@@ -188,14 +188,27 @@ class HuggingFaceEncoder(BaseEncoder):
         self.is_frozen, self.frozen_layers = is_frozen, layers
         self.body.requires_grad_(not (is_frozen or layers))
         if layers and not is_frozen:
-            stacks = (each for each in self.body.modules() if isinstance(each, nn.ModuleList))
-            stack = next((each for each in stacks if len(each) == len(self.mix)), None)
-            if stack is None:
-                raise InputError("this model's layers share their weights; unset frozen_layers")
+            stack = self._stack("frozen_layers")
             if not 0 < layers < len(stack):
                 raise InputError(f"frozen_layers must lie between 0 and {len(stack) - 1}")
             stack[layers:].requires_grad_(True)
         self.body.get_input_embeddings().requires_grad_(False)
+
+    def keep_layers(self, depth: int) -> None:
+        """Drop all but the lowest layers."""
+        if not 0 < depth <= len(self.mix):
+            raise InputError(f"this model's depth must lie between 1 and {len(self.mix)}")
+        del self._stack("depth")[depth:]
+        self.body.config.num_hidden_layers = depth
+        if kinds := getattr(self.body.config, "layer_types", None):
+            self.body.config.layer_types = kinds[:depth]
+        self.mix = nn.Parameter(self.mix.detach()[:depth].clone())
+
+    def _stack(self, setting: str) -> nn.ModuleList:
+        for each in self.body.modules():
+            if isinstance(each, nn.ModuleList) and len(each) == len(self.mix):
+                return each
+        raise InputError(f"this model's layers share their weights; unset {setting}")
 
     def train(self, mode: bool = True) -> "HuggingFaceEncoder":
         super().train(mode)

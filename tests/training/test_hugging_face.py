@@ -83,6 +83,22 @@ def test_frozen_layers_keep_all_that_lies_below_them(data, bert, tmp_path):
         trained(2)
 
 
+def test_depth_keeps_the_lowest_layers(data, bert, tmp_path):
+    def trained(depth):
+        model = "components.encoder.model"
+        overrides = {f"{model}.depth": depth, f"{model}.frozen": True}
+        options = JobOptions(None, overrides, Path(f"hf:{bert}"), steps=2)
+        train([data / "train.full"], tmp_path / "model", options)
+        return spacy.load(tmp_path / "model")
+
+    assert_whole_trees(trained(1)("The cat sees the dog."))
+    before, after = body(f"hf:{bert}"), body(tmp_path / "model")
+    assert set(after) == {name for name in before if not name.startswith("encoder.layer.1")}
+    assert all(torch.equal(before[name], after[name]) for name in after)
+    with pytest.raises(InputError, match="between 1 and 2"):
+        trained(3)
+
+
 def test_a_word_is_read_at_its_own_pieces_in_a_long_sentence(bert):
     encoder = load_encoder(f"hf:{bert}").eval()
     long = ["cat", "zq", "\u00ad", "rome", "[SEP]"] * 9
