@@ -2,11 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint check-install
 
 demo: .venv/.demo
 	$(BIN)/python -m spacy project run all
-	$(BIN)/spacy-lbag annotate training/model assets/sample/demo.txt
+	$(BIN)/spacy-lbag annotate xx_lbag_parser assets/sample/demo.txt
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
@@ -16,11 +16,16 @@ lint: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# FROM is wheel, sdist or git.
+FROM ?= wheel
+check-install: .venv/.test
+	$(BIN)/python -m scripts.check_install $(FROM)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.demo: setup.cfg constraints.txt | $(BIN)/python
-	$(INSTALL) torch --editable '.[project]'
+.venv/.demo: setup.cfg ready/pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) torch --editable '.[project]' ./ready
 	touch $@
 
 .venv/.test: setup.cfg constraints.txt | $(BIN)/python

@@ -1,7 +1,7 @@
 title: "spacy-lbag: from raw text and a treebank to an installable pipeline"
 description: >
-  `spacy project run all` trains on a small offline sample. For real data, name a corpus
-  from assets/corpora.toml: `spacy project run all . --vars.corpus en_ewt`. The dot is
+  `spacy project run all` adapts the ready pipeline to a small offline sample. For real data,
+  name a corpus from assets/corpora.toml: `spacy project run all . --vars.corpus en_ewt`. The dot is
   needed before any variable. docs/project.md has the details.
 
 vars:
@@ -20,7 +20,8 @@ vars:
   lang: "xx"
   name: "lbag_parser"
   version: "0.1.0"
-  # A trained pipeline to adapt, by its folder or its package's name, or "none" to pre-train
+  # A trained pipeline to adapt, by its folder or its package's name, or "none" to pre-train.
+  # Empty means the ready pipeline for the sample, and none for any other corpus.
   start: ""
   # lbag, masklm, bilm or hybrid
   objective: "hybrid"

@@ -9,12 +9,13 @@ from pathlib import Path
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import write_bytes
 
-ASSETS = Path(__file__).parents[1] / "assets"
+ROOT = Path(__file__).parents[1]
+ASSETS, READY = ROOT / "assets", ROOT / "ready"
 DOWNLOADS = ASSETS / "downloads"
 
 SAMPLE_NOTICE = """\
-This run uses a SAMPLE: 300 model-labelled sentences and 900 of raw text. It shows the
-steps, but its pipeline is a toy and its scores mean little. For real data, run:
+This run uses a SAMPLE: 300 model-labelled English sentences and 900 of raw text. Its
+scores measure only agreement with those labels. For real data, run:
 
     spacy project run all . --vars.corpus en_ewt
 """

@@ -26,7 +26,8 @@ def main(
     meta["license"] = "; ".join(dict.fromkeys(filter(None, [about.licence, meta.get("license")])))
     if about.is_sample:
         version += "+sample"
-        meta["description"] = "A toy spacy-lbag pipeline, trained on a small model-labelled sample."
+        kind = "spacy-lbag pipeline, adapted to" if about.start else "toy pipeline, trained on"
+        meta["description"] = f"A {kind} a small model-labelled sample."
     elif about.creators:
         own = {"name": about.name, "author": about.creators, "license": about.licence}
         meta["sources"] = [own, *meta.get("sources", ())]

@@ -6,12 +6,14 @@ import sys
 
 import pytest
 
+from spacy_lbag.workflows.evaluate import evaluate
+
 from ..conftest import ROOT, run
 
 
 @pytest.fixture
 def project(tmp_path):
-    for folder in ("assets", "configs", "grids", "scripts"):
+    for folder in ("assets", "configs", "grids", "ready", "scripts"):
         shutil.copytree(
             ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("downloads")
         )
@@ -24,10 +26,11 @@ def project_run(project, *arguments, check=True):
 
 
 def test_all_then_install_gives_a_pipeline_that_loads_by_name(project, monkeypatch):
-    minutes = "--vars.pretrain_minutes", 0.05, "--vars.train_minutes", 0.05
+    minutes = "--vars.train_minutes", 0.05
     result = project_run(project, "all", ".", *minutes)
     assert "SAMPLE" in result.stdout and "--vars.corpus en_ewt" in result.stdout
-    assert "LAS" in result.stdout
+    assert "Starting from the trained pipeline" in result.stdout
+    assert evaluate(project / "corpus/test.conll", project / "metrics/test.conll")["las"] > 85
 
     # pip installs beside the project, so that the tests' own environment stays as it is.
     monkeypatch.setenv("PIP_TARGET", str(project / "site"))
