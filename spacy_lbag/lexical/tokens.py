@@ -41,6 +41,10 @@ _PRIOR, _PRIOR_AFTER_SPACE = 2.0, 8.0
 _ADDRESS = re.compile(
     r"(?<![\w.+-])(?:(?:https?://|www\.)[!#-;=?-~]*[\w/=#]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)", re.ASCII
 )
+# Nor these: an ISO date, an emoji with its skin tone, and a flag.
+_UNIT = re.compile(
+    r"(?<![\d-])\d{4}-\d\d-\d\d(?![\d-])|\S[\U0001F3FB-\U0001F3FF]|[\U0001F1E6-\U0001F1FF]{2}"
+)
 # One space may lie inside a word, but no line break or tab.
 _INNER_SPACE = re.compile(r"(?<=\S)[ \xa0\u2009\u202f](?=\S)")
 _WIDE_SPACE = re.compile(r"\s\s")
@@ -102,8 +106,9 @@ def _describe(
     if joins_spaces:
         ends = [match.end() for match in _INNER_SPACE.finditer(text)]
         priors[offsets.searchsorted(ends)] = _PRIOR_AFTER_SPACE
-    if "@" in text or "://" in text or "www." in text:
-        for match in _ADDRESS.finditer(text):
+    has_address = "@" in text or "://" in text or "www." in text
+    for pattern in (_UNIT, _ADDRESS) if has_address else (_UNIT,):
+        for match in pattern.finditer(text):
             first, stop = offsets.searchsorted(match.span())
             priors[first + 1 : stop] = -np.inf
     return table, priors, offsets

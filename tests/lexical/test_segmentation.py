@@ -67,6 +67,18 @@ def test_what_the_treebank_never_showed_is_cut_sensibly(segmenter):
     ]
 
 
+@pytest.mark.parametrize("unit", ["2023-11-28", "👍🏽", "🇫🇮", "👩🏽\u200d💻"])
+def test_dates_and_emoji_stay_whole(segmenter, unit):
+    assert next(segmenter.sentences(f"Anna sees ({unit}).")) == [
+        "Anna",
+        "sees",
+        "(",
+        unit,
+        ")",
+        ".",
+    ]
+
+
 def test_no_word_spans_a_line_break_and_none_depends_on_the_unicode_form(segmenter):
     assert next(segmenter.sentences("Anna has 25\n000 cats")) == [
         "Anna",
