@@ -1,6 +1,6 @@
-"""Which of a trained pipeline's lexical models stay when it is adapted to a new treebank.
+"""What a new pipeline takes from one that it starts or learns from, other than weights.
 
-They have seen more text than a small treebank holds, but they may follow other conventions.
+The lexical models have seen more text than a small treebank, but may follow other conventions.
 """
 
 import logging
@@ -15,6 +15,7 @@ from ..adapters.tokenizer import Tokenizer
 from ..corpus.sentence import Sentence
 from ..lexical.lemmas import TAG_COLUMNS
 from ..pipeline.lemmatizer import Lemmatizer
+from ..pipeline.lexical import LexicalPipe
 from ..pipeline.senter import Senter
 from ..pipeline.tagger import tag_columns
 from ..training.tasks import words_of
@@ -24,6 +25,26 @@ from .raw_text import segmenter_of
 logger = logging.getLogger(__name__)
 
 _DEVIATIONS_OF_CHANCE = 2
+
+
+def keep_credit(nlp: Language, source: Language) -> None:
+    """The result is made from the source's data too."""
+    licences = (each for own in (nlp, source) for each in own.meta["license"].split("; ") if each)
+    nlp.meta["license"] = "; ".join(dict.fromkeys(licences))
+    for each in source.meta.get("sources") or ():
+        if each not in nlp.meta.setdefault("sources", []):
+            nlp.meta["sources"].append(each)
+
+
+def take_lexical_models(nlp: Language, source: Language) -> None:
+    """Give ``nlp`` all of the source's, but for a tokenizer that is told to keep to its rules."""
+    ours, theirs = nlp.tokenizer, source.tokenizer
+    if isinstance(ours, Tokenizer) and isinstance(theirs, Tokenizer) and ours.learns_cuts:
+        ours.from_bytes(theirs.to_bytes())
+    others: dict[type, Any] = {type(pipe): pipe for _, pipe in source.pipeline}
+    for _, pipe in nlp.pipeline:
+        if isinstance(pipe, LexicalPipe) and type(pipe) in others:
+            pipe.from_bytes(others[type(pipe)].to_bytes())
 
 
 def keep_lexical_models(nlp: Language, source: Language, dev: Sequence[Sentence]) -> None:

@@ -33,6 +33,8 @@ logger = logging.getLogger(__name__)
 
 # spaCy's morphologizer clears `pos`, so it comes before the tagger. The lemmatizer reads all tags.
 _OPTIONAL = {"fine_tagger": "xpos", "morphologizer": "features"}
+# A teacher that lacks more of the annotated labels than this would teach the student to drop them.
+_MOST_FOREIGN_LABELS = 0.1
 
 
 def pipeline_for(corpora: Mapping[Kind, Sequence[Sentence]]) -> list[str]:
@@ -81,10 +83,20 @@ def learn_segments_and_lemmas(nlp: Language, sentences: Sequence[Sentence]) -> N
 
 
 class Listeners:
-    """The components that learn through the encoder. Those with nothing to learn are removed."""
+    """The components that learn through the encoder. Those with nothing to learn are removed.
 
-    def __init__(self, nlp: Language, sentences: Sequence[Sentence], path: Path) -> None:
+    ``specimens`` have all the labels of a teacher.
+    """
+
+    def __init__(
+        self,
+        nlp: Language,
+        sentences: Sequence[Sentence],
+        path: Path,
+        specimens: Sequence[Sentence] = (),
+    ) -> None:
         self._labels: dict[HeadPipe | StockTagger, list[str]] = {}
+        self._taught: set[HeadPipe | StockTagger] = set()
         self._nlp = nlp
         for name, pipe in nlp.pipeline:
             if not getattr(pipe, "is_trainable", False) or isinstance(pipe, SharedEncoder):
@@ -94,13 +106,19 @@ class Listeners:
                 raise InputError(
                     f"{name} is no head that listens to the encoder; use `spacy train`"
                 )
-            if labels := learner.task.labels(words_of(sentences)):
+            if is_taught := _can_teach(specimens, sentences, learner.task, name):
+                self._taught.add(learner)
+            if labels := learner.task.labels(
+                words_of([*sentences, *specimens] if is_taught else sentences)
+            ):
                 self._labels[learner] = labels
             else:
                 logger.warning("%s: nothing to learn for the %s, which is left out", path, name)
                 nlp.remove_pipe(name)
         if not self._labels:
             raise InputError("the file has no annotation that the pipeline could learn", path, 1)
+        if specimens and not self._taught:
+            raise InputError("the teacher's labels are not those of the training data", path)
 
     def start(
         self,
@@ -130,8 +148,11 @@ class Listeners:
         answers = []
         for learner, head in zip(self._labels, heads, strict=True):
             answers.append(answers_of(learner.task, head.labels, sentences))
-            if taught:
+            if taught and learner in self._taught:
                 answers[-1] = _with_taught(answers[-1], taught, learner.task, head)
+            elif taught:
+                rows = (0, taught.words), (0, 0)
+                answers[-1] = np.pad(answers[-1].astype(np.int32), rows, constant_values=UNKNOWN)
         sizes = [len(corpus) for corpus in corpora]
         sizes += [len(words.text) - len(sentences)] * bool(taught)
         return Network(encoder, heads), Gold(words, answers, sizes)
@@ -155,6 +176,19 @@ class Listeners:
         for learner in self._labels:
             if isinstance(learner, StockTagger):
                 learner.hand_over()
+
+
+def _can_teach(
+    specimens: Sequence[Sentence], sentences: Sequence[Sentence], task: Task, name: str
+) -> bool:
+    if not (known := set(task.labels(words_of(specimens)))):
+        return False
+    foreign = [each not in known for word in words_of(sentences) for each in task.labels([word])]
+    if (share := sum(foreign) / max(1, len(foreign))) > _MOST_FOREIGN_LABELS:
+        message = "The %s learns from --train alone: the teacher lacks %.0f%% of the labels there"
+        logger.warning(message, name, 100 * share)
+        return False
+    return True
 
 
 def _with_taught(gold: np.ndarray, taught: TeacherLabels, task: Task, head: Head) -> np.ndarray:

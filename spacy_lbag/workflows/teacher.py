@@ -23,7 +23,6 @@ from ..models.shim import shim_of
 from ..nn.text import IndexedText
 from ..pipeline import EntityRecognizer, Parser, SharedEncoder, Tagger
 from ..pipeline.lemmatizer import Lemmatizer
-from ..pipeline.lexical import LexicalPipe
 from ..pipeline.stock import is_stock_tagger
 from ..training.loop import progress_bar
 from ..training.sampling import likeness_order
@@ -59,14 +58,6 @@ class Teacher:
             raise InputError("a teacher must be a spacy-lbag pipeline that tags or parses", name)
         assert self.nlp.path is not None
         self.files = sorted(path for path in self.nlp.path.rglob("*") if path.is_file())
-
-    def lend_lexical_models(self, student: Language) -> None:
-        """Give the student the tokenizer, the sentence splitter and the lemmatizer."""
-        student.tokenizer.from_bytes(self.nlp.tokenizer.to_bytes())  # type: ignore[union-attr]
-        own = {type(pipe): pipe for _, pipe in self.nlp.pipeline}
-        for _, pipe in student.pipeline:
-            if isinstance(pipe, LexicalPipe) and type(pipe) in own:
-                pipe.from_bytes(own[type(pipe)].to_bytes())  # type: ignore[attr-defined]
 
     def label(
         self, raw: TextCache, sample: IndexedText, likeness: float, path: Path

@@ -28,7 +28,7 @@ from ..training.teacher_labels import TeacherLabels
 from ..training.team import Team, launched_size
 from ..training.text_cache import TextCache
 from ..training.workers import shard_threads
-from .adaptation import keep_lexical_models
+from .adaptation import keep_credit, keep_lexical_models, take_lexical_models
 from .annotate import load_pipeline
 from .components import (
     Listeners,
@@ -116,18 +116,16 @@ class _Job:
             self.recipe = replace(recipe, pretraining_share=0)
         self.scorer = DevScorer(data, nlp)
         sentences = list(chain(*data.train.values()))
-        self.listeners = Listeners(nlp, [*sentences, *specimens.values()], path)
-        if teacher and "treebank" not in data.train:
-            teacher.lend_lexical_models(nlp)
-        else:
-            learn_segments_and_lemmas(nlp, data.segmented)
+        self.listeners = Listeners(nlp, sentences, path, [*specimens.values()])
         folder = pipeline_folder(options.encoder)
         self.source = load_pipeline(folder, exclude=["encoder"]) if folder else None
-        if self.source is not None:
-            keep_lexical_models(nlp, self.source, data.dev.get("treebank", ()))
-            # The result is made from the source's data too.
-            meta = self.source.meta
-            nlp.meta |= {key: meta[key] for key in ("license", "sources") if meta.get(key)}
+        learn_segments_and_lemmas(nlp, data.segmented)
+        for elder in filter(None, [self.source, teacher.nlp if teacher else None]):
+            keep_credit(nlp, elder)
+            if "treebank" not in data.train:
+                take_lexical_models(nlp, elder)
+            elif elder is self.source:
+                keep_lexical_models(nlp, elder, data.dev.get("treebank", ()))
         self.segmenter = segmenter_of(nlp)
         self.corpora = arrange_corpora(data, self.segmenter.tokenizer.expander)
         sentences = list(chain(*self.corpora))

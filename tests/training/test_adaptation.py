@@ -44,6 +44,16 @@ def test_lexical_models_stay_unless_the_new_treebank_contradicts_them(
     assert [*map(nlp.get_pipe("lemmatizer").chooser.lemma, keys)] == lemmas
 
 
+@pytest.mark.parametrize(("learn", "words"), [(True, ["de", "el"]), (False, ["del"])])
+def test_lexical_models_stay_without_a_treebank(data, full, full_path, tmp_path, learn, words):
+    options = JobOptions(overrides={"nlp.tokenizer.learn": learn}, encoder=full_path, steps=1)
+    train([data / "train.iob2"], tmp_path / "model", options)
+    nlp = spacy.load(tmp_path / "model")
+    assert nlp.tokenizer.expander.expand(["del"]) == words
+    assert nlp.tokenizer.uses_rules != learn
+    assert nlp.get_pipe("senter").to_bytes() == full.get_pipe("senter").to_bytes()
+
+
 def test_heads_of_other_sizes_start_anew_with_a_warning(data, parser_path, tmp_path, caplog):
     settings = {"components.parser.model.arc_width": 8}
     options = JobOptions(overrides=settings, encoder=parser_path, steps=1)

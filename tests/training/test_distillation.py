@@ -61,6 +61,35 @@ def test_entities_come_from_the_teacher_alone(job, ner, ner_path, tmp_path):
     assert len(expected) > 10 and len(expected ^ actual) <= 2
 
 
+def test_a_teacher_with_other_labels_is_not_followed_there(
+    job, data, full_path, write, tmp_path, caplog
+):
+    entities = (data / "train.iob2").read_text().replace("-PER", "-person")
+    job(tmp_path / "student", full_path, write(entities, "own.iob2"), steps=100)
+    assert "The ner learns from --train alone" in caplog.text
+    student = spacy.load(tmp_path / "student")
+    assert "PER" not in student.get_pipe("ner").labels
+    doc = student("Anna Lee sees the dog.")
+    assert [(each.text, each.label_) for each in doc.ents] == [("Anna Lee", "person")]
+    assert doc[2].dep_ == "ROOT"
+
+
+def test_a_teacher_with_nothing_to_teach_is_refused(job, ner_path, write, tmp_path):
+    with pytest.raises(InputError, match="labels are not those of the training data"):
+        job(tmp_path / "student", ner_path, write("Anna B-person\nsings O\n\n" * 20, "own.iob2"))
+
+
+def test_the_student_keeps_the_licences_and_the_sources(job, parser_path, tmp_path):
+    for name in "A", "B":
+        elder = spacy.load(parser_path)
+        elder.meta |= {"license": f"MIT; {name}", "sources": [{"name": "both"}, {"name": name}]}
+        elder.to_disk(tmp_path / name)
+    job(tmp_path / "student", tmp_path / "B", steps=1, encoder=tmp_path / "A")
+    meta = spacy.load(tmp_path / "student").meta
+    assert meta["license"] == "MIT; A; B"
+    assert [each["name"] for each in meta["sources"]] == ["both", "A", "B"]
+
+
 def test_a_stop_while_labelling_or_training_changes_nothing(job, tmp_path, monkeypatch):
     words = job(tmp_path / "unbroken").taught_words
     batches, original = [], teacher.Teacher._annotate
