@@ -12,6 +12,7 @@ from spacy.cli.package import package
 from spacy_lbag.cli.process import run
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import write_bytes
+from spacy_lbag.workflows.adaptation import joined_licences
 
 from .about import SAMPLE_NOTICE, About
 
@@ -23,7 +24,7 @@ def main(
     meta = json.loads((model / "meta.json").read_bytes())
     meta["description"] = f"A spacy-lbag pipeline trained on {about.name}."
     # A pipeline that training started from has left its licence and its sources here.
-    meta["license"] = "; ".join(dict.fromkeys(filter(None, [about.licence, meta.get("license")])))
+    meta["license"] = joined_licences(about.licence, meta.get("license"))
     if about.is_sample:
         version += "+sample"
         kind = "spacy-lbag pipeline, adapted to" if about.start else "toy pipeline, trained on"

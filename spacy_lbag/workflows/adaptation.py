@@ -27,10 +27,15 @@ logger = logging.getLogger(__name__)
 _DEVIATIONS_OF_CHANCE = 2
 
 
+def joined_licences(*licences: str | None) -> str:
+    """Name each once. Any of them may be joined already."""
+    names = (name for each in licences if each for name in each.split("; "))
+    return "; ".join(dict.fromkeys(names))
+
+
 def keep_credit(nlp: Language, source: Language) -> None:
     """The result is made from the source's data too."""
-    licences = (each for own in (nlp, source) for each in own.meta["license"].split("; ") if each)
-    nlp.meta["license"] = "; ".join(dict.fromkeys(licences))
+    nlp.meta["license"] = joined_licences(nlp.meta["license"], source.meta["license"])
     for each in source.meta.get("sources") or ():
         if each not in nlp.meta.setdefault("sources", []):
             nlp.meta["sources"].append(each)

@@ -106,11 +106,11 @@ class Listeners:
                 raise InputError(
                     f"{name} is no head that listens to the encoder; use `spacy train`"
                 )
-            if is_taught := _can_teach(specimens, sentences, learner.task, name):
+            shown = sentences
+            if _can_teach(specimens, sentences, learner.task, name):
                 self._taught.add(learner)
-            if labels := learner.task.labels(
-                words_of([*sentences, *specimens] if is_taught else sentences)
-            ):
+                shown = [*sentences, *specimens]
+            if labels := learner.task.labels(words_of(shown)):
                 self._labels[learner] = labels
             else:
                 logger.warning("%s: nothing to learn for the %s, which is left out", path, name)

@@ -8,6 +8,7 @@ import torch
 
 from spacy_lbag.errors import InputError
 from spacy_lbag.nn.heads import EntityHead
+from spacy_lbag.workflows.adaptation import keep_credit
 from spacy_lbag.workflows.job import JobOptions
 from spacy_lbag.workflows.train import train
 
@@ -80,6 +81,12 @@ def test_the_result_keeps_the_licence_and_the_sources(data, parser_path, tmp_pat
     train([data / "train.conllu"], tmp_path / "model", options)
     meta = spacy.load(tmp_path / "model").meta
     assert {key: meta[key] for key in credit} == credit
+
+
+def test_a_source_whose_licence_is_null_adds_none():
+    nlp = spacy.blank("xx", meta={"license": "MIT"})
+    keep_credit(nlp, spacy.blank("xx", meta={"license": None}))
+    assert nlp.meta["license"] == "MIT"
 
 
 def test_a_damaged_head_is_named_with_its_pipeline(data, parser_path, tmp_path):
