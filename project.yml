@@ -1,6 +1,6 @@
 title: "spacy-lbag: from raw text and a treebank to an installable pipeline"
 description: >
-  `spacy project run all` adapts the ready pipeline to a small offline sample. For real data,
+  `spacy project run all` runs the whole method on a small offline sample. For real data,
   name a corpus from assets/corpora.toml: `spacy project run all . --vars.corpus en_ewt`. The dot is
   needed before any variable. docs/project.md has the details.
 
@@ -20,11 +20,10 @@ vars:
   lang: "xx"
   name: "lbag_parser"
   version: "0.1.0"
-  # A trained pipeline to adapt, by its folder or its package's name, or "none" to pre-train.
-  # Empty means the ready pipeline for the sample, and none for any other corpus.
+  # A trained pipeline to adapt, by its folder or its package's name, in place of pre-training
   start: ""
-  # lbag, masklm, bilm or hybrid
-  objective: "hybrid"
+  # lbag, masklm, bilm or hybrid. Empty means lbag for the sample, and hybrid for any other corpus.
+  objective: ""
   # small or base
   size: "small"
   # 0 takes a budget that suits the data's size
@@ -95,10 +94,8 @@ commands:
     help: "Fine-tune on the annotated data, then self-train on the raw text"
     script:
       - >-
-        python -m scripts.timed ${vars.train_minutes} train --train corpus/train.spacy
-        --dev corpus/dev.spacy --encoder training/pretrained --raw corpus/raw.txt
-        --set lbag.pretraining_share=0 --config corpus/settings.cfg --gpu-id ${vars.gpu}
-        --output training/model
+        python -m scripts.train corpus training/pretrained training/model
+        --minutes ${vars.train_minutes} --gpu-id ${vars.gpu}
     deps:
       - corpus/train.spacy
       - corpus/dev.spacy
@@ -110,10 +107,7 @@ commands:
   - name: evaluate
     help: "Score the pipeline on the test file"
     script:
-      - >-
-        python -m spacy_lbag annotate training/model corpus/test.conll --gpu-id ${vars.gpu}
-        --output metrics/test.conll
-      - python -m spacy_lbag evaluate corpus/test.conll metrics/test.conll
+      - python -m scripts.score training/model corpus metrics/test.conll --gpu-id ${vars.gpu}
     deps: [training/model, corpus/test.conll]
     outputs: [metrics/test.conll]
 

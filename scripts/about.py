@@ -15,7 +15,7 @@ DOWNLOADS = ASSETS / "downloads"
 
 SAMPLE_NOTICE = """\
 This run uses a SAMPLE: 300 model-labelled English sentences and 900 of raw text. Its
-scores measure only agreement with those labels. For real data, run:
+scores are NOT ACCURACY: they measure agreement with those labels. For real data, run:
 
     spacy project run all . --vars.corpus en_ewt
 """

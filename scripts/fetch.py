@@ -11,7 +11,7 @@ from spacy_lbag.corpus.samples import sentence_blocks, shuffled
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import write_bytes
 
-from .about import ASSETS, DOWNLOADS, READY, ROOT, SAMPLE_NOTICE, About, catalogue, refuse_inputs_in
+from .about import ASSETS, DOWNLOADS, ROOT, About, catalogue, refuse_inputs_in
 from .download import download
 
 _PARTS = ("train", "dev", "test")
@@ -32,8 +32,6 @@ def main(
     if size not in ("small", "base") or train_size < 0:
         raise InputError("size must be small or base, and train_size must not be negative")
     about, paths = _locate(corpus, mirror)
-    if about.is_sample and size == "small" and not start:
-        start = str(next(READY.glob("xx_lbag_parser/xx_lbag_parser-*"), READY))
     about = replace(about, start=_starting_pipeline(start))
     paths |= {part: Path(path) for part, path in (("dev", dev), ("test", test)) if path}
     refuse_inputs_in(output, paths.values())
@@ -58,7 +56,7 @@ def main(
         + " sentences"
     )
     if about.is_sample:
-        print(SAMPLE_NOTICE)
+        print("Their annotation is model-labelled.")
     elif about.licence:
         print(f"By {about.creators}; licence {about.licence}")
 

@@ -1,20 +1,21 @@
 """Build a wheel of a trained pipeline, without the network."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import typer
-from spacy.cli.package import package
 
 from spacy_lbag.cli.process import run
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import write_bytes
 from spacy_lbag.workflows.adaptation import joined_licences
 
-from .about import SAMPLE_NOTICE, About
+from .about import About
+from .distribution import write_distribution
 
 
 def main(
@@ -22,6 +23,8 @@ def main(
 ) -> None:
     about = About.load(corpus)
     meta = json.loads((model / "meta.json").read_bytes())
+    if not re.fullmatch(r"\w+", name, re.ASCII):
+        raise InputError(f"a package's name may hold letters, digits and _, unlike {name!r}")
     meta["description"] = f"A spacy-lbag pipeline trained on {about.name}."
     # A pipeline that training started from has left its licence and its sources here.
     meta["license"] = joined_licences(about.licence, meta.get("license"))
@@ -33,11 +36,9 @@ def main(
         own = {"name": about.name, "author": about.creators, "license": about.licence}
         meta["sources"] = [own, *meta.get("sources", ())]
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        (folder / "meta.json").write_text(json.dumps(meta), "utf-8")
-        package(model, folder, folder / "meta.json", name=name, version=version, create_sdist=False)
-        (source,) = (path for path in folder.iterdir() if path.is_dir())
-        # spaCy would build in an isolated environment, which needs a package index.
+        source = Path(temporary)
+        write_distribution(model, meta | {"name": name, "version": version}, source)
+        # An isolated environment would need a package index.
         command = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
         built = subprocess.run(command, cwd=source, capture_output=True, text=True)
         if built.returncode:
@@ -48,8 +49,8 @@ def main(
         (wheel,) = source.glob("dist/*.whl")
         write_bytes(output / wheel.name, wheel.read_bytes())
     print(f"Built {output / wheel.name}; `spacy project run install` installs it")
-    if about.is_sample:
-        print(f"\n{SAMPLE_NOTICE}")
+    if warning := meta.get("warning"):
+        print(warning, file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def main(corpus: Path, source: str = "", words: int = 15_000_000) -> None:
             file.write(" ".join(sentence) + "\n")
             count += len(sentence)
     write_bytes(stamp, inputs)
-    print(f"Wrote {count:,} words to {output}")
+    print(f"Wrote {count:,} words of raw text to {output}, cut as the corpus cuts its own")
 
 
 def _locate(source: str, about: About, words: int) -> Path:

@@ -1,12 +1,37 @@
 """Writing files and folders so that an old version stays until the new one is whole."""
 
 import os
+import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+import psutil
+from xopen import xopen
 
 from .errors import InputError
+
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+
+
+def suffix_of(path: Path) -> str:
+    """Return the suffix that tells the content, in lower case: ``.txt`` for ``a.TXT.gz``."""
+    return Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name).suffix.lower()
+
+
+def refuse_inputs(output: Path, inputs: Iterable[Path]) -> None:
+    """Raise if writing the output would destroy one of the inputs, under whatever name."""
+    for path in inputs:
+        if output.is_file() and path.exists() and output.samefile(path):
+            raise InputError(f"this output would replace the input {path}; choose another", output)
+
+
+def opens_with(path: Path, start: bytes) -> bool:
+    """Tell a file that we wrote, and may replace, from a user's own of the same name."""
+    with path.open("rb") as file:
+        return start.startswith(file.read(len(start)))
 
 
 @contextmanager
@@ -20,9 +45,15 @@ def replacing(target: Path, *, is_folder: bool = False) -> Iterator[Path]:
         return
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
+    clear_leftovers(target)
     staged = target.with_name(f".{target.name}.{os.getpid()}.new")
     try:
+        if target.is_file() and not is_folder:
+            # What replaces a private file is private from its first byte.
+            staged.touch(target.stat().st_mode | 0o200)
         yield staged
+        if target.exists():
+            shutil.copymode(target, staged)
         if staged.is_dir() and target.is_dir():
             # No system call swaps two folders everywhere, so the old one steps aside.
             old = target.rename(staged.with_suffix(".old"))
@@ -35,10 +66,30 @@ def replacing(target: Path, *, is_folder: bool = False) -> Iterator[Path]:
         else:
             staged.replace(target)
     finally:
-        if staged.is_dir():
-            shutil.rmtree(staged)
-        else:
-            staged.unlink(missing_ok=True)
+        _remove(staged)
+
+
+def clear_leftovers(target: Path) -> None:
+    """Finish for any process that was killed while it replaced the target."""
+    pattern = re.compile(rf"\.{re.escape(target.name)}\.(\d{{1,9}})\.(new|old)")
+    with suppress(OSError):  # Another user's may be out of reach.
+        for path in list(target.parent.glob(".*")):
+            if (match := pattern.fullmatch(path.name)) and not _is_another(int(match[1])):
+                if match[2] == "old" and not target.exists():
+                    path.rename(target)
+                _remove(path)
+
+
+def _is_another(process: int) -> bool:
+    """In a container every run has the same number, so our own marks an earlier run's file."""
+    return process != os.getpid() and psutil.pid_exists(process)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def write_bytes(target: Path, content: bytes) -> None:
@@ -47,3 +98,14 @@ def write_bytes(target: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+def write_text(target: Path, pieces: Iterable[str]) -> None:
+    """Write UTF-8 atomically, compressed if the name says so."""
+    suffix = target.suffix.lower()
+    compression: Any = suffix[1:] if suffix in COMPRESSIONS else None
+    with (
+        replacing(target) as staged,
+        xopen(staged, "wt", threads=0, newline="\n", format=compression) as stream,
+    ):
+        stream.writelines(pieces)

@@ -18,8 +18,8 @@ def scan_annotated(
     path: Path, reading: Reading, *, check_trees: bool = True, noted_entities: bool = False
 ) -> Scan:
     """Yield such a file's sentences, or their faults."""
-    if path.suffix != ".spacy":
-        return DataFile.inspect(path, reading).scan(
+    if not reading.is_doc_bin(path):
+        return DataFile.inspect(path, reading, is_annotated=True).scan(
             check_trees=check_trees, noted_entities=noted_entities
         )
     if reading.labels:

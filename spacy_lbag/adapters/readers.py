@@ -1,5 +1,6 @@
 """Corpus readers for spaCy's configs."""
 
+import sys
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
+from ..corpus.profile import profile
 from ..corpus.raw import list_files, read_raw
 from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
@@ -41,6 +43,9 @@ def build_corpus(
             raise InputError("no data is given: set --paths.train and --paths.dev")
         if not sentences:
             sentences.extend(read_annotated(Path(path)))
+            # That command has no hook, and checks labels and trees for spaCy's own factories alone.
+            if sys.argv[1:3] == ["debug", "data"]:
+                print(f"{path}\n{profile(sentences)}\n")
         return examples_of(nlp.vocab, sentences, gold_tags)
 
     return read

@@ -7,6 +7,7 @@ from typing import Any
 import spacy
 import srsly
 from spacy.language import Language
+from spacy.scorer import Scorer
 from spacy.tokenizer import Tokenizer as RuleTokenizer
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -95,6 +96,9 @@ class Tokenizer:
         if self.learns_cuts and shows_spacing(sentences):
             self.splitter.learn(sentences)
         self.expander.learn(sentences)
+
+    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+        return Scorer.score_tokenization(examples)
 
     def to_bytes(self, **_: Any) -> bytes:
         return srsly.msgpack_dumps(

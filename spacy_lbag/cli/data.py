@@ -10,11 +10,13 @@ from tqdm import tqdm
 from typer import Argument, Option
 
 from ..errors import InputError
-from ..files import replacing
+from ..files import write_text
 from .process import STARTED
 from .reading import (
+    AnnotatedFormatOption,
     DropOption,
     EncodingOption,
+    FormatOption,
     RenameOption,
     SkipOption,
     TagColumnOption,
@@ -54,17 +56,19 @@ def annotate(
     encoding: EncodingOption = None,
     token_column: TokenColumnOption = None,
     tag_column: TagColumnOption = None,
+    format: FormatOption = None,
 ) -> None:
     """Annotate a file. Given words and sentences are kept."""
-    from ..workflows.annotate import AnnotationOptions, load_pipeline
+    from ..workflows.annotate import AnnotationOptions, check_output, load_pipeline
     from ..workflows.annotate import annotate as run
 
     names = columns.lower().replace(",", " ").split()
-    reading = reading_of(encoding, token_column, tag_column)
+    reading = reading_of(encoding, token_column, tag_column, format=format)
     options = AnnotationOptions(confidence, nbest, least_sure, keep, decoder, names, reading)
-    nlp = load_pipeline(model, gpu_id)
     with rereadable(file) as path:
-        _write(run(nlp, path, options), output)
+        if output is not None:
+            check_output(path, output, options)
+        _write(run(load_pipeline(model, gpu_id), path, options), output)
     print(f"Annotated {file} in {format_duration(time.monotonic() - STARTED)}", file=sys.stderr)
 
 
@@ -80,11 +84,7 @@ def _write(pieces: Iterable[str], output: Path | None) -> None:
     if output is None:
         sys.stdout.writelines(lines)
     else:
-        with (
-            replacing(output) as staged,
-            staged.open("w", encoding="utf-8", newline="\n") as stream,
-        ):
-            stream.writelines(lines)
+        write_text(output, lines)
 
 
 def check(
@@ -94,11 +94,15 @@ def check(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    format: AnnotatedFormatOption = None,
 ) -> None:
     """List every fault of the files, then their sizes, rare labels and shared sentences."""
     from ..workflows.check import check as run
 
-    reports = run(files, reading_of(encoding, token_column, tag_column, rename_label, drop_label))
+    reports = run(
+        files,
+        reading_of(encoding, token_column, tag_column, rename_label, drop_label, format=format),
+    )
     faults = [fault for report in reports for fault in report.faults]
     sections = ["\n".join(map(str, faults)), *map(format_file, reports)]
     print("\n\n".join(filter(None, sections)))
@@ -115,10 +119,13 @@ def convert(
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
     skip_invalid: SkipOption = False,
+    format: AnnotatedFormatOption = None,
 ) -> None:
     """Convert a file for `spacy train`, keeping its multiword tokens."""
     from ..workflows.convert import convert as run
 
-    reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label, skip_invalid)
+    reading = reading_of(
+        encoding, token_column, tag_column, rename_label, drop_label, skip_invalid, format=format
+    )
     sentences, words = run(file, output, reading)
     print(f"Wrote {sentences:,} sentences with {words:,} words to {output}")

@@ -13,6 +13,7 @@ from typer import Argument, Option
 from ..errors import InputError
 from ..evaluation.protocol import Protocol
 from .reading import (
+    AnnotatedFormatOption,
     DropOption,
     EncodingOption,
     RenameOption,
@@ -54,11 +55,14 @@ def evaluate(
     ] = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    format: AnnotatedFormatOption = None,
 ) -> None:
     """Score one file against another, in percent."""
     from ..workflows.evaluate import Judge
 
-    reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label)
+    reading = reading_of(
+        encoding, token_column, tag_column, rename_label, drop_label, format=format
+    )
     with rereadable(gold) as gold_path, rereadable(system) as path:
         judge = Judge(gold_path, reading, Protocol(subtypes, punctuation), entities)
         verdicts = judge(path, replace(reading, tag_column=system_tag_column or tag_column))
@@ -97,6 +101,7 @@ def compare(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    format: AnnotatedFormatOption = None,
 ) -> None:
     """Test whether systems differ from the first, with confidence intervals."""
     from ..workflows.compare import compare as run
@@ -108,7 +113,9 @@ def compare(
         all_pairs=all_pairs,
         permutations=permutations,
         seed=seed,
-        reading=reading_of(encoding, token_column, tag_column, rename_label, drop_label),
+        reading=reading_of(
+            encoding, token_column, tag_column, rename_label, drop_label, format=format
+        ),
         protocol=Protocol(subtypes, punctuation),
     )
     print(
@@ -130,14 +137,19 @@ def analyze(
     punctuation: PunctuationOption = "all",
     as_json: JsonOption = False,
     encoding: EncodingOption = None,
+    format: AnnotatedFormatOption = None,
 ) -> None:
     """Show where parsers go wrong, in a report with plots and example trees."""
     from ..workflows.analyze import analyze as run
-    from ..workflows.analyze import write_report
+    from ..workflows.analyze import figures_file, write_report
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError("the report's name must end in .html", output)
-    reading, protocol = reading_of(encoding, None, None), Protocol(subtypes, punctuation)
+    figures_file(output)
+    reading, protocol = (
+        reading_of(encoding, None, None, format=format),
+        Protocol(subtypes, punctuation),
+    )
     result = run(gold, _systems(systems), train or (), reading, protocol)
     figures = write_report(result, f"Parsing errors on {gold.name}", output)
     print(json.dumps(result.as_json(), ensure_ascii=False) if as_json else format_analysis(result))

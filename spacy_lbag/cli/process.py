@@ -53,6 +53,8 @@ def run(command: Callable[[], object]) -> None:
         # The reader, `head` for one, has had enough. Keep Python's last flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    except MemoryError:
+        sys.exit("The machine's memory is not enough for this input and these settings")
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
 

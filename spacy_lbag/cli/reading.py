@@ -15,6 +15,33 @@ from ..errors import InputError
 
 _PANEL = "Reading files"
 
+FormatOption = Annotated[
+    str | None,
+    Option(
+        "--format",
+        metavar="NAME",
+        help="The input's format, whatever its name: conllu, ner or spacy; text with a line for "
+        "each of its paragraphs, sentences or sentences of tokens; wrapped text; jsonl or json.",
+        rich_help_panel=_PANEL,
+    ),
+]
+AnnotatedFormatOption = Annotated[
+    str | None,
+    Option(
+        "--format",
+        metavar="NAME",
+        help="The annotated files' format, whatever their names: conllu, ner or spacy.",
+        rich_help_panel=_PANEL,
+    ),
+]
+RawFormatOption = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The raw text's format: paragraphs, sentences, tokens, wrapped, jsonl or json.",
+        rich_help_panel=_PANEL,
+    ),
+]
 EncodingOption = Annotated[
     str | None,
     Option(
@@ -50,6 +77,9 @@ def reading_of(
     rename_label: list[str] | None = None,
     drop_label: list[str] | None = None,
     skip_invalid: bool = False,
+    *,
+    format: str | None = None,
+    raw_format: str | None = None,
 ) -> Reading:
     labels: dict[str, str | None] = dict.fromkeys(drop_label or ())
     for pair in rename_label or ():
@@ -57,7 +87,7 @@ def reading_of(
         if not old or new.split() != [new]:
             raise InputError(f"--rename-label takes OLD=NEW, not {pair!r}")
         labels[old] = new
-    return Reading(encoding, token_column, tag_column, labels, skip_invalid)
+    return Reading(encoding, token_column, tag_column, labels, skip_invalid, format, raw_format)
 
 
 @contextmanager
@@ -68,7 +98,9 @@ def rereadable(path: Path) -> Iterator[Path]:
         return
     with ExitStack() as stack:
         source = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
-        copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "input"
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / (
+            path.name if path.suffix else "input"
+        )
         with copy.open("wb") as target:
             shutil.copyfileobj(source, target)
         try:

@@ -14,8 +14,16 @@ if TYPE_CHECKING:
 _KINDS = {"upos": "UPOS", "relations": "Relation, with its head", "entities": "Type"}
 
 
-def format_scores(scores: Mapping[str, float | None], protocol: str | None = None) -> str:
-    rows = [f"  {METRICS[name]:<10}{format_score(score):>6}" for name, score in scores.items()]
+def format_scores(
+    scores: Mapping[str, float | None],
+    protocol: str | None = None,
+    margins: Mapping[str, float] | None = None,
+) -> str:
+    spreads = {name: f" ± {margin:.1f}" for name, margin in (margins or {}).items()}
+    rows = [
+        f"  {METRICS[name]:<10}{format_score(score):>6}{spreads.get(name, '')}"
+        for name, score in scores.items()
+    ]
     usual = (ENTITY_PROTOCOL if name.startswith("ents") else CONLL_2018 for name in scores)
     return "\n".join([*rows, *(f"({protocol or each})" for each in dict.fromkeys(usual))])
 

@@ -12,8 +12,10 @@ from ..errors import InputError
 from ..memory import keep_freed_memory
 from .process import STARTED, is_leader, reporting_stops
 from .reading import (
+    AnnotatedFormatOption,
     DropOption,
     EncodingOption,
+    RawFormatOption,
     RenameOption,
     SkipOption,
     TagColumnOption,
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from ..workflows.job import JobOptions
     from ..workflows.stages import TrainingResult
 
+_SENTENCES_FOR_A_FAIR_SCORE = 100
 _RAW_HELP = "Raw text: tokenised or running, plain or JSONL, a file or a folder. May repeat."
 
 TrainOption = Annotated[
@@ -97,9 +100,20 @@ def train(
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
     skip_invalid: SkipOption = False,
+    format: AnnotatedFormatOption = None,
+    raw_format: RawFormatOption = None,
 ) -> None:
     """Train a pipeline on a treebank, a NER file or both, pre-training first on any raw text."""
-    reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label, skip_invalid)
+    reading = reading_of(
+        encoding,
+        token_column,
+        tag_column,
+        rename_label,
+        drop_label,
+        skip_invalid,
+        format=format,
+        raw_format=raw_format,
+    )
     options = _job_options(**locals())
     from ..workflows.train import train as run
 
@@ -135,9 +149,20 @@ def distill(
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
     skip_invalid: SkipOption = False,
+    format: AnnotatedFormatOption = None,
+    raw_format: RawFormatOption = None,
 ) -> None:
     """Train a small, fast pipeline on annotated data and on raw text that a teacher annotates."""
-    reading = reading_of(encoding, token_column, tag_column, rename_label, drop_label, skip_invalid)
+    reading = reading_of(
+        encoding,
+        token_column,
+        tag_column,
+        rename_label,
+        drop_label,
+        skip_invalid,
+        format=format,
+        raw_format=raw_format,
+    )
     options = _job_options(**locals())
     from ..workflows.distill import distill as run
 
@@ -155,7 +180,10 @@ def _report(result: "TrainingResult", output: Path) -> None:
         print(f"Dev F1 on running text: words {words:.2f}, sentences {sentences:.2f}")
     tags = f" with {result.tag_input} POS as input" if result.tag_input else ""
     print(f"Dev scores after {result.kept_stage}, on gold words{tags}:")
-    print(format_scores(result.scores))
+    print(format_scores(result.scores, margins=result.margins))
+    print(f"± is a 95% interval over the {result.dev_sentences:,} dev sentences.", end=" ")
+    is_small = result.dev_sentences < _SENTENCES_FOR_A_FAIR_SCORE
+    print("So few give only a rough idea. " * is_small + "Text unlike them will score lower.")
     print(f"Finished in {format_duration(time.monotonic() - STARTED)}.")
     print(f"Load the pipeline with spacy.load({str(output)!r})")
 
@@ -181,9 +209,11 @@ def pretrain(
     config: ConfigOption = None,
     settings: SetOption = None,
     encoding: EncodingOption = None,
+    format: AnnotatedFormatOption = None,
+    raw_format: RawFormatOption = None,
 ) -> None:
     """Pre-train an encoder on raw text."""
-    reading = Reading(encoding)
+    reading = Reading(encoding, format=format, raw_format=raw_format)
     options = _job_options(**locals())
     from ..workflows.pretrain import pretrain as run
 

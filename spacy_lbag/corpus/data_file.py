@@ -1,6 +1,7 @@
-"""Telling the kinds of input file apart, by their content."""
+"""An input file of a known format: the option's, else its suffix's, else the only possible one."""
 
 import logging
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +10,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..errors import InputError
+from . import formats
 from .entity_columns import Columns, find_columns
 from .entity_file import rewrite_tags, scan_entity_file
 from .faults import Scan, in_sentence, sound_sentences
-from .lines import Line, NotUnicodeError, is_named, read_lines
+from .fields import Fields
+from .lines import Line, NotUnicodeError, read_lines
 from .reading import DEFAULT_READING, Reading
 from .sentence import LONGEST_SENTENCE, Sentence
 from .spreadsheet import as_plain_lines, has_quoting
@@ -21,10 +24,16 @@ from .treebank import rewrite_sentence, scan_treebank
 logger = logging.getLogger(__name__)
 
 _SAMPLED_LINES = 2000
+_LONGEST_ROW = 20_000
+_IDENTIFIER = re.compile(r"\d+([-.]\d+)?")
 _NOT_ANNOTATED = (
     "expected CoNLL-U (10 tab-separated columns) or a NER file "
     "(one token a line, with a tag such as O or B-PER)"
 )
+
+
+class EmptyFileError(InputError):
+    """Among the files of a folder, this is no reason to stop."""
 
 
 class Passage(NamedTuple):
@@ -43,56 +52,98 @@ class DataFile:
     reading: Reading = DEFAULT_READING
     encoding: str = "utf-8"
     spreadsheet_separator: str | None = None
+    fields: Fields | None = None
+    text_format: str = formats.TEXT
 
     @classmethod
-    def inspect(cls, path: Path, reading: Reading = DEFAULT_READING) -> "DataFile":
-        """Look at a file's first lines. A missing or empty file is an error."""
+    def inspect(
+        cls, path: Path, reading: Reading = DEFAULT_READING, *, is_annotated: bool = False
+    ) -> "DataFile":
+        """Settle the format. ``is_annotated`` rules out text. An empty file is an error."""
+        if is_annotated and reading.format in formats.TEXT_FORMATS:
+            reading = replace(reading, format=None)  # It is meant for the job's raw text.
+        named = reading.format or formats.format_by_name(path)
+        if named in (formats.OTHER, "spacy") and path.is_file():
+            raise formats.refuse_other(path)
         file = cls(path, reading=reading, encoding=_encoding_of(path, reading))
-        sample = file._sample()
-        if not sample:
-            raise InputError("the file is empty", path, 1)
-        if 2 * sum("\t" in line for line in sample) > len(sample) and has_quoting(file.lines()):
-            separators = ["\t", None]
-        else:
-            separators = [None, ",", ";"]
-        for separator in separators:
-            if found := replace(file, spreadsheet_separator=separator)._as_annotated():
+        if not (sample := [line for _, line in file._sample() if line.strip()]):
+            raise EmptyFileError("the file is empty", path, 1)
+        if reading.format in formats.TEXT_FORMATS or named == "jsonl":
+            return replace(file, text_format=str(named))
+        is_annotated |= named in ("conllu", "ner", formats.COLUMNS)
+        if named != "json" and (found := file._as_annotated(sample, is_annotated, named)):
+            return found
+        if named == "conllu":
+            return replace(file, kind="treebank")
+        text_format = formats.text_format(sample, formats.TEXT if is_annotated else named, path)
+        if is_annotated:
+            hint = "; for text, name its --format" * (named == formats.COLUMNS)
+            raise InputError(_NOT_ANNOTATED + hint, path, 1)
+        return replace(file, text_format=text_format)
+
+    def _sample(self) -> list[Line]:
+        lines = ((number, line) for number, line in self._own_lines() if line.strip())
+        return list(islice(lines, _SAMPLED_LINES))
+
+    def _as_annotated(
+        self, sample: list[str], is_annotated: bool, named: str | None
+    ) -> "DataFile | None":
+        """Try each separator. Under any but the right one, rows have no tags in a column."""
+        has_tabs = 2 * sum("\t" in line for line in sample) > len(sample)
+        separators = ["\t" if has_quoting(self.lines()) else None] if has_tabs else [None, ",", ";"]
+        for separator in separators if max(map(len, sample)) < _LONGEST_ROW or has_tabs else ():
+            file = replace(self, spreadsheet_separator=separator)
+            try:
+                lines = file._sample()
+            except InputError:
+                continue  # Its quotation marks are no spreadsheet's.
+            if found := file._as_rows(lines, is_annotated, named):
                 if separator:
-                    logger.warning("%s: read as a spreadsheet's export, without its quoting", path)
+                    logger.warning(
+                        "%s: read as a spreadsheet's export, less its quoting", self.path
+                    )
                 return found
-        if is_named(path, ".conll", ".iob", ".iob2", ".bio"):
-            raise InputError(_NOT_ANNOTATED, path, 1)
-        return replace(file, kind="treebank") if is_named(path, ".conllu") else file
+        return None
 
-    def _sample(self) -> list[str]:
-        return list(islice((line for _, line in self.lines() if line.strip()), _SAMPLED_LINES))
-
-    def _as_annotated(self) -> "DataFile | None":
-        try:
-            rows = [line for line in self._sample() if not line.startswith(("#", "-DOCSTART-"))]
-        except InputError:
-            return None  # Its quotation marks are no spreadsheet's.
-        if self.spreadsheet_separator in (",", ";") and not all("\t" in row for row in rows[:20]):
+    def _as_rows(
+        self, lines: list[Line], is_annotated: bool, named: str | None
+    ) -> "DataFile | None":
+        rows = [line for _, line in lines if not line.startswith(("#", "-DOCSTART-"))]
+        if self.spreadsheet_separator and 2 * sum("\t" in row for row in rows) <= len(rows):
             return None
-        if 2 * sum(map(self._resembles_conllu, rows)) > len(rows):
-            return replace(self, kind="treebank")
-        columns = find_columns(rows, self.path, self.reading)
-        return columns and replace(self, kind="entities", columns=columns)
+        if self.reading.format != "ner":
+            if lines and (fields := Fields.named_in(*lines[0])):
+                return replace(self, kind="treebank", fields=fields)
+            if _are_treebank_rows(rows, 10):
+                return replace(self, kind="treebank")
+        if self.reading.format != "conllu":
+            columns = find_columns(lines, self.path, self.reading, is_annotated)
+            if columns and (is_annotated or columns.is_certain):
+                return replace(self, kind="entities", columns=columns)
+            if columns and named is None:
+                cause = "this may be a NER file or text; say --format ner or --format paragraphs"
+                raise InputError(cause, self.path, 1)
+        # A broken treebank gets the treebank reader's exact message.
+        is_broken = named != "ner" and _are_treebank_rows(rows, 7)
+        return replace(self, kind="treebank") if is_broken else None
 
-    def _resembles_conllu(self, line: str) -> bool:
-        """Be generous, so that a broken treebank gets the treebank reader's exact message."""
-        if not line[0].isdigit():
-            return False
-        cells = line.split()
-        has_columns = len(cells) == 10 and (cells[6].isdigit() or cells[6] == "_")
-        return has_columns or line.count("\t") >= (9 if self.spreadsheet_separator else 6)
-
-    def lines(self) -> Iterator[Line]:
-        """Yield the lines, as they would be had no spreadsheet saved them."""
+    def _own_lines(self) -> Iterator[Line]:
         lines = read_lines(self.path, self.encoding)
         if self.spreadsheet_separator:
             return as_plain_lines(lines, self.spreadsheet_separator, self.path)
         return lines
+
+    def lines(self) -> Iterator[Line]:
+        """Yield the lines as a plain file has them: unquoted, and with a blank for any header."""
+        lines, fields = self._own_lines(), self.fields
+        if header := self._header_line:
+            lines = ((number, line * (number != header)) for number, line in lines)
+        return ((number, fields.standard(line)) for number, line in lines) if fields else lines
+
+    @property
+    def _header_line(self) -> int:
+        layout = self.fields or self.columns
+        return layout.line if layout else 0
 
     def scan(self, *, check_trees: bool = True, noted_entities: bool = False) -> Scan:
         """Yield the sentences of an annotated file, or their faults. Having none is an error.
@@ -104,6 +155,8 @@ class DataFile:
         if self.columns:
             items = scan_entity_file(self.lines(), self.path, self.columns, self.reading.labels)
         else:
+            if self.fields:
+                self.fields.check(self._own_lines(), self.path)
             items = scan_treebank(
                 self.lines(), self.path, check_trees=check_trees, noted_entities=noted_entities
             )
@@ -127,9 +180,20 @@ class DataFile:
         scan = self.scan(check_trees=check_trees, noted_entities=noted_entities)
         return sound_sentences(scan, self.path, self.reading.skip_invalid)
 
+    @property
+    def header(self) -> str:
+        """What must open any file of some of these sentences."""
+        if self.columns and self.columns.line:
+            return dict(islice(self._own_lines(), self.columns.line))[self.columns.line] + "\n"
+        return self.fields.declaration if self.fields else ""
+
     def passages(self, results: Iterable[Sequence[Sentence]]) -> Iterator[Passage]:
-        """Pair each sentence's versions with its lines. The last passage is the file's tail."""
-        lines, next_number = self.lines(), 1
+        """Pair each sentence's versions with its lines. The last passage is the file's tail.
+
+        They start after the header.
+        """
+        next_number = 1 + self._header_line
+        lines = islice(self._own_lines(), next_number - 1, None)
         for versions in results:
             own = versions[0].lines
             gap = self._join(islice(lines, own.start - next_number))
@@ -137,15 +201,26 @@ class DataFile:
             next_number = own.stop
         yield Passage(self._join(lines) or "\n" * (self.kind == "treebank"), [], [])
 
-    def rewrite(self, passage: Passage) -> str:
-        """Return the passage's lines once for each version, with blank lines between."""
+    def has_graph(self, passage: Passage) -> bool:
+        """Say whether a treebank's sentence has anything in DEPS."""
+        rows = (self.fields.standard(line) if self.fields else line for _, line in passage.lines)
+        return any(row.split("\t")[8:9] not in ([], ["_"]) for row in rows)
+
+    def rewrite(self, passage: Passage, *, keeps_graph: bool = True) -> str:
+        """Return the passage's lines once for each version, with blank lines between.
+
+        Without ``keeps_graph``, a treebank's DEPS column is blanked.
+        """
         if self.columns:
             texts = (rewrite_tags(passage.lines, each, self.columns) for each in passage.versions)
             return "\n".join(texts)
-        return "\n".join(
-            rewrite_sentence(passage.lines, version, repeat_suffix(rank))
+        fields, lines = self.fields, passage.lines
+        standard = [(number, fields.standard(line)) for number, line in lines] if fields else lines
+        texts = (
+            rewrite_sentence(standard, version, repeat_suffix(rank), keeps_graph=keeps_graph)
             for rank, version in enumerate(passage.versions)
         )
+        return "\n".join(fields.restored(text, lines) if fields else text for text in texts)
 
     def _join(self, lines: Iterable[Line]) -> str:
         return "".join(f"{line}\n" if line.strip() or self.columns else "\n" for _, line in lines)
@@ -154,6 +229,19 @@ class DataFile:
 def repeat_suffix(rank: int) -> str:
     """Return what keeps a sentence's id unique in its version with this rank, from 0."""
     return f"-tree{rank + 1}" if rank else ""
+
+
+def _are_treebank_rows(rows: list[str], least_columns: int) -> bool:
+    """Prose may start with a number, but has no column of heads and no cell that is ``_``."""
+    tables = [row.split("\t") if "\t" in row else row.split() for row in rows]
+    fitting = [
+        cells
+        for cells in tables
+        if least_columns <= len(cells) and _IDENTIFIER.fullmatch(cells[0].strip())
+    ]
+    return 2 * len(fitting) > len(rows) and any(
+        "_" in cells and (cells[6].isdigit() or cells[6] == "_") for cells in fitting
+    )
 
 
 def _encoding_of(path: Path, reading: Reading) -> str:

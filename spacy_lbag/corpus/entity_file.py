@@ -30,7 +30,11 @@ def scan_entity_file(
     changed: Counter[str] = Counter()
     unmarked = ((number, "" if _MARKER.fullmatch(line) else line) for number, line in lines)
     ordinal = 0
-    for block in blocks_of(unmarked):
+    words: list[Word] = []
+    blocks = blocks_of(unmarked)
+    if columns.ids or columns.counter is not None:
+        blocks = (part for block in blocks for part in _by_numbering(block, columns))
+    for block in blocks:
         rows = list(_rows(block, path, columns, counts))
         if not rows:
             continue
@@ -42,6 +46,9 @@ def scan_entity_file(
         if not faults:
             changed.update(_relabel(words, labels))
             yield Sentence(words, name=name, lines=range(block[0][0], block[-1][0] + 1))
+    if ordinal == 1 and sum(word.form in ".!?。।" for word in words[:-1]) > 1:
+        message = "%s: all %d words are read as one sentence, since no blank line parts them"
+        logger.warning(message, path, len(words))
     if counts["unopened"]:
         logger.warning(
             "%s: %d of %d entities start without B-; each was read as a new entity",
@@ -54,6 +61,22 @@ def scan_entity_file(
     for old, new in labels.items():
         change = f"renamed to {new}" if new else "dropped"
         logger.warning("%s: %d entities of type %s were %s", path, changed[old], old, change)
+
+
+def _by_numbering(block: list[Line], columns: Columns) -> Iterator[list[Line]]:
+    """Cut where a sentence's id changes, or its words are numbered anew. A blank id goes on."""
+    ids: dict[int, str] = {}
+    first, count = 0, -1
+    for index, (_, line) in enumerate(block):
+        cells = dict(enumerate(columns.split(line)))
+        own = {column: cells[column] for column in columns.ids if cells.get(column)}
+        number = cells.get(-1 if columns.counter is None else columns.counter, "")
+        is_new = any(ids.get(column, value) != value for column, value in own.items())
+        if is_new or (number.isdecimal() and int(number) <= count):
+            yield block[first:index]
+            first = index
+        ids, count = ids | own, int(number) if number.isdecimal() else count
+    yield block[first:]
 
 
 def _rows(
@@ -69,6 +92,9 @@ def _rows(
         if not tag:
             cause = f"expected a tag such as O or B-PER in column {columns.tag + 1}"
             yield InputError(f"{cause}, found {cell!r}" if cell else cause, path, number)
+        elif len(cells) > columns.width == columns.tag + 1:
+            cause = f"{cells[columns.width]!r} follows the tag; an entity type cannot hold a space"
+            yield InputError(cause, path, number)
         elif not cells.get(columns.token):
             yield InputError(f"expected a token in column {columns.token + 1}", path, number)
         else:

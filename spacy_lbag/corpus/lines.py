@@ -1,14 +1,14 @@
 """The one place where input files are opened and decoded."""
 
-import codecs
-import gzip
 import io
+import json
 import re
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+from xopen import xopen
 
 from ..errors import InputError
 
@@ -20,39 +20,50 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class NotUnicodeError(InputError):
-    """The file may be in a legacy encoding."""
+    """The file may be in another encoding."""
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
-    """Yield the lines of a file, gzipped or not, with any line ends. UTF-16 tells itself."""
-    number = 0
+    """Yield the lines of a file, compressed or not, with any line ends. UTF-16 tells itself."""
+    if path.exists() and not path.is_file():
+        raise InputError("this is not a regular file", path, 1)
+    number, end = 0, ""
     try:
-        if path.exists() and not path.is_file():
-            raise InputError("this is not a regular file", path, 1)
-        with ExitStack() as stack:
-            stream: io.BufferedReader | gzip.GzipFile = stack.enter_context(path.open("rb"))
-            if stream.peek(2)[:2] == b"\x1f\x8b":
-                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            is_wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            text = io.TextIOWrapper(stream, "utf-16" if is_wide else encoding, "surrogateescape")
-            next_line = partial(stack.enter_context(text).readline, LONGEST_LINE + 2)
-            for number, line in enumerate(iter(next_line, ""), 1):
-                if "\0" in line:
-                    raise InputError("this is a binary file, not UTF-8 text", path, number)
-                if len(line) > LONGEST_LINE + 1:
-                    cause = f"a line may have {LONGEST_LINE:,} characters, and this one has more"
-                    raise InputError(cause, path, number)
-                if not line.isascii():
-                    if _UNDECODED.search(line):
-                        cause = f"not valid {encoding.upper()}; save the file as UTF-8, or name"
-                        raise NotUnicodeError(f"{cause} its --encoding", path, number)
-                    # Files joined with `cat` have byte order marks in the middle too.
-                    line = line.removeprefix("\ufeff")
-                yield number, line.removesuffix("\n")
-    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
+        with path.open("rb") as file, _unpacked(file.fileno()) as raw:
+            stream = io.BufferedReader(raw)
+            codec = json.detect_encoding(stream.peek(4)[:4]) if encoding == "utf-8" else encoding
+            text = io.TextIOWrapper(stream, codec, "surrogateescape", newline="")
+            for line in iter(partial(text.readline, LONGEST_LINE + 2), ""):
+                # Python's csv module ends rows with CR CR LF on Windows, unless told otherwise.
+                is_rest_of_end, end = (end, line) == ("\r", "\r\n"), line[-1]
+                if not is_rest_of_end:
+                    number += 1
+                    yield number, _checked(line.rstrip("\r\n"), encoding, path, number)
+    except InputError:
+        raise
+    except Exception as error:  # Each decompressor has errors of its own.
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"cannot read the file: {reason}", path, number + 1) from None
         raise InputError(f"the file is damaged or cut off ({error})", path, number + 1) from None
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}", path, number + 1) from None
+
+
+def _unpacked(descriptor: int) -> Any:
+    """Without a name xopen goes by the content, which a browser may have unpacked."""
+    return xopen(open(descriptor, "rb", closefd=False), "rb", threads=0)
+
+
+def _checked(line: str, encoding: str, path: Path, number: int) -> str:
+    if "\0" in line:
+        cause = "this is a binary file, or else text whose --encoding must be named"
+        raise NotUnicodeError(cause, path, number)
+    if len(line) > LONGEST_LINE:
+        cause = f"a line may have {LONGEST_LINE:,} characters, and this one has more"
+        raise InputError(cause, path, number)
+    if not line.isascii() and _UNDECODED.search(line):
+        cause = f"not valid {encoding.upper()}; save the file as UTF-8, or name its --encoding"
+        raise NotUnicodeError(cause, path, number)
+    # Files joined with `cat` have byte order marks in the middle too.
+    return line.removeprefix("\ufeff")
 
 
 def blocks_of(lines: Iterable[Line]) -> Iterator[list[Line]]:
@@ -66,8 +77,3 @@ def blocks_of(lines: Iterable[Line]) -> Iterator[list[Line]]:
             block = []
     if block:
         yield block
-
-
-def is_named(path: Path, *suffixes: str) -> bool:
-    """Say whether the name ends in one of the suffixes, perhaps followed by ``.gz``."""
-    return path.name.lower().removesuffix(".gz").endswith(suffixes)

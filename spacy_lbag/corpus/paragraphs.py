@@ -1,4 +1,4 @@
-"""The paragraphs of a text file: its lines, its wrapped blocks, or its JSON objects' texts."""
+"""The texts of a file: its lines, its wrapped blocks, or the ``text`` of its JSON objects."""
 
 import json
 import logging
@@ -6,41 +6,53 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import InputError
 from .data_file import DataFile
-from .lines import Line, is_named
+from .formats import TEXT
+from .lines import LONGEST_LINE, Line
 
 logger = logging.getLogger(__name__)
 
 LONGEST_PARAGRAPH = 100_000
 """In characters. A whole corpus on one line must not become one Doc."""
 
-_JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:')
 _BEST_CUTS = [re.compile(rf".*{end}", re.DOTALL) for end in (r"(?:\w\w[.!?।]\s|。)", r"\s")]
+_INNER_STOP = re.compile(r"\w\w[.!?।]\s+\S")
+_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 _SAMPLED_LINES = 400
 _WRAPPING_WIDTHS = range(40, 161)
 _LEAST_WRAPPED_LINES = 3
 
 
+class Text(NamedTuple):
+    line: int
+    content: str
+    gap: str = ""  # the whitespace that follows it in the file
+    opens: str = ""  # `newdoc`, `newpar`, or nothing
+
+
 def read_paragraphs(file: DataFile) -> Iterator[str]:
-    """Yield a text file's paragraphs. One that is too long comes in pieces."""
-    sample = [line for _, line in islice(file.lines(), _SAMPLED_LINES)]
-    lines = ((number, line) for number, line in file.lines() if line.strip())
-    if is_named(file.path, ".jsonl") or _JSON_OBJECT.match(next(filter(str.strip, sample), "")):
-        texts: Iterable[str] = (_text_field(line, file.path, number) for number, line in lines)
-    elif _is_wrapped(sample):
-        logger.info("%s: the lines are wrapped, so only a blank line ends a paragraph", file.path)
+    return (text.content for text in read_texts(file))
+
+
+def read_texts(file: DataFile) -> Iterator[Text]:
+    """Yield a text file's units. A paragraph that is too long comes in pieces."""
+    layout = _plain_layout(file) if file.text_format == TEXT else file.text_format
+    if layout in ("json", "jsonl"):
+        texts = _json_texts(file)
+    elif layout == "wrapped":
         texts = _unwrapped(file.lines())
     else:
-        texts = (line for _, line in lines)
-    for text in texts:
+        texts = _lines(file.lines(), are_paragraphs=layout == "paragraphs")
+    for line, content, gap, opens in texts:
         start = 0
-        while start < len(text):
-            piece = text[start : (end := _piece_end(text, start))]
+        while start < len(content):
+            end = len(content) if layout in ("sentences", "tokens") else _piece_end(content, start)
+            if (piece := content[start:end]).strip():
+                yield Text(line, piece, gap * (end == len(content)), opens * (start == 0))
             start = end
-            if piece.strip():
-                yield piece
 
 
 def _piece_end(text: str, start: int) -> int:
@@ -52,36 +64,94 @@ def _piece_end(text: str, start: int) -> int:
     return next((match.end() for match in matches if match), limit)
 
 
-def _is_wrapped(lines: list[str]) -> bool:
-    """Wrapped lines are nearly full, and break off in the middle of a sentence."""
-    inner = [
-        (line.rstrip(), after.split()[0])
-        for line, after in pairwise(lines)
-        if line.strip() and after.strip()
-    ]
-    if len(inner) < _LEAST_WRAPPED_LINES:
-        return False
-    width = sorted(len(line) for line, _ in inner)[len(inner) * 9 // 10]
-    full = sum(len(line) + 1 + len(word) > 0.85 * width for line, word in inner)
-    broken = sum(line[-1].isalnum() or line[-1] == "," for line, _ in inner)
-    return width in _WRAPPING_WIDTHS and full > 0.8 * len(inner) and 2 * broken > len(inner)
+def _plain_layout(file: DataFile) -> str:
+    """Lines are joined only if they are full, and sentences both end in them and run across."""
+    lines = [line.rstrip()[:1000] for _, line in islice(file.lines(), _SAMPLED_LINES)]
+    breaks = [(line, after.split()[0]) for line, after in pairwise(lines) if line and after]
+    run_on = sum(
+        (line[-1].isalnum() or line[-1] == ",") and word[0].isalpha() and not word[0].isupper()
+        for line, word in breaks
+    )
+    if 4 * run_on <= len(breaks) or not any(line.endswith((*".!?।。",)) for line in lines):
+        return "paragraphs"
+    width = sorted(len(line) for line, _ in breaks)[len(breaks) * 9 // 10]
+    full = sum(len(line) + 1 + len(word) > 0.85 * width for line, word in breaks)
+    is_filled = len(breaks) >= _LEAST_WRAPPED_LINES and full > 0.8 * len(breaks)
+    if is_filled and width in _WRAPPING_WIDTHS and any(map(_INNER_STOP.search, lines)):
+        logger.info("%s: the lines are wrapped, so only a blank line ends a paragraph", file.path)
+        return "wrapped"
+    logger.warning(
+        "%s: each line is read as a paragraph, but some seem to end inside a sentence; "
+        "say --format wrapped to join them, or --format paragraphs",
+        file.path,
+    )
+    return "paragraphs"
 
 
-def _unwrapped(lines: Iterable[Line]) -> Iterator[str]:
-    text = ""
-    for _, line in lines:
-        text += line + "\n"
-        if not line.strip() or len(text) > LONGEST_PARAGRAPH:
-            end = _piece_end(text, 0) if line.strip() else len(text)
-            yield text[:end]
-            text = text[end:]
-    yield text
+def _lines(lines: Iterable[Line], are_paragraphs: bool) -> Iterator[Text]:
+    waiting, gap = None, ""
+    for number, line in lines:
+        if not line.strip():
+            gap += line + "\n"
+            continue
+        opens = "newpar" * (are_paragraphs or not waiting or gap != "\n")
+        if waiting:
+            yield waiting._replace(gap=gap)
+        waiting, gap = Text(number, line if waiting else gap + line, "", opens), "\n"
+    if waiting:
+        yield waiting._replace(gap=gap)
 
 
-def _text_field(line: str, path: Path, number: int) -> str:
+def _unwrapped(lines: Iterable[Line]) -> Iterator[Text]:
+    first, content, opens = 0, "", ""
+    for text in _lines(lines, are_paragraphs=False):
+        if not content:
+            first, opens = text.line, text.opens
+        content += text.content + text.gap
+        if text.gap != "\n" or len(content) > LONGEST_PARAGRAPH:
+            end = _piece_end(content, 0) if text.gap == "\n" else len(content)
+            yield Text(first, content[:end], "", opens)
+            first, content, opens = text.line, content[end:], ""
+    yield Text(first, content, "", opens)
+
+
+def _json_texts(file: DataFile) -> Iterator[Text]:
+    repaired = 0
+    for number, item in _json_items(file):
+        content = item.get("text") if isinstance(item, dict) else item
+        if not isinstance(content, str):
+            raise InputError('expected a JSON object with a "text" string', file.path, number)
+        # A tweet that was cut short may end in half an emoji.
+        content, count = _UNWRITABLE.subn("\ufffd", content)
+        repaired += count
+        yield Text(number, content, "", "newdoc")
+    if repaired:
+        message = "%s: %d characters, NULs or halves of surrogate pairs, were replaced by U+FFFD"
+        logger.warning(message, file.path, repaired)
+
+
+def _json_items(file: DataFile) -> Iterator[tuple[int, object]]:
+    """Yield each line's value, or each item of an array with the line that the array starts on."""
+    if file.text_format == "jsonl":
+        for number, line in file.lines():
+            if line.strip():
+                yield number, _parsed(line, file.path, number)
+        return
+    lines, size = [], 0
+    for number, line in file.lines():
+        lines.append(line)
+        if (size := size + len(line)) > LONGEST_LINE:
+            cause = f"a JSON file may have {LONGEST_LINE:,} characters; save it as JSONL"
+            raise InputError(cause, file.path, number)
+    value = _parsed("\n".join(lines), file.path, 1)
+    yield from ((1, item) for item in (value if isinstance(value, list) else [value]))
+
+
+def _parsed(content: str, path: Path, first_line: int) -> object:
     try:
-        text = json.loads(line)["text"]
-        text.encode()
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError('expected a JSON object with a "text" string', path, number) from None
-    return text
+        return json.loads(content)
+    except json.JSONDecodeError as error:
+        cause = f"expected JSON: {error.msg.lower()}, at column {error.colno}"
+        raise InputError(cause, path, first_line + error.lineno - 1) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"expected JSON: {error}", path, first_line) from None

@@ -1,6 +1,5 @@
 """What an annotator wants to know of a file, beyond its faults."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ import numpy as np
 
 from .entity_tags import entities_of
 from .sentence import Sentence, Word
+from .spelling import composed
 
 RARE_COUNT = 2
 """A label that occurs at most this often is little to learn from, and often a slip."""
@@ -38,6 +38,32 @@ class Profile:
     crossing_arcs: int
     crossing_sentences: int
     repeated_sentences: int
+
+    def __str__(self) -> str:
+        rows = {
+            "Sentences": f"{self.sentences:,}, of which {self.repeated_sentences:,} repeats",
+            "Words": f"{self.words:,}, with {self.multiword_tokens:,} multiword tokens",
+            "Longest sentence": f"{len(self.longest):,} words{_at(self.longest.words[0].line)}",
+        }
+        if self.heads:
+            rows["Words without a head"] = f"{self.words - self.heads:,}"
+            rows["Crossing arcs"] = (
+                f"{self.crossing_arcs:,}, in {self.crossing_sentences:,} sentences "
+                f"({self.crossing_sentences / self.sentences:.1%})"
+            )
+        for kind, labels in self.labels.items():
+            rows[kind.capitalize()] = (
+                f"{len(labels.counts)}; {labels.missing:,} words not annotated"
+            )
+            rows[f"Rare {kind}"] = ", ".join(
+                f"{label} ({labels.counts[label]}×{_at(labels.first_lines[label])})"
+                for label in labels.rare
+            )
+        return "\n".join(f"  {name:<22}{value}" for name, value in rows.items() if value)
+
+
+def _at(line: int | None) -> str:
+    return "" if line is None else f" at line {line}"
 
 
 def profile(sentences: Sequence[Sentence]) -> Profile:
@@ -86,7 +112,7 @@ def shared_sentences(sentences: Sequence[Sentence], others: Sequence[Sentence]) 
 
 
 def _key(sentence: Sentence) -> str:
-    return unicodedata.normalize("NFC", "".join(sentence.text.split()))
+    return composed("".join(sentence.text.split()))
 
 
 def _labels(occurrences: list[tuple[str | None, Word]]) -> Labels:

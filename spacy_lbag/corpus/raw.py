@@ -3,12 +3,14 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Protocol
 
 from ..errors import InputError
-from .data_file import DataFile
+from .data_file import DataFile, EmptyFileError
+from .formats import TEXT_FORMATS
 from .paragraphs import read_paragraphs
 from .reading import DEFAULT_READING, Reading
 
@@ -32,19 +34,28 @@ class Segmenter(Protocol):
 
 def list_files(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[DataFile]:
     """Inspect the given files, and the visible ones inside the given folders."""
+    is_for_text = reading.format in TEXT_FORMATS
+    reading = replace(
+        reading, format=reading.raw_format or (reading.format if is_for_text else None)
+    )
     files: list[DataFile] = []
     for path in paths:
-        inside = [path]
-        if path.is_dir():
-            inside = [
-                file
-                for file in sorted(path.rglob("*"))
-                if file.is_file()
-                and not any(p.startswith(".") for p in file.relative_to(path).parts)
-            ]
-            if not inside:
-                raise InputError("the folder holds no files", path)
-        files += (DataFile.inspect(file, reading) for file in inside)
+        files += _files_in(path, reading) if path.is_dir() else [DataFile.inspect(path, reading)]
+    return files
+
+
+def _files_in(folder: Path, reading: Reading) -> list[DataFile]:
+    files, empty = [], []
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and not any(each[0] == "." for each in path.relative_to(folder).parts):
+            try:
+                files.append(DataFile.inspect(path, reading))
+            except EmptyFileError:
+                empty.append(path.name)
+    if not files:
+        raise InputError("the folder holds no files" + " but empty ones" * bool(empty), folder)
+    if empty:
+        logger.warning("%s: passed over %d empty files, such as %s", folder, len(empty), empty[0])
     return files
 
 
@@ -80,12 +91,24 @@ def read_raw(
 def _read_file(file: DataFile, segmenter: Segmenter) -> Iterator[list[str]]:
     if file.kind != "text":
         return (segmenter.expand(sentence.forms) for sentence in file.sentences(check_trees=False))
-    # Tokenised text shows itself by the spaces before its commas and full stops.
-    sample = "\n".join(text[:2000] for text in islice(read_paragraphs(file), 500))
     paragraphs = read_paragraphs(file)
-    if len(_SPACED_MARK.findall(sample)) > len(_ATTACHED_MARK.findall(sample)):
+    if file.text_format == "tokens" or _is_tokenised(file):
         return (segmenter.expand(line.split()) for line in paragraphs)
+    if file.text_format == "sentences":
+        return ([*chain.from_iterable(segmenter.sentences(line))] for line in paragraphs)
     return (words for paragraph in paragraphs for words in segmenter.sentences(paragraph))
+
+
+def _is_tokenised(file: DataFile) -> bool:
+    """Unless its format is given, text with spaces before its commas and full stops is."""
+    if file.reading.format:
+        return False
+    sample = "\n".join(text[:2000] for text in islice(read_paragraphs(file), 500))
+    if is_spaced := len(_SPACED_MARK.findall(sample)) > len(_ATTACHED_MARK.findall(sample)):
+        logger.info(
+            "%s: its punctuation stands apart, so it is read as --raw-format tokens", file.path
+        )
+    return is_spaced
 
 
 def _cut(words: list[str]) -> Iterator[list[str]]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..errors import InputError
+from .formats import ANNOTATED_FORMATS, TEXT_FORMATS, format_by_name
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,11 @@ class Reading:
         New names for entity types. None drops a type.
     skip_invalid:
         Whether to leave out faulty sentences, with a warning, instead of stopping.
+    format:
+        That of the input files, whatever their names: one of ``ANNOTATED_FORMATS`` or
+        ``TEXT_FORMATS``.
+    raw_format:
+        The same for the raw text that a job learns from.
     """
 
     encoding: str | None = None
@@ -25,8 +32,14 @@ class Reading:
     tag_column: int | None = None
     labels: Mapping[str, str | None] = field(default_factory=dict)
     skip_invalid: bool = False
+    format: str | None = None
+    raw_format: str | None = None
 
     def __post_init__(self) -> None:
+        known = *ANNOTATED_FORMATS, *TEXT_FORMATS
+        for name in self.format, self.raw_format:
+            if name not in (None, *known):
+                raise InputError(f"a format must be one of {', '.join(known)}, not {name!r}")
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
@@ -34,6 +47,11 @@ class Reading:
         columns = [each for each in (self.token_column, self.tag_column) if each is not None]
         if any(column < 1 for column in columns) or len(set(columns)) < len(columns):
             raise InputError("--token-column and --tag-column count from 1, and must differ")
+
+    def is_doc_bin(self, path: Path) -> bool:
+        return (
+            self.format if self.format in ANNOTATED_FORMATS else format_by_name(path)
+        ) == "spacy"
 
 
 DEFAULT_READING = Reading()

@@ -2,22 +2,22 @@
 
 import random
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from .data_file import DataFile
-from .lines import blocks_of
 from .reading import DEFAULT_READING, Reading
 
 
 def sentence_blocks(path: Path, reading: Reading = DEFAULT_READING) -> list[str]:
     """Check a file, and return the text of each of its sentences."""
-    file = DataFile.inspect(path, reading)
-    word_lines = {sentence.words[0].line for sentence in file.sentences()}
-    return [
-        "".join(f"{line}\n" for _, line in block) + "\n"
-        for block in blocks_of(file.lines())
-        if any(number in word_lines for number, _ in block)
-    ]
+    file = DataFile.inspect(path, reading, is_annotated=True)
+    lines, done, blocks = file.lines(), 1, []
+    for own in [sentence.lines for sentence in file.sentences()]:
+        rows = islice(lines, own.start - done, own.stop - done)
+        blocks.append("".join(f"{line}\n" for _, line in rows) + "\n")
+        done = own.stop
+    return blocks
 
 
 def shuffled(blocks: Sequence[str], seed: int) -> list[str]:

@@ -28,6 +28,7 @@ class Word:
     line: int | None = None
     may_continue: bool = False  # the entity may instead go on into the next, untagged, word
     notes: dict[str, str] | None = None  # further results, for MISC or a column of their own
+    gap: str | None = None  # the very whitespace after it, where it comes from running text
 
     @property
     def written_notes(self) -> list[str]:
@@ -54,6 +55,8 @@ class Sentence:
     lines: range = range(0)  # where it is in its file
     comments: dict[str, str] = field(default_factory=dict)  # to be written above it
     language: str = ""  # only where one model learns several
+    opens: str = ""  # `newdoc` or `newpar`, if it is the first of a document or a paragraph
+    lead: str = ""  # the whitespace before it, if it is the first of a text
 
     def __len__(self) -> int:
         return len(self.words)

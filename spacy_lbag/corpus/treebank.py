@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import conllu
 from conllu.exceptions import ParseException
-from conllu.parser import DEFAULT_FIELDS, parse_id_value
+from conllu.parser import parse_id_value
 
 from ..errors import InputError
 from .entity_tags import TAG, entities_of, tags_of
@@ -15,7 +14,7 @@ from .lines import Line, blocks_of
 from .sentence import Sentence, Token, Word, find_arc_fault, sentence_name
 
 _PREDICTED = {"lemma": 2, "upos": 3, "xpos": 4, "features": 5, "head": 6, "relation": 7}
-_MISC = 9
+_DEPS, _MISC = 8, 9
 # What we write in MISC about each column. It is void once the column is predicted anew.
 _NOTES_ON = {
     "upos": ("TagProb",),
@@ -24,6 +23,7 @@ _NOTES_ON = {
     "entity": ("NER", "EntProb"),
 }
 _COMMENTS_ON_TREES = ("tree_prob", "tree_rank", "expected_errors")
+_ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
 
 
 def scan_treebank(
@@ -160,11 +160,14 @@ def _row_fault(number: int, line: str, path: Path) -> InputError | None:
     return InputError(f"expected 10 columns, found {len(cells)}{hint}", path, number)
 
 
-def rewrite_sentence(lines: Sequence[Line], sentence: Sentence, suffix: str = "") -> str:
+def rewrite_sentence(
+    lines: Sequence[Line], sentence: Sentence, suffix: str = "", *, keeps_graph: bool = True
+) -> str:
     """Return a sentence's own lines with its annotation in place of theirs.
 
     Words are matched to lines by their ``line``. All else stays as it is, unless a ``suffix``
     marks this as a repeat, which gets an id of its own and opens no document or paragraph.
+    Without ``keeps_graph`` DEPS is blanked, since it repeats the old arcs.
     """
     words = {word.line: word for word in sentence.words}
     void = {*sentence.comments, *(_COMMENTS_ON_TREES if sentence.words[0].head is not None else ())}
@@ -176,7 +179,9 @@ def rewrite_sentence(lines: Sequence[Line], sentence: Sentence, suffix: str = ""
             if key not in void and not (suffix and key.startswith(("newdoc", "newpar"))):
                 result.append(line.rstrip() + suffix if suffix and key == "sent_id" else line)
         else:
-            result += [*added, _rewrite_row(line, words[number]) if number in words else line]
+            cells = line.split("\t")[:10]
+            cells[_DEPS] = cells[_DEPS] if keeps_graph else "_"
+            result += [*added, _rewrite_row(cells, words.get(number))]
             added = []
     return "".join(f"{line}\n" for line in result)
 
@@ -190,8 +195,9 @@ def keeping_only(attributes: Collection[str], text: str) -> str:
     return "\n".join(map("\t".join, rows))
 
 
-def _rewrite_row(line: str, word: Word) -> str:
-    cells = line.split("\t")[:10]
+def _rewrite_row(cells: list[str], word: Word | None) -> str:
+    if word is None:
+        return "\t".join(cells)
     for name, column in _PREDICTED.items():
         if (value := getattr(word, name)) is not None:
             cells[column] = str(value) or "_"
@@ -210,33 +216,28 @@ def _notes(word: Word) -> list[str]:
 
 def format_sentence(sentence: Sentence, identifier: str) -> str:
     """Return a sentence as CoNLL-U, with its closing blank line."""
-    rows: list[tuple] = []
+    comments = {"sent_id": identifier, "text": sentence.text, **sentence.comments}
+    lines = ["# newdoc"] * (sentence.opens == "newdoc") + ["# newpar"] * bool(sentence.opens)
+    lines += (f"# {key} = {value}" for key, value in comments.items())
     for token in sentence.tokens():
-        notes = [] if sentence.words[token.end - 1].space_after else ["SpaceAfter=No"]
+        spacing = _spacing(sentence.words[token.end - 1], "" if token.start else sentence.lead)
         if token.end - token.start > 1:
-            rows.append(
-                (
-                    (token.start + 1, "-", token.end),
-                    token.form,
-                    *[None] * 7,
-                    "|".join(notes) or None,
-                )
-            )
-            notes = []
+            lines.append(_row([f"{token.start + 1}-{token.end}", token.form, *[None] * 7], spacing))
+            spacing = []
         for number, word in enumerate(sentence.words[token.start : token.end], token.start + 1):
-            annotation = (
-                None if (cell := getattr(word, name)) == "" else cell for name in _PREDICTED
-            )
-            rows.append(
-                (
-                    number,
-                    word.form,
-                    *annotation,
-                    None,
-                    "|".join(_notes(word) + notes) or None,
-                )
-            )
-    return conllu.TokenList(
-        [conllu.Token(zip(DEFAULT_FIELDS, row, strict=True)) for row in rows],
-        conllu.Metadata(sent_id=identifier, text=sentence.text, **sentence.comments),
-    ).serialize()
+            cells = [number, word.form, *(getattr(word, name) for name in _PREDICTED), None]
+            lines.append(_row(cells, _notes(word) + spacing))
+    return "\n".join(lines) + "\n\n"
+
+
+def _row(cells: list[object], notes: list[str]) -> str:
+    return "\t".join("_" if cell in (None, "") else str(cell) for cell in [*cells, "|".join(notes)])
+
+
+def _spacing(word: Word, lead: str) -> list[str]:
+    """Return the notes for the whitespace around a token whose last word this is."""
+    notes = [] if word.space_after else ["SpaceAfter=No"]
+    for name, gap in ("SpacesAfter", "" if word.gap == " " else word.gap), ("SpacesBefore", lead):
+        if gap:
+            notes.append(f"{name}=" + "".join(_ESCAPES.get(c, rf"\u{ord(c):04X}") for c in gap))
+    return notes

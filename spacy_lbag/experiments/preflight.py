@@ -113,4 +113,8 @@ def check_data(plan: Plan) -> None:
 def _can_be_sampled(paths: list[Path]) -> bool:
     if any(path.suffix == ".spacy" for path in paths):
         return False
-    return len({DataFile.inspect(path).columns for path in paths}) == 1
+    layouts = (DataFile.inspect(path, is_annotated=True).columns for path in paths)
+    return (
+        len({each and (each.separator, each.token, each.tag, each.prefixes) for each in layouts})
+        == 1
+    )

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from ..nn.lexicon import normalise
+from ..corpus.spelling import normalise
 
 SPACE, UPPER, LOWER, DIGIT, STOP, PAUSE, CLOSER = " Aa0.,)"
 LETTERS = "AaxHKCmh"
@@ -75,10 +75,6 @@ def folded(text: str) -> str:
 def lowered(text: str) -> str:
     """Return a text of the same length in lower case, with plain apostrophes."""
     return text.translate(_LOWERED)
-
-
-def composed(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def shape_of(text: str) -> str:

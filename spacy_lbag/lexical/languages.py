@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from ..corpus.sentence import Sentence
-from ..nn.storage import pack_compressed, unpack_compressed
-from .characters import composed, lowered
+from ..corpus.spelling import composed
+from ..formats.container import pack_compressed, unpack_compressed
+from .characters import lowered
 
 _KIND = "language guesser"
 _BUCKET_BITS = 16
@@ -54,12 +54,11 @@ class LanguageGuesser:
         self.scores = np.rint(_STEPS_PER_NAT * odds).clip(-128).astype(np.int8)
 
     def to_bytes(self) -> bytes:
-        tensors = {"scores": torch.from_numpy(self.scores)}
-        return pack_compressed(_KIND, {"names": self.names}, tensors)
+        return pack_compressed(_KIND, {"names": self.names}, {"scores": self.scores})
 
     def from_bytes(self, content: bytes) -> None:
-        description, tensors = unpack_compressed(_KIND, content)
-        self.names, self.scores = description["names"], tensors["scores"].numpy()
+        description, arrays = unpack_compressed(_KIND, content)
+        self.names, self.scores = description["names"], arrays["scores"]
 
 
 def _buckets(text: str) -> np.ndarray:

@@ -7,8 +7,9 @@ from functools import lru_cache
 import numpy as np
 
 from ..corpus.sentence import Word, ordered_features
+from ..corpus.spelling import composed
 from .caching import Caching
-from .characters import composed, kinds_of, lowered, shape_of
+from .characters import kinds_of, lowered, shape_of
 from .edits import Edit, Edits
 from .linear import Features, LinearModel, code
 

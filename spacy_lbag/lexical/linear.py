@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
-from ..nn.storage import pack_compressed, unpack_compressed
+from ..formats.container import pack_compressed, unpack_compressed
+from ..formats.versions import version_1
 
 Candidate = tuple[Sequence[int], bool]
 """A row of a table, and whether it is the right one."""
@@ -28,11 +28,13 @@ class Features:
     """The columns of a table, and the combinations of them that get a weight.
 
     In the template ``"word-1 shape"``, ``word-1`` is the column ``word`` of the previous row.
-    Stored weights depend on the templates and on their order.
+    Stored weights go with the templates that they were learned for, so those may change. What a
+    column holds may not: a new kind of cell needs a new column.
     """
 
     def __init__(self, columns: str, templates: str) -> None:
         self.columns = {name: index for index, name in enumerate(columns.split())}
+        self.templates = ", ".join(" ".join(each.split()) for each in templates.split(","))
         cells = [[self._cell(item) for item in each.split()] for each in templates.split(",")]
         self.reach = max(abs(row) for template in cells for row, _ in template)
         self.steps = np.zeros((len(cells), 1 + max(map(len, cells))), np.int64)
@@ -58,7 +60,7 @@ class LinearModel:
     """Scores rows of a ``(rows, columns)`` table. Until it has learned, every score is 0."""
 
     def __init__(self, features: Features) -> None:
-        self.features = features
+        self.features = self._newest_features = features
         self.weights: np.ndarray | None = None
 
     def scores(
@@ -87,7 +89,7 @@ class LinearModel:
 
         Dropping features makes the general ones carry weight too, for cases never seen.
         """
-        self.weights = None
+        self.weights, self.features = None, self._newest_features
         if not len(rows):
             return
         from . import kernels
@@ -119,11 +121,20 @@ class LinearModel:
 
     def to_bytes(self, kind: str, description: Mapping[str, Any]) -> bytes:
         """Return the weights, with the plain data of whatever owns them."""
-        tensors = {} if self.weights is None else {"weights": torch.tensor(self.weights).half()}
-        return pack_compressed(kind, description, tensors)
+        arrays = {} if self.weights is None else {"weights": self.weights.astype(np.float16)}
+        if self.features.templates == self._templates_of_version_1(kind):
+            return pack_compressed(kind, description, arrays, version=1)
+        return pack_compressed(kind, {**description, "templates": self.features.templates}, arrays)
 
     def from_bytes(self, kind: str, content: bytes) -> dict[str, Any]:
-        """Take the weights, and return the plain data."""
-        description, tensors = unpack_compressed(kind, content)
-        self.weights = tensors["weights"].float().numpy() if tensors else None
+        """Take the weights with their templates, and return the plain data."""
+        description, arrays = unpack_compressed(kind, content)
+        templates = description.pop("templates", None) or self._templates_of_version_1(kind)
+        self.features = Features(" ".join(self._newest_features.columns), templates)
+        self.weights = arrays["weights"].astype(np.float32) if arrays else None
         return description
+
+    def _templates_of_version_1(self, kind: str) -> str:
+        known = version_1()["templates"]
+        is_by_language = kind == "token splitter" and "language" in self.features.columns
+        return known.get(kind + " by language" * is_by_language, "")

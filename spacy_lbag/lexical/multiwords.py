@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..corpus.sentence import Sentence
+from ..corpus.spelling import composed
 from .caching import Caching
-from .characters import composed, kinds_of, lowered
+from .characters import kinds_of, lowered
 from .edits import Edit, Edits
 from .languages import LanguageGuesser
 from .linear import Features, LinearModel, code

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..corpus.sentence import Sentence
+from ..corpus.spelling import composed
 from .caching import Caching
-from .characters import CLOSER, LOWER, PAUSE, STOP, composed, folded, kinds_of, shape_of
+from .characters import CLOSER, LOWER, PAUSE, STOP, folded, kinds_of, shape_of
 from .linear import Features, LinearModel, code
 from .treebank import commonest_tags, running_text, shows_spacing
 

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from ..corpus.sentence import Sentence
-from .characters import composed, folded, shape_of
+from ..corpus.spelling import composed
+from .characters import folded, shape_of
 from .linear import Features, LinearModel, code
 from .treebank import commonest_tags
 

@@ -1,13 +1,13 @@
 """Cutting text into tokens, by deciding at each character whether one starts there."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..corpus.sentence import Sentence
-from .characters import DIGIT, LETTERS, SPACE, composed, folded, kinds_of
+from ..corpus.spelling import composed
+from .characters import DIGIT, LETTERS, SPACE, folded, kinds_of
 from .languages import LanguageGuesser
 from .linear import Features, LinearModel
 from .treebank import running_text
@@ -116,7 +116,7 @@ def _describe(
 
 def _rows_of(text: str) -> tuple[str, np.ndarray]:
     """Compose accents, and make a run of whitespace one. Return where each result started."""
-    if unicodedata.is_normalized("NFC", text) and not _WIDE_SPACE.search(text):
+    if composed(text) == text and not _WIDE_SPACE.search(text):
         return text, np.arange(len(text) + 1)
     letters: list[str] = []
     offsets = []

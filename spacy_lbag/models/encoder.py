@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from spacy.pipeline.tok2vec import Tok2VecListener
 from spacy.tokens import Doc
 from thinc.api import Model, torch2xp, xp2torch
 from thinc.types import Floats2d
@@ -29,6 +28,7 @@ from ..nn.storage import encoder_from_bytes, encoder_to_bytes, load_encoder
 from ..nn.text import IndexedText
 from ..pretraining.static_vectors import encoder_from_vectors
 from .batching import batches
+from .listener import Listener
 from .shim import ModuleShim, shim_of
 
 MODEL_NAME = "lbag_encoder"
@@ -106,7 +106,7 @@ def build_encoder(
 
 def build_listener(upstream: str = "encoder") -> Model[list[Doc], list[Floats2d]]:
     """A listener that takes its width from the upstream component, when initialised."""
-    return Tok2VecListener(upstream, None)  # type: ignore[arg-type]
+    return Listener(upstream, None)  # type: ignore[arg-type]
 
 
 def set_encoder(model: Model, encoder: BaseEncoder) -> None:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from spacy.pipeline.tok2vec import Tok2VecListener
 from spacy.tokens import Doc
 from thinc.api import Model, torch2xp, xp2torch
 from thinc.types import Floats2d
@@ -21,6 +20,7 @@ from ..nn.storage import pack, unpack
 from ..structs import LOSSES, UNKNOWN
 from .batching import batches
 from .encoder import SURPLUS_STATES
+from .listener import missing_states, require_states
 from .shim import ModuleShim, shim_of
 
 Tok2Vec = Model[list[Doc], list[Floats2d]]
@@ -122,7 +122,15 @@ def _head_from_bytes(factory: HeadFactory, content: bytes) -> Head:
     return head
 
 
-def _forward(model: Model, inputs: HeadInput, is_train: bool) -> tuple[object, Callable]:
+def _best(head: Head, *batch: Any) -> dict[str, Tensor]:
+    return {"answers": head.decode(*batch)}
+
+
+def _forward(
+    model: Model, inputs: HeadInput | list[Doc], is_train: bool
+) -> tuple[object, Callable]:
+    if not isinstance(inputs, HeadInput):
+        inputs = HeadInput([*map(WordLayout, inputs)], query=_best)
     layouts = inputs.layouts
     vectors, backprop_vectors = model.get_ref("tok2vec")([each.doc for each in layouts], is_train)
     _require_states(model, layouts, vectors, is_train)
@@ -182,14 +190,9 @@ def _require_states(
     model: Model, layouts: list[WordLayout], vectors: list[Floats2d], is_train: bool
 ) -> None:
     """Raise where spaCy's listener would quietly hand out zeros or another model's states."""
-    tok2vec = model.get_ref("tok2vec")
-    reads_doc = isinstance(tok2vec, Tok2VecListener) and not is_train
+    if not is_train:
+        require_states(model, (layout.doc for layout in layouts))
     width = shim_of(model).module.width
     for layout, rows in zip(layouts, vectors, strict=True):
-        doc = layout.doc
-        if len(doc) and (rows.shape != (len(doc), width) or (reads_doc and not doc.tensor.size)):
-            raise ValueError(
-                f"{model.name} did not get the {width}-wide states of its encoder. The encoder "
-                "must be enabled and run before it, with no other encoder in between. To use "
-                "this component on its own, call nlp.replace_listeners first."
-            )
+        if len(layout.doc) and rows.shape != (len(layout.doc), width):
+            raise missing_states()

@@ -255,6 +255,6 @@ def _transformers() -> Any:
         import transformers
     except ImportError:
         raise InputError(
-            "a Hugging Face encoder needs the extra: pip install 'spacy-lbag[transformers]'"
+            "a Hugging Face encoder needs another package: pip install transformers"
         ) from None
     return transformers

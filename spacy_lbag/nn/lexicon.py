@@ -1,7 +1,5 @@
 """The words and characters that an encoder knows, and the step from strings to tensors."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..corpus.spelling import normalise
 from .text import IndexedText
 
 UNKNOWN_WORD, MASKED_WORD, FIRST_WORD = range(3)
@@ -21,15 +20,6 @@ MASKED_SPELLING = 0
 """The row of every batch's spellings that hides a word's characters and its length."""
 
 _MOST_CHARACTERS = 4000
-_DIGIT = re.compile(r"\d")
-_PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u201e", '\'\'"""')
-
-
-def normalise(form: str, folds_digits: bool = True) -> str:
-    """Fold what the model should not tell apart: Unicode form, digits, quote styles."""
-    if not form.isascii():
-        form = unicodedata.normalize("NFC", form).translate(_PLAIN_QUOTES)
-    return form if form.isalpha() or not folds_digits else _DIGIT.sub("0", form)
 
 
 class WordBatch(NamedTuple):

@@ -1,77 +1,49 @@
-"""The stored form of weights: safetensors, with a versioned description in its header."""
+"""PyTorch's weights in our stored format."""
 
-import json
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-from safetensors import SafetensorError, safe_open
+import torch
 from torch import Tensor
 
 from ..errors import InputError
+from ..formats import container
+from ..formats.container import SCALES, Arrays
 from .base_encoder import BaseEncoder
 from .encoder import Encoder, EncoderSizes
 from .hugging_face import HuggingFaceEncoder
 from .rounding import as_bytes
 
-FORMAT_VERSION = 1
 ENCODER_FILE = "encoder.safetensors"
-_KEY = "spacy_lbag"
-_SCALES = ":scales"
 _LEXICON = ("words", "characters", "tags")
 
 
 def pack(kind: str, description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
-    """Return tensors and a description of plain data as safetensors bytes."""
-    header = json.dumps({"kind": kind, "version": FORMAT_VERSION, **description})
-    # Copies, since cuDNN keeps an LSTM's weights in one buffer and safetensors refuses that.
-    copies = {
-        name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()
-    }
-    for name in tensors:
-        if rounded := as_bytes(copies[name]):
-            copies[name], copies[name + _SCALES] = rounded
-    return safetensors.torch.save(copies, {_KEY: header})
+    """Return tensors and a description of plain data as a container's bytes."""
+    return container.pack(kind, description, arrays_of(tensors))
 
 
 def unpack(kind: str, content: bytes) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """Undo :func:`pack`, after checking the kind and the version."""
-    try:
-        tensors = safetensors.torch.load(content)
-        # The library offers the header of a file, but not that of bytes.
-        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        description = json.loads(header["__metadata__"][_KEY])
-        stored_kind, version = description.pop("kind"), description.pop("version")
-    except (SafetensorError, ValueError, KeyError):
-        raise InputError(f"this is no spacy-lbag {kind}, or it is damaged or cut off") from None
-    if stored_kind != kind:
-        raise InputError(f"this is a spacy-lbag {stored_kind}, where the {kind} was expected")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"this {kind} has format version {version}, and the installed spacy-lbag "
-            f"reads up to version {FORMAT_VERSION}; upgrade spacy-lbag"
-        )
-    for name in [name for name in tensors if name + _SCALES in tensors]:
-        tensors[name] = tensors[name].float().mul_(tensors.pop(name + _SCALES))
-    return description, tensors
+    description, arrays = container.unpack(kind, content)
+    return description, tensors_of(arrays)
 
 
-def pack_compressed(
-    kind: str, description: Mapping[str, Any], tensors: Mapping[str, Tensor]
-) -> bytes:
-    """For word lists and hashed tables, which shrink severalfold."""
-    return zlib.compress(pack(kind, description, tensors))
+def arrays_of(tensors: Mapping[str, Tensor]) -> Arrays:
+    """A matrix that 8-bit integers hold exactly becomes those, and their scales."""
+    own = {name: tensor.detach().cpu() for name, tensor in tensors.items()}
+    for name in tensors:
+        if rounded := as_bytes(own[name]):
+            own[name], own[name + SCALES] = rounded
+    return {name: tensor.numpy() for name, tensor in own.items()}
 
 
-def unpack_compressed(kind: str, content: bytes) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    try:
-        content = zlib.decompress(content)
-    except zlib.error:
-        content = b""  # `unpack` names the fault.
-    return unpack(kind, content)
+def tensors_of(arrays: Arrays) -> dict[str, Tensor]:
+    tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    for name in [name for name in tensors if name + SCALES in tensors]:
+        tensors[name] = tensors[name].float().mul_(tensors.pop(name + SCALES))
+    return tensors
 
 
 def hugging_face_name(source: Path | str | None) -> str | None:
@@ -109,9 +81,8 @@ def is_from_hugging_face(source: Path | str | None) -> bool:
     if source is None or hugging_face_name(source):
         return source is not None
     try:
-        with safe_open(_encoder_file(Path(source)), "pt") as file:
-            return "hugging_face" in json.loads(file.metadata()[_KEY])
-    except (OSError, SafetensorError, ValueError, KeyError, TypeError):
+        return "hugging_face" in container.read_description("encoder", _encoder_file(Path(source)))
+    except (OSError, InputError):
         return False
 
 

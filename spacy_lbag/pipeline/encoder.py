@@ -16,6 +16,8 @@ from ..adapters.boundaries import sentence_starts, write_sentence_starts
 from ..adapters.examples import copy_gold_boundaries
 from ..errors import InputError
 from ..models.encoder import VECTORS_AND_ENCODER, load_pretrained, start_from_docs
+from ..models.listener import Listener
+from .checksums import Checksummed
 
 
 @dataclass
@@ -27,7 +29,7 @@ class _OpenUpdate:
     optimizer: Optimizer | None = None
 
 
-class SharedEncoder(Tok2Vec):
+class SharedEncoder(Checksummed, Tok2Vec):
     """Sets sentence boundaries where there are none, and ``doc.tensor``.
 
     Unlike spaCy's ``tok2vec`` it builds its lexicon from all the training data, and it
@@ -48,6 +50,9 @@ class SharedEncoder(Tok2Vec):
         validate_get_examples(get_examples, "SharedEncoder.initialize")
         initialize_encoder(self.model, get_examples, nlp, path, vectors)
         self.size_listeners()
+        for listener in self.listeners:
+            if isinstance(listener, Listener):
+                listener.run_upstream = self.pipe
 
     def size_listeners(self) -> None:
         """Tell the width to the listeners that do not state one."""

@@ -14,6 +14,8 @@ from spacy.tokens import Doc
 from thinc.api import Model, Optimizer
 
 from ..inference import label_runner
+from ..models.listener import require_states
+from .checksums import Checksummed
 
 _DEFAULTS = {
     "model": {
@@ -24,11 +26,12 @@ _DEFAULTS = {
 }
 
 
-class FineTagger(Tagger):
+class FineTagger(Checksummed, Tagger):
     _weight: Any = None
     _runner: Any = None
 
     def predict(self, docs: Sequence[Doc]) -> list[np.ndarray]:
+        require_states(self.model, docs)
         softmax = self.model.get_ref("softmax") if self.model.has_ref("softmax") else None
         if softmax is None or softmax.ops.device_type != "cpu" or not any(map(len, docs)):
             return super().predict(docs)

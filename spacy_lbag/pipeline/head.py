@@ -27,7 +27,8 @@ from ..models.shim import shim_of
 from ..nn.calibration import Trial, fit_temperatures
 from ..nn.heads import Head, Prediction
 from ..structs import UNKNOWN
-from ..training.tasks import Task, answers_of, words_of
+from ..training.tasks import MOST_LABELS, Task, answers_of, too_many_labels, words_of
+from .checksums import Checksummed
 from .encoder import initialize_encoder
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def default_config(architecture: str, scorer: str) -> dict[str, Any]:
     }
 
 
-class HeadPipe(TrainablePipe):
+class HeadPipe(Checksummed, TrainablePipe):
     """A component around one task head. Subclasses say how its answers reach the Doc.
 
     With ``probabilities`` it also sets the ``*_prob`` extensions of its kinds.
@@ -120,6 +121,8 @@ class HeadPipe(TrainablePipe):
         labels = sorted({*labels, *self._added_labels})
         if not labels:
             raise InputError(f"the training data has no annotation for {self.name} to learn")
+        if len(labels) > MOST_LABELS[self.task.column][1]:
+            raise InputError(too_many_labels(*MOST_LABELS[self.task.column]))
         tok2vec = self.model.get_ref("tok2vec")
         if tok2vec.name == MODEL_NAME:
             initialize_encoder(tok2vec, get_examples, nlp, encoder)
@@ -269,7 +272,15 @@ class HeadPipe(TrainablePipe):
         losses[self.name] += loss
         return losses
 
-    def from_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> "HeadPipe":
+    def score(self, examples: Iterable[Example], **options: Any) -> Any:
+        if not (examples := list(examples)):
+            raise InputError(
+                "there is nothing to score. `spacy evaluate` passes over all but .spacy files: "
+                "make one with `spacy-lbag convert`, or use `spacy-lbag evaluate`"
+            )
+        return super().score(examples, **options)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "HeadPipe":
         super().from_disk(path, exclude=exclude)
         self.prepare_vocab()
         return self

@@ -28,6 +28,9 @@ from .head import HeadPipe, default_config
 
 logger = logging.getLogger(__name__)
 
+MOST_TREES = 10_000
+"""A sentence's alternatives are all held in memory, for a batch at a time."""
+
 
 @dataclass(frozen=True)
 class Parse:
@@ -95,8 +98,8 @@ class Parser(HeadPipe):
         The trees differ in their heads, and each has its best labels. A shared encoder must
         have run on the Docs.
         """
-        if count < 1:
-            raise InputError(f"the number of trees must be at least 1, not {count}")
+        if not 1 <= count <= MOST_TREES:
+            raise InputError(f"the number of trees must be at least 1 and at most {MOST_TREES:,}")
         self.require_probabilities()
 
         def query(head: ParserHead, *batch: Any) -> dict[str, Tensor]:

@@ -87,8 +87,14 @@ class Distribution:
     def log_prob(self, structure: Tensor) -> Tensor:
         """Return ``(batch,)`` log-probabilities. A pick of -1 is unknown, and is summed over.
 
-        Picks that no allowed structure has give minus infinity.
+        Picks that no allowed structure has give minus infinity. Leading dimensions, as those of
+        ``sample`` and ``topk``, are kept.
         """
+        if (structure := torch.as_tensor(structure)).ndim > 2:
+            parts = [self.log_prob(each) for each in structure]
+            return (
+                torch.stack(parts) if parts else self._returned(torch.zeros(structure.shape[:-1]))
+            )
         kept = self.given(structure)._sums[0]
         surprise = (self._sums[0] - kept).masked_fill(kept.isinf(), math.inf)
         return self._returned(-without_rounding_below_zero(surprise))

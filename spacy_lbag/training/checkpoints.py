@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from typing import Any
 from torch import Tensor
 
 from ..errors import InputError
-from ..files import write_bytes
+from ..files import opens_with, write_bytes
+from ..formats.container import read_description
 from ..nn.storage import pack, unpack
 from .stage import Stateful
 
@@ -47,6 +48,8 @@ class Checkpoints:
 
     folder: Path
     fingerprint: str
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """The default settings that the job started with, as plain data."""
 
     def save(self, stage: str, position: Position, parts: Mapping[str, Stateful]) -> None:
         tensors = {
@@ -54,7 +57,11 @@ class Checkpoints:
             for part, stateful in parts.items()
             for name, tensor in stateful.state_dict().items()
         }
-        description = {"fingerprint": self.fingerprint, "position": asdict(position)}
+        description: dict[str, Any] = {
+            "fingerprint": self.fingerprint,
+            "position": asdict(position),
+        }
+        description["defaults"] = self.defaults
         path = self.folder / f"{stage}{SUFFIX}"
         earlier, whole = (
             path.with_name(path.name + _EARLIER),
@@ -73,6 +80,8 @@ class Checkpoints:
 
     def start(self, *, resume: bool) -> None:
         """Check that what is saved belongs to this job, or else move it out of the way."""
+        if (log := self.folder / LOG_FILE).exists() and not opens_with(log, b'{"stage": '):
+            raise InputError("the job's log would replace this file; choose another --output", log)
         stages = {path.name.partition(SUFFIX)[0] for path in self._saved()}
         if resume and not stages:
             logger.warning("%s: no checkpoint to resume from; starting afresh", self.folder)
@@ -147,6 +156,14 @@ class Checkpoints:
                     break
                 size += len(line)
             os.truncate(path, size)
+
+
+def saved_defaults(folder: Path) -> dict[str, Any] | None:
+    """Return those of any checkpoint in the folder. A damaged one is named when it is resumed."""
+    for path in sorted(folder.glob(f"*{SUFFIX}*")):
+        with suppress(OSError, InputError):
+            return read_description("checkpoint", path)["defaults"]
+    return None
 
 
 @contextmanager

@@ -10,8 +10,25 @@ from ..nn.heads.entities import OUTSIDE, entity_tag
 from ..nn.heads.parser import ROOT_LABEL
 from ..structs import UNKNOWN
 
+MOST_LABELS = {
+    "upos": ("UPOS tags", 20_000),
+    "xpos": ("XPOS tags", 20_000),
+    "features": ("bundles of features", 20_000),
+    "relation": ("relations", 2000),
+    # A CRF's time and memory grow with the square of these.
+    "entity": ("entity types", 300),
+}
+
+
+def too_many_labels(plural: str, limit: int) -> str:
+    remedy = "--rename-label or --drop-label" if plural == "entity types" else "a coarser set"
+    return f"the training data have more than {limit:,} {plural}, which is the limit; use {remedy}"
+
 
 class Task(Protocol):
+    column: str
+    """The attribute of a word that holds its label."""
+
     def labels(self, words: Iterable[Word]) -> list[str]:
         """Return the labels to learn, or none if the words lack this annotation."""
 
@@ -33,6 +50,8 @@ class Tagging:
 
 
 class Parsing:
+    column = "relation"
+
     def labels(self, words: Iterable[Word]) -> list[str]:
         return sorted({label for word in words if (label := _relation(word))})
 
@@ -46,6 +65,8 @@ def _relation(word: Word) -> str | None:
 
 
 class EntityRecognition:
+    column = "entity"
+
     def labels(self, words: Iterable[Word]) -> list[str]:
         return sorted({word.entity[2:] for word in words if word.entity and word.entity != "O"})
 

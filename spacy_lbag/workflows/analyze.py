@@ -16,7 +16,7 @@ from ..evaluation.breakdowns import Output
 from ..evaluation.calibration import KINDS, claims_of
 from ..evaluation.protocol import CONLL_2018, Protocol
 from ..evaluation.trees import TreeVerdicts
-from ..files import write_bytes
+from ..files import opens_with, write_bytes
 from .evaluate import Judge, Systems
 
 
@@ -43,7 +43,7 @@ def analyze(
         trained = train[name][seed] if isinstance(train, Mapping) else train
         verdicts, noted = judge(path), {}
         assert isinstance(verdicts, TreeVerdicts)
-        if path.suffix != ".spacy":
+        if not reading.is_doc_bin(path):
             noted = read_probabilities(DataFile.inspect(path, reading).lines(), KINDS, path)
         return Output(verdicts, claims_of(verdicts, noted), counts(*trained))
 
@@ -60,7 +60,16 @@ def write_report(analysis: Analysis, title: str, page: Path) -> Path:
     from ..adapters.drawing import draw_tree
     from ..evaluation.report import report_page
 
-    figures = page.with_suffix(".json")
+    figures = figures_file(page)
     write_bytes(page, report_page(analysis, title, draw_tree).encode())
     write_bytes(figures, json.dumps(analysis.as_json(), indent=1, ensure_ascii=False).encode())
+    return figures
+
+
+def figures_file(page: Path) -> Path:
+    """Return where a page's figures go. The user named the page alone, so that must be free."""
+    figures = page.with_suffix(".json")
+    if figures.exists() and not opens_with(figures, b'{\n "version": 1,\n "protocol"'):
+        cause = "the report's figures would replace this file; choose another --output"
+        raise InputError(cause, figures)
     return figures

@@ -2,11 +2,10 @@
 
 import heapq
 import logging
-from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, tee
+from itertools import count, tee
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,16 +15,29 @@ from spacy.language import Language
 from ..adapters.doc_bin import as_treebank
 from ..corpus.data_file import DataFile, repeat_suffix
 from ..corpus.faults import Faults, in_sentence
-from ..corpus.paragraphs import read_paragraphs
+from ..corpus.formats import TEXT, format_by_name
+from ..corpus.paragraphs import Text, read_texts
 from ..corpus.reading import DEFAULT_READING, Reading
-from ..corpus.sentence import Sentence, find_arc_fault
+from ..corpus.sentence import LONGEST_SENTENCE, Sentence, Word, find_arc_fault
+from ..corpus.spelling import composed
 from ..corpus.treebank import format_sentence
 from ..errors import InputError
+from ..files import refuse_inputs, suffix_of
 from ..pipeline import Parser
 from ..pipeline.head import HeadPipe
+from ..pipeline.parser import MOST_TREES
 from .confidence import doubt, with_notes
 from .device import use_device
-from .prediction import Request, Version, parser_of, predict, predict_on_words, tag_input
+from .prediction import (
+    OneSentence,
+    Request,
+    Version,
+    parser_of,
+    predict,
+    predict_on_words,
+    predicted_attributes,
+    tag_input,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +51,7 @@ _COLUMNS: dict[str, tuple[str, list[str]]] = {
     "deprel": ("relation", ["dep"]),
     "ner": ("entity", ["ent"]),
 }
+_LONGEST_MEAN_WORD = 500
 
 
 @dataclass(frozen=True)
@@ -54,8 +67,10 @@ class AnnotationOptions:
     reading: Reading = DEFAULT_READING
 
     def __post_init__(self) -> None:
-        if any(count is not None and count < 1 for count in (self.nbest, self.least_sure)):
+        if any(each is not None and each < 1 for each in (self.nbest, self.least_sure)):
             raise InputError("--nbest and --least-sure must be at least 1")
+        if (self.nbest or 0) > MOST_TREES:
+            raise InputError(f"--nbest may be at most {MOST_TREES:,}")
         if self.nbest and self.decoder == "greedy":
             raise InputError("--nbest lists trees, so it cannot go with --decoder greedy")
         if not self.columns or not set(self.columns) <= set(_COLUMNS):
@@ -95,9 +110,9 @@ def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None
     ``.spacy`` files give CoNLL-U.
     """
     options = options or AnnotationOptions()
-    if path.suffix == ".spacy":
+    if options.reading.is_doc_bin(path):
         with as_treebank(path) as treebank:
-            yield from annotate(nlp, treebank, options)
+            yield from annotate(nlp, treebank, replace(options, reading=DEFAULT_READING))
         return
     file = DataFile.inspect(path, options.reading)
     if file.kind == "entities":
@@ -115,12 +130,32 @@ def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None
     with _configured(nlp, options, request):
         _check(nlp, file, options)
         pieces = (_from_text if file.kind == "text" else _from_words)(nlp, file, options, request)
+        yield from filter(None, [file.header])
         if options.least_sure is None:
             yield from (piece.gap + piece.text for piece in pieces)
         else:
             sentences = (piece for piece in pieces if piece.text)
             chosen = heapq.nlargest(options.least_sure, sentences, key=lambda piece: piece.doubt)
             yield from (piece.text.rstrip("\n") + "\n\n" for piece in chosen)
+
+
+def check_output(path: Path, output: Path, options: AnnotationOptions) -> None:
+    """Refuse an output that would destroy the input, or whose name belies its content."""
+    is_doc_bin = options.reading.is_doc_bin(path)
+    if is_doc_bin or not options.keep or options.least_sure or options.nbest:
+        refuse_inputs(output, [path])
+    file = None if is_doc_bin else DataFile.inspect(path, options.reading)
+    written = "ner" if file and file.columns else "conllu"
+    is_like_input = file and file.kind != "text" and not file.spreadsheet_separator
+    suffix = suffix_of(output)
+    if not (
+        format_by_name(output) in (None, written, TEXT)
+        or suffix in (".conll", ".tsv")
+        or (is_like_input and suffix == suffix_of(path))
+    ):
+        name = "a tab-separated NER file" if written == "ner" else "CoNLL-U"
+        hint = "; `spacy-lbag convert` makes a DocBin of it" * (suffix == ".spacy")
+        raise InputError(f"the output is {name}, so its name cannot end in {suffix}{hint}", output)
 
 
 @contextmanager
@@ -160,8 +195,10 @@ def _check(nlp: Language, file: DataFile, options: AnnotationOptions) -> None:
     if file.kind == "text":
         if options.keep:
             raise InputError("--keep needs CoNLL-U or a NER file, but this is text", file.path, 1)
-        deque(read_paragraphs(file), maxlen=0)
+        _check_texts(nlp, file)
         return
+    if file.fields:
+        _check_fields(file, options)
     finds_entities = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
     if file.kind == "entities" and not finds_entities:
         cause = "this is a NER file, but the pipeline has no entity recogniser"
@@ -176,6 +213,30 @@ def _check(nlp: Language, file: DataFile, options: AnnotationOptions) -> None:
                 faults.append(in_sentence(InputError(fault[1], file.path, line), sentence.name))
     if faults:
         raise Faults(faults)
+
+
+def _check_texts(nlp: Language, file: DataFile) -> None:
+    decomposed = 0
+    for text in read_texts(file):
+        decomposed += composed(text.content) != text.content
+        if file.text_format in ("sentences", "tokens") and len(text.content) > LONGEST_SENTENCE:
+            content = text.content[: nlp.max_length]
+            words = content.split() if file.text_format == "tokens" else nlp.make_doc(content)
+            if max(len(words), len(text.content) // _LONGEST_MEAN_WORD) > LONGEST_SENTENCE:
+                cause = f"a sentence may have {LONGEST_SENTENCE:,} words; say --format paragraphs"
+                raise InputError(cause, file.path, text.line)
+    if decomposed:
+        message = "%s: %d paragraphs are written in Unicode's form NFC, which CoNLL-U requires"
+        logger.warning(message, file.path, decomposed)
+
+
+def _check_fields(file: DataFile, options: AnnotationOptions) -> None:
+    assert file.fields is not None
+    wanted = {"MISC" if column == "ner" else column.upper() for column in options.columns}
+    if options.confidence and "MISC" not in file.fields.names:
+        raise InputError("--confidence needs the column MISC", file.path, file.fields.line)
+    if lacking := sorted(wanted - set(file.fields.names)):
+        logger.warning("%s: the file has no column for %s", file.path, ", ".join(lacking))
 
 
 def _given(file: DataFile, options: AnnotationOptions) -> Iterator[Sentence]:
@@ -195,14 +256,33 @@ def _blank(sentence: Sentence, columns: Collection[str]) -> None:
 def _from_text(
     nlp: Language, file: DataFile, options: AnnotationOptions, request: Request
 ) -> Iterator[_Piece]:
-    results = chain.from_iterable(predict(nlp, read_paragraphs(file), request))
-    for number, versions in enumerate(results, 1):
-        versions = _only(options.columns, versions)
-        texts = (
-            format_sentence(sentence, f"{number}{repeat_suffix(rank)}")
-            for rank, sentence in enumerate(_with_notes(versions, options))
-        )
-        yield _Piece("", "".join(texts), doubt(versions[0]))
+    texts, again = tee(read_texts(file))
+    inputs = (_input_of(text, file.text_format) for text in again)
+    numbers = count(1)
+    for text, results in zip(texts, predict(nlp, inputs, request), strict=True):
+        for versions in results:
+            number, sentences = (
+                next(numbers),
+                _with_notes(_only(options.columns, versions), options),
+            )
+            if versions is results[0]:
+                sentences[0].opens = text.opens
+            for rank, sentence in enumerate(sentences):
+                sentence.opens *= not (rank or options.least_sure)
+                if versions is results[-1]:
+                    sentence.words[-1].gap = (sentence.words[-1].gap or "") + text.gap
+            formatted = (
+                format_sentence(sentence, f"{number}{repeat_suffix(rank)}")
+                for rank, sentence in enumerate(sentences)
+            )
+            yield _Piece("", "".join(formatted), doubt(versions[0]))
+
+
+def _input_of(text: Text, text_format: str) -> str | Sentence:
+    content = composed(text.content)
+    if text_format == "tokens":
+        return Sentence([*map(Word, content.split())])
+    return OneSentence(content) if text_format == "sentences" else content
 
 
 def _from_words(
@@ -210,9 +290,19 @@ def _from_words(
 ) -> Iterator[_Piece]:
     found = predict_on_words(nlp, _given(file, options), request, keep=options.is_constrained)
     results, again = tee(_only(options.columns, versions) for versions in found)
+    keeps_graph = options.keep or not (
+        {_COLUMNS[name][0] for name in options.columns}
+        & {"head", "relation"}
+        & predicted_attributes(nlp)
+    )
+    blanked = 0
     for passage in file.passages(_with_notes(versions, options) for versions in results):
         own_doubt = doubt(next(again)[0]) if passage.versions else 0.0
-        yield _Piece(passage.gap, file.rewrite(passage), own_doubt)
+        blanked += not keeps_graph and file.has_graph(passage)
+        yield _Piece(passage.gap, file.rewrite(passage, keeps_graph=keeps_graph), own_doubt)
+    if blanked:
+        message = "%s: the DEPS of %d sentences went with their old trees; --keep keeps both"
+        logger.warning(message, file.path, blanked)
 
 
 def _only(columns: Collection[str], versions: list[Version]) -> list[Version]:

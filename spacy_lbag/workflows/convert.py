@@ -9,17 +9,18 @@ from ..adapters.conversion import annotated_doc
 from ..corpus.data_file import DataFile
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
-from ..files import write_bytes
+from ..files import refuse_inputs, write_bytes
 
 
 def convert(path: Path, output: Path, reading: Reading = DEFAULT_READING) -> tuple[int, int]:
     """Write one Doc per sentence, and return the numbers of sentences and words."""
     if output.suffix != ".spacy":
         raise InputError("the output's name must end in .spacy, or spaCy will not read it", output)
+    refuse_inputs(output, [path])
     vocab = spacy.blank("xx").vocab
     docs = DocBin(store_user_data=True)
     word_count = 0
-    for sentence in DataFile.inspect(path, reading).sentences():
+    for sentence in DataFile.inspect(path, reading, is_annotated=True).sentences():
         docs.add(annotated_doc(vocab, sentence))
         word_count += len(sentence)
     write_bytes(output, docs.to_bytes())

@@ -9,7 +9,11 @@ from ..adapters.segmenter import Segmenter
 from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..evaluation.alignment import Annotation
-from ..evaluation.scores import score_entities, score_trees
+from ..evaluation.entities import EntityVerdicts
+from ..evaluation.scores import score_trees
+from ..evaluation.significance import estimate
+from ..evaluation.tally import Tally
+from ..evaluation.trees import TreeVerdicts
 from ..lexical.treebank import shows_spacing
 from ..pipeline.tagger import tag_columns
 from ..training.tasks import words_of
@@ -47,6 +51,7 @@ class DevScorer:
     def __init__(self, data: TrainingData, nlp: Language) -> None:
         unpredicted = {"upos", "xpos", "features"} - tag_columns(nlp, nlp.pipe_names)
         self._dev = data.dev
+        self._tallies: dict[str, Tally] = {}
         self._names: dict[Kind, list[str]] = {}
         for kind, path in data.dev_paths.items():
             learned, scored = (
@@ -67,14 +72,22 @@ class DevScorer:
             ]
 
     def on_gold_words(self, nlp: Language) -> dict[str, float]:
-        result: dict[str, float] = {}
         for kind, names in self._names.items():
             with shard_threads():
                 system = Annotation(list(annotate_sentences(nlp, self._dev[kind])))
-            score = score_entities if kind == "entities" else score_trees
-            scores = score(Annotation(self._dev[kind]), system)
-            result |= {name: scores[name] for name in names}
-        return result
+            judge = EntityVerdicts if kind == "entities" else TreeVerdicts
+            tallies = judge(Annotation(self._dev[kind]), system).tallies
+            self._tallies |= {name: tallies[name] for name in names}
+        return {name: tally.score or 0.0 for name, tally in self._tallies.items()}
+
+    @property
+    def sentence_count(self) -> int:
+        return sum(map(len, self._dev.values()))
+
+    def margins(self) -> dict[str, float]:
+        """Return half the width of the latest scores' 95% intervals."""
+        intervals = {name: estimate([tally]).interval for name, tally in self._tallies.items()}
+        return {name: (own[1] - own[0]) / 2 for name, own in intervals.items() if own}
 
 
 def score_running_text(segmenter: Segmenter, treebank: Sequence[Sentence]) -> dict[str, float]:

@@ -89,7 +89,9 @@ def _is_of_entities(annotation: Annotation) -> bool:
 
 
 def _is_treebank(path: Path, reading: Reading) -> bool:
-    return path.suffix != ".spacy" and DataFile.inspect(path, reading).kind == "treebank"
+    if reading.is_doc_bin(path):
+        return False
+    return DataFile.inspect(path, reading, is_annotated=True).kind == "treebank"
 
 
 def _root_relations(annotation: Annotation) -> set[str]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from filelock import FileLock, Timeout
 from spacy.language import Language
 from thinc.api import Config, Model
 
@@ -26,9 +27,10 @@ from ..nn.text import IndexedText
 from ..pipeline import SharedEncoder
 from ..pretraining.count_vectors import start_from_counts
 from ..training.budget import Budget, TimeBudget
-from ..training.checkpoints import Checkpoints
+from ..training.checkpoints import Checkpoints, saved_defaults
 from ..training.loop import Run
 from ..training.team import Team
+from .defaults import Defaults
 from .recipe import Recipe, load_config
 
 logger = logging.getLogger(__name__)
@@ -67,9 +69,19 @@ class JobOptions:
             raise InputError("--steps and --minutes must be greater than 0")
 
 
-def start_job(options: JobOptions, defaults: Sequence[str], pipeline: Sequence[str]) -> Config:
+def defaults_for(options: JobOptions, folder: Path) -> Defaults:
+    saved = saved_defaults(folder) if options.resume else None
+    return Defaults(**saved) if saved else Defaults.installed()
+
+
+def start_job(
+    options: JobOptions,
+    defaults: Sequence[str],
+    pipeline: Sequence[str],
+    shipped: Defaults | None = None,
+) -> Config:
     """Load the config and seed the random numbers."""
-    config = load_config(defaults, options.config, options.overrides, pipeline)
+    config = load_config(defaults, options.config, options.overrides, pipeline, shipped)
     if options.seed is not None:
         config["system"]["seed"] = options.seed
     if options.lang is not None and has_rules(options.lang):
@@ -131,17 +143,25 @@ def prepare_encoder(
 
 @contextmanager
 def job_folder(folder: Path, team: Team) -> Iterator[None]:
-    """Make sure that all can write in the folder. If it is left empty, it goes again."""
+    """Make sure that all can write in the folder, and no other job does. If left empty, it goes."""
+    lock = FileLock(folder / ".lock")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+        if team.is_leader:
+            lock.acquire(blocking=False)
+    except Timeout:
+        cause = "another run is writing this output; wait for it, or choose another"
+        raise InputError(cause, folder) from None
     except OSError as error:
         raise InputError(f"cannot write here: {error.strerror}", folder) from None
     try:
         yield
     finally:
-        with suppress(OSError):
-            if team.is_leader:
+        if team.is_leader:
+            lock.release()
+            with suppress(OSError):
+                Path(lock.lock_file).unlink(missing_ok=True)
                 folder.rmdir()
 
 
@@ -161,13 +181,15 @@ def start_run(
         weights = sum(parameter.numel() for parameter in encoder.parameters())
         saving = _SAVING_SECONDS + weights / _WEIGHTS_SAVED_PER_SECOND
         budget = TimeBudget(60 * options.minutes - saving, options.started)
-    digest = hashlib.sha256(repr((nlp.config.to_str(), options.steps, options.minutes)).encode())
+    shipped = team.led(lambda: defaults_for(options, folder)).with_parameters_of(nlp.config)
+    settings = shipped.as_first_filled(nlp.config).to_str()
+    digest = hashlib.sha256(repr((settings, options.steps, options.minutes)).encode())
     if options.encoder is not None or options.vectors is not None:
         for tensor in encoder.state_dict().values():
             digest.update(tensor.cpu().contiguous().numpy().data)
     for content in inputs:
         digest.update(content)
-    checkpoints = Checkpoints(folder, team.led(digest.hexdigest))
+    checkpoints = Checkpoints(folder, team.led(digest.hexdigest), shipped._asdict())
     team.led(lambda: checkpoints.start(resume=options.resume))
     if budget.spent >= budget.total:
         logger.warning("Loading used up all of --minutes: the result will be all but untrained")

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from itertools import islice, tee
 from typing import NamedTuple
 
+import numpy as np
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc
 
+from ..adapters.boundaries import write_sentence_starts
+from ..adapters.conllu import note_spacing
 from ..adapters.conversion import annotated_doc, plain_doc, sentences_of
 from ..adapters.layout import WordLayout
 from ..adapters.probabilities import read_probabilities
@@ -21,6 +24,7 @@ from ..pipeline.tagger import UPOS_FACTORIES, tag_columns
 from ..training.tasks import words_of
 
 _BATCH_WORDS = 10_000
+_TREES_OF_A_FULL_BATCH = 10
 _CHARACTERS_PER_WORD = 4
 
 
@@ -31,6 +35,10 @@ class Request:
     nbest: int | None = None
     is_greedy: bool = False
     has_probabilities: bool = False
+
+
+class OneSentence(str):
+    """A text that is not to be split into sentences."""
 
 
 class Version(NamedTuple):
@@ -51,6 +59,10 @@ def predict(
     with_tags = tag_input(nlp) == "gold"
 
     def doc_of(item: str | Sentence) -> str | Doc:
+        if isinstance(item, OneSentence):
+            doc = nlp.make_doc(str(item))
+            write_sentence_starts(doc, np.arange(len(doc)) == 0)
+            return doc
         if isinstance(item, str):
             return item
         return (
@@ -59,20 +71,22 @@ def predict(
             else plain_doc(nlp.vocab, item, with_tags=with_tags)
         )
 
-    for batch in _batches(inputs):
+    for batch in _batches(
+        inputs, _BATCH_WORDS * min(1, _TREES_OF_A_FULL_BATCH / (request.nbest or 1))
+    ):
         # The zone forgets the batch's words, so that memory stays flat however long the input.
         with nlp.memory_zone():
             results = list(_predict_batch(nlp, list(map(doc_of, batch)), request))
         yield from results
 
 
-def _batches(inputs: Iterable[str | Sentence]) -> Iterator[list[str | Sentence]]:
+def _batches(inputs: Iterable[str | Sentence], most_words: float) -> Iterator[list[str | Sentence]]:
     batch: list[str | Sentence] = []
     words = 0.0
     for item in inputs:
         batch.append(item)
         words += len(item) / _CHARACTERS_PER_WORD if isinstance(item, str) else len(item)
-        if words >= _BATCH_WORDS:
+        if words >= most_words:
             yield batch
             batch, words = [], 0
     if batch:
@@ -161,6 +175,7 @@ def _versions_on(doc: Doc, request: Request, columns: set[str]) -> list[Version]
         read_probabilities(layout) if request.has_probabilities else [{} for _ in layout.tokens]
     )
     sentences = sentences_of(layout)
+    note_spacing(layout, sentences)
     drop_other_tags(sentences, columns)
     return [Version(each, list(islice(by_word, len(each)))) for each in sentences]
 

@@ -21,10 +21,18 @@ from ..training.team import Team, is_restarted, joined
 from ..training.text_cache import TextCache
 from .components import learn_segments_and_lemmas
 from .device import torch_device
-from .job import JobOptions, job_folder, load_given_encoder, prepare_encoder, start_job, start_run
+from .job import (
+    JobOptions,
+    defaults_for,
+    job_folder,
+    load_given_encoder,
+    prepare_encoder,
+    start_job,
+    start_run,
+)
 from .raw_text import index_raw, remove_caches, segmenter_of
 from .recipe import build
-from .stages import default_pretraining_steps, pretraining_words
+from .stages import default_pretraining_steps, pretraining_words, starvation
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +68,9 @@ def _pretrain(
     raw: Sequence[Path], output: Path, options: JobOptions, treebank: Path | None, team: Team
 ) -> PretrainingResult:
     files = list_files(raw, options.reading)
-    nlp, recipe = build(start_job(options, ["parser"], ["senter", "encoder"]), options.config)
+    shipped = team.led(lambda: defaults_for(options, output))
+    config = start_job(options, ["parser"], ["senter", "encoder"], shipped)
+    nlp, recipe = build(config, options.config)
     if given := load_given_encoder(nlp, options):
         check_pretrainable(given, recipe.objective)
 
@@ -91,4 +101,6 @@ def _pretrain(
         remove_caches(output, options)
 
     team.led(finish)
+    if warning := starvation(stage.name, position):
+        logger.warning(warning)
     return PretrainingResult(output / ENCODER_FILE, recipe.objective.name, position)

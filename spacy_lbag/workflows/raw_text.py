@@ -50,7 +50,9 @@ def index_raw(
     if options.cache is None:
         by_steps = max(_WORDS_FOR_ANY_STEPS, words_needed)
         limit = int(options.minutes * _WORDS_PER_MINUTE if options.minutes else by_steps)
-    states = [(file.encoding, *_state(file.path)) for file in files]
+    states = [
+        (file.encoding, *_state(file.path), *filter(None, [file.reading.format])) for file in files
+    ]
     key = hashlib.sha256(repr((states, limit, more)).encode() + segmenter.fingerprint())
     path = (options.cache or folder) / f"{key.hexdigest()[:16]}{_SUFFIX}"
     if path.exists():

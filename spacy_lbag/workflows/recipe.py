@@ -20,11 +20,10 @@ from ..pretraining.objectives import ObjectiveSettings
 from ..pretraining.stage import PretrainingSettings
 from ..training.fine_tuning import FineTuningSettings
 from ..training.self_training import SelfTrainingSettings
+from .defaults import SHIPPED_CONFIGS as SHIPPED_CONFIGS
+from .defaults import Defaults
 
 _STAGE_SECTIONS = [["lbag", name] for name in ("pretraining", "fine_tuning", "self_training")]
-_PACKAGE = Path(__file__).parents[1]
-SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
-"""Inside an installed package, and beside it in a checkout."""
 
 
 @dataclass(frozen=True)
@@ -59,24 +58,21 @@ def load_config(
     path: Path | None,
     overrides: Mapping[str, Any],
     pipeline: Sequence[str] | None = None,
+    shipped: Defaults | None = None,
 ) -> Config:
     """Return shipped configs as one, with a user's file and then dotted overrides laid over it.
 
     The file may be partial. A bare name such as ``base`` stands for a shipped file.
     """
+    texts = (shipped or Defaults.installed()).configs
     with _blaming(path):
-        shipped = (
-            _parse((SHIPPED_CONFIGS / f"{name}.cfg").read_text("utf-8")) for name in defaults
-        )
-        config = reduce(Config.merge, shipped)
+        config = reduce(Config.merge, (_parse(texts[name]) for name in defaults))
         config["nlp"]["pipeline"] = list(pipeline or config["nlp"]["pipeline"])
         if path is not None:
-            named = SHIPPED_CONFIGS / f"{path.name}.cfg"
-            if not path.is_file() and str(path) == path.name and named.is_file():
-                text = named.read_text("utf-8")
+            if not path.is_file() and str(path) in texts:
+                text = texts[str(path)]
             elif not path.exists() and not path.suffix:
-                names = ", ".join(sorted(each.stem for each in SHIPPED_CONFIGS.glob("*.cfg")))
-                raise InputError(f"this is no file, and none of {names}")
+                raise InputError(f"this is no file, and none of {', '.join(texts)}")
             else:
                 text = "\n".join(line for _, line in read_lines(path))
             config = config.merge(_parse(text))

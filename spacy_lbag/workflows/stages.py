@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 _TREEBANK_SCORES = ["las", "uas", "upos", "xpos", "ufeats"]
 # The multiplications a word, in the encoder, at which they take as long as all else in a step.
 _COST_OF_THE_REST = 4e6
+_LEAST_STEPS_TO_LEARN = 50
 _DEFAULT_PRETRAINING_EPOCHS = 5
 _DEFAULT_PRETRAINING_STEPS = (50, 3000)
 _DEFAULT_FINE_TUNING_STEPS = (200, 6000)
@@ -40,11 +41,29 @@ class TrainingResult:
     """The scores of words and sentences on the dev data's running text."""
     taught_words: int | None = None
     """How many raw words a teacher annotated."""
+    margins: dict[str, float] = field(default_factory=dict)
+    """Half the width of each dev score's 95% interval."""
+    dev_sentences: int = 0
+
+    @property
+    def warning(self) -> str | None:
+        """Why the pipeline should not be trusted, if there is a reason."""
+        return starvation(FineTuning.name, self.stages[FineTuning.name])
 
     @property
     def scores(self) -> dict[str, float]:
         """The kept model's scores on the dev data, in percent."""
         return self.stage_scores[self.kept_stage]
+
+
+def starvation(stage: str, position: Position) -> str | None:
+    if position.steps >= _LEAST_STEPS_TO_LEARN:
+        return None
+    return (
+        f"WARNING: TOO SHORT A RUN TO LEARN. {stage.capitalize()} ended after step "
+        f"{position.steps}, and needs at least {_LEAST_STEPS_TO_LEARN}, usually hundreds. Give it "
+        "more --minutes or --steps, or a machine that is less busy."
+    )
 
 
 def slowness(encoder: BaseEncoder) -> float:

@@ -17,7 +17,7 @@ from ..corpus.raw import list_files
 from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..evaluation.curves import CURVES_FILE, draw_curves
-from ..files import replacing
+from ..files import clear_leftovers, replacing
 from ..lexical.treebank import shows_spacing
 from ..models.encoder import sizes_of
 from ..nn.storage import is_from_hugging_face
@@ -38,10 +38,12 @@ from .components import (
     pipeline_for,
 )
 from .corpora import arrange_corpora
+from .defaults import Defaults
 from .dev_scores import SPACY_NAMES, DevScorer, score_running_text
 from .device import use_device
 from .job import (
     JobOptions,
+    defaults_for,
     encoder_layer,
     job_folder,
     load_given_encoder,
@@ -80,9 +82,10 @@ def train(
     data = load_training_data(train_paths, dev_paths, options.reading)
     raw_files = list_files(raw, options.reading)
     _check_replaceable(output)
-    job = _Job(data, options, train_paths[0], teacher)
     folder = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
     with job_folder(folder, Team()):
+        clear_leftovers(output.resolve())
+        job = _Job(data, options, train_paths[0], teacher, defaults_for(options, folder))
         with ExitStack() as stack:
             cache = stack.enter_context(closing(job.index(raw_files, folder))) if raw else None
             result, checkpoints = job.run(cache, folder)
@@ -91,6 +94,8 @@ def train(
         checkpoints.clear()
         remove_caches(folder, options)
         (folder / LOG_FILE).unlink(missing_ok=True)
+    if result.warning:
+        logger.warning(result.warning)
     return result
 
 
@@ -98,11 +103,18 @@ class _Job:
     """A pipeline that has learned all that needs no encoder. ``path`` is named in messages."""
 
     def __init__(
-        self, data: TrainingData, options: JobOptions, path: Path, teacher: Teacher | None
+        self,
+        data: TrainingData,
+        options: JobOptions,
+        path: Path,
+        teacher: Teacher | None,
+        shipped: Defaults,
     ) -> None:
         self.data, self.options, self.teacher = data, options, teacher
         specimens = teacher.specimens if teacher else {}
-        self.nlp, self.recipe = nlp, recipe = _build_pipeline(data, specimens, options, path)
+        self.nlp, self.recipe = nlp, recipe = _build_pipeline(
+            data, specimens, options, path, shipped
+        )
         given = load_given_encoder(nlp, options)
         self.is_pretrained = given is not None or vectors_of(nlp, options) is not None
         reads_tags = given.reads_tags if given else sizes_of(encoder_layer(nlp)).tag_width > 0
@@ -174,6 +186,7 @@ class _Job:
         result = run_stages(
             run, recipe, network, gold, raw, is_pretrained=self.is_pretrained, score=score
         )
+        result.margins, result.dev_sentences = self.scorer.margins(), self.scorer.sentence_count
         result.segmentation, result.tag_input = segmentation, self.tag_input
         listeners.hand_over()
         with shard_threads():
@@ -194,7 +207,11 @@ class _Job:
 
 
 def _build_pipeline(
-    data: TrainingData, specimens: dict[Kind, Sentence], options: JobOptions, path: Path
+    data: TrainingData,
+    specimens: dict[Kind, Sentence],
+    options: JobOptions,
+    path: Path,
+    shipped: Defaults,
 ) -> tuple[Language, Recipe]:
     corpora = dict(data.train)
     for kind, specimen in specimens.items():
@@ -207,7 +224,7 @@ def _build_pipeline(
     source = pipeline_folder(options.encoder)
     defaults += ["adaptation"] * (source is not None)
     defaults += ["hugging_face"] * is_from_hugging_face(source or options.encoder)
-    config = start_job(options, defaults, pipeline_for(corpora))
+    config = start_job(options, defaults, pipeline_for(corpora), shipped)
     settings = config["nlp"]["tokenizer"]
     uses_rules = not (settings.get("learn") and shows_spacing(data.segmented))
     if uses_rules and config["nlp"]["lang"] == "xx" and settings.get("rules", "") is None:
@@ -241,6 +258,8 @@ def _save(nlp: Language, result: TrainingResult, output: Path, log: Path) -> Non
     nlp.meta["performance"] = {
         SPACY_NAMES.get(name, name): score / 100 for name, score in result.scores.items()
     }
+    if result.warning:
+        nlp.meta["warning"] = result.warning
     if result.tag_input:
         nlp.meta["tag_input"] = result.tag_input
     _check_replaceable(output)

@@ -16,7 +16,7 @@ from ..corpus.reading import Reading
 from ..corpus.sentence import Sentence, ordered_features
 from ..errors import InputError
 from ..nn.heads.parser import ROOT_LABEL
-from ..training.tasks import words_of
+from ..training.tasks import MOST_LABELS, too_many_labels, words_of
 from .check import check
 
 logger = logging.getLogger(__name__)
@@ -54,6 +54,7 @@ def load_training_data(
     dev: dict[Kind, list[Sentence]] = {}
     named: dict[Kind, Path] = {}
     treebanks: dict[Path, list[Sentence]] = {}
+    labels: dict[str, set[str]] = {name: set() for name in MOST_LABELS}
     files = zip(paths, _checked(paths, len(train_paths), reading), strict=True)
     for index, (path, sentences) in enumerate(files):
         kind = _kind(sentences, path)
@@ -64,6 +65,8 @@ def load_training_data(
         _settle_features(sentences, path)
         (train if index < len(train_paths) else dev).setdefault(kind, []).extend(sentences)
         named[kind] = path
+        if index < len(train_paths):
+            _count_labels(sentences, path, labels)
         if kind == "treebank" and index < len(train_paths):
             treebanks[path] = sentences
     _mark_languages(treebanks)
@@ -73,6 +76,15 @@ def load_training_data(
     return TrainingData(
         {kind: train[kind] for kind in order}, dev, {kind: named[kind] for kind in order}
     )
+
+
+def _count_labels(sentences: list[Sentence], path: Path, seen: dict[str, set[str]]) -> None:
+    for word in words_of(sentences):
+        for name, (plural, limit) in MOST_LABELS.items():
+            if label := (getattr(word, name) or "")[2 * (name == "entity") :]:
+                seen[name].add(label)
+                if len(seen[name]) > limit:
+                    raise InputError(too_many_labels(plural, limit), path, word.line)
 
 
 def _mark_languages(treebanks: dict[Path, list[Sentence]]) -> None:

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -26,9 +27,14 @@ def project_run(project, *arguments, check=True):
 
 
 def test_all_then_install_gives_a_pipeline_that_loads_by_name(project, monkeypatch):
-    minutes = "--vars.train_minutes", 0.05
+    minutes = "--vars.train_minutes", 0.05, "--vars.start", next(project.glob("ready/*/*-*.*.*"))
     result = project_run(project, "all", ".", *minutes)
     assert "SAMPLE" in result.stdout and "--vars.corpus en_ewt" in result.stdout
+    assert "TOO SHORT A RUN" in result.stderr.rpartition("Annotated")[2]
+    (wheel,) = project.glob("packages/*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        metadata = next(name for name in archive.namelist() if name.endswith("METADATA"))
+        assert b"Requires-Dist" not in archive.read(metadata)
     assert "Starting from the trained pipeline" in result.stdout
     assert evaluate(project / "corpus/test.conll", project / "metrics/test.conll")["las"] > 85
 

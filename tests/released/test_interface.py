@@ -1,9 +1,13 @@
 """Programs written against a release keep working. `record.py` noted what each one offered."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+import spacy_lbag
 
 from . import surface
 
@@ -79,3 +83,12 @@ def test_config_keys(offered):
 
 def test_extensions(offered):
     assert set(offered["extensions"]) <= set(surface.extensions())
+
+
+def test_the_declared_api_is_imported_lazily():
+    program = "import sys, spacy_lbag; print({'numpy', 'spacy', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+    assert all(getattr(spacy_lbag, name) for name in spacy_lbag.__all__)
+    assert {"structs", "train", "annotate", "to_conllu"} <= set(dir(spacy_lbag))
+    assert spacy_lbag.train is surface.resolve("spacy_lbag.workflows.train:train")
+    assert not hasattr(spacy_lbag, "no_such_name")

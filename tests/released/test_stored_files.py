@@ -4,10 +4,17 @@ import json
 import re
 import shutil
 
+import catalogue
 import pytest
+import spacy
 
+from spacy_lbag.adapters.tokenizer import build_tokenizer
 from spacy_lbag.experiments.jobs import Job
+from spacy_lbag.lexical import lemmas, multiwords, sentences, tags, tokens
+from spacy_lbag.lexical.linear import Features
+from spacy_lbag.workflows import defaults
 
+from .. import toy
 from ..conftest import ROOT
 from . import surface, uses
 from .test_interface import RELEASES
@@ -93,3 +100,43 @@ def test_exit_codes(folder, expected):
     with uses.counting_steps(stop_at=step):
         status = uses.command(f"{line} --output anew", folder)[0]
     assert status == expected["stopped"]["stopped_pretraining"]["status"]
+
+
+def test_new_defaults_spoil_no_checkpoint(folder, expected, tmp_path, monkeypatch):
+    """A later release changes one default, adds one to a config, and one to a function."""
+    name, (line, step) = "stopped_pretraining", uses.STOPPED_JOBS["stopped_pretraining"]
+    with uses.counting_steps(stop_at=step):
+        uses.command(f"{line} --output current", folder)
+    configs = shutil.copytree(defaults.SHIPPED_CONFIGS, tmp_path / "configs")
+    text = (configs / "parser.cfg").read_text().replace("learn_rate = 0.006", "learn_rate = 0.5")
+    (configs / "parser.cfg").write_text(text.replace("[paths]\n", "[paths]\nmore = null\n"))
+    monkeypatch.setattr(defaults, "SHIPPED_CONFIGS", configs)
+
+    def later_tokenizer(rules: str | None = None, learn: bool = True, more: int = 1):
+        return build_tokenizer(rules, learn)
+
+    key = "spacy", "tokenizers", "spacy_lbag.Tokenizer.v1"
+    monkeypatch.setitem(catalogue.REGISTRY, key, later_tokenizer)
+    monkeypatch.setattr(spacy.registry.tokenizers, "entry_points", False)
+    for output in name, "current":
+        with uses.counting_steps() as steps:
+            assert uses.command(f"{line} --output {output} --resume", folder)[0] == 0
+        assert len(steps) == expected["stopped"][name]["steps"]
+    states = uses.encoder_output(folder / name)
+    assert states == pytest.approx(expected["stopped"][name]["states"], abs=0.02)
+
+
+def test_changed_templates_change_no_stored_model(folder, expected, monkeypatch):
+    for module in lemmas, multiwords, sentences, tags, tokens:
+        for name, own in vars(module).copy().items():
+            if isinstance(own, Features):
+                templates = ",".join(reversed(own.templates.split(",")[1:]))
+                monkeypatch.setattr(module, name, Features(" ".join(own.columns), templates))
+    for name in "full", "tag_input":
+        assert uses.pipeline_output(folder / name) == expected["pipelines"][name]
+    later = sentences.SentenceSplitter()
+    later.learn(toy.sentences(20))
+    monkeypatch.undo()
+    (loaded := sentences.SentenceSplitter()).from_bytes(later.to_bytes())
+    assert loaded.model.features.templates == later.model.features.templates
+    assert loaded.model.features.templates != sentences._FEATURES.templates

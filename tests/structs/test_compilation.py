@@ -3,6 +3,10 @@ import shutil
 import subprocess
 import sys
 
+from numba.core.caching import IndexDataCacheFile
+
+from spacy_lbag.structs.kernels import cache, kernel
+
 from ..conftest import ROOT
 
 PROGRAM = """
@@ -24,9 +28,28 @@ def test_kernels_compile_once_even_beside_a_read_only_package(tmp_path):
         environment = {**os.environ, "HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
         environment.pop("NUMBA_CACHE_DIR", None)
         command = [sys.executable, "-c", PROGRAM]
-        output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
-        assert output.startswith(str(package))
-        return int(output.split()[-1])
+        result = subprocess.run(
+            command, cwd=tmp_path, env=environment, text=True, capture_output=True
+        )
+        assert result.stdout.startswith(str(package)), result.stderr
+        return int(result.stdout.split()[-1]), result.stderr.count("NUMBA_CACHE_DIR")
 
-    assert [cache_hits(tmp_path), cache_hits(tmp_path)] == [0, 1]
-    assert cache_hits(package / "__init__.py") == 0
+    assert [cache_hits(tmp_path), cache_hits(tmp_path)] == [(0, 0), (1, 0)]
+    for index in (tmp_path / "cache").rglob("*.nbi"):
+        index.write_bytes(b"")
+    assert [cache_hits(tmp_path), cache_hits(tmp_path)] == [(0, 1), (1, 0)]
+    assert cache_hits(package / "__init__.py") == (0, 1)
+
+
+def test_a_full_disk_stops_no_kernel(monkeypatch, caplog):
+    def no_space(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(IndexDataCacheFile, "save", no_space)
+    monkeypatch.setattr(cache, "_reason", "")
+    assert kernel(toy_kernel)(1) == kernel(toy_kernel)(1.0) == 2
+    assert caplog.text.count("NUMBA_CACHE_DIR") == 1
+
+
+def toy_kernel(number):
+    return number + 1

@@ -84,3 +84,10 @@ def test_three_words_have_so_many_trees(projective, count):
 def test_twelve_hundred_words_decode_to_a_tree(projective):
     heads = DependencyTree(torch.randn(1, 1201, 1201), [1200], projective).argmax[0, 1:].tolist()
     assert is_tree(heads) and is_projective(heads) == projective
+
+
+def test_log_prob_takes_a_leading_dimension_of_samples():
+    trees = DependencyTree(torch.randn(2, 5, 5), [4, 3])
+    samples = trees.sample(3)
+    assert torch.equal(trees.log_prob(samples), torch.stack([*map(trees.log_prob, samples)]))
+    assert trees.log_prob(samples[:0]).shape == (0, 2)

@@ -11,17 +11,17 @@ from typing import Any
 
 from numba import njit
 
+from .cache import cache_of
+
 
 def kernel(function: Callable, **options: Any) -> Callable:
     """Compile on first call, and cache the result if there is anywhere to write.
 
     Beside a read-only package, Numba turns to the user's cache folder.
     """
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return njit(function, cache=True, **options)
-    except RuntimeError:
-        return njit(function, **options)
+    compiled: Any = njit(function, nogil=True, error_model="numpy", **options)
+    compiled._cache = cache_of(function)  # Numba has no public way to choose a cache.
+    return compiled
 
 
 summing_kernel = partial(kernel, forceinline=True, fastmath={"reassoc", "contract"})

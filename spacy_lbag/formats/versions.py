@@ -1,0 +1,38 @@
+"""Each stored kind's latest version, and what a file of an earlier one means."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+
+VERSIONS = {
+    "encoder": 1,
+    "head": 1,
+    "checkpoint": 2,  # 2 holds the default settings that its job started with
+    "language guesser": 1,
+    # From 2 on, a linear model holds its feature templates.
+    "token splitter": 2,
+    "sentence splitter": 2,
+    "table of multiword tokens": 2,
+    "table of lemmas": 2,
+    "window tagger": 2,
+}
+
+
+@cache
+def version_1() -> dict[str, Any]:
+    """Return what files of version 1 left to the code: feature ``templates``, and ``defaults``."""
+    return json.loads(Path(__file__).with_name("version_1.json").read_bytes())
+
+
+def migrated(kind: str, version: int, description: dict[str, Any]) -> dict[str, Any]:
+    if version > VERSIONS[kind]:
+        raise InputError(
+            f"this {kind} has format version {version}, and the installed spacy-lbag "
+            f"reads up to version {VERSIONS[kind]}; upgrade spacy-lbag"
+        )
+    if kind == "checkpoint" and version < 2:
+        description["defaults"] = version_1()["defaults"]
+    return description
