@@ -70,6 +70,8 @@ class DataFile:
             raise EmptyFileError("the file is empty", path, 1)
         if reading.format in formats.TEXT_FORMATS or named == "jsonl":
             return replace(file, text_format=str(named))
+        if not reading.format:
+            formats.refuse_exports(sample[0], path)
         is_annotated |= named in ("conllu", "ner", formats.COLUMNS)
         if named != "json" and (found := file._as_annotated(sample, is_annotated, named)):
             return found
@@ -90,7 +92,7 @@ class DataFile:
     ) -> "DataFile | None":
         """Try each separator. Under any but the right one, rows have no tags in a column."""
         has_tabs = 2 * sum("\t" in line for line in sample) > len(sample)
-        separators = ["\t" if has_quoting(self.lines()) else None] if has_tabs else [None, ",", ";"]
+        separators = ["\t" if has_quoting(self.lines()) else None] if has_tabs else [",", ";", None]
         for separator in separators if max(map(len, sample)) < _LONGEST_ROW or has_tabs else ():
             file = replace(self, spreadsheet_separator=separator)
             try:
@@ -202,9 +204,10 @@ class DataFile:
         yield Passage(self._join(lines) or "\n" * (self.kind == "treebank"), [], [])
 
     def has_graph(self, passage: Passage) -> bool:
-        """Say whether a treebank's sentence has anything in DEPS."""
+        """Say whether a treebank's sentence has DEPS, and heads that those build on."""
         rows = (self.fields.standard(line) if self.fields else line for _, line in passage.lines)
-        return any(row.split("\t")[8:9] not in ([], ["_"]) for row in rows)
+        table = [row.split("\t") for row in rows if row[0] != "#"]
+        return all(any(cells[column].strip() != "_" for cells in table) for column in (6, 8))
 
     def rewrite(self, passage: Passage, *, keeps_graph: bool = True) -> str:
         """Return the passage's lines once for each version, with blank lines between.

@@ -40,14 +40,17 @@ def format_by_name(path: Path) -> str | None:
     return _FORMATS.get(suffix_of(path))
 
 
+def refuse_exports(first_line: str, path: Path) -> None:
+    for export, pattern in _EXPORTS.items():
+        if pattern.match(first_line):
+            raise InputError(f"this is {export}, which cannot be read; {_IF_TEXT}", path, 1)
+
+
 def text_format(sample: Sequence[str], named: str | None, path: Path) -> str:
     """Return the format of a file that is not annotated, from its first non-blank lines.
 
     ``named`` is what its suffix tells. The result is ``TEXT`` for plain text of any layout.
     """
-    for export, pattern in _EXPORTS.items():
-        if pattern.match(sample[0]):
-            raise InputError(f"this is {export}, which cannot be read; {_IF_TEXT}", path, 1)
     if _JSON_OBJECT.fullmatch(sample[0]):
         return "jsonl"
     if named == "json" or _JSON_DOCUMENT.match("\n".join(sample[:3])):

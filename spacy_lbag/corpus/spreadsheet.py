@@ -34,7 +34,12 @@ def as_plain_lines(lines: Iterable[Line], separator: str, path: Path) -> Iterato
     """Yield the rows with tabs between their cells, and without quoting or padding."""
     for number, line in lines:
         try:
-            (cells,) = csv.reader([line], delimiter=separator, strict=True)
+            (cells,) = csv.reader(
+                [line * (line != f"sep={separator}")],
+                delimiter=separator,
+                strict=True,
+                skipinitialspace=True,
+            )
         except csv.Error as error:
             raise InputError(f"the row's quoting is broken ({error})", path, number) from None
         # A comment is no row, and may have kept the separators of its own text.

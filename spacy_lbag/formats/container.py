@@ -75,7 +75,7 @@ def unpack_compressed(kind: str, content: bytes) -> tuple[Description, Arrays]:
 def _saved(
     kind: str, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray], version: int | None
 ) -> bytes:
-    header = json.dumps({"kind": kind, "version": version or VERSIONS[kind], **description})
+    header = json.dumps({"kind": kind, "version": version or VERSIONS.get(kind, 1), **description})
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     return safetensors.numpy.save(contiguous, {_KEY: header})
 

@@ -28,10 +28,10 @@ def version_1() -> dict[str, Any]:
 
 
 def migrated(kind: str, version: int, description: dict[str, Any]) -> dict[str, Any]:
-    if version > VERSIONS[kind]:
+    if version > (latest := VERSIONS.get(kind, 1)):
         raise InputError(
             f"this {kind} has format version {version}, and the installed spacy-lbag "
-            f"reads up to version {VERSIONS[kind]}; upgrade spacy-lbag"
+            f"reads up to version {latest}; upgrade spacy-lbag"
         )
     if kind == "checkpoint" and version < 2:
         description["defaults"] = version_1()["defaults"]

@@ -190,9 +190,9 @@ def _require_states(
     model: Model, layouts: list[WordLayout], vectors: list[Floats2d], is_train: bool
 ) -> None:
     """Raise where spaCy's listener would quietly hand out zeros or another model's states."""
-    if not is_train:
-        require_states(model, (layout.doc for layout in layouts))
     width = shim_of(model).module.width
+    if not is_train:
+        require_states(model, (layout.doc for layout in layouts), width)
     for layout, rows in zip(layouts, vectors, strict=True):
         if len(layout.doc) and rows.shape != (len(layout.doc), width):
-            raise missing_states()
+            raise missing_states(width)

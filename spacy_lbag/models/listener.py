@@ -24,17 +24,17 @@ class Listener(Tok2VecListener):
         return super().__call__(docs, is_train)
 
 
-def require_states(model: Model, docs: Iterable[Doc]) -> None:
+def require_states(model: Model, docs: Iterable[Doc], width: int | None) -> None:
     """Raise where spaCy's listener would quietly hand out zeros for a prediction."""
     if isinstance(model.get_ref("tok2vec"), Tok2VecListener) and any(
         len(doc) and not doc.tensor.size for doc in docs
     ):
-        raise missing_states()
+        raise missing_states(width)
 
 
-def missing_states() -> ValueError:
+def missing_states(width: int | None) -> ValueError:
     return ValueError(
-        "a component did not get the states of its encoder. The encoder "
+        f"a component did not get the {width}-wide states of its encoder. The encoder "
         "must be enabled and run before it, with no other encoder in between. To use "
         "this component on its own, call nlp.replace_listeners first."
     )

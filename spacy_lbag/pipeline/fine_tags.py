@@ -31,8 +31,8 @@ class FineTagger(Checksummed, Tagger):
     _runner: Any = None
 
     def predict(self, docs: Sequence[Doc]) -> list[np.ndarray]:
-        require_states(self.model, docs)
         softmax = self.model.get_ref("softmax") if self.model.has_ref("softmax") else None
+        require_states(self.model, docs, softmax and softmax.maybe_get_dim("nI"))
         if softmax is None or softmax.ops.device_type != "cpu" or not any(map(len, docs)):
             return super().predict(docs)
         if self._weight is not (weight := softmax.get_param("W")):

@@ -298,8 +298,8 @@ def _from_words(
     blanked = 0
     for passage in file.passages(_with_notes(versions, options) for versions in results):
         own_doubt = doubt(next(again)[0]) if passage.versions else 0.0
-        blanked += not keeps_graph and file.has_graph(passage)
-        yield _Piece(passage.gap, file.rewrite(passage, keeps_graph=keeps_graph), own_doubt)
+        blanked += (is_stale := not keeps_graph and file.has_graph(passage))
+        yield _Piece(passage.gap, file.rewrite(passage, keeps_graph=not is_stale), own_doubt)
     if blanked:
         message = "%s: the DEPS of %d sentences went with their old trees; --keep keeps both"
         logger.warning(message, file.path, blanked)

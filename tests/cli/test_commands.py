@@ -92,12 +92,12 @@ def test_train_refuses_before_it_starts(
 def test_text_becomes_conllu(parser_path, write, capsys):
     invoke("annotate", parser_path, write("The cat sees\tRome del hill.\n\nHi.\n"))
     first, second, _ = capsys.readouterr().out.split("\n\n")
-    assert first.splitlines()[1] == "# text = The cat sees Rome del hill."
-    rows = [line.split("\t") for line in first.splitlines()[2:]]
+    assert first.splitlines()[2] == "# text = The cat sees Rome del hill."
+    rows = [line.split("\t") for line in first.splitlines()[3:]]
     assert [row[0] for row in rows] == ["1", "2", "3", "4", "5-6", "5", "6", "7", "8"]
     assert [row[6] for row in rows] == ["2", "3", "0", "3", "_", "7", "7", "3", "3"]
     assert (rows[2][7], rows[7][9]) == ("root", "SpaceAfter=No")
-    assert second.startswith("# sent_id = 2\n# text = Hi.\n")
+    assert second.startswith("# newpar\n# sent_id = 2\n# text = Hi.\n")
 
 
 def test_annotation_ignores_and_replaces_the_given_trees(parser_path, write, capsys):

@@ -1,4 +1,4 @@
-"""An option decides a file's format, then its suffix, and its content only where that is certain."""
+"""An option decides a file's format, then its suffix, and content only where that is certain."""
 
 import bz2
 import csv
@@ -147,6 +147,7 @@ def test_a_csv_writer_on_windows(tmp_path):
         ("", "{s}\t{word}\t{tag}"),
         ("", "{w} {word} {tag}"),
         ("", "doc_a\t{s}\t{w}\t{word}\tNN\t{tag}"),
+        ("sep=,\n", "{s}, {word}, {tag}"),
         ("sentence_id,words,labels\n", "{s},{word},{tag}"),
         ("lemma\ttoken\tNER\tsentence\n", "x{w}y\t{word}\t{tag}\t{s}"),
         ("Sentence #,Word,POS,Tag\n", "{first},{word},NN,{tag}"),

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lbag.errors import InputError
+from spacy_lbag.formats.versions import VERSIONS
 from spacy_lbag.nn import storage
 from spacy_lbag.nn.dropout import Dropout
 from spacy_lbag.nn.rounding import round_matrices
@@ -75,7 +76,7 @@ def test_a_cut_off_file_is_an_error_that_names_it(encoder, write, kept):
 
 def test_a_newer_format_asks_for_an_upgrade(encoder, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION + 1)
+        patch.setitem(VERSIONS, "encoder", VERSIONS["encoder"] + 1)
         content = storage.encoder_to_bytes(encoder)
     with pytest.raises(InputError, match="upgrade"):
         storage.encoder_from_bytes(content)
@@ -93,3 +94,9 @@ def test_batches_hold_every_sentence_once_within_their_size(lengths, size):
     batches = batch_by_length(lengths, size)
     assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
     assert all(len(batch) == 1 or len(batch) * lengths[batch].max() <= size for batch in batches)
+
+
+def test_zeroed_weights_are_noticed(encoder):
+    content = storage.encoder_to_bytes(encoder)
+    with pytest.raises(InputError, match="changed since it was saved"):
+        storage.encoder_from_bytes(content[:-200] + bytes(100) + content[-100:])
