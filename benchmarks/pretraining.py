@@ -66,6 +66,7 @@ def operations_per_word(stage: Pretraining) -> float:
 
     Padding, the start symbol, the character CNN and the optimizer count for nothing.
     """
+    assert isinstance(stage.encoder, Encoder)
     sizes, settings = stage.encoder.sizes, stage.objective.settings
     lengths = stage.raw.cache.pool(0, 0).lengths
     others = float((lengths**2).sum() / lengths.sum())

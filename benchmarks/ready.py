@@ -14,8 +14,8 @@ from spacy.language import Language
 from scripts.sources import fetch_file
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.files import write_bytes
-from spacy_lbag.workflows.annotate import annotate
-from spacy_lbag.workflows.evaluate import evaluate
+from spacy_lbag.jobs.annotate import annotate
+from spacy_lbag.jobs.evaluate import evaluate
 
 from .treebank import running_text
 

@@ -14,8 +14,8 @@ import torch
 import typer
 
 from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.models.shim import shim_of
-from spacy_lbag.nn.text import IndexedText
 from spacy_lbag.pipeline.head import HeadPipe
 from spacy_lbag.structs import LOSSES
 from spacy_lbag.training.fine_tuning import FineTuning, Gold, Network

@@ -19,7 +19,7 @@ import typer
 from .peers import UDPipe
 from .runs import Figures, use_one_core
 
-_FIRST_TEXT = "The farmer sold her old horse. Why didn't you call me?"
+FIRST_TEXT = "The farmer sold her old horse. Why didn't you call me?"
 
 
 class Texts(NamedTuple):
@@ -35,7 +35,7 @@ def main(model: Path, texts_file: Path, core: int, enable: str = "") -> None:
     load = _loader(model, enable.split(",") if enable else [])
     figures: Figures = {}
     (parse, parse_all), figures["load_s"] = _timed(load)
-    figures["first_parse_s"] = _timed(partial(parse, _FIRST_TEXT))[1]
+    figures["first_parse_s"] = _timed(partial(parse, FIRST_TEXT))[1]
     print(flush=True)
     sys.stdin.readline()
     figures["words_per_s"] = texts.words / _timed(lambda: deque(parse_all(texts.texts), 0))[1]

@@ -10,7 +10,7 @@ from spacy_lbag.corpus.faults import Faults
 from spacy_lbag.corpus.vectors import read_vectors
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import replacing
-from spacy_lbag.workflows.check import check
+from spacy_lbag.jobs.check import check
 
 from .about import catalogue
 from .download import download

@@ -5,8 +5,11 @@ since spaCy imports this package whenever it builds a pipeline, and ``structs`` 
 where spaCy is not installed.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from .aliases import MovedModules
 
 if TYPE_CHECKING:
     from . import structs
@@ -14,17 +17,18 @@ if TYPE_CHECKING:
     from .corpus.reading import Reading
     from .errors import InputError, Interrupted
     from .evaluation.protocol import Protocol
+    from .jobs.analyze import analyze
+    from .jobs.annotate import AnnotationOptions, annotate
+    from .jobs.check import check
+    from .jobs.compare import compare
+    from .jobs.convert import convert
+    from .jobs.distill import distill
+    from .jobs.evaluate import evaluate
+    from .jobs.pretrain import pretrain
+    from .jobs.train import train
     from .pipeline.calibration import calibrate
-    from .workflows.analyze import analyze
-    from .workflows.annotate import AnnotationOptions, annotate, load_pipeline
-    from .workflows.check import check
-    from .workflows.compare import compare
-    from .workflows.convert import convert
-    from .workflows.distill import distill
-    from .workflows.evaluate import evaluate
     from .workflows.job import JobOptions
-    from .workflows.pretrain import pretrain
-    from .workflows.train import train
+    from .workflows.loading import load_pipeline
 
 __version__ = "0.2.0"
 __all__ = [
@@ -51,24 +55,29 @@ __all__ = [
 
 # Any other name is a job, in the module of that name.
 _MODULES = {
-    "AnnotationOptions": "workflows.annotate",
+    "AnnotationOptions": "jobs.annotate",
     "InputError": "errors",
     "Interrupted": "errors",
     "JobOptions": "workflows.job",
     "Protocol": "evaluation.protocol",
     "Reading": "corpus.reading",
     "calibrate": "pipeline.calibration",
-    "load_pipeline": "workflows.annotate",
+    "load_pipeline": "workflows.loading",
     "to_conllu": "adapters.conllu",
 }
+
+sys.meta_path.insert(0, MovedModules())
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name == "structs":
-        return import_module(".structs", __name__)
-    return getattr(import_module("." + _MODULES.get(name, f"workflows.{name}"), __name__), name)
+    from .errors import naming_missing_packages
+
+    with naming_missing_packages():
+        if name == "structs":
+            return import_module(".structs", __name__)
+        return getattr(import_module("." + _MODULES.get(name, f"jobs.{name}"), __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,7 @@
 """What users see when their input, not our code, is at fault, or when they stop a job."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 
@@ -27,3 +29,21 @@ class Interrupted(KeyboardInterrupt):
             f"Stopped after step {steps:,}, and saved in {folder}. To go on, add --resume."
         )
         self.signal = signal
+
+
+_FOR_TRAINING = {"matplotlib", "scipy", "torch"}
+
+
+@contextmanager
+def naming_missing_packages() -> Iterator[None]:
+    """Tell whoever installed for prediction alone what else this needs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (name := str(error.name).partition(".")[0]) not in _FOR_TRAINING:
+            raise
+        raise ModuleNotFoundError(
+            f"this needs {name}, which an install for prediction alone lacks. "
+            f"To train and to draw reports: pip install {' '.join(sorted(_FOR_TRAINING))}",
+            name=name,
+        ) from None

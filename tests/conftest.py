@@ -8,10 +8,10 @@ import spacy
 import torch
 from hypothesis import HealthCheck, settings
 
+from spacy_lbag.corpus.indexed import IndexedText
+from spacy_lbag.jobs.train import train
 from spacy_lbag.nn.encoder import Encoder, EncoderSizes
-from spacy_lbag.nn.text import IndexedText
 from spacy_lbag.workflows.job import JobOptions
-from spacy_lbag.workflows.train import train
 
 from . import toy
 

@@ -10,12 +10,12 @@ import numpy as np
 from spacy_lbag.adapters.segmenter import Segmenter
 from spacy_lbag.adapters.tokenizer import has_rules
 from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.corpus.raw import list_files, read_raw
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.sentence import Sentence
 from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.files import replacing, write_bytes
-from spacy_lbag.nn.text import IndexedText
 from spacy_lbag.training.sampling import likeness_order
 from spacy_lbag.training.tasks import words_of
 

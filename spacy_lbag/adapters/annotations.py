@@ -39,6 +39,13 @@ def drop_column(doc: Doc, name: str) -> None:
     doc.user_data.pop(f"spacy_lbag.{name}", None)
 
 
+def write_notes(layout: WordLayout, key: str, values: Sequence[str]) -> None:
+    """Give each word an entry that spaCy has no attribute for, and that CoNLL-U has in MISC."""
+    earlier = stored_column(layout, "notes") or [None] * len(layout)
+    notes = [{**(own or {}), key: value} for own, value in zip(earlier, values, strict=True)]
+    store_column(layout, "notes", notes)
+
+
 def _store_labels(layout: WordLayout, name: str, labels: np.ndarray) -> None:
     strings = layout.doc.vocab.strings
     store_column(layout, name, [strings[label] for label in labels.tolist()])

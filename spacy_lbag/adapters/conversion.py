@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 
 import numpy as np
 from spacy.attrs import HEAD
@@ -10,9 +11,10 @@ from spacy.vocab import Vocab
 
 from ..corpus.entity_tags import Entity, entities_of, tags_of
 from ..corpus.sentence import Sentence, Token, Word, ordered_features
-from ..nn.heads.parser import ROOT_LABEL
-from ..structs import UNKNOWN
+from ..runtime.structures import UNKNOWN
+from ..runtime.trees import ROOT_LABEL
 from .annotations import (
+    store_column,
     stored_column,
     write_entities,
     write_given_entities,
@@ -26,6 +28,7 @@ from .multiwords import mark_multiwords, slice_surface
 
 # On a Doc an arc without a label counts as no arc, so such an arc gets this one.
 _NO_RELATION = "_"
+_BESIDE_THE_TOKENS = "misc", "notes"
 
 
 def plain_doc(vocab: Vocab, sentence: Sentence, *, with_tags: bool = False) -> Doc:
@@ -82,6 +85,9 @@ def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False)
         write_entities(layout, entities_of([word.entity for word in words]))
     elif any(word.entity for word in words):
         write_given_entities(layout, words)
+    for name in _BESIDE_THE_TOKENS:
+        if any(column := [getattr(word, name) for word in words]):
+            store_column(layout, name, column)
     return layout.doc
 
 
@@ -123,6 +129,9 @@ def _words_of(layout: WordLayout) -> list[Word]:
             word.relation = relations[index]
         word.entity, word.may_continue = entities[index]
         words.append(word)
+    for name in _BESIDE_THE_TOKENS:
+        for word, value in zip(words, stored_column(layout, name) or (), strict=False):
+            setattr(word, name, copy(value))
     return words
 
 

@@ -59,7 +59,7 @@ def aligned_sentences(example: Example, layout: WordLayout) -> list[Sentence]:
             if place is None:
                 continue
             word, first = words[place], first_words[place]
-            word.upos = gold.upos
+            word.upos, word.misc, word.notes = gold.upos, gold.misc, gold.notes
             word.entity = "O" if gold.entity == "O" else None
             parent = places[gold.head - 1] if gold.head else None
             if gold.head == 0 and first not in rooted:

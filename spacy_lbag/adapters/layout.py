@@ -1,14 +1,17 @@
 """The syntactic words of a Doc: what the encoder and the heads see of it."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from spacy.attrs import IS_SPACE, ORTH
+from spacy.attrs import IS_SPACE, ORTH, SENT_START
 from spacy.tokens import Doc
 
-from .boundaries import sentence_starts
+from .boundaries import sentence_starts, write_sentence_starts
 from .columns import forms_of
-from .multiwords import multiwords_of, surplus_of
+from .multiwords import SPAN_KEY, multiwords_of, surplus_of
+
+_SHARED: WeakKeyDictionary[Doc, tuple[tuple, dict]] = WeakKeyDictionary()
 
 
 class WordLayout:
@@ -26,6 +29,7 @@ class WordLayout:
 
     def __init__(self, doc: Doc) -> None:
         self.doc = doc
+        self._forms: list[str] | None = None
         self.multiwords = multiwords_of(doc)
         self.surplus = surplus_of(doc, self.multiwords)
         self.starts = sentence_starts(doc)
@@ -43,6 +47,22 @@ class WordLayout:
         counts = np.bincount(self.starts.cumsum()[self.tokens])
         self.lengths = counts[counts > 0]
 
+    @classmethod
+    def of(cls, doc: Doc) -> "WordLayout":
+        """Return the Doc's shared layout, unless its words or sentences have changed since."""
+        key, fields = _SHARED.get(doc, (None, {}))
+        if key is None or key != _key(doc):
+            return cls(doc)
+        layout = object.__new__(cls)
+        vars(layout).update(fields, doc=doc)
+        return layout
+
+    def share(self) -> None:
+        """Fix the Doc's sentences as these, and keep the layout for the components that follow."""
+        write_sentence_starts(self.doc, self.starts)
+        # Without the Doc itself, which could otherwise never be freed.
+        _SHARED[self.doc] = _key(self.doc), {**vars(self), "doc": None}
+
     def __len__(self) -> int:
         return len(self.tokens)
 
@@ -52,6 +72,11 @@ class WordLayout:
         return np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
 
     def forms(self) -> list[str]:
+        if self._forms is None:
+            self._forms = self._read_forms()
+        return self._forms
+
+    def _read_forms(self) -> list[str]:
         texts = forms_of(self.doc, self.doc.to_array(ORTH))
         for start, end in self.multiwords:
             texts[start:end] = [token.norm_ for token in self.doc[start:end]]
@@ -66,6 +91,10 @@ class WordLayout:
         forms = self.forms()
         ends = self.lengths.cumsum().tolist()
         return [forms[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _key(doc: Doc) -> tuple[bytes, bool]:
+    return doc.to_array([ORTH, SENT_START]).tobytes(), SPAN_KEY in doc.spans
 
 
 def rows_of_words(layouts: Sequence[WordLayout]) -> tuple[np.ndarray, int]:

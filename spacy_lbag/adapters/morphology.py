@@ -24,15 +24,13 @@ def read_morphology(
 def _column(layout: WordLayout, name: str) -> Sequence[str | None]:
     if name in _STORED_AS and (stored := stored_column(layout, _STORED_AS[name])):
         return [value or None for value in stored]
-    doc = layout.doc
+    doc, strings = layout.doc, layout.doc.vocab.strings
     ids = doc.to_array(_ATTRIBUTES[name])
-    if name == "upos":
+    if name == "upos" and not ids.all():
         ids = np.where(ids != 0, ids, doc.to_array(TAG))
     values = (ids[layout.tokens] * ~layout.is_surplus).tolist()
-    labels = {value: doc.vocab.strings[value] or None for value in set(values)}
-    if name == "features":
-        labels = {value: label and ordered_features(label) for value, label in labels.items()}
-    return [labels[value] for value in values]
+    labels = [strings[value] or None for value in values]
+    return [*map(ordered_features, labels)] if name == "features" else labels
 
 
 def write_lemmas(layout: WordLayout, lemmas: Sequence[str | None]) -> None:

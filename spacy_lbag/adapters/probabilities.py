@@ -13,7 +13,7 @@ from spacy.tokens import Doc, Span, Token
 from .annotations import drop_column, store_column, stored_column
 from .layout import WordLayout
 
-TOKEN_KINDS = ("head", "dep", "tag", "ent")
+TOKEN_KINDS = ["head", "dep", "tag", "ent"]
 SPAN_KINDS = ("tree", "ent")
 _EXTENSION = "._."
 
@@ -21,6 +21,13 @@ for _owner, _kinds in (Token, TOKEN_KINDS), (Span, SPAN_KINDS):
     for _kind in _kinds:
         if not _owner.has_extension(f"{_kind}_prob"):
             _owner.set_extension(f"{_kind}_prob", default=None)
+
+
+def add_token_kind(kind: str) -> None:
+    """For a further layer: it becomes ``token._.KIND_prob``, and ``KindProb`` in a file."""
+    if kind not in TOKEN_KINDS:
+        TOKEN_KINDS.append(kind)
+        Token.set_extension(f"{kind}_prob", default=None, force=True)
 
 
 def clear_probabilities(doc: Doc, kinds: Collection[str]) -> None:

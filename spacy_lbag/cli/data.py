@@ -26,6 +26,8 @@ from .reading import (
 )
 from .report import format_duration, format_file
 
+_STANDARD_COLUMNS = "lemma,upos,xpos,feats,head,deprel,ner"
+
 
 def annotate(
     model: Annotated[str, Argument(help="A pipeline's folder or package name.")],
@@ -51,7 +53,7 @@ def annotate(
     ] = None,
     columns: Annotated[
         str, Option(metavar="NAMES", help="Which columns of CoNLL-U to fill in.")
-    ] = "lemma,upos,xpos,feats,head,deprel,ner",
+    ] = _STANDARD_COLUMNS,
     gpu_id: Annotated[int, Option(help="The GPU to use, or -1 for the CPU.")] = -1,
     encoding: EncodingOption = None,
     token_column: TokenColumnOption = None,
@@ -59,10 +61,12 @@ def annotate(
     format: FormatOption = None,
 ) -> None:
     """Annotate a file. Given words and sentences are kept."""
-    from ..workflows.annotate import AnnotationOptions, check_output, load_pipeline
-    from ..workflows.annotate import annotate as run
+    from ..jobs.annotate import AnnotationOptions, check_output, load_pipeline
+    from ..jobs.annotate import annotate as run
 
     names = columns.lower().replace(",", " ").split()
+    if columns == _STANDARD_COLUMNS:
+        names = [*AnnotationOptions().columns]  # with those of any further layer
     reading = reading_of(encoding, token_column, tag_column, format=format)
     options = AnnotationOptions(confidence, nbest, least_sure, keep, decoder, names, reading)
     with rereadable(file) as path:
@@ -97,7 +101,7 @@ def check(
     format: AnnotatedFormatOption = None,
 ) -> None:
     """List every fault of the files, then their sizes, rare labels and shared sentences."""
-    from ..workflows.check import check as run
+    from ..jobs.check import check as run
 
     reports = run(
         files,
@@ -122,7 +126,7 @@ def convert(
     format: AnnotatedFormatOption = None,
 ) -> None:
     """Convert a file for `spacy train`, keeping its multiword tokens."""
-    from ..workflows.convert import convert as run
+    from ..jobs.convert import convert as run
 
     reading = reading_of(
         encoding, token_column, tag_column, rename_label, drop_label, skip_invalid, format=format

@@ -56,15 +56,18 @@ def evaluate(
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
     format: AnnotatedFormatOption = None,
+    misc: Annotated[
+        list[str] | None, Option(metavar="KEY", help="Score this key of MISC too. May repeat.")
+    ] = None,
 ) -> None:
     """Score one file against another, in percent."""
-    from ..workflows.evaluate import Judge
+    from ..workflows.judge import Judge
 
     reading = reading_of(
         encoding, token_column, tag_column, rename_label, drop_label, format=format
     )
     with rereadable(gold) as gold_path, rereadable(system) as path:
-        judge = Judge(gold_path, reading, Protocol(subtypes, punctuation), entities)
+        judge = Judge(gold_path, reading, Protocol(subtypes, punctuation), entities, misc or ())
         verdicts = judge(path, replace(reading, tag_column=system_tag_column or tag_column))
     scores = {name: tally.score for name, tally in verdicts.tallies.items()}
     by_label = verdicts.labels() if labels or judge.has_entities else {}
@@ -104,7 +107,7 @@ def compare(
     format: AnnotatedFormatOption = None,
 ) -> None:
     """Test whether systems differ from the first, with confidence intervals."""
-    from ..workflows.compare import compare as run
+    from ..jobs.compare import compare as run
 
     result = run(
         gold,
@@ -140,8 +143,8 @@ def analyze(
     format: AnnotatedFormatOption = None,
 ) -> None:
     """Show where parsers go wrong, in a report with plots and example trees."""
-    from ..workflows.analyze import analyze as run
-    from ..workflows.analyze import figures_file, write_report
+    from ..jobs.analyze import analyze as run
+    from ..jobs.analyze import figures_file, write_report
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError("the report's name must end in .html", output)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..errors import InputError, Interrupted
+from ..errors import InputError, Interrupted, naming_missing_packages
 
 STARTED = time.monotonic()
 """``--minutes`` counts from here, so that it covers the slow imports too."""
@@ -46,8 +46,9 @@ def run(command: Callable[[], object]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     try:
-        command()
-    except InputError as error:
+        with naming_missing_packages():
+            command()
+    except (InputError, ModuleNotFoundError) as error:
         sys.exit(str(error))
     except BrokenPipeError:
         # The reader, `head` for one, has had enough. Keep Python's last flush quiet too.

@@ -9,7 +9,7 @@ from ..evaluation.protocol import CONLL_2018, ENTITY_PROTOCOL, METRICS
 if TYPE_CHECKING:
     from ..evaluation.analysis import Analysis
     from ..evaluation.tally import LabelScore
-    from ..workflows.compare import Comparison
+    from ..jobs.compare import Comparison
 
 _KINDS = {"upos": "UPOS", "relations": "Relation, with its head", "entities": "Type"}
 
@@ -21,7 +21,7 @@ def format_scores(
 ) -> str:
     spreads = {name: f" ± {margin:.1f}" for name, margin in (margins or {}).items()}
     rows = [
-        f"  {METRICS[name]:<10}{format_score(score):>6}{spreads.get(name, '')}"
+        f"  {METRICS.get(name, name):<10}{format_score(score):>6}{spreads.get(name, '')}"
         for name, score in scores.items()
     ]
     usual = (ENTITY_PROTOCOL if name.startswith("ents") else CONLL_2018 for name in scores)

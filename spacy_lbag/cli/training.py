@@ -115,7 +115,7 @@ def train(
         raw_format=raw_format,
     )
     options = _job_options(**locals())
-    from ..workflows.train import train as run
+    from ..jobs.train import train as run
 
     with reporting_stops():
         result = run(train, output, options, dev=dev, raw=raw or ())
@@ -164,7 +164,7 @@ def distill(
         raw_format=raw_format,
     )
     options = _job_options(**locals())
-    from ..workflows.distill import distill as run
+    from ..jobs.distill import distill as run
 
     with reporting_stops():
         result = run(teacher, train, raw, output, options, dev=dev, teacher_words=teacher_words)
@@ -215,7 +215,7 @@ def pretrain(
     """Pre-train an encoder on raw text."""
     reading = Reading(encoding, format=format, raw_format=raw_format)
     options = _job_options(**locals())
-    from ..workflows.pretrain import pretrain as run
+    from ..jobs.pretrain import pretrain as run
 
     with reporting_stops():
         result = run(raw, output, options, objective=objective, treebank=treebank)

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 LONGEST_SENTENCE = 2000
 """Memory grows with the square of a sentence's words, so more than this are refused."""
+
+CONLLU_ATTRIBUTES = ("lemma", "upos", "xpos", "features", "head", "relation")
+"""Those of a word that have a column, from the third on."""
 
 _IDENTIFIER = re.compile(r"#\s*sent_id\s*=?\s*(\S+)")
 
@@ -29,6 +32,25 @@ class Word:
     may_continue: bool = False  # the entity may instead go on into the next, untagged, word
     notes: dict[str, str] | None = None  # further results, for MISC or a column of their own
     gap: str | None = None  # the very whitespace after it, where it comes from running text
+    misc: str | None = None  # the MISC cell of its file
+
+    def get(self, attribute: str) -> Any:
+        """Return one of its own attributes, or else the note or the entry of MISC of that name."""
+        if attribute in _OWN_ATTRIBUTES:
+            return getattr(self, attribute)
+        entries = dict(each.partition("=")[::2] for each in (self.misc or "").split("|"))
+        return (entries | (self.notes or {})).get(attribute) or None
+
+    def set(self, attribute: str, value: Any) -> None:
+        if attribute in _OWN_ATTRIBUTES:
+            setattr(self, attribute, value)
+            return
+        self.notes = {key: own for key, own in (self.notes or {}).items() if key != attribute}
+        self.notes |= {} if value is None else {attribute: value}
+        others = (
+            each for each in (self.misc or "").split("|") if each.partition("=")[0] != attribute
+        )
+        self.misc = "|".join(others) or None
 
     @property
     def written_notes(self) -> list[str]:
@@ -37,6 +59,9 @@ class Word:
     @property
     def may_be_root(self) -> bool:
         return self.head == 0 or self.relation is None or self.relation.lower() == "root"
+
+
+_OWN_ATTRIBUTES = frozenset(Word.__slots__)
 
 
 class Token(NamedTuple):

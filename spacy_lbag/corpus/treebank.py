@@ -11,9 +11,9 @@ from ..errors import InputError
 from .entity_tags import TAG, entities_of, tags_of
 from .faults import Scan, in_sentence
 from .lines import Line, blocks_of
-from .sentence import Sentence, Token, Word, find_arc_fault, sentence_name
+from .sentence import CONLLU_ATTRIBUTES, Sentence, Token, Word, find_arc_fault, sentence_name
 
-_PREDICTED = {"lemma": 2, "upos": 3, "xpos": 4, "features": 5, "head": 6, "relation": 7}
+_PREDICTED = {name: column for column, name in enumerate(CONLLU_ATTRIBUTES, 2)}
 _DEPS, _MISC = 8, 9
 # What we write in MISC about each column. It is void once the column is predicted anew.
 _NOTES_ON = {
@@ -86,20 +86,12 @@ def _parse_rows(rows: list[Line], path: Path) -> Sentence:
         if head is not None and not (head.isascii() and head.isdigit()):
             raise InputError(f"HEAD must be a word number or _, not {head!r}", path, number)
         head_number = int(head) if head else 0 if (relation or "").lower() == "root" else None
-        sentence.words.append(
-            Word(
-                cells[1],
-                space_after,
-                lemma,
-                upos,
-                xpos,
-                features,
-                head_number,
-                relation,
-                None,
-                number,
-            )
+        word = Word(cells[1], space_after, lemma, upos, xpos, features, head_number, relation)
+        word.line, word.misc = (
+            number,
+            None if cells[_MISC] in ("_", "SpaceAfter=No") else cells[_MISC],
         )
+        sentence.words.append(word)
     for token, (space, number) in zip(sentence.multiwords, spaces_after_multiwords, strict=True):
         if token.end > len(sentence):
             raise InputError("the range reaches past the sentence's last word", path, number)
@@ -204,6 +196,7 @@ def _rewrite_row(cells: list[str], word: Word | None) -> str:
     void = [
         key for name, own in _NOTES_ON.items() if getattr(word, name) is not None for key in own
     ]
+    void += (key + suffix for key in word.notes or () for suffix in ("", "Prob"))
     kept = [note for note in cells[_MISC].split("|") if note.partition("=")[0] not in ["_", *void]]
     cells[_MISC] = "|".join(_notes(word) + kept) or "_"
     return "\t".join(cells)

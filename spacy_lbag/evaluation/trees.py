@@ -39,8 +39,14 @@ class TreeVerdicts:
         The system's, for each gold word, with heads as gold words. None where there is none.
     """
 
-    def __init__(self, gold: Annotation, system: Annotation, protocol: Protocol = CONLL_2018):
-        self.gold, self.system, self.protocol = gold, system, protocol
+    def __init__(
+        self,
+        gold: Annotation,
+        system: Annotation,
+        protocol: Protocol = CONLL_2018,
+        notes: Sequence[str] = (),
+    ):
+        self.gold, self.system, self.protocol, self.notes = gold, system, protocol, notes
         self.pairs = align(gold, system)
         self._lefts, self._rights = np.array([*self.pairs.items()], int).reshape(-1, 2).T
         in_gold: dict[int | None, int] = {right: left for left, right in self.pairs.items()}
@@ -68,7 +74,7 @@ class TreeVerdicts:
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
-        """Those of ``protocol.TREE_METRICS``."""
+        """Those of ``protocol.TREE_METRICS``, and one for each key of MISC in ``notes``."""
         gold, system, labelled = self.gold, self.system, self.is_labelled
         has_features = self._where(
             lambda right, found: _core(right.features) == _core(found.features)
@@ -97,7 +103,13 @@ class TreeVerdicts:
             "blex": self._f_score(labelled & has_lemma, *content),
             "ucm": self._complete(self.is_attached, self.has_head),
             "lcm": self._complete(labelled, self.has_arc),
+            **{key: self._over_note(key) for key in self.notes},
         }
+
+    def _over_note(self, key: str) -> Tally:
+        is_given = _mask(self.gold, lambda word: word.get(key) is not None)
+        is_right = self._where(lambda right, found: right.get(key) == found.get(key))
+        return self._over_words(is_right & is_given, is_given)
 
     def labels(self) -> dict[str, dict[str, LabelScore]]:
         """Score each UPOS, and each relation together with its head."""

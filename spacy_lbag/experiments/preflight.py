@@ -9,10 +9,10 @@ from pathlib import Path
 from ..corpus.data_file import DataFile
 from ..corpus.faults import Faults
 from ..errors import InputError
-from ..nn.heads.decoding import DECODERS
+from ..jobs.check import check
 from ..pretraining.objectives import OBJECTIVES
+from ..runtime.trees import DECODERS
 from ..structs import LOSSES
-from ..workflows.check import check
 from ..workflows.recipe import build, load_config
 from .grid import Grid, Run, unknown
 from .jobs import Plan

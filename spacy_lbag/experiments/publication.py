@@ -14,7 +14,7 @@ from ..evaluation.formatting import DASH, format_score
 from ..evaluation.protocol import METRICS
 from ..evaluation.significance import LEVEL, mean_and_deviation
 from ..files import write_bytes
-from ..workflows.analyze import analyze, write_report
+from ..jobs.analyze import analyze, write_report
 from .figures import draw
 from .grid import SEED, label_of
 from .jobs import Job, Plan

@@ -11,7 +11,7 @@ from ..corpus.reading import Reading
 from ..evaluation.protocol import Protocol
 from ..evaluation.significance import Difference, difference, mean_and_deviation
 from ..evaluation.tally import Tally
-from ..workflows.evaluate import Judge
+from ..workflows.judge import Judge
 from .grid import SEED, Run, label_of
 from .jobs import Job, Plan
 from .settings import Table, View

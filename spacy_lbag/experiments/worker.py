@@ -56,9 +56,9 @@ def _do(job: Job, gpu_id: int) -> None:
     if job.is_done:
         return
     keep_freed_memory()
+    from ..jobs.pretrain import pretrain
+    from ..jobs.train import train
     from ..workflows.job import JobOptions
-    from ..workflows.pretrain import pretrain
-    from ..workflows.train import train
 
     def paths(key: str) -> list[Path]:
         return [Path(each) for each in job.inputs.get(key, ())]
@@ -99,8 +99,8 @@ def training_files(job: Job) -> list[Path]:
 
 
 def _predict(job: Job, gpu_id: int) -> None:
+    from ..jobs.annotate import AnnotationOptions, annotate, load_pipeline
     from ..pipeline.head import HeadPipe
-    from ..workflows.annotate import AnnotationOptions, annotate, load_pipeline
     from ..workflows.prediction import predicted_attributes
 
     nlp = load_pipeline(job.folder / MODEL, gpu_id)

@@ -11,13 +11,8 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from ..errors import InputError
+from .arrays import Arrays, Description
 from .versions import VERSIONS, migrated
-
-SCALES = ":scales"
-"""A matrix of 8-bit integers has its rows' scales under its own name and this."""
-
-Arrays = dict[str, np.ndarray]
-Description = dict[str, Any]
 
 _KEY = "spacy_lbag"
 

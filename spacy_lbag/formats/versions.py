@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import InputError
 
 VERSIONS = {
-    "encoder": 1,
+    "encoder": 2,  # 2 may be a subword encoder
     "head": 1,
     "checkpoint": 2,  # 2 holds the default settings that its job started with
     "language guesser": 1,

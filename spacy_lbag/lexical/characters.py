@@ -18,6 +18,7 @@ _STOPS = re.compile(
 _CATEGORIES = {"Lu": UPPER, "Lt": UPPER, "Ll": LOWER, "Pd": "-", "Ps": "(", "Pe": CLOSER, "Sc": "$"}
 # Some languages close a quotation with the mark that opens one in others.
 _QUOTES = "\"'"
+_BEFORE_TWO_ALIKE = re.compile(r"(.)(?=\1\1)")
 _REMEMBERED = 50_000
 
 
@@ -79,4 +80,4 @@ def lowered(text: str) -> str:
 
 def shape_of(text: str) -> str:
     """Return the kinds of a text's characters, with each run cut to two: ``Aaa-00``."""
-    return re.sub(r"(.)\1\1+", r"\1\1", kinds_of(text))[:8]
+    return _BEFORE_TWO_ALIKE.sub("", kinds_of(text))[:8]

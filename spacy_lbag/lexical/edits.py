@@ -35,7 +35,8 @@ class Edit(NamedTuple):
         return text[len(self.old_prefix) : len(text) - len(self.old_suffix)]
 
     def __call__(self, text: str) -> str:
-        return self.new_prefix + self.stem(text) + self.new_suffix
+        old_prefix, old_suffix, new_prefix, new_suffix = self
+        return new_prefix + text[len(old_prefix) : len(text) - len(old_suffix)] + new_suffix
 
 
 class Edits:
@@ -48,10 +49,12 @@ class Edits:
         for edit in self.edits:
             by_affixes[edit.old_suffix][edit.old_prefix].append(edit)
         self._by_affixes = {suffix: dict(own) for suffix, own in by_affixes.items()}
+        self._prefix_lengths = sorted({len(edit.old_prefix) for edit in self.edits})
 
     def fitting(self, text: str) -> Iterator[Edit]:
         room = len(text) - self.shortest_stem
         for cut in range(min(room, _LONGEST_AFFIX) + 1):
             if by_prefix := self._by_affixes.get(text[len(text) - cut :]):
-                for length in range(min(room - cut, _LONGEST_AFFIX) + 1):
-                    yield from by_prefix.get(text[:length], ())
+                for length in self._prefix_lengths:
+                    if length <= room - cut and (edits := by_prefix.get(text[:length])):
+                        yield from edits

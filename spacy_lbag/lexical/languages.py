@@ -31,6 +31,8 @@ class LanguageGuesser:
 
     def by_character(self, text: str) -> np.ndarray:
         """Return ``(characters,)`` indices into ``names``."""
+        if len(text) <= _REACH:
+            return np.full(len(text), self._evidence(text).sum(0).argmax())
         totals = np.zeros((len(text) + 1, len(self.names)), np.int32)
         self._evidence(text).cumsum(0, out=totals[1:])
         places = np.arange(len(text))
@@ -66,9 +68,13 @@ def _buckets(text: str) -> np.ndarray:
     longest = max(_GRAM_SIZES)
     padded = " " * (longest - 1) + lowered(text)
     points = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), np.uint32)
-    codes, grams = np.zeros(len(text), np.uint32), []
+    codes, grams = (
+        np.zeros(len(text), np.uint32),
+        np.empty((len(_GRAM_SIZES), len(text)), np.uint32),
+    )
     for size in range(1, longest + 1):
-        codes = (codes + points[longest - size :][: len(text)]) * _MULTIPLIER
+        codes += points[longest - size : longest - size + len(text)]
+        codes *= _MULTIPLIER
         if size in _GRAM_SIZES:
-            grams.append(codes)
-    return np.stack(grams) >> (32 - _BUCKET_BITS)
+            grams[_GRAM_SIZES.index(size)] = codes
+    return grams >> (32 - _BUCKET_BITS)

@@ -3,6 +3,7 @@
 import zlib
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ _ROWS_TO_VISIT = 6_000_000
 _LEAST_EPOCHS, _MOST_EPOCHS = 3, 30
 
 
+@lru_cache(2**14)
 def code(text: str) -> int:
     """Return a string's value for a cell, the same in every process."""
     return zlib.crc32(text.encode("utf-8", "surrogatepass"))
@@ -50,8 +52,10 @@ class Features:
         self, table: np.ndarray, rows: np.ndarray, classes: np.ndarray | None
     ) -> tuple[np.ndarray, ...]:
         """Return flat cells between empty rows, the rows' first cells and classes, and steps."""
-        padded = np.zeros((len(table) + 2 * self.reach, len(self.columns)), np.uint32)
-        padded[self.reach : self.reach + len(table)] = table
+        padded = table
+        if self.reach:
+            padded = np.zeros((len(table) + 2 * self.reach, len(self.columns)), np.uint32)
+            padded[self.reach : self.reach + len(table)] = table
         classes = np.zeros(len(rows), np.int64) if classes is None else classes
         return padded.ravel(), (rows + self.reach) * len(self.columns), classes, self.steps
 
@@ -69,9 +73,14 @@ class LinearModel:
         """Return ``(rows,)`` log-odds. Each of the rows' ``classes`` has weights of its own."""
         if self.weights is None:
             return np.zeros(len(rows), np.float32)
-        from . import kernels
+        from ..kernels.lexical import add_scores
 
-        return kernels.scores(self.weights, *self.features.arguments(table, rows, classes))
+        room, totals = (
+            np.empty(len(self.features.steps), np.uint32),
+            np.zeros(len(rows), np.float32),
+        )
+        add_scores(self.weights, *self.features.arguments(table, rows, classes), room, totals)
+        return totals
 
     def fit(
         self,
@@ -92,7 +101,7 @@ class LinearModel:
         self.weights, self.features = None, self._newest_features
         if not len(rows):
             return
-        from . import kernels
+        from ..kernels.lexical import learn
 
         edges = np.arange(len(rows) + 1) if group_sizes is None else np.cumsum([0, *group_sizes])
         weights, squares = np.zeros(_TABLE_SIZE, np.float32), np.full(_TABLE_SIZE, 0.1, np.float32)
@@ -101,7 +110,7 @@ class LinearModel:
         epochs = min(max(_ROWS_TO_VISIT // len(rows), _LEAST_EPOCHS), _MOST_EPOCHS)
         for epoch in range(epochs):
             order = np.random.default_rng(epoch).permutation(len(edges) - 1)
-            kernels.learn(weights, squares, *arguments, order, rate, dropout, epoch)
+            learn(weights, squares, *arguments, order, rate, dropout, epoch)
         # Rounded as they are stored, so that a loaded model decides the same.
         self.weights = weights.astype(np.float16).astype(np.float32)
 

@@ -47,7 +47,7 @@ class Expander(Caching):
         self.plain: dict[str, str] = description["plain"]  # one-word tokens, with their tags
         self.edits = Edits(description["edits"], _SHORTEST_STEM)
         # The languages of each token that has readings, and of each edit.
-        self.homes: dict[str, list[str]] = description.get("homes", {})
+        self.languages_of: dict[str, list[str]] = description.get("homes", {})
         self.forget()
 
     def expansions(self, tokens: Sequence[str]) -> dict[int, list[str]]:
@@ -56,7 +56,7 @@ class Expander(Caching):
             return {}
         found = {}
         for index, (options, source) in enumerate(map(self.cached(self._options), tokens)):
-            if options and self._is_at_home(source, tokens, index):
+            if options and self._is_in_its_language(source, tokens, index):
                 choice = 0
                 if len(options) > 1 or _key(tokens[index]) in self.plain:
                     choice = self._choose(
@@ -78,7 +78,7 @@ class Expander(Caching):
         return forms
 
     def _options(self, token: str) -> tuple[Sequence[str], str]:
-        """Return a token's readings, and their key in ``homes``."""
+        """Return a token's readings, and their key in ``languages_of``."""
         key = _key(token)
         if key in self.readings or key in self.plain:
             return self.readings.get(key, ()), key
@@ -86,11 +86,11 @@ class Expander(Caching):
         choice = self._choose([self._by_stem(edit, token) for edit in edits]) if edits else -1
         return ([edits[choice](key)], "\n".join(edits[choice])) if choice >= 0 else ((), "")
 
-    def _is_at_home(self, source: str, tokens: Sequence[str], index: int) -> bool:
-        if not self.homes:
+    def _is_in_its_language(self, source: str, tokens: Sequence[str], index: int) -> bool:
+        if not self.languages_of:
             return True
         around = " ".join(tokens[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1])
-        return self.guesser.names[self.guesser.of_text(around)] in self.homes[source]
+        return self.guesser.names[self.guesser.of_text(around)] in self.languages_of[source]
 
     def _choose(self, rows: list[tuple[int, ...]]) -> int:
         scores = self.model.scores(np.array(rows, np.uint32), np.arange(len(rows)))
@@ -115,7 +115,7 @@ class Expander(Caching):
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         spellings: dict[str, str] = {}
         occurrences = []
-        homes: dict[str, set[str]] = defaultdict(set)
+        languages_of: dict[str, set[str]] = defaultdict(set)
         for sentence in sentences if any(each.multiwords for each in sentences) else ():
             forms, tokens = sentence.forms, list(sentence.tokens())
             surfaces = [token.form for token in tokens]
@@ -127,7 +127,7 @@ class Expander(Caching):
                 spellings[key] = token.form
                 occurrences.append((key, reading, surfaces, index, sentence.language))
                 if reading:
-                    homes[key].add(sentence.language)
+                    languages_of[key].add(sentence.language)
         readings = {key: sorted(set(own) - {""}) for key, own in counts.items() if any(own)}
         commonest = {key: own.most_common(1)[0][0] for key, own in counts.items()}
         edits = {key: _edit(key, reading) for key, reading in commonest.items() if reading}
@@ -136,14 +136,14 @@ class Expander(Caching):
         general = sorted(set(filter(None, edits.values())))
         for key, edit in edits.items():
             if edit:
-                homes["\n".join(edit)] |= homes[key]
-        kept = {key: sorted(own) for key, own in homes.items() if self.guesser.has_learned}
+                languages_of["\n".join(edit)] |= languages_of[key]
+        kept = {key: sorted(own) for key, own in languages_of.items() if self.guesser.has_learned}
         self._take({"readings": readings, "plain": plain, "edits": general, "homes": kept})
 
         groups = [
             [(self._in_context(each, surfaces, index), each == reading) for each in readings[key]]
             for key, reading, surfaces, index, language in occurrences
-            if len(counts[key]) > 1 and language in homes[key]
+            if len(counts[key]) > 1 and language in languages_of[key]
         ]
         for key, form in spellings.items():
             fitting = self.edits.fitting(key)
@@ -152,7 +152,7 @@ class Expander(Caching):
 
     def to_bytes(self) -> bytes:
         description = {"readings": self.readings, "plain": self.plain, "edits": self.edits.edits}
-        return self.model.to_bytes(_KIND, description | {"homes": self.homes})
+        return self.model.to_bytes(_KIND, description | {"homes": self.languages_of})
 
     def from_bytes(self, content: bytes) -> None:
         self._take(self.model.from_bytes(_KIND, content))

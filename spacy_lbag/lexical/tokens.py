@@ -34,6 +34,7 @@ _FEATURES_BY_LANGUAGE = Features(
     language kind-1 c group+1 kind+2, language run_to-1 c, language c-1 run_from
     """,
 )
+_GROUP = _FEATURES.columns["group"]
 _GROUPS = np.ones(128, np.uint8)
 _GROUPS[list((LETTERS + DIGIT).encode())], _GROUPS[ord(SPACE)] = 2, 0
 _PRIOR, _PRIOR_AFTER_SPACE = 2.0, 8.0
@@ -64,13 +65,13 @@ class TokenSplitter:
 
     def spans(self, text: str) -> tuple[list[int], list[int]]:
         """Return the tokens' starts and ends. They cover all that is not whitespace."""
-        from .kernels import token_spans
-
         table, odds, offsets = _describe(text, self.joins_spaces, self.guesser)
         (rows,) = np.isfinite(odds).nonzero()
         odds[rows] += self.model.scores(table, rows)
-        starts, ends = token_spans(odds, table, offsets)
-        return starts.tolist(), ends.tolist()
+        (starts,) = (odds > 0).nonzero()
+        ends = np.concatenate([starts[1:], [len(odds)]])[: len(starts)]
+        ends -= table[ends - 1, _GROUP] == 0
+        return offsets[starts].tolist(), offsets[ends].tolist()
 
     def learn(self, sentences: Sequence[Sentence]) -> None:
         forms, spaces, _ = running_text(sentences)
@@ -95,14 +96,17 @@ def _describe(
 
     The log-odds that a token starts at a row are infinite where there is no choice.
     """
-    from .kernels import describe_characters
+    from ..kernels.lexical import describe_characters
 
     rows, offsets = _rows_of(text)
     kinds = np.frombuffer(kinds_of(rows).encode(), np.uint8)
     letters = np.frombuffer(folded(rows).encode("utf-32-le", "surrogatepass"), np.uint32)
-    table, priors = describe_characters(letters, kinds, _GROUPS, _PRIOR)
+    table = np.zeros((len(rows), len(_FEATURES.columns) + guesser.has_learned), np.uint32)
+    describe_characters(
+        letters, kinds, _GROUPS, _PRIOR, table, priors := np.empty(len(rows), np.float32)
+    )
     if guesser.has_learned:
-        table = np.column_stack([table, guesser.by_character(rows).astype(table.dtype)])
+        table[:, -1] = guesser.by_character(rows)
     if joins_spaces:
         ends = [match.end() for match in _INNER_SPACE.finditer(text)]
         priors[offsets.searchsorted(ends)] = _PRIOR_AFTER_SPACE

@@ -1,35 +1,26 @@
 """The encoder as a spaCy token-to-vector layer: Docs in, one row per token out."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from spacy.tokens import Doc
-from thinc.api import Model, torch2xp, xp2torch
+from thinc.api import Model, to_numpy
 from thinc.types import Floats2d
-from torch import Tensor
 
 from ..adapters.layout import WordLayout, rows_of_words
 from ..adapters.morphology import read_morphology
-from ..adapters.packages import pipeline_folder
-from ..adapters.vectors import load_vectors
+from ..aliases import moved_names
+from ..corpus.indexed import IndexedText
 from ..corpus.sentence import LONGEST_SENTENCE
-from ..errors import InputError
-from ..inference import encoder_runner
-from ..nn.base_encoder import BaseEncoder, Encoded
-from ..nn.encoder import SIZES, Encoder, EncoderSizes
-from ..nn.hugging_face import HuggingFaceEncoder
-from ..nn.noise import Noise
-from ..nn.storage import encoder_from_bytes, encoder_to_bytes, load_encoder
-from ..nn.text import IndexedText
-from ..pretraining.static_vectors import encoder_from_vectors
-from .batching import batches
+from ..errors import InputError, naming_missing_packages
+from ..runtime.sizes import SIZES
+from .encoder_shim import EncoderShim
 from .listener import Listener
-from .shim import ModuleShim, shim_of
+from .shim import shim_of
+
+__getattr__ = moved_names(__name__)
 
 MODEL_NAME = "lbag_encoder"
 VECTORS_AND_ENCODER = "static vectors start a new encoder, so they cannot go with a given one"
@@ -45,7 +36,7 @@ class EncoderModel(Model[list[Doc], list[Floats2d]]):
 
     def from_bytes(self, bytes_data: bytes) -> "EncoderModel":
         if bytes_data:
-            set_encoder(self, encoder_from_bytes(bytes_data))
+            self.set_dim("nO", shim_of(self).from_bytes(bytes_data).width, force=True)
         return self
 
 
@@ -73,12 +64,14 @@ def build_encoder(
     blur_prob: float = 0.1,
     int8: bool = True,
     frozen_layers: int = 0,
+    subwords: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Sizes left unset come from a pre-trained encoder if there is one, else from ``small``.
 
     ``frozen`` and ``frozen_layers`` are for a Hugging Face model. The three ``_prob`` are the
     input noise in training; see ``nn.noise.Noise``. With ``int8``, a CPU that multiplies bytes
-    predicts with them.
+    predicts with them. With ``subwords``, a Hugging Face model with BERT's layers becomes our own
+    subword encoder, whose table ``lexicon_size`` prunes and ``word_width`` factors.
     """
     arguments = locals()
     if size not in (None, *SIZES):
@@ -91,14 +84,12 @@ def build_encoder(
         _forward,
         init=_initialize,
         dims={"nO": None},
-        shims=[ModuleShim(encoder_to_bytes, encoder_from_bytes)],
+        shims=[EncoderShim(int8, frozen, frozen_layers)],
         attrs={
             "sizes": asdict(sizes),
             "stated_sizes": asdict(sizes) if size else stated,
-            "frozen": frozen,
-            "frozen_layers": frozen_layers,
-            "int8": int8,
-            "noise": asdict(Noise(unknown_prob, mask_prob, blur_prob)),
+            "subwords": subwords,
+            "noise": {name: arguments[name] for name in ("unknown_prob", "mask_prob", "blur_prob")},
             "dropout_rate": 0.0,
         },
     )
@@ -109,62 +100,10 @@ def build_listener(upstream: str = "encoder") -> Model[list[Doc], list[Floats2d]
     return Listener(upstream, None)  # type: ignore[arg-type]
 
 
-def set_encoder(model: Model, encoder: BaseEncoder) -> None:
-    if isinstance(encoder, HuggingFaceEncoder):
-        encoder.freeze(model.attrs["frozen"], model.attrs["frozen_layers"])
-    shim_of(model).module = encoder
-    model.set_dim("nO", encoder.width, force=True)
-
-
-def load_pretrained(model: Model, path: Path | str) -> None:
-    """Load an encoder into the layer, unless it contradicts a size that the config states."""
-    encoder = load_encoder(pipeline_folder(path) or path)
-    for name, stated in model.attrs["stated_sizes"].items():
-        if isinstance(encoder, HuggingFaceEncoder) and name == "depth":
-            encoder.keep_layers(stated)
-        elif not isinstance(encoder, Encoder):
-            raise InputError(f"a Hugging Face model has its own sizes; leave {name} unset", path)
-        elif (actual := getattr(encoder.sizes, name)) != stated:
-            raise InputError(
-                f"the encoder has {name} = {actual}, but the config says {stated}; "
-                f"leave size and {name} unset to follow the encoder",
-                path,
-            )
-    set_encoder(model, encoder)
-
-
-def start_encoder(
-    model: Model, counts: Counter[str], tags: Sequence[str] = (), vectors: Path | str | None = None
-) -> Encoder:
-    """Give the layer a new encoder for a text with these forms, from static vectors if any."""
-    sizes = sizes_of(model)
-    if vectors is None:
-        encoder = Encoder(sizes, sizes.lexicon(counts, tags))
-    else:
-        encoder = encoder_from_vectors(sizes, counts, tags, load_vectors(vectors))
-        width = encoder.sizes.word_width
-        if (stated := model.attrs["stated_sizes"].get("word_width", width)) != width:
-            raise InputError(f"the vectors have width {width}, but word_width is {stated}", vectors)
-    set_encoder(model, encoder)
-    return encoder
-
-
-def start_from_docs(model: Model, docs: Iterable[Doc], vectors: Path | str | None = None) -> None:
-    counts: Counter[str] = Counter()
-    tags: set[str | None] = set()
-    for layout in map(WordLayout, docs):
-        counts.update(layout.forms())
-        tags.update(read_morphology(layout, ["upos"])["upos"] if sizes_of(model).tag_width else ())
-    start_encoder(model, counts, sorted(filter(None, tags)), vectors)
-
-
-def sizes_of(model: Model) -> EncoderSizes:
-    """Return the sizes that the config asks of a new encoder."""
-    return EncoderSizes(**model.attrs["sizes"])
-
-
 def _initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     if shim_of(model).is_empty:
+        with naming_missing_packages():
+            from .encoder_start import start_from_docs
         start_from_docs(model, X or ())
 
 
@@ -176,31 +115,34 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
             f"a Doc's boundaries give a sentence of {text.lengths.max():,} words, "
             f"and the limit is {LONGEST_SENTENCE:,}; leave them unset to have it split"
         )
-    rows, row_count = rows_of_words(layouts)
+    shim, (rows, row_count) = shim_of(model), rows_of_words(layouts)
+    tags = _tags_of(layouts) if shim.reads_tags else None
+    states: Any
+    backprop: Callable
+    if not is_train and (runner := shim.runner):
+        states, backprop = np.zeros((row_count, shim.width), np.float32), _no_gradient
+        if len(text):
+            states[rows] = runner(text, tags)
+    else:
+        with naming_missing_packages():
+            from .torch_path import encode
+        states, backprop = encode(model, text, tags, (rows, row_count), is_train)
     ends = np.cumsum([len(doc) for doc in docs], dtype=np.int64).tolist()
-    noise = Noise(**model.attrs["noise"]) if is_train else None
-    with shim_of(model).running(model, is_train) as encoder:
-        encoded = encoder.encode(text, _tags_of(layouts) if encoder.reads_tags else None)
-        if len(text) and not is_train and (run := encoder_runner(encoder, model.attrs["int8"])):
-            states = torch.zeros(row_count, encoder.width)
-            states.numpy()[rows] = run(encoded)
-        else:
-            states = _encode(encoder, encoded, rows, row_count, noise)
-    array: Any = torch2xp(states.detach())
     first = ends[-1] if ends else 0
     for layout in layouts:
+        if not is_train:
+            layout.share()
         if layout.surplus:
             own = states[first : (first := first + len(layout.surplus))]
-            layout.doc.user_data[SURPLUS_STATES] = own.detach().cpu().numpy().copy()
-
-    def backprop(gradients: list[Floats2d]) -> list[Doc]:
-        if states.requires_grad:
-            gradient = xp2torch(model.ops.xp.concatenate(gradients), device=states.device)
-            states[: len(gradient)].backward(gradient)
-        return []
-
+            layout.doc.user_data[SURPLUS_STATES] = to_numpy(own).copy()
     # Copies, or one Doc that is kept would keep its whole batch's states alive.
-    return [array[start:end].copy() for start, end in zip([0, *ends], ends, strict=False)], backprop
+    return [
+        states[start:end].copy() for start, end in zip([0, *ends], ends, strict=False)
+    ], backprop
+
+
+def _no_gradient(gradients: list[Floats2d]) -> list[Doc]:
+    return []
 
 
 def _tags_of(layouts: list[WordLayout]) -> list[str | None]:
@@ -208,18 +150,3 @@ def _tags_of(layouts: list[WordLayout]) -> list[str | None]:
     if any(column and not any(column) for column in columns):
         raise InputError("this encoder reads part-of-speech tags: set token.pos_ before it runs")
     return [tag for column in columns for tag in column]
-
-
-def _encode(
-    encoder: BaseEncoder, encoded: Encoded, rows: np.ndarray, row_count: int, noise: Noise | None
-) -> Tensor:
-    """Return ``(row count, width)`` states. Rows without a word are zero."""
-    # Padding is written to one extra row, which is then dropped.
-    states = torch.zeros(row_count + 1, encoder.width, device=encoder.device)
-    for batch in batches(encoded.text.lengths, encoder.device, encoded.sizes):
-        words = encoded.batch(batch.sentences).to(encoder.device)
-        outputs = encoder.noisy(words, noise) if noise else encoder(words)
-        targets = np.where(batch.is_word, rows[batch.places], row_count).ravel()
-        outputs = outputs.flatten(0, 1).float()
-        states.index_add_(0, torch.from_numpy(targets).to(encoder.device), outputs)
-    return states[:-1]

@@ -1,42 +1,37 @@
 """Task heads as Thinc models, on top of any token-to-vector layer or listener."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from spacy.tokens import Doc
-from thinc.api import Model, torch2xp, xp2torch
+from thinc.api import Model
 from thinc.types import Floats2d
-from torch import Tensor
 
 from ..adapters.layout import WordLayout, rows_of_words
-from ..errors import InputError
-from ..inference import head_runner
-from ..nn.heads import EntityHead, Head, ParserHead, TaggerHead
-from ..nn.heads.parser import DEFAULT_LOSS
-from ..nn.storage import pack, unpack
-from ..structs import LOSSES, UNKNOWN
-from .batching import batches
+from ..errors import InputError, naming_missing_packages
+from ..formats.arrays import Arrays, Description
+from ..runtime.structures import DEFAULT_LOSS, LOSSES
+from ..runtime.threads import CHUNK_WORDS, in_threads
+from ..runtime.weights import Weights
+from .batching import Batch, batches_of, by_word
 from .encoder import SURPLUS_STATES
 from .listener import missing_states, require_states
-from .shim import ModuleShim, shim_of
+from .shim import ModuleShim, Stored, shim_of
 
 Tok2Vec = Model[list[Doc], list[Floats2d]]
-HeadFactory = Callable[[int, Sequence[str]], Head]
 
-
-Query = Callable[[Any, Tensor, Tensor, Tensor | None], Mapping[str, Tensor]]
-"""Maps a head and a batch's states, lengths and answers to results, each ``(batch, n, ...)``."""
+Query = Callable[[Any, Any, np.ndarray, np.ndarray | None], Mapping[str, np.ndarray]]
+"""Maps a runner and a batch's states, lengths and answers to results, each ``(batch, n, ...)``."""
 
 
 class HeadInput(NamedTuple):
     """In training the model maps this to its loss; in prediction, to the query's results by word.
 
     ``answers`` is ``(words, columns)`` over all the layouts' words: the gold ones in
-    training, and optional constraints in prediction. ``is_plain`` says that the query asks only
-    for the best ``answers``, so that a runner may take its place.
+    training, and optional constraints in prediction. ``is_plain`` says that the query does nothing
+    but return its results, so that several threads may run it.
     """
 
     layouts: list[WordLayout]
@@ -46,16 +41,54 @@ class HeadInput(NamedTuple):
 
 
 class HeadShim(ModuleShim):
-    """Rebuilds its head from the width, labels and temperatures stored beside the weights."""
+    """Both classes take the ``settings``. They are named, since importing either takes long."""
 
-    def __init__(self, factory: HeadFactory) -> None:
-        super().__init__(_head_to_bytes, partial(_head_from_bytes, factory))
-        self.factory = factory
+    kind = "head"
+
+    def __init__(self, module_class: str, runner_class: str, settings: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.module_class, self.runner_class, self.settings = module_class, runner_class, settings
+
+    @property
+    def description(self) -> Description:
+        """The head's ``width``, ``labels`` and ``temperatures``."""
+        return self.stored[0] if self._model is None else _description(self._model)
+
+    def set_temperatures(self, temperatures: dict[str, float]) -> None:
+        if self._stored is not None:
+            self._stored[0]["temperatures"] = temperatures
+        if self._model is not None:
+            self._model.temperatures = temperatures
+
+    def new_module(self, width: int, labels: Sequence[str]) -> Any:
+        with naming_missing_packages():
+            return resolve_name(self.module_class)(width, labels, **self.settings)
+
+    def export(self, module: Any) -> Stored:
+        from ..nn.storage import arrays_of
+
+        return _description(module), arrays_of(module.state_dict())
+
+    def build_module(self, description: Description, arrays: Arrays) -> Any:
+        from ..nn.storage import tensors_of
+
+        head = self.new_module(description["width"], description["labels"])
+        head.load_state_dict(tensors_of(arrays))
+        head.temperatures = description.get("temperatures", {})
+        return head
+
+    def build_runner(self, description: Description, arrays: Arrays) -> Any:
+        return resolve_name(self.runner_class)(Weights(arrays), **self.settings)
+
+
+def _description(head: Any) -> Description:
+    return {"width": head.width, "labels": head.labels, "temperatures": head.temperatures}
 
 
 def build_tagger(tok2vec: Tok2Vec, recurrent_depth: int = 0) -> Model:
     """A softmax per word, over ``recurrent_depth`` residual BiLSTM layers."""
-    return _wrap("lbag_tagger", tok2vec, partial(TaggerHead, recurrent_depth=recurrent_depth))
+    classes = "spacy_lbag.nn.heads:TaggerHead", "spacy_lbag.runtime.tags:TaggerRunner"
+    return head_model("lbag_tagger", tok2vec, *classes, recurrent_depth=recurrent_depth)
 
 
 def build_parser(
@@ -73,8 +106,11 @@ def build_parser(
         raise InputError(f"the loss must be one of {', '.join(LOSSES)}, not {loss!r}")
     if not margin > 0:
         raise InputError(f"the margin must be greater than 0, not {margin}")
-    factory = partial(
-        ParserHead,
+    return head_model(
+        "lbag_parser",
+        tok2vec,
+        "spacy_lbag.nn.heads:ParserHead",
+        "spacy_lbag.runtime.parser:ParserRunner",
         recurrent_depth=recurrent_depth,
         arc_width=arc_width,
         label_width=label_width,
@@ -83,116 +119,87 @@ def build_parser(
         margin=margin,
         scores_distance=scores_distance,
     )
-    return _wrap("lbag_parser", tok2vec, factory)
 
 
 def build_entity_recognizer(tok2vec: Tok2Vec, recurrent_depth: int = 1) -> Model:
     """A CRF, over ``recurrent_depth`` residual BiLSTM layers."""
-    return _wrap("lbag_ner", tok2vec, partial(EntityHead, recurrent_depth=recurrent_depth))
+    classes = "spacy_lbag.nn.heads:EntityHead", "spacy_lbag.runtime.entities:EntityRunner"
+    return head_model("lbag_ner", tok2vec, *classes, recurrent_depth=recurrent_depth)
 
 
 def start_head(model: Model, width: int, labels: Sequence[str]) -> None:
     """Give the model a head with random weights."""
-    shim = shim_of(model)
-    assert isinstance(shim, HeadShim)
-    shim.module = shim.factory(width, labels)
+    shim_of(model).module = shim_of(model).new_module(width, labels)
 
 
-def _wrap(name: str, tok2vec: Tok2Vec, factory: HeadFactory) -> Model:
+def head_model(
+    name: str, tok2vec: Tok2Vec, module_class: str, runner_class: str, **settings: Any
+) -> Model:
+    """Wrap a kind of head, whose two classes are given as ``module:name``."""
     return Model(
         name,
         _forward,
         layers=[tok2vec],
         refs={"tok2vec": tok2vec},
-        shims=[HeadShim(factory)],
+        shims=[HeadShim(module_class, runner_class, settings)],
         attrs={"dropout_rate": 0.0},
     )
 
 
-def _head_to_bytes(head: Head) -> bytes:
-    description = {"width": head.width, "labels": head.labels, "temperatures": head.temperatures}
-    return pack("head", description, head.state_dict())
-
-
-def _head_from_bytes(factory: HeadFactory, content: bytes) -> Head:
-    description, tensors = unpack("head", content)
-    head = factory(description["width"], description["labels"])
-    head.load_state_dict(tensors)
-    head.temperatures = description.get("temperatures", {})
-    return head
-
-
-def _best(head: Head, *batch: Any) -> dict[str, Tensor]:
-    return {"answers": head.decode(*batch)}
+def _best(runner: Any, *batch: Any) -> dict[str, np.ndarray]:
+    return {"answers": runner.predict(*batch).best()}
 
 
 def _forward(
     model: Model, inputs: HeadInput | list[Doc], is_train: bool
 ) -> tuple[object, Callable]:
     if not isinstance(inputs, HeadInput):
-        inputs = HeadInput([*map(WordLayout, inputs)], query=_best)
-    layouts = inputs.layouts
+        inputs = HeadInput([*map(WordLayout.of, inputs)], query=_best)
+    layouts, shim = inputs.layouts, shim_of(model)
     vectors, backprop_vectors = model.get_ref("tok2vec")([each.doc for each in layouts], is_train)
-    _require_states(model, layouts, vectors, is_train)
-    lengths = np.concatenate([layout.lengths for layout in layouts])
-    with shim_of(model).running(model, is_train) as head:
-        device = next(head.parameters()).device
-        arrays = [model.ops.asarray2f(rows).reshape((len(rows), head.width)) for rows in vectors]
-        by_token = xp2torch(model.ops.xp.concatenate(arrays), device=device)
-        states = _word_states(by_token.requires_grad_(is_train), layouts)
-        if inputs.is_plain and len(states) and (run := head_runner(head)):
-            return {"answers": run(states.numpy(), lengths)}, backprop_vectors
-        loss = torch.zeros((), device=device)
-        results: dict[str, np.ndarray] = {}
-        for batch in batches(lengths, device):
-            answers = None
-            if inputs.answers is not None:
-                padded = np.where(batch.is_word[..., None], inputs.answers[batch.places], UNKNOWN)
-                answers = torch.from_numpy(padded).to(device)
-            arguments = batch.pad(states), torch.from_numpy(lengths[batch.sentences]).to(device)
-            if is_train:
-                loss = loss + head.loss(*arguments, answers)
-                continue
-            assert inputs.query is not None
-            for name, tensor in inputs.query(head, *arguments, answers).items():
-                values = tensor.cpu().numpy()
-                if name not in results:
-                    results[name] = np.zeros((len(states), *values.shape[2:]), values.dtype)
-                results[name][batch.places[batch.is_word]] = values[batch.is_word]
+    by_row, rows = _joined(model, layouts, vectors, is_train), rows_of_words(layouts)[0]
+    if not is_train and (runner := shim.runner):
+        return _predict(runner, inputs, by_row, rows), backprop_vectors
+    with naming_missing_packages():
+        from .torch_path import run_head
+    result, gradient_of = run_head(model, inputs, by_row, rows, is_train)
 
     def backprop(scale: float) -> list[Doc]:
         # A listener must hear back even from a batch without words: the encoder waits for it.
-        if loss.requires_grad:
-            (loss * scale).backward()
-        gradient = torch.zeros_like(by_token) if by_token.grad is None else by_token.grad
-        return backprop_vectors(
-            [torch2xp(part) for part in gradient.split([len(v) for v in vectors])]
-        )
+        ends = np.cumsum([len(each) for each in vectors]).tolist()
+        return backprop_vectors(model.ops.xp.split(gradient_of(scale), ends)[:-1])
 
-    return loss.item() if is_train else results, backprop
+    return result, backprop
 
 
-def _word_states(by_token: Tensor, layouts: list[WordLayout]) -> Tensor:
-    """Map ``(tokens, width)`` states of all the Docs to ``(words, width)``."""
-    parts = [by_token]
+def _predict(
+    runner: Any, inputs: HeadInput, by_row: np.ndarray, rows: np.ndarray
+) -> dict[str, np.ndarray]:
+    lengths = np.concatenate([layout.lengths for layout in inputs.layouts])
+
+    def ask(batch: Batch) -> tuple[Batch, Mapping[str, np.ndarray]]:
+        assert inputs.query is not None
+        states, answers = by_row[rows[batch.places[batch.is_word]]], batch.answers(inputs.answers)
+        return batch, inputs.query(runner, states, lengths[batch.sentences], answers)
+
+    batches = batches_of(lengths, CHUNK_WORDS)
+    return by_word(in_threads(ask, batches) if inputs.is_plain else map(ask, batches), len(rows))
+
+
+def _joined(
+    model: Model, layouts: list[WordLayout], vectors: list[Floats2d], is_train: bool
+) -> Any:
+    """Return ``(rows, width)`` states: of all the Docs' tokens, then of their surplus words."""
+    width, parts = shim_of(model).description["width"], []
+    if not is_train:
+        require_states(model, (layout.doc for layout in layouts), width)
+    for layout, own in zip(layouts, vectors, strict=True):
+        if len(layout.doc) and own.shape != (len(layout.doc), width):
+            raise missing_states(width)
+        parts.append(model.ops.asarray2f(own).reshape((len(own), width)))
     for layout in layouts:
         if layout.surplus:
             # Under an encoder other than ours, a surplus word has no state of its own.
-            stored = layout.doc.user_data.get(SURPLUS_STATES)
-            if stored is None:
-                stored = np.zeros((len(layout.surplus), by_token.shape[1]), np.float32)
-            parts.append(torch.tensor(stored, device=by_token.device))
-    rows = torch.from_numpy(rows_of_words(layouts)[0]).to(by_token.device)
-    return torch.cat(parts).index_select(0, rows)
-
-
-def _require_states(
-    model: Model, layouts: list[WordLayout], vectors: list[Floats2d], is_train: bool
-) -> None:
-    """Raise where spaCy's listener would quietly hand out zeros or another model's states."""
-    width = shim_of(model).module.width
-    if not is_train:
-        require_states(model, (layout.doc for layout in layouts), width)
-    for layout, rows in zip(layouts, vectors, strict=True):
-        if len(layout.doc) and rows.shape != (len(layout.doc), width):
-            raise missing_states(width)
+            zeros = np.zeros((len(layout.surplus), width), np.float32)
+            parts.append(model.ops.asarray2f(layout.doc.user_data.get(SURPLUS_STATES, zeros)))
+    return model.ops.xp.concatenate(parts)

@@ -1,12 +1,9 @@
 """Our PyTorch optimizer, in the shape that ``spacy train`` and ``spacy pretrain`` drive."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import thinc.api
-from torch import nn
-
-from ..nn.base_encoder import BaseEncoder
-from ..training.optimizer import Optimizer, OptimizerSettings
 
 
 class TorchOptimizer(thinc.api.Optimizer):
@@ -23,9 +20,12 @@ class TorchOptimizer(thinc.api.Optimizer):
     ) -> None:
         super().__init__(learn_rate, use_averages=False)  # type: ignore[arg-type]
         self._settings = encoder_share, head_share, weight_decay, muon
-        self._optimizers: dict[nn.Module, Optimizer] = {}
+        self._optimizers: dict[Any, Any] = {}
 
-    def step_module(self, module: nn.Module) -> None:
+    def step_module(self, module: Any) -> None:
+        from ..nn.base_encoder import BaseEncoder
+        from ..training.optimizer import Optimizer, OptimizerSettings
+
         if module not in self._optimizers:
             encoder_share, head_share, weight_decay, muon = self._settings
             share = encoder_share if isinstance(module, BaseEncoder) else head_share

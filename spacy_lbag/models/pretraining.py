@@ -10,12 +10,13 @@ from thinc.api import Model, Ops
 
 from ..adapters.layout import WordLayout
 from ..adapters.readers import raw_sentences
+from ..corpus.indexed import IndexedText
 from ..errors import InputError
-from ..nn.text import IndexedText
 from ..pretraining.count_vectors import start_from_counts
 from ..pretraining.objectives import Objective, ObjectiveSettings
 from .batching import batches
-from .encoder import MODEL_NAME, start_encoder
+from .encoder import MODEL_NAME
+from .encoder_start import start_encoder
 from .shim import ModuleShim, shim_of
 
 _DEFAULTS = ObjectiveSettings()

@@ -1,56 +1,109 @@
-"""The holder through which Thinc steps, moves and stores one of our modules."""
+"""The holder through which Thinc runs, steps, moves and stores one of our models."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
-import torch
-from thinc.api import Model, Optimizer, PyTorchShim
-from thinc.util import get_torch_default_device
-from torch import nn
+from thinc.api import Model, Optimizer, PyTorchShim, Shim, get_current_ops
 
-from ..nn.dropout import set_dropout
-from .optimizer import TorchOptimizer
+from ..errors import naming_missing_packages
+from ..formats import container
+from ..formats.arrays import Arrays, Description
+from ..runtime.threads import is_forked
 
-_IMPORTED_IN = os.getpid()
+Stored = tuple[Description, Arrays]
 
 
-class ModuleShim(PyTorchShim):
-    """Starts empty, because a module's sizes come from its data or from its stored bytes.
+class ModuleShim(Shim):
+    """A model as stored arrays, as a PyTorch module, or as both. It starts as neither.
+
+    A CPU predicts from the arrays, and the module is built only when it is asked for. Whoever
+    takes the ``module`` may change it at any time, so until :meth:`settle` the module predicts.
 
     The module rests in evaluation mode. Thinc's own shim rests in training mode, which
     lets dropout leak into another thread's prediction.
     """
 
-    def __init__(
-        self,
-        to_bytes: Callable[[Any], bytes] | None = None,
-        from_bytes: Callable[[bytes], nn.Module] | None = None,
-    ) -> None:
+    kind: ClassVar[str] = ""
+
+    def __init__(self) -> None:
         super().__init__(None)
-        self._to_bytes, self._from_bytes = to_bytes, from_bytes
-        self._device = get_torch_default_device()
+        self._stored: Stored | None = None
+        self._runner: Any = None
+        self._stepper: PyTorchShim | None = None
+        self._is_lent = False
+        self._device = None if get_current_ops().device_type == "cpu" else "current"
+
+    def export(self, module: Any) -> Stored:
+        raise NotImplementedError
+
+    def build_module(self, description: Description, arrays: Arrays) -> Any:
+        raise NotImplementedError
+
+    def build_runner(self, description: Description, arrays: Arrays) -> Any:
+        """Return None for a model that only PyTorch can run."""
+        raise NotImplementedError
 
     @property
     def is_empty(self) -> bool:
-        return self._model is None
+        return self._model is None and self._stored is None
 
     @property
     def module(self) -> Any:
-        if self._model is None:
-            raise ValueError("the model has no weights yet: call nlp.initialize(), or load them")
-        return self._model
+        module = self._own_module()
+        self.settle()
+        self._is_lent = True
+        return module
 
     @module.setter
-    def module(self, module: nn.Module) -> None:
-        self._model = module.to(self._device).eval()
+    def module(self, module: Any) -> None:
+        if self._device == "current":
+            from thinc.util import get_torch_default_device
+
+            self._device = str(get_torch_default_device())
+        self._model, self._stepper = module.to(self._device or "cpu").eval(), None
+        self.settle()
+
+    def settle(self) -> None:
+        """Predict with the module's weights as they are now, until it is taken again."""
+        if self._model is not None:
+            self._stored = self._runner = None
+        self._is_lent = False
+
+    @property
+    def stored(self) -> Stored:
+        if self._is_lent or self._stored is None:
+            self._stored = self.export(self._own_module())
+        return self._stored
+
+    @property
+    def runner(self) -> Any:
+        """What predicts from the arrays, or None if the module must."""
+        if self._is_lent or self._device is not None:
+            return None
+        if self._runner is None:
+            self._runner = self.build_runner(*self.stored) or False
+        return self._runner or None
+
+    def _own_module(self) -> Any:
+        if self._model is None:
+            if self._stored is None:
+                raise ValueError(
+                    "the model has no weights yet: call nlp.initialize(), or load them"
+                )
+            with naming_missing_packages():
+                self.module = self.build_module(*self._stored)
+        return self._model
 
     @contextmanager
     def running(self, owner: Model, is_train: bool) -> Iterator[Any]:
         """Yield the module, set up for a training step or for prediction."""
-        module = self.module
-        if os.getpid() != _IMPORTED_IN:
+        module = self._own_module()
+        import torch
+
+        from ..nn.dropout import set_dropout
+
+        if is_forked():
             # A forked child, as of `nlp.pipe(n_process=2)`, hangs on its parent's thread pool.
             torch.set_num_threads(1)
         if not is_train:
@@ -65,12 +118,13 @@ class ModuleShim(PyTorchShim):
             module.eval()
 
     def finish_update(self, optimizer: Optimizer) -> None:
-        if isinstance(optimizer, TorchOptimizer):
-            optimizer.step_module(self.module)
+        module = self._own_module()
+        if step_module := getattr(optimizer, "step_module", None):
+            step_module(module)
         else:
-            super().finish_update(optimizer)
-            # Thinc writes through NumPy, unseen by the count that keeps runners current.
-            torch.autograd.graph.increment_version([*self.module.parameters()])
+            self._stepper = self._stepper or PyTorchShim(module)
+            self._stepper.finish_update(optimizer)
+        self._stored = self._runner = None
 
     @contextmanager
     def use_params(self, params: Any) -> Iterator[None]:
@@ -78,22 +132,27 @@ class ModuleShim(PyTorchShim):
         yield
 
     def to_device(self, device_type: str, device_id: int) -> None:
-        self._device = (
-            torch.device("cuda", device_id) if device_type == "gpu" else torch.device("cpu")
-        )
-        if not self.is_empty:
-            self.module = self.module
+        self._device = f"cuda:{device_id}" if device_type == "gpu" else None
+        if self._model is not None:
+            self._model.to(self._device or "cpu")
 
     def to_bytes(self) -> bytes:
-        return b"" if self.is_empty or self._to_bytes is None else self._to_bytes(self._model)
+        return container.pack(self.kind, *self.stored) if self.kind and not self.is_empty else b""
 
     def from_bytes(self, bytes_data: bytes) -> "ModuleShim":
-        if bytes_data and self._from_bytes is not None:
-            self.module = self._from_bytes(bytes_data)
+        if bytes_data and self.kind:
+            self._stored = container.unpack(self.kind, bytes_data)
+            self._model = self._runner = self._stepper = None
+            self._is_lent = False
         return self
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A runner is laid out for one processor."""
+        stored = self._stored if self._model is None else None
+        return {**vars(self), "_runner": None, "_stored": stored}
 
-def shim_of(model: Model) -> ModuleShim:
+
+def shim_of(model: Model) -> Any:
     shim = model.shims[0]
     assert isinstance(shim, ModuleShim)
     return shim

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..corpus.indexed import IndexedText
 from .noise import Noise
-from .text import IndexedText
 
 
 class Batch(Protocol):

@@ -13,6 +13,11 @@ class Dropout(nn.Dropout):
     beside it. The rate is rounded to a multiple of 1/256.
     """
 
+    def __init__(self, p: float = 0.5, share: float = 1.0) -> None:
+        """``share`` is its part of any rate that :func:`set_dropout` gives."""
+        super().__init__(p)
+        self.share = share
+
     def forward(self, input: Tensor) -> Tensor:
         if not self.training or self.p == 0:
             return input
@@ -29,4 +34,4 @@ def set_dropout(module: nn.Module, rate: float) -> None:
     """Set the rate of our dropout layers inside a module. A borrowed model keeps its own."""
     for layer in module.modules():
         if isinstance(layer, Dropout):
-            layer.p = rate
+            layer.p = rate * layer.share

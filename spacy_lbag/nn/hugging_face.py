@@ -1,105 +1,25 @@
-"""Any Hugging Face encoder, over our sentences of syntactic words."""
+"""Any Hugging Face encoder, run by the `transformers` library over our syntactic words."""
 
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..corpus.indexed import IndexedText
 from ..errors import InputError
+from ..runtime.pieces import PieceCutter, Symbols
 from .base_encoder import BaseEncoder
-from .lexicon import moved, word_mask
 from .noise import Noise
+from .piece_batches import PieceBatch, PiecedText
 from .randomness import generator
-from .text import IndexedText, padded_places
 
 logger = logging.getLogger(__name__)
 
-_MOST_PIECES = 16
-"""A word of more pieces loses its middle."""
 _LONGEST_WINDOW = 512
-
-
-class Symbols(NamedTuple):
-    """The piece ids that are no text, and how many pieces of text fit between them."""
-
-    opening: list[int]
-    closing: list[int]
-    padding: int
-    unknown: int
-    mask: int
-    room: int
-
-
-class PieceBatch(NamedTuple):
-    """A sentence takes one window, or several that overlap if it is too long for the model."""
-
-    pieces: Tensor  # (windows, m) ids
-    is_piece: Tensor  # (windows, m), false at padding
-    owners: Tensor  # (windows, m), each piece's word among the batch * n; that many for none
-    edges: Tensor  # (batch, n, 2), each word's first and last piece among the windows * m
-    lengths: Tensor  # (batch,)
-
-    @property
-    def is_word(self) -> Tensor:
-        return word_mask(self.lengths, self.edges.shape[1])
-
-    def to(self, device: torch.device | str) -> "PieceBatch":
-        return PieceBatch(*(moved(tensor, device) for tensor in self))
-
-
-class PiecedText(NamedTuple):
-    text: IndexedText
-    pieces: list[list[int]]  # of each distinct form
-    symbols: Symbols
-
-    @property
-    def sizes(self) -> np.ndarray:
-        """By pieces, since sentences of as many words can differ threefold in those."""
-        text, (opening, closing, *_) = self.text, self.symbols
-        by_word = np.array([len(own) for own in self.pieces], np.int64)[text.tokens]
-        counts = np.add.reduceat(by_word, text.starts) + len(opening + closing)
-        return counts * len(text.tokens) / max(1, counts.sum())
-
-    def batch(self, sentences: np.ndarray) -> PieceBatch:
-        opening, closing, padding, *_, room = self.symbols
-        lengths = self.text.lengths[sentences]
-        longest, stride = int(lengths.max()), max(1, room // 2)
-        nobody = len(sentences) * longest
-        windows: list[list[int]] = []
-        owners: list[int] = []
-        edges = np.zeros((2, len(sentences), longest, 2), np.int64)  # window, then place in it
-        for row, (start, length) in enumerate(
-            zip(self.text.starts[sentences], lengths, strict=True)
-        ):
-            words = [self.pieces[token] for token in self.text.tokens[start : start + length]]
-            counts = np.array([len(word) for word in words])
-            pieces = list(chain.from_iterable(words))
-            words_of_pieces = np.repeat(row * longest + np.arange(length), counts).tolist()
-            firsts = np.array([*range(0, len(pieces) - room, stride), max(0, len(pieces) - room)])
-            # A piece is read in the window where it lies nearest the middle.
-            ends = np.stack([counts.cumsum() - counts, counts.cumsum() - 1], axis=1)
-            chosen = np.abs(ends[..., None] - firsts - (room - 1) / 2).argmin(-1)
-            edges[:, row, :length] = len(windows) + chosen, len(opening) + ends - firsts[chosen]
-            for first in firsts.tolist():
-                windows.append(opening + pieces[first : first + room] + closing)
-                owners += [nobody] * len(opening) + words_of_pieces[first : first + room]
-                owners += [nobody] * len(closing)
-        sizes = np.array([len(window) for window in windows])
-        places, is_piece = padded_places(sizes.cumsum() - sizes, sizes)
-        arrays = (
-            np.where(is_piece, np.concatenate(windows)[places], padding),
-            is_piece,
-            np.where(is_piece, np.array(owners)[places], nobody),
-            edges[0] * sizes.max() + edges[1],
-            lengths,
-        )
-        return PieceBatch(*map(torch.from_numpy, arrays))
 
 
 class HuggingFaceEncoder(BaseEncoder):
@@ -113,9 +33,7 @@ class HuggingFaceEncoder(BaseEncoder):
     def __init__(self, body: Any, tokenizer: Any, symbols: Symbols) -> None:
         super().__init__()
         self.body, self.tokenizer, self.symbols = body, tokenizer, symbols
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True  # `[SEP]` in a text is text
+        self.cutter = PieceCutter(tokenizer, symbols)
         self.width = body.config.hidden_size
         self.mix = nn.Parameter(torch.zeros(body.config.num_hidden_layers))
         self.freeze(False)
@@ -220,15 +138,7 @@ class HuggingFaceEncoder(BaseEncoder):
         return self.body
 
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> PiecedText:
-        found = (
-            self.tokenizer.encode(_valid(form), add_special_tokens=False) for form in text.forms
-        )
-        half = _MOST_PIECES // 2
-        # A word such as a soft hyphen has no pieces at all.
-        pieces = [
-            each.ids[:half] + each.ids[half:][-half:] or [self.symbols.unknown] for each in found
-        ]
-        return PiecedText(text, pieces, self.symbols)
+        return PiecedText(text, self.cutter.cut(text.forms), self.symbols)
 
     def forward(self, batch: PieceBatch) -> Tensor:
         layers = self.body(
@@ -241,13 +151,7 @@ class HuggingFaceEncoder(BaseEncoder):
         """Of the three kinds of noise, only hiding a word has a meaning here."""
         count = batch.edges.shape[0] * batch.edges.shape[1]
         draws = torch.rand(count, device=batch.pieces.device, generator=generator())
-        is_masked = functional.pad(draws < noise.mask_prob, (0, 1))[batch.owners]
-        return self(batch._replace(pieces=batch.pieces.masked_fill(is_masked, self.symbols.mask)))
-
-
-def _valid(form: str) -> str:
-    """The tokenizers refuse the lone surrogates that a Python string may hold."""
-    return form if form.isascii() else form.encode(errors="replace").decode()
+        return self(batch.masked(draws < noise.mask_prob))
 
 
 def _transformers() -> Any:

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
+from ..runtime.lexicon import UNKNOWN_TAG, UNKNOWN_WORD
 from .bags import draw_bags
-from .lexicon import UNKNOWN_TAG, UNKNOWN_WORD, WordBatch
+from .lexicon import WordBatch
 from .randomness import generator
 
 _LARGEST_BAG = 4

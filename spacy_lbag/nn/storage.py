@@ -10,14 +10,22 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..formats import container
-from ..formats.container import SCALES, Arrays
+from ..formats.arrays import SCALES, Arrays, Description
+from ..formats.subwords import (
+    TOKENIZER,
+    from_hugging_face,
+    is_convertible,
+    tokenizer_array,
+    tokenizer_of,
+)
+from ..runtime.lexicon import STORED_FIELDS
 from .base_encoder import BaseEncoder
 from .encoder import Encoder, EncoderSizes
 from .hugging_face import HuggingFaceEncoder
 from .rounding import as_bytes
+from .subwords import SubwordEncoder
 
 ENCODER_FILE = "encoder.safetensors"
-_LEXICON = ("words", "characters", "tags")
 
 
 def pack(kind: str, description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
@@ -51,29 +59,55 @@ def hugging_face_name(source: Path | str | None) -> str | None:
     return text.removeprefix("hf:") if text.startswith("hf:") else None
 
 
-def encoder_to_bytes(encoder: BaseEncoder) -> bytes:
+def export_encoder(encoder: BaseEncoder) -> tuple[Description, Arrays]:
+    """Return what is stored of an encoder, which is also what the runtime reads."""
+    arrays = arrays_of(encoder.state_dict())
     if isinstance(encoder, HuggingFaceEncoder):
-        return pack("encoder", {"hugging_face": encoder.describe()}, encoder.state_dict())
+        return {"hugging_face": encoder.describe()}, arrays
+    if isinstance(encoder, SubwordEncoder):
+        arrays[TOKENIZER] = tokenizer_array(encoder.cutter.tokenizer.to_str())
+        return {"subwords": encoder.describe()}, arrays
     assert isinstance(encoder, Encoder)
-    description = {"sizes": asdict(encoder.sizes)}
-    description |= {name: getattr(encoder.lexicon, name) for name in _LEXICON}
-    return pack("encoder", description, encoder.state_dict())
+    lexicon = {name: getattr(encoder.lexicon, name) for name in STORED_FIELDS}
+    return {"sizes": asdict(encoder.sizes), **lexicon}, arrays
 
 
-def encoder_from_bytes(content: bytes) -> BaseEncoder:
-    description, tensors = unpack("encoder", content)
+def import_encoder(description: Description, arrays: Arrays) -> BaseEncoder:
     encoder: BaseEncoder
     try:
         if "hugging_face" in description:
             encoder = HuggingFaceEncoder.from_description(description["hugging_face"])
+        elif "subwords" in description:
+            encoder = SubwordEncoder.from_description(description["subwords"], tokenizer_of(arrays))
         else:
             sizes = EncoderSizes(**description["sizes"])
-            stored = {name: description[name] for name in _LEXICON if name in description}
+            stored = {name: description[name] for name in STORED_FIELDS if name in description}
             encoder = Encoder(sizes, replace(sizes.lexicon({}), **stored))
-        encoder.load_state_dict(tensors)
+        encoder.load_state_dict(tensors_of({k: arrays[k] for k in arrays if k != TOKENIZER}))
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"the encoder's weights do not fit its description: {error}") from None
     return encoder
+
+
+def encoder_to_bytes(encoder: BaseEncoder) -> bytes:
+    return container.pack("encoder", *export_encoder(encoder))
+
+
+def encoder_from_bytes(content: bytes) -> BaseEncoder:
+    return import_encoder(*container.unpack("encoder", content))
+
+
+def as_subword_encoder(encoder: BaseEncoder) -> BaseEncoder:
+    """Take over a Hugging Face model that has the layers of BERT. Any other encoder stays."""
+    if not isinstance(encoder, HuggingFaceEncoder) or not is_convertible(
+        encoder.body.config.to_dict()
+    ):
+        return encoder
+    description, arrays = export_encoder(encoder)
+    result = import_encoder(*from_hugging_face(description["hugging_face"], arrays))
+    assert isinstance(result, SubwordEncoder)
+    result.skip_bare_word_starts()
+    return result
 
 
 def is_from_hugging_face(source: Path | str | None) -> bool:
@@ -81,7 +115,7 @@ def is_from_hugging_face(source: Path | str | None) -> bool:
     if source is None or hugging_face_name(source):
         return source is not None
     try:
-        return "hugging_face" in container.read_description("encoder", _encoder_file(Path(source)))
+        return "sizes" not in container.read_description("encoder", _encoder_file(Path(source)))
     except (OSError, InputError):
         return False
 

@@ -4,10 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .lexicon import FIRST_CHARACTER, FIRST_WORD, Lexicon, WordBatch
+from ..runtime.lexicon import FIRST_CHARACTER, FIRST_WORD, WINDOW, Lexicon
+from .lexicon import WordBatch
 from .lookups import look_up
-
-WINDOW = 4
 
 
 class WordInput(nn.Module):

@@ -1,13 +1,9 @@
-"""spaCy components. Docs in, Docs out."""
+"""What spaCy components share, and those that are no layer of annotation. Docs in, Docs out."""
 
+from ..aliases import moved_names
 from .calibration import calibrate
 from .encoder import SharedEncoder
-from .entities import EntityRecognizer
-from .fine_tags import FeatureTagger, FineTagger
-from .lemmatizer import Lemmatizer
-from .parser import Parse, Parser
 from .senter import Senter
-from .tagger import Tagger
 from .window_tagger import InputTagger
 
 __all__ = [
@@ -23,3 +19,4 @@ __all__ = [
     "Tagger",
     "calibrate",
 ]
+__getattr__ = moved_names(__name__)

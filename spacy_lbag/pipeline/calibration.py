@@ -31,7 +31,7 @@ def calibrate_on_sentences(nlp: Language, sentences: Sequence[Sentence]) -> None
         docs = [plain_doc(nlp.vocab, sentence, with_tags=True) for sentence in sentences]
         for name, pipe in nlp.pipeline:
             if isinstance(pipe, HeadPipe):
-                pipe.calibrate([WordLayout(doc) for doc in docs], sentences)
+                pipe.calibrate([WordLayout.of(doc) for doc in docs], sentences)
             elif hasattr(pipe, "listener_map") or "token.pos" in nlp.get_pipe_meta(name).assigns:
                 others = [other for other in nlp.pipe_names if other != name]
                 docs = list(nlp.pipe(docs, disable=others))

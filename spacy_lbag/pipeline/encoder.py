@@ -1,21 +1,19 @@
 """The ``lbag_encoder`` component, whose states the others get through listeners."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 from spacy.pipeline.tok2vec import Tok2Vec, Tok2VecListener
-from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from thinc.api import Model, Optimizer, set_dropout_rate
 from thinc.types import Floats2d
 
-from ..adapters.boundaries import sentence_starts, write_sentence_starts
 from ..adapters.examples import copy_gold_boundaries
-from ..errors import InputError
-from ..models.encoder import VECTORS_AND_ENCODER, load_pretrained, start_from_docs
+from ..errors import InputError, naming_missing_packages
+from ..models.encoder import VECTORS_AND_ENCODER
 from ..models.listener import Listener
 from .checksums import Checksummed
 
@@ -59,11 +57,6 @@ class SharedEncoder(Checksummed, Tok2Vec):
         for listener in self.listeners:
             if not listener.has_dim("nO"):
                 listener.set_dim("nO", self.model.get_dim("nO"))
-
-    def set_annotations(self, docs: Sequence[Doc], tokvecses: Sequence[Floats2d]) -> None:
-        super().set_annotations(docs, tokvecses)
-        for doc in docs:
-            write_sentence_starts(doc, sentence_starts(doc))
 
     def update(
         self,
@@ -135,12 +128,12 @@ def initialize_encoder(
     if path is None and nlp is not None:
         # spaCy loads this only after the heads are sized, and not at all without [pretraining].
         path = nlp.config.interpolate()["initialize"]["init_tok2vec"]
-    if path is None:
-        start_from_docs(model, (example.reference for example in get_examples()), vectors)
-    elif vectors is not None:
+    if path is not None and vectors is not None:
         raise InputError(VECTORS_AND_ENCODER)
-    else:
-        load_pretrained(model, Path(path))
+    with naming_missing_packages():
+        from ..models.encoder_start import start_from_docs
+    docs = (example.reference for example in get_examples())
+    start_from_docs(model, docs, vectors, None if path is None else Path(path))
 
 
 @Language.factory(

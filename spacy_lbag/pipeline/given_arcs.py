@@ -1,24 +1,21 @@
 """Which of the arcs that a user has given a parser cannot take."""
 
 import numpy as np
-import torch
 from spacy.attrs import HEAD
 
 from ..adapters.layout import WordLayout
 from ..corpus.sentence import Sentence
 from ..errors import InputError
-from ..nn.heads.parser import ROOT_LABEL
-from ..structs import UNKNOWN, crossing_arcs
+from ..runtime.structures import UNKNOWN, crossing
+from ..runtime.trees import ROOT_LABEL
 from ..training.tasks import words_of
 
 
 def crossing_words(sentence: Sentence) -> list[int]:
     """Return the indices of the fewest words whose arcs bar a projective tree."""
-    words = sentence.words
-    heads = [UNKNOWN, *(UNKNOWN if word.head is None else word.head for word in words)]
-    may_be_root = torch.tensor([[True, *(word.may_be_root for word in words)]])
-    is_crossing = crossing_arcs(torch.tensor([heads]), [len(words)], may_be_root)
-    return is_crossing[0, 1:].nonzero().ravel().tolist()
+    heads = np.array([[UNKNOWN, *(UNKNOWN if w.head is None else w.head for w in sentence.words)]])
+    may_be_root = np.array([[True, *(word.may_be_root for word in sentence.words)]])
+    return np.flatnonzero(crossing(heads, np.array([len(sentence)]), may_be_root)[0, 1:]).tolist()
 
 
 def check_nothing_is_lost(layout: WordLayout, sentences: list[Sentence]) -> None:

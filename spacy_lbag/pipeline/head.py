@@ -14,19 +14,18 @@ from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
-from torch import Tensor
 
 from ..adapters.examples import aligned_sentences, copy_gold_boundaries, reference_sentences
 from ..adapters.layout import WordLayout
 from ..adapters.probabilities import clear_probabilities, write_probabilities
-from ..corpus.sentence import Sentence
+from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
 from ..models.encoder import MODEL_NAME
 from ..models.heads import HeadInput, Query, start_head
 from ..models.shim import shim_of
-from ..nn.calibration import Trial, fit_temperatures
-from ..nn.heads import Head, Prediction
-from ..structs import UNKNOWN
+from ..runtime.calibration import Trial, fit_temperatures
+from ..runtime.heads import Prediction
+from ..runtime.structures import UNKNOWN
 from ..training.tasks import MOST_LABELS, Task, answers_of, too_many_labels, words_of
 from .checksums import Checksummed
 from .encoder import initialize_encoder
@@ -43,12 +42,12 @@ Results = dict[str, np.ndarray]
 """``answers`` and any probabilities by kind, each with a row for every word of some Docs."""
 
 
-def default_config(architecture: str, scorer: str) -> dict[str, Any]:
+def default_config(architecture: str, scorer: str | None) -> dict[str, Any]:
     """A component added to a blank pipeline brings an encoder of its own."""
     tok2vec = {"@architectures": "spacy_lbag.Encoder.v1"}
     return {
         "model": {"@architectures": architecture, "tok2vec": tok2vec},
-        "scorer": {"@scorers": scorer},
+        "scorer": scorer and {"@scorers": scorer},
         "probabilities": False,
     }
 
@@ -81,13 +80,17 @@ class HeadPipe(Checksummed, TrainablePipe):
 
     @property
     def head(self) -> Any:
-        """The PyTorch module."""
+        """The PyTorch module. Once it is taken, it predicts in place of the stored arrays."""
         return shim_of(self.model).module
 
     @property
     def labels(self) -> tuple[str, ...]:
         shim = shim_of(self.model)
-        return tuple(self._added_labels) if shim.is_empty else shim.module.labels
+        return tuple(self._added_labels) if shim.is_empty else tuple(shim.description["labels"])
+
+    @property
+    def temperatures(self) -> dict[str, float]:
+        return shim_of(self.model).description.get("temperatures", {})
 
     @property
     def label_data(self) -> tuple[str, ...]:
@@ -121,8 +124,9 @@ class HeadPipe(Checksummed, TrainablePipe):
         labels = sorted({*labels, *self._added_labels})
         if not labels:
             raise InputError(f"the training data has no annotation for {self.name} to learn")
-        if len(labels) > MOST_LABELS[self.task.column][1]:
-            raise InputError(too_many_labels(*MOST_LABELS[self.task.column]))
+        plural, limit = MOST_LABELS.get(self.task.column, MOST_LABELS["xpos"])
+        if len(labels) > limit:
+            raise InputError(too_many_labels(plural, limit))
         tok2vec = self.model.get_ref("tok2vec")
         if tok2vec.name == MODEL_NAME:
             initialize_encoder(tok2vec, get_examples, nlp, encoder)
@@ -172,14 +176,13 @@ class HeadPipe(Checksummed, TrainablePipe):
             )
 
     def predict(self, docs: Iterable[Doc]) -> tuple[list[WordLayout], Results]:
-        def query(head: Head, *batch: Any) -> dict[str, Tensor]:
+        def query(head: Any, *batch: Any) -> Results:
             prediction = self.prediction(head, *batch)
             return self.results(prediction, prediction.best())
 
-        layouts = [WordLayout(doc) for doc in docs]
+        layouts = [WordLayout.of(doc) for doc in docs]
         given = self.constraints(layouts) if layouts else None
-        is_plain = self.wants_plain_answers and (given is None or bool((given == UNKNOWN).all()))
-        return layouts, self.ask(layouts, query, given, is_plain=is_plain)
+        return layouts, self.ask(layouts, query, given, is_plain=True)
 
     @property
     def wants_plain_answers(self) -> bool:
@@ -196,17 +199,20 @@ class HeadPipe(Checksummed, TrainablePipe):
         """Run a query on each batch of the layouts' sentences. Without words, it has no results."""
         return self.model.predict(HeadInput(layouts, answers, query, is_plain)) if layouts else {}
 
-    def results(self, prediction: Prediction, answers: Tensor) -> dict[str, Tensor]:
-        if self.probabilities and self.has_probabilities:
-            return {"answers": answers, **prediction.probabilities(answers, self.head.temperatures)}
-        if self.probabilities:
-            # No error: training scores its dev data before it can calibrate.
-            warnings.warn(_NO_PROBABILITIES.format(self.name), stacklevel=1)
+    def results(self, prediction: Prediction, answers: np.ndarray) -> Results:
+        if self.wants_plain_answers:
+            return {"answers": answers}
+        if self.has_probabilities:
+            found = prediction.probabilities(answers, self.temperatures).values()
+            return {"answers": answers, **dict(zip(self.probability_kinds, found, strict=False))}
+        # No error: training scores its dev data before it can calibrate.
+        warnings.warn(_NO_PROBABILITIES.format(self.name), stacklevel=1)
         return {"answers": answers}
 
     @property
     def has_probabilities(self) -> bool:
-        return self.head.is_probabilistic or bool(self.head.temperatures)
+        """Whether the scores are log-probabilities, at least under fitted temperatures."""
+        return True
 
     def require_probabilities(self) -> None:
         if not self.has_probabilities:
@@ -216,20 +222,22 @@ class HeadPipe(Checksummed, TrainablePipe):
         """Fit the temperatures on the layouts' words, if the sentences have their answers."""
         trials = []
 
-        def query(head: Head, states: Tensor, lengths: Tensor, gold: Any) -> dict[str, Tensor]:
+        def query(head: Any, states: Any, lengths: np.ndarray, gold: Any) -> Results:
             prediction = self.prediction(head, states, lengths, None)
             answers = prediction.best()
-            trials.append(Trial(prediction, answers, head.judge(answers, gold)))
+            trials.append(Trial(prediction, answers, prediction.judge(answers, gold)))
             return {}
 
         self.ask(layouts, query, answers_of(self.task, self.labels, sentences))
-        self.head.temperatures = fit_temperatures(self.head, trials) or self.head.temperatures
+        shim_of(self.model).set_temperatures(fit_temperatures(trials) or self.temperatures)
 
     def set_annotations(
         self, docs: Iterable[Doc], predictions: tuple[list[WordLayout], Results]
     ) -> None:
         layouts, results = predictions
-        results = results or {"answers": np.zeros((0, self.head.columns), np.int64)}
+        results = results or {
+            "answers": np.zeros((0, len(self.task.answer(Word(""), {}))), np.int64)
+        }
         label_ids = self._label_ids()
         start = 0
         for doc, layout in zip(docs, layouts, strict=True):
@@ -263,7 +271,7 @@ class HeadPipe(Checksummed, TrainablePipe):
             layouts.append(WordLayout(example.predicted))
             sentences += aligned_sentences(example, layouts[-1])
         answers = answers_of(self.task, self.labels, sentences)
-        self.head.temperatures = {}
+        shim_of(self.model).set_temperatures({})
         set_dropout_rate(self.model, drop)
         loss, backprop = self.model.begin_update(HeadInput(layouts, answers))
         backprop(1 / max(1, len(answers)))
@@ -305,7 +313,7 @@ class HeadPipe(Checksummed, TrainablePipe):
         return None
 
     def prediction(
-        self, head: Any, states: Tensor, lengths: Tensor, given: Tensor | None
+        self, head: Any, states: Any, lengths: np.ndarray, given: np.ndarray | None
     ) -> Prediction:
         return head.predict(states, lengths, given)
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from ..corpus.indexed import IndexedText
 from ..nn.encoder import Encoder
 from ..nn.lexicon import EncodedText
-from ..nn.text import IndexedText
 
 _CONTEXT_WORDS = 2000
 _OFFSETS = (-2, -1, 1, 2)

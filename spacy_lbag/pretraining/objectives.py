@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,8 +12,11 @@ from ..errors import InputError
 from ..nn.bags import Bags, draw_bags
 from ..nn.base_encoder import BaseEncoder
 from ..nn.encoder import Encoder
-from ..nn.lexicon import FIRST_WORD, WordBatch
+from ..nn.lexicon import WordBatch
+from ..nn.piece_batches import PieceBatch
 from ..nn.randomness import generator
+from ..nn.subwords import SubwordEncoder
+from ..runtime.lexicon import FIRST_WORD
 
 OBJECTIVES = ("lbag", "masklm", "hybrid", "bilm")
 OFFSETS = (-2, -1, 1, 2)
@@ -54,7 +57,7 @@ class Outcome(NamedTuple):
 class Corruption(NamedTuple):
     """What the encoder is shown in place of a batch."""
 
-    batch: WordBatch
+    batch: WordBatch | PieceBatch
     bags: Bags
     is_masked: Tensor  # (batch, n)
 
@@ -109,26 +112,53 @@ class WordPredictor(nn.Module):
         return _outcome(scores, torch.where(is_predicted, words, _NO_TARGET), self.training)
 
 
+class WordMatcher(nn.Module):
+    """For a subword encoder: tells a hidden word among the batch's words, by their pieces.
+
+    Any few thousand rows of a table for a hundred languages would miss the text's own words.
+    """
+
+    def __init__(self, width: int, word_width: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(width, word_width)
+
+    def forward(self, states: Tensor, words: Tensor, vectors: Tensor, all_words: Tensor) -> Outcome:
+        """Score ``(places, width)`` states against ``(places,)`` words.
+
+        ``vectors`` is ``(candidates, word width)``, and ``all_words`` is -1 at padding.
+        """
+        keys = functional.layer_norm(vectors - vectors.mean(0), vectors.shape[1:])
+        scores = (self.hidden(states) @ keys.T).float() * keys.shape[1] ** -0.5
+        scores = scores.masked_fill(all_words == _NO_TARGET, _NEVER)
+        is_right, has_target = words[:, None] == all_words, words != _NO_TARGET
+        losses = scores.logsumexp(1) - scores.masked_fill(~is_right, _NEVER).logsumexp(1)
+        right = (all_words[scores.argmax(1)] == words) & has_target
+        count = has_target.sum()
+        return Outcome((losses * has_target).sum() / count.clamp(min=1), count, right.sum())
+
+
 class Objective(nn.Module):
     """Corrupts a batch, runs an encoder on it, and scores the attempt to undo the damage.
 
     On a GPU no shape depends on a random draw, so it never has to report back to the host.
     """
 
-    def __init__(self, encoder: Encoder, settings: ObjectiveSettings) -> None:
+    def __init__(self, encoder: Encoder | SubwordEncoder, settings: ObjectiveSettings) -> None:
         super().__init__()
         self.settings = settings
         check_pretrainable(encoder, settings)
         name, sizes = settings.name, encoder.sizes
         self.selectors = NeighbourSelectors(sizes.width) if name in ("lbag", "hybrid") else None
         self.predictors = nn.ModuleList(
-            WordPredictor(sizes.width, sizes.word_width, settings)
+            WordMatcher(sizes.width, sizes.word_width)
+            if isinstance(encoder, SubwordEncoder)
+            else WordPredictor(sizes.width, sizes.word_width, settings)
             for _ in range({"lbag": 0, "bilm": 2}.get(name, 1))
         )
         self.keep_prob = settings.keep_prob if self.selectors else 1.0
         self.mask_prob = settings.mask_prob if name in ("masklm", "hybrid") else 0.0
 
-    def corrupt(self, batch: WordBatch) -> Corruption:
+    def corrupt(self, batch: WordBatch | PieceBatch) -> Corruption:
         """Blur some bags, and mask words inside the others."""
         batch_size, length = batch.words.shape
         device = batch.words.device
@@ -143,7 +173,7 @@ class Objective(nn.Module):
         is_masked = (draws < self.mask_prob) & batch.is_word & ~bags.is_blurred
         return Corruption(batch.masked(is_masked), bags, is_masked)
 
-    def forward(self, encoder: Encoder, batch: WordBatch) -> Tensor:
+    def forward(self, encoder: Encoder | SubwordEncoder, batch: Any) -> Tensor:
         """Return the loss, a scalar."""
         return self.combine({name: own.loss for name, own in self.outcomes(encoder, batch).items()})
 
@@ -152,9 +182,9 @@ class Objective(nn.Module):
             return torch.lerp(losses["selection"], losses["masked"], self.settings.masked_weight)
         return torch.stack(list(losses.values())).sum()
 
-    def outcomes(self, encoder: Encoder, batch: WordBatch) -> dict[str, Outcome]:
+    def outcomes(self, encoder: Encoder | SubwordEncoder, batch: Any) -> dict[str, Outcome]:
         """Return those of ``selection``, ``masked``, ``next`` and ``previous`` that apply."""
-        if self.settings.name == "bilm":
+        if self.settings.name == "bilm" and isinstance(encoder, Encoder):
             return self._both_ways(encoder, batch)
         corruption = self.corrupt(batch)
         states = encoder(corruption.batch, corruption.bags.positions)
@@ -173,7 +203,12 @@ class Objective(nn.Module):
             places = is_masked.float().topk(room, sorted=False).indices
             words = torch.where(is_masked[places], batch.words.flatten()[places], _NO_TARGET)
             chosen = states.flatten(0, 1).index_select(0, places)
-            outcomes["masked"] = predictor(chosen, words, encoder.word_table.weight)
+            if isinstance(encoder, SubwordEncoder):
+                vectors = encoder.word_vectors(batch).flatten(0, 1)
+                all_words = batch.words.masked_fill(~batch.is_word, _NO_TARGET).flatten()
+                outcomes["masked"] = predictor(chosen, words, vectors, all_words)
+            else:
+                outcomes["masked"] = predictor(chosen, words, encoder.word_table.weight)
         return outcomes
 
     def _both_ways(self, encoder: Encoder, batch: WordBatch) -> dict[str, Outcome]:
@@ -194,9 +229,13 @@ class Objective(nn.Module):
 
 
 def check_pretrainable(encoder: BaseEncoder, settings: ObjectiveSettings) -> None:
+    if isinstance(encoder, SubwordEncoder):
+        if settings.name == "bilm":
+            raise InputError("a subword encoder can take lbag, masklm or hybrid, but not bilm")
+        return
     if not isinstance(encoder, Encoder) or encoder.reads_tags:
         raise InputError(
-            "an encoder that reads tags, or comes from Hugging Face, cannot be pre-trained here"
+            "an encoder that reads tags, or a Hugging Face model unlike BERT, cannot be pre-trained"
         )
     if not encoder.is_transformer and settings.name != "masklm":
         raise InputError(f"{settings.name} needs a Transformer; this encoder can take only masklm")

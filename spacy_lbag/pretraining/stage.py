@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from ..corpus.indexed import batch_by_length
 from ..nn.dropout import set_dropout
 from ..nn.encoder import Encoder
 from ..nn.randomness import seeded
-from ..nn.text import batch_by_length
+from ..nn.subwords import SubwordEncoder
 from ..training.optimizer import Optimizer
 from ..training.raw_stream import RawShard, RawStream
 from ..training.stage import Stage, StageSettings, Stateful
@@ -25,28 +26,38 @@ class PretrainingSettings(StageSettings):
     steps: int | None = None
     """The budget where none is given. With None it follows the text's size."""
     compile: bool = False
+    borrowed_share: float = 1.0
+    """The share of the rate for the layers of a subword encoder."""
 
 
 class Pretraining(Stage):
     """Trains an encoder in place."""
 
     name = "pre-training"
-    encoder: Encoder
+    encoder: Encoder | SubwordEncoder
 
     def __init__(
         self,
-        encoder: Encoder,
+        encoder: Encoder | SubwordEncoder,
         raw: RawStream,
         objective: ObjectiveSettings,
         settings: PretrainingSettings,
     ) -> None:
         self.objective = Objective(encoder, objective).to(encoder.device)
-        super().__init__(encoder.train().requires_grad_(), settings)
+        borrowed = encoder.borrowed
+        super().__init__(
+            encoder.train() if borrowed else encoder.train().requires_grad_(), settings
+        )
         self.raw = raw
         set_dropout(encoder, settings.dropout)
-        self.optimizer = Optimizer({encoder: 1.0, self.objective: 1.0}, settings)
+        shares = {borrowed: settings.borrowed_share} if borrowed else {}
+        self.optimizer = Optimizer(
+            {**shares, encoder: 1.0, self.objective: 1.0}, settings, borrowed
+        )
         # A second module over the same weights, so that the encoder itself stays plain.
-        self._trained = _compiled(encoder) if settings.compile else encoder
+        self._trained = encoder
+        if settings.compile and isinstance(encoder, Encoder):
+            self._trained = _compiled(encoder)
 
     @property
     def parts(self) -> Mapping[str, Stateful]:

@@ -10,7 +10,7 @@ import torch
 
 from ..corpus.vectors import Vectors
 from ..nn.encoder import Encoder, EncoderSizes
-from ..nn.lexicon import FIRST_WORD
+from ..runtime.lexicon import FIRST_WORD
 
 logger = logging.getLogger(__name__)
 

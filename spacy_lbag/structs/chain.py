@@ -37,7 +37,7 @@ class LinearChain(Distribution):
 
     @property
     def _kernels(self) -> ModuleType:
-        from .kernels import chain
+        from ..kernels import chain
 
         return chain
 

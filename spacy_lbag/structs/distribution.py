@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..runtime.ranking import best_first
+from ..runtime.structures import UNKNOWN as UNKNOWN
+from ..runtime.structures import ScoreError as ScoreError
+from ..runtime.structures import require_structures
 from .gradients import Sums
-from .ranking import best_first
-
-UNKNOWN = -1
-"""A head, label or tag that is not given, and is summed over."""
 
 
 class Distribution:
@@ -190,11 +190,7 @@ class Distribution:
         return result.to(self._dtype, copy=True).to(self._device)
 
     def _require_structures(self, totals: np.ndarray) -> None:
-        if empty := np.flatnonzero(totals == -math.inf).tolist():
-            raise ValueError(
-                f"the scores of minus infinity leave no {self._structure_name} "
-                f"for the sentences at {empty} in the batch"
-            )
+        require_structures(totals, self._structure_name)
 
 
 def word_mask(lengths: Tensor, rows: int, first_word: int) -> Tensor:
@@ -212,10 +208,6 @@ def agrees(picks: Tensor, columns: int) -> Tensor:
 def without_rounding_below_zero(difference: Tensor) -> Tensor:
     """Lift a value that only rounding can have made negative, and keep its gradient."""
     return difference - difference.detach().clamp(max=0)
-
-
-class ScoreError(ValueError):
-    """A score is NaN or plus infinity."""
 
 
 def check_values(*scores: Tensor) -> None:

@@ -7,12 +7,13 @@ is summed over, or under a hinge loss maximised over.
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..runtime.structures import LOSSES as LOSSES
+from ..runtime.structures import crossing
 from .distribution import (
     UNKNOWN,
     agrees,
@@ -24,24 +25,6 @@ from .distribution import (
 )
 from .tree import DependencyTree, check_arc_scores
 
-
-class Loss(NamedTuple):
-    kind: Literal["single", "local", "prob", "hinge"]
-    projective: bool = False
-
-    @property
-    def is_global(self) -> bool:
-        return self.kind in ("prob", "hinge")
-
-
-LOSSES = {
-    "single": Loss("single"),
-    "local": Loss("local"),
-    "global_nproj_prob": Loss("prob"),
-    "global_nproj_hinge": Loss("hinge"),
-    "global_proj_prob": Loss("prob", projective=True),
-    "global_proj_hinge": Loss("hinge", projective=True),
-}
 _NEGATIVES = 2
 
 
@@ -144,15 +127,9 @@ def crossing_arcs(
     Where there is a choice, the longer arcs go. ``heads`` may hold -1, and ``may_be_root`` is
     false at words that must not hang on the root.
     """
-    size = heads.shape[1]
-    fits = agrees(heads.cpu(), size)
-    if may_be_root is not None:
-        fits[..., 0] &= may_be_root.cpu()
-    distances = (heads.cpu() - torch.arange(size)).abs() * (heads.cpu() > 0)
-    worth = 1 - distances.double() / size**2
-    kept = DependencyTree(fits * worth[..., None], lengths, projective=True).argmax
-    is_word = word_mask(torch.as_tensor(lengths).cpu(), size, 1)
-    return (is_word & ~fits.gather(2, kept[..., None])[..., 0]).to(heads.device)
+    counts = checked_lengths(lengths, len(heads), heads.shape[1] - 1)
+    roots = True if may_be_root is None else may_be_root.cpu().numpy()
+    return torch.from_numpy(crossing(heads.cpu().numpy(), counts, roots)).to(heads.device)
 
 
 def at_labels(label_scores: Tensor, labels: Tensor) -> Tensor:

@@ -34,7 +34,7 @@ class DependencyTree(Distribution):
 
     @property
     def _kernels(self) -> ModuleType:
-        from .kernels import nonprojective, projective
+        from ..kernels import nonprojective, projective
 
         return projective if self.projective else nonprojective
 

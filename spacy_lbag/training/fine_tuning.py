@@ -14,7 +14,7 @@ from ..nn.dropout import set_dropout
 from ..nn.heads import Head
 from ..nn.lexicon import moved
 from ..nn.noise import Noise
-from ..structs import UNKNOWN
+from ..runtime.structures import UNKNOWN
 from .optimizer import Optimizer
 from .plateau import Plateau, PlateauSettings
 from .sampling import mixed_stream

@@ -143,8 +143,6 @@ class Optimizer:
         if norm.is_cpu:
             self.require_finite()
         list(map_jobs(step_one, self.optimizers))
-        # Fused Adam does not count its changes, by which copies of the weights know they are old.
-        torch.autograd.graph.increment_version(self.parameters)
 
     def require_finite(self) -> None:
         """Raise if any step has diverged. On a GPU this waits, so the caller chooses when."""

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..corpus.indexed import IndexedText
 from ..nn.base_encoder import BaseEncoder, Encoded
-from ..nn.text import IndexedText
 from .sampling import ShardSize, likeness_weights
 from .text_cache import TextCache
 

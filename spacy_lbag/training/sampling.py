@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..nn.text import IndexedText, batch_by_length
+from ..corpus.indexed import IndexedText, batch_by_length
 
 _POOL_SENTENCES = 20_000
 # How many occurrences it takes before a word's frequency in the sample is believed.

@@ -5,10 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from ..aliases import moved_names
 from ..corpus.sentence import Sentence, Word
-from ..nn.heads.entities import OUTSIDE, entity_tag
-from ..nn.heads.parser import ROOT_LABEL
-from ..structs import UNKNOWN
+from ..runtime.structures import UNKNOWN
+
+__getattr__ = moved_names(__name__)
 
 MOST_LABELS = {
     "upos": ("UPOS tags", 20_000),
@@ -37,47 +38,16 @@ class Task(Protocol):
 
 
 class Tagging:
-    """``column`` names the attribute of a word that is predicted."""
+    """``column`` names the attribute of a word, or the key of MISC, that is predicted."""
 
     def __init__(self, column: str = "upos") -> None:
         self.column = column
 
     def labels(self, words: Iterable[Word]) -> list[str]:
-        return sorted({label for word in words if (label := getattr(word, self.column))})
+        return sorted({label for word in words if (label := word.get(self.column))})
 
     def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
-        return (label_ids.get(getattr(word, self.column), UNKNOWN),)
-
-
-class Parsing:
-    column = "relation"
-
-    def labels(self, words: Iterable[Word]) -> list[str]:
-        return sorted({label for word in words if (label := _relation(word))})
-
-    def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
-        head = UNKNOWN if word.head is None else word.head
-        return head, label_ids.get(_relation(word), UNKNOWN)
-
-
-def _relation(word: Word) -> str | None:
-    return ROOT_LABEL if word.head == 0 else word.relation
-
-
-class EntityRecognition:
-    column = "entity"
-
-    def labels(self, words: Iterable[Word]) -> list[str]:
-        return sorted({word.entity[2:] for word in words if word.entity and word.entity != "O"})
-
-    def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
-        if word.entity == "O":
-            return OUTSIDE, OUTSIDE
-        if word.entity is None or word.entity[2:] not in label_ids:
-            return UNKNOWN, UNKNOWN
-        prefix, label = word.entity[0], label_ids[word.entity[2:]]
-        other = {"U": "B", "L": "I"}[prefix] if word.may_continue else prefix
-        return entity_tag(label, "BILU".index(prefix)), entity_tag(label, "BILU".index(other))
+        return (label_ids.get(word.get(self.column), UNKNOWN),)
 
 
 def words_of(sentences: Iterable[Sentence]) -> Iterator[Word]:

@@ -1,7 +1,8 @@
 """A teacher's annotation of raw text, in a file that grows a batch at a time.
 
 Each line is one batch as JSON: a ``version``, the ``seconds`` that it took, its sentences'
-``lengths``, and a list for each of the words' attributes and for their ``rivals``.
+``lengths``, and a list for each of the words' attributes for any ``notes``, and under
+``rivals`` for their next likeliest heads.
 """
 
 import json
@@ -14,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from ..corpus.indexed import IndexedText
 from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
-from ..nn.text import IndexedText
 from .checkpoints import keeping_state
 from .tasks import Task, answers_of, words_of
 
@@ -46,13 +47,15 @@ def stored_batches(path: Path) -> Iterator[Batch]:
 
 
 def store_batch(
-    path: Path, sentences: Sequence[Sentence], rivals: np.ndarray, seconds: float
+    path: Path, sentences: Sequence[Sentence], runners_up: np.ndarray, seconds: float
 ) -> Batch:
-    """``rivals`` is ``(words, columns)``, as :meth:`TreePrediction.rivals` gives it."""
+    """``rivals`` is ``(words, columns)``, as :meth:`TreePrediction.runners_up` gives it."""
     words = list(words_of(sentences))
     batch = {"version": _FORMAT_VERSION, "seconds": seconds, "lengths": [*map(len, sentences)]}
     batch |= {name: [getattr(word, name) for word in words] for name in ("form", *_ATTRIBUTES)}
-    batch["rivals"] = rivals.tolist()
+    if any(word.notes for word in words):
+        batch["notes"] = [word.notes or {} for word in words]
+    batch["rivals"] = runners_up.tolist()
     with keeping_state(path), path.open("a", encoding="utf-8") as file:
         file.write(json.dumps(batch, separators=(",", ":")) + "\n")
     return batch
@@ -69,7 +72,8 @@ class TeacherLabels:
         self._arrays: dict[str, list[np.ndarray]] = defaultdict(list)
 
     def add(self, batch: Batch) -> None:
-        records = zip(*(batch[name] for name in _ATTRIBUTES), strict=True)
+        notes = (tuple(own.items()) for own in batch.get("notes") or [{}] * len(batch["form"]))
+        records = zip(*(batch[name] for name in _ATTRIBUTES), notes, strict=True)
         for name, values, dtype in (
             ("tokens", [self._forms[form] for form in batch["form"]], np.int32),
             ("records", [self._records[record] for record in records], np.int32),
@@ -86,12 +90,15 @@ class TeacherLabels:
         return IndexedText(list(self._forms), self._joined("tokens"), self._joined("lengths"))
 
     @property
-    def rivals(self) -> np.ndarray:
+    def runners_up(self) -> np.ndarray:
         return self._joined("rivals")
 
     def answers(self, task: Task, labels: Sequence[str]) -> np.ndarray:
         """Return ``(words, columns)`` answers."""
-        words = [Word("", **dict(zip(_ATTRIBUTES, each, strict=True))) for each in self._records]
+        words = [
+            Word("", notes=dict(notes), **dict(zip(_ATTRIBUTES, own, strict=True)))
+            for *own, notes in self._records
+        ]
         return answers_of(task, labels, [Sentence(words)]).astype(np.int32)[self._joined("records")]
 
     def _joined(self, name: str) -> np.ndarray:

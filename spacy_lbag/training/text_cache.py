@@ -16,9 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..corpus.indexed import IndexedText
 from ..errors import InputError
 from ..files import replacing
-from ..nn.text import IndexedText
 
 _FORMAT_VERSION = 1
 _BLOCK_SENTENCES = 256

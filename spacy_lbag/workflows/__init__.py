@@ -1,1 +1,1 @@
-"""Whole jobs as plain functions. The commands only pass their arguments on to these."""
+"""The parts that the jobs are made of."""

@@ -13,11 +13,11 @@ from spacy.language import Language
 
 from ..adapters.tokenizer import Tokenizer
 from ..corpus.sentence import Sentence
+from ..layers.lemmas import Lemmatizer
 from ..lexical.lemmas import TAG_COLUMNS
-from ..pipeline.lemmatizer import Lemmatizer
 from ..pipeline.lexical import LexicalPipe
 from ..pipeline.senter import Senter
-from ..pipeline.tagger import tag_columns
+from ..pipeline.tag_columns import tag_columns
 from ..training.tasks import words_of
 from .dev_scores import score_running_text
 from .raw_text import segmenter_of
@@ -55,7 +55,7 @@ def take_lexical_models(nlp: Language, source: Language) -> None:
 def keep_lexical_models(nlp: Language, source: Language, dev: Sequence[Sentence]) -> None:
     """Give ``nlp`` each of the source's, unless its own makes clearly fewer errors on ``dev``."""
     kept = []
-    for name, ours, theirs, count_errors in _rivals(nlp, source, dev):
+    for name, ours, theirs, count_errors in _pairs(nlp, source, dev):
         if (own_errors := count_errors()) is None:
             continue
         own = ours.to_bytes()
@@ -69,7 +69,7 @@ def keep_lexical_models(nlp: Language, source: Language, dev: Sequence[Sentence]
         logger.info("Kept from the given pipeline, since they fit dev: %s", ", ".join(kept))
 
 
-def _rivals(
+def _pairs(
     nlp: Language, source: Language, dev: Sequence[Sentence]
 ) -> Iterator[tuple[str, Any, Any, Callable[[], float | None]]]:
     """Yield names, both models, and what counts the errors in ``nlp``, if ``dev`` shows them."""

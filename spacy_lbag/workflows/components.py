@@ -14,15 +14,19 @@ from spacy.pipeline.tok2vec import Tok2VecListener
 from ..adapters.tokenizer import Tokenizer
 from ..corpus.sentence import Sentence
 from ..errors import InputError
+from ..layers import all_layers
+from ..layers.tags import Tagger
 from ..lexical.tags import jackknifed_tags
 from ..models.heads import start_head
+from ..models.shim import shim_of
 from ..nn.base_encoder import BaseEncoder, Encoded
 from ..nn.heads import Head, ParserHead
-from ..pipeline import SharedEncoder, Tagger
+from ..pipeline import SharedEncoder
 from ..pipeline.head import HeadPipe
+from ..pipeline.layer import Layer
 from ..pipeline.lexical import LexicalPipe
 from ..pipeline.stock import StockTagger, is_stock_tagger
-from ..structs import UNKNOWN
+from ..runtime.structures import UNKNOWN
 from ..training.fine_tuning import Gold, Network
 from ..training.tasks import Task, answers_of, words_of
 from ..training.teacher_labels import TeacherLabels
@@ -31,23 +35,19 @@ from .training_data import Kind
 
 logger = logging.getLogger(__name__)
 
-# spaCy's morphologizer clears `pos`, so it comes before the tagger. The lemmatizer reads all tags.
-_OPTIONAL = {"fine_tagger": "xpos", "morphologizer": "features"}
 # A teacher that lacks more of the annotated labels than this would teach the student to drop them.
 _MOST_FOREIGN_LABELS = 0.1
 
 
 def pipeline_for(corpora: Mapping[Kind, Sequence[Sentence]]) -> list[str]:
     """Return the names, in the shipped configs, of the components that the data can teach."""
-    names = ["senter", "encoder"]
-    if treebank := corpora.get("treebank"):
 
-        def has(column: str) -> bool:
-            return any(getattr(word, column) for word in words_of(treebank))
+    def is_taught(layer: Layer) -> bool:
+        words = words_of(corpora[layer.kind])
+        return not layer.is_optional or any(word.get(layer.columns[0].attribute) for word in words)
 
-        names += [name for name, column in _OPTIONAL.items() if has(column)]
-        names += ["tagger", *["lemmatizer"] * has("lemma"), "parser"]
-    return [*names, "ner"] if "entities" in corpora else names
+    layers = (layer for layer in all_layers() if layer.kind in corpora and is_taught(layer))
+    return ["senter", "encoder", *(layer.component for layer in layers)]
 
 
 def arrange_tag_input(nlp: Language, source: str) -> None:
@@ -85,7 +85,7 @@ def learn_segments_and_lemmas(nlp: Language, sentences: Sequence[Sentence]) -> N
 class Listeners:
     """The components that learn through the encoder. Those with nothing to learn are removed.
 
-    ``specimens`` have all the labels of a teacher.
+    ``label_examples`` have all the labels of a teacher.
     """
 
     def __init__(
@@ -93,7 +93,7 @@ class Listeners:
         nlp: Language,
         sentences: Sequence[Sentence],
         path: Path,
-        specimens: Sequence[Sentence] = (),
+        label_examples: Sequence[Sentence] = (),
     ) -> None:
         self._labels: dict[HeadPipe | StockTagger, list[str]] = {}
         self._taught: set[HeadPipe | StockTagger] = set()
@@ -107,9 +107,9 @@ class Listeners:
                     f"{name} is no head that listens to the encoder; use `spacy train`"
                 )
             shown = sentences
-            if _can_teach(specimens, sentences, learner.task, name):
+            if _can_teach(label_examples, sentences, learner.task, name):
                 self._taught.add(learner)
-                shown = [*sentences, *specimens]
+                shown = [*sentences, *label_examples]
             if labels := learner.task.labels(words_of(shown)):
                 self._labels[learner] = labels
             else:
@@ -117,7 +117,7 @@ class Listeners:
                 nlp.remove_pipe(name)
         if not self._labels:
             raise InputError("the file has no annotation that the pipeline could learn", path, 1)
-        if specimens and not self._taught:
+        if label_examples and not self._taught:
             raise InputError("the teacher's labels are not those of the training data", path)
 
     def start(
@@ -172,16 +172,19 @@ class Listeners:
                 logger.warning(message, source.path, pipe.name)
 
     def hand_over(self) -> None:
-        """Give spaCy's own components the weights that were learned for them."""
+        """Let the components predict with the weights that have been learned so far."""
+        for _, pipe in self._nlp.pipeline:
+            if isinstance(pipe, HeadPipe | SharedEncoder):
+                shim_of(pipe.model).settle()
         for learner in self._labels:
             if isinstance(learner, StockTagger):
                 learner.hand_over()
 
 
 def _can_teach(
-    specimens: Sequence[Sentence], sentences: Sequence[Sentence], task: Task, name: str
+    label_examples: Sequence[Sentence], sentences: Sequence[Sentence], task: Task, name: str
 ) -> bool:
-    if not (known := set(task.labels(words_of(specimens)))):
+    if not (known := set(task.labels(words_of(label_examples)))):
         return False
     foreign = [each not in known for word in words_of(sentences) for each in task.labels([word])]
     if (share := sum(foreign) / max(1, len(foreign))) > _MOST_FOREIGN_LABELS:
@@ -194,7 +197,7 @@ def _can_teach(
 def _with_taught(gold: np.ndarray, taught: TeacherLabels, task: Task, head: Head) -> np.ndarray:
     more = taught.answers(task, head.labels)
     if isinstance(head, ParserHead):
-        more = np.concatenate([more, taught.rivals], axis=1)
+        more = np.concatenate([more, taught.runners_up], axis=1)
         gold = np.pad(gold, [(0, 0), (0, more.shape[1] - gold.shape[1])], constant_values=UNKNOWN)
     return np.concatenate([gold, more], dtype=np.int32)
 

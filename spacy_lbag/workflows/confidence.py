@@ -1,9 +1,9 @@
 """How probabilities are written into a file, and how they rank its sentences."""
 
+from ..adapters.probabilities import TOKEN_KINDS
 from ..corpus.sentence import Sentence
 from .prediction import Version
 
-_NOTE_NAMES = {"head": "HeadProb", "dep": "DepProb", "tag": "TagProb", "ent": "EntProb"}
 # Taking up a sentence costs an annotator about as much as checking this many words.
 _WORDS_OF_OVERHEAD = 5
 
@@ -22,8 +22,10 @@ def with_notes(
             sentence.comments["expected_errors"] = f"{_expected_errors(version):.2f}"
         if confidence:
             for word, own in zip(sentence.words, probabilities, strict=True):
-                notes = ((name, own.get(kind)) for kind, name in _NOTE_NAMES.items())
-                word.notes = {name: f"{value:.4f}" for name, value in notes if value is not None}
+                notes = {
+                    f"{kind.title()}Prob": f"{own[kind]:.4f}" for kind in TOKEN_KINDS if kind in own
+                }
+                word.notes = (word.notes or {}) | notes
     return [version.sentence for version in versions]
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 from spacy.language import Language
 
@@ -10,12 +11,14 @@ from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..evaluation.alignment import Annotation
 from ..evaluation.entities import EntityVerdicts
+from ..evaluation.protocol import METRICS
 from ..evaluation.scores import score_trees
 from ..evaluation.significance import estimate
 from ..evaluation.tally import Tally
 from ..evaluation.trees import TreeVerdicts
+from ..layers import all_columns, all_layers
 from ..lexical.treebank import shows_spacing
-from ..pipeline.tagger import tag_columns
+from ..pipeline.tag_columns import tag_columns
 from ..training.tasks import words_of
 from ..training.workers import shard_threads
 from .prediction import annotate_sentences
@@ -23,26 +26,7 @@ from .training_data import Kind, TrainingData
 
 logger = logging.getLogger(__name__)
 
-# The scores that each attribute of a word gives.
-_SCORES: dict[Kind, dict[str, list[str]]] = {
-    "treebank": {
-        "upos": ["upos"],
-        "xpos": ["xpos"],
-        "features": ["ufeats"],
-        "lemma": ["lemmas"],
-        "head": ["uas"],
-        "relation": ["las"],
-    },
-    "entities": {"entity": ["ents_p", "ents_r", "ents_f"]},
-}
-SPACY_NAMES = {
-    "upos": "pos_acc",
-    "xpos": "tag_acc",
-    "ufeats": "morph_acc",
-    "lemmas": "lemma_acc",
-    "uas": "dep_uas",
-    "las": "dep_las",
-}
+SPACY_NAMES = {ours: theirs for each in all_columns() for ours, theirs in each.scores.items()}
 
 
 class DevScorer:
@@ -54,12 +38,13 @@ class DevScorer:
         self._tallies: dict[str, Tally] = {}
         self._names: dict[Kind, list[str]] = {}
         for kind, path in data.dev_paths.items():
+            columns = {
+                column.attribute: column
+                for column in all_columns()
+                if any(layer.kind == kind and column in layer.columns for layer in all_layers())
+            }
             learned, scored = (
-                [
-                    name
-                    for name in _SCORES[kind]
-                    if name not in unpredicted and _has(own[kind], name)
-                ]
+                [name for name in columns if name not in unpredicted and _has(own[kind], name)]
                 for own in (data.train, data.dev)
             )
             if not set(learned) & set(scored) - {"lemma"}:
@@ -68,15 +53,20 @@ class DevScorer:
                 if name not in scored:
                     logger.warning("%s: no dev word has a %s, to score or calibrate on", path, name)
             self._names[kind] = [
-                score for name in learned if name in scored for score in _SCORES[kind][name]
+                score for name in learned if name in scored for score in columns[name].scores
             ]
 
     def on_gold_words(self, nlp: Language) -> dict[str, float]:
         for kind, names in self._names.items():
             with shard_threads():
                 system = Annotation(list(annotate_sentences(nlp, self._dev[kind])))
-            judge = EntityVerdicts if kind == "entities" else TreeVerdicts
-            tallies = judge(Annotation(self._dev[kind]), system).tallies
+            gold, notes = (
+                Annotation(self._dev[kind]),
+                [each for each in names if each not in METRICS],
+            )
+            is_of_trees = kind == "treebank"
+            judge = partial(TreeVerdicts, notes=notes) if is_of_trees else EntityVerdicts
+            tallies = judge(gold, system).tallies
             self._tallies |= {name: tallies[name] for name in names}
         return {name: tally.score or 0.0 for name, tally in self._tallies.items()}
 
@@ -100,4 +90,4 @@ def score_running_text(segmenter: Segmenter, treebank: Sequence[Sentence]) -> di
 
 
 def _has(sentences: list[Sentence], name: str) -> bool:
-    return any(getattr(word, name) is not None for word in words_of(sentences))
+    return any(word.get(name) is not None for word in words_of(sentences))

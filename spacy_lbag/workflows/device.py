@@ -1,14 +1,18 @@
 """Choosing where models run."""
 
+from typing import Any
+
 import spacy
-import torch
 
 from ..errors import InputError
-from ..training.team import local_rank
 
 
-def torch_device(gpu_id: int) -> torch.device:
+def torch_device(gpu_id: int) -> Any:
     """Select a GPU, or the CPU for -1. Under ``torchrun`` each process takes the next GPU."""
+    import torch
+
+    from ..training.team import local_rank
+
     if gpu_id < 0:
         return torch.device("cpu")
     index = gpu_id + local_rank()
@@ -22,9 +26,10 @@ def torch_device(gpu_id: int) -> torch.device:
 
 def use_device(gpu_id: int) -> None:
     """Make spaCy build its models on that device."""
-    if (device := torch_device(gpu_id)).type == "cuda":
+    if gpu_id >= 0:
+        index = torch_device(gpu_id).index
         try:
-            spacy.require_gpu(device.index)
+            spacy.require_gpu(index)
         except (ValueError, RuntimeError) as error:
             raise InputError(
                 f"--gpu-id needs CuPy, from the cuda12x or cuda13x extra: {error}"

@@ -18,12 +18,13 @@ from spacy.language import Language
 from thinc.api import Config, Model
 
 from ..adapters.tokenizer import Tokenizer, has_rules
+from ..corpus.indexed import IndexedText
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
-from ..models.encoder import VECTORS_AND_ENCODER, load_pretrained, start_encoder
+from ..models.encoder import VECTORS_AND_ENCODER
+from ..models.encoder_start import fit_table, load_pretrained, start_encoder
 from ..models.shim import shim_of
 from ..nn.base_encoder import BaseEncoder
-from ..nn.text import IndexedText
 from ..pipeline import SharedEncoder
 from ..pretraining.count_vectors import start_from_counts
 from ..training.budget import Budget, TimeBudget
@@ -138,6 +139,7 @@ def prepare_encoder(
         encoder = start_encoder(layer, counts, tags, vectors)
         if recipe.count_vectors and vectors is None and encoder.sizes.lexical:
             start_from_counts(encoder, texts, seed=0)
+    fit_table(layer, counts)
     return shim_of(layer).module
 
 

@@ -18,9 +18,12 @@ from ..adapters.layout import WordLayout
 from ..adapters.probabilities import read_probabilities
 from ..corpus.sentence import Sentence
 from ..errors import InputError
+from ..layers import all_columns
+from ..layers.trees import Parse, Parser
+from ..lexical.lemmas import TAG_COLUMNS
 from ..models.shim import shim_of
-from ..pipeline import Parse, Parser, SharedEncoder
-from ..pipeline.tagger import UPOS_FACTORIES, tag_columns
+from ..pipeline import SharedEncoder
+from ..pipeline.tag_columns import UPOS_FACTORIES, tag_columns
 from ..training.tasks import words_of
 
 _BATCH_WORDS = 10_000
@@ -126,8 +129,8 @@ def predicted_tags(nlp: Language) -> set[str]:
 def predicted_attributes(nlp: Language) -> set[str]:
     """Return the attributes of a word in a treebank that the pipeline fills in."""
     assigned = {each for name in nlp.pipe_names for each in nlp.get_pipe_meta(name).assigns}
-    others = {"token.lemma": "lemma", "token.head": "head", "token.dep": "relation"}
-    return predicted_tags(nlp) | {others[each] for each in assigned & others.keys()}
+    found = {column.attribute for column in all_columns() if column.assigns in assigned}
+    return predicted_tags(nlp) | (found - {*TAG_COLUMNS, "entity"})
 
 
 def predict_on_words(
@@ -135,6 +138,8 @@ def predict_on_words(
 ) -> Iterator[list[Version]]:
     """Yield each sentence's versions. Unless ``keep``, they have none of its own annotation."""
     originals, inputs = tee(sentences)
+    # Given heads and entities bind their components, and so come back by themselves.
+    labels = [each.attribute for each in all_columns() if each.attribute not in ("head", "entity")]
     for original, results in zip(originals, predict(nlp, inputs, request, keep=keep), strict=True):
         if [len(versions[0].sentence) for versions in results] != [len(original)]:
             raise InputError(f"the pipeline changed the words or boundaries of {original.text!r}")
@@ -142,8 +147,8 @@ def predict_on_words(
             sentence.lines = original.lines
             for word, given, own in zip(sentence.words, original.words, probabilities, strict=True):
                 word.line = given.line
-                for name in ("lemma", "upos", "xpos", "features", "relation") if keep else ():
-                    setattr(word, name, getattr(given, name) or getattr(word, name))
+                for name in labels if keep else ():
+                    word.set(name, given.get(name) or word.get(name))
                 if keep and given.upos and "tag" in own:
                     own["tag"] = 1.0
         yield results[0]
@@ -157,7 +162,7 @@ def annotate_sentences(nlp: Language, sentences: Iterable[Sentence]) -> Iterator
 def tag_input(nlp: Language) -> str | None:
     """Say whether an encoder reads ``gold`` tags, or ``predicted`` ones, or none."""
     for turn, (_, pipe) in enumerate(nlp.pipeline):
-        if isinstance(pipe, SharedEncoder) and shim_of(pipe.model).module.reads_tags:
+        if isinstance(pipe, SharedEncoder) and shim_of(pipe.model).reads_tags:
             return "predicted" if "upos" in tag_columns(nlp, nlp.pipe_names[:turn]) else "gold"
     return None
 
@@ -170,7 +175,7 @@ def parser_of(nlp: Language) -> Parser:
 
 
 def _versions_on(doc: Doc, request: Request, columns: set[str]) -> list[Version]:
-    layout = WordLayout(doc)
+    layout = WordLayout.of(doc)
     by_word = iter(
         read_probabilities(layout) if request.has_probabilities else [{} for _ in layout.tokens]
     )

@@ -3,6 +3,7 @@
 import configparser
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -16,6 +17,7 @@ from thinc.api import Config, ConfigValidationError
 
 from ..corpus.lines import read_lines
 from ..errors import InputError
+from ..layers import all_layers
 from ..pretraining.objectives import ObjectiveSettings
 from ..pretraining.stage import PretrainingSettings
 from ..training.fine_tuning import FineTuningSettings
@@ -68,6 +70,10 @@ def load_config(
     with _blaming(path):
         config = reduce(Config.merge, (_parse(texts[name]) for name in defaults))
         config["nlp"]["pipeline"] = list(pipeline or config["nlp"]["pipeline"])
+        for layer in all_layers():
+            if layer.component in config["nlp"]["pipeline"]:
+                own = {"factory": layer.factories[0], **deepcopy(layer.config)}
+                config["components"].setdefault(layer.component, own)
         if path is not None:
             if not path.is_file() and str(path) in texts:
                 text = texts[str(path)]

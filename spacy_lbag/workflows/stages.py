@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ..nn.base_encoder import BaseEncoder
 from ..nn.encoder import Encoder
 from ..nn.rounding import round_matrices
+from ..nn.subwords import SubwordEncoder
 from ..pretraining.stage import Pretraining
 from ..training.checkpoints import Position
 from ..training.fine_tuning import FineTuning, Gold, Network
@@ -124,7 +125,7 @@ def run_stages(
     needed = run.budget.share_for(steps, step_words * slowness(encoder))
     first_share = recipe.pretraining_share * (1 - min(needed, recipe.fine_tuning_share))
     if raw is not None and first_share:
-        assert isinstance(encoder, Encoder)
+        assert isinstance(encoder, Encoder | SubwordEncoder)
         first = Pretraining(encoder, stream(raw), recipe.objective, recipe.pretraining)
         result.stages[first.name] = run.train(first, first_share, recipe.pretraining.steps)
     has_table = isinstance(encoder, Encoder) and encoder.sizes.lexical

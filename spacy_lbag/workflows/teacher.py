@@ -10,20 +10,18 @@ from typing import Any
 import numpy as np
 import torch
 from spacy.language import Language
-from spacy.pipeline import Morphologizer
 from spacy.tokens import Doc
-from torch import Tensor
 
 from ..adapters.conversion import plain_doc, sentences_of
 from ..adapters.layout import WordLayout
 from ..adapters.tokenizer import Tokenizer
-from ..corpus.sentence import Sentence, Word, ordered_features
+from ..corpus.indexed import IndexedText
+from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
+from ..layers import layer_of
+from ..layers.trees import Parser
 from ..models.shim import shim_of
-from ..nn.text import IndexedText
-from ..pipeline import EntityRecognizer, Parser, SharedEncoder, Tagger
-from ..pipeline.lemmatizer import Lemmatizer
-from ..pipeline.stock import is_stock_tagger
+from ..pipeline import SharedEncoder
 from ..training.loop import progress_bar
 from ..training.sampling import likeness_order
 from ..training.tasks import words_of
@@ -31,7 +29,7 @@ from ..training.teacher_labels import TeacherLabels, store_batch, stored_batches
 from ..training.team import Team
 from ..training.text_cache import TextCache
 from ..training.workers import prefers_bfloat16
-from .annotate import load_pipeline
+from .loading import load_pipeline
 from .prediction import drop_other_tags, predicted_tags, tag_input
 from .training_data import Kind
 
@@ -45,7 +43,7 @@ _BATCHES_A_TURN = 16
 class Teacher:
     """It annotates until it has done so many ``words`` or taken so many ``seconds``.
 
-    specimens:
+    label_examples:
         For each kind of annotation that it gives, a made-up sentence with all of its labels.
     """
 
@@ -53,8 +51,8 @@ class Teacher:
         self.nlp, self.words, self.seconds = load_pipeline(name, gpu_id), words, seconds
         if tag_input(self.nlp) == "gold":
             raise InputError("this pipeline reads gold tags, which raw text lacks", name)
-        self.specimens = _specimens(self.nlp)
-        if not self.specimens or not isinstance(self.nlp.tokenizer, Tokenizer):
+        self.label_examples = _label_examples(self.nlp)
+        if not self.label_examples or not isinstance(self.nlp.tokenizer, Tokenizer):
             raise InputError("a teacher must be a spacy-lbag pipeline that tags or parses", name)
         assert self.nlp.path is not None
         self.files = sorted(path for path in self.nlp.path.rglob("*") if path.is_file())
@@ -87,52 +85,44 @@ class Teacher:
         return labels, earlier
 
     def _annotate(self, texts: list[list[str]]) -> tuple[list[Sentence], np.ndarray]:
-        nlp, rivals = self.nlp, np.zeros((sum(map(len, texts)), 0), np.int64)
+        nlp, runners_up = self.nlp, np.zeros((sum(map(len, texts)), 0), np.int64)
         with nlp.memory_zone():
             docs = [plain_doc(nlp.vocab, Sentence([*map(Word, forms)])) for forms in texts]
             for _, pipe in nlp.pipeline:
                 docs = _run(pipe, docs)
                 if isinstance(pipe, Parser) and pipe.has_probabilities:
-                    rivals = pipe.ask([*map(WordLayout, docs)], _rivals, None)["rivals"]
+                    runners_up = _runners_up(pipe, docs)
             sentences = [each for doc in docs for each in sentences_of(WordLayout(doc))]
         drop_other_tags(sentences, columns := predicted_tags(nlp))
         for word in words_of(sentences) if "features" in columns else ():
             word.features = word.features or ""
-        return sentences, rivals
+        return sentences, runners_up
 
 
 def _run(pipe: Any, docs: list[Doc]) -> list[Doc]:
     if not hasattr(pipe, "pipe"):
         return [*map(pipe, docs)]
-    encoder = shim_of(pipe.model).module if isinstance(pipe, SharedEncoder) else None
-    if encoder is None or encoder.borrowed is None:
+    shim = shim_of(pipe.model) if isinstance(pipe, SharedEncoder) else None
+    if shim is None or shim.runner or (encoder := shim.module).borrowed is None:
         return [*pipe.pipe(docs, batch_size=len(docs))]
     with torch.autocast(encoder.device.type, torch.bfloat16, prefers_bfloat16(encoder)):
         return [*pipe.pipe(docs, batch_size=len(docs))]
 
 
-def _rivals(head: Any, states: Tensor, lengths: Tensor, _: Tensor | None) -> dict[str, Tensor]:
-    prediction = head.predict(states, lengths)
-    return {"rivals": prediction.rivals(prediction.best(), head.temperatures)}
+def _runners_up(parser: Parser, docs: list[Doc]) -> np.ndarray:
+    def query(head: Any, *batch: Any) -> dict[str, np.ndarray]:
+        prediction = head.predict(*batch)
+        return {"heads": prediction.runners_up(prediction.best(), parser.temperatures)}
+
+    return parser.ask([*map(WordLayout.of, docs)], query, None, is_plain=True)["heads"]
 
 
-def _specimens(nlp: Language) -> dict[Kind, Sentence]:
-    words: dict[Kind, list[Word]] = {"treebank": [], "entities": []}
-    for _, pipe in nlp.pipeline:
-        labels = getattr(pipe, "labels", ())
-        if isinstance(pipe, EntityRecognizer):
-            words["entities"] += (Word("", entity=f"U-{each}") for each in labels)
-        elif isinstance(pipe, Parser):
-            words["treebank"] += (Word("", head=1, relation=each) for each in labels)
-        elif isinstance(pipe, Tagger):
-            words["treebank"] += (Word("", upos=each) for each in labels)
-        elif isinstance(pipe, Morphologizer):
-            words["treebank"] += (Word("", features=ordered_features(each)) for each in labels)
-        elif is_stock_tagger(pipe):
-            words["treebank"] += (Word("", xpos=each) for each in labels if each != "_SP")
-        elif isinstance(pipe, Lemmatizer):
-            words["treebank"].append(Word("", lemma="_"))
-    return {kind: Sentence(own) for kind, own in words.items() if own}
+def _label_examples(nlp: Language) -> dict[Kind, Sentence]:
+    examples: dict[Kind, Sentence] = {}
+    for name, pipe in nlp.pipeline:
+        if layer := layer_of(nlp, name):
+            examples.setdefault(layer.kind, Sentence([])).words += layer.label_examples(pipe)
+    return examples
 
 
 def _batches(raw: TextCache, sample: IndexedText, likeness: float) -> Iterator[list[list[str]]]:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import spacy
 
@@ -15,9 +14,10 @@ from ..corpus.faults import Faults, sound_sentences
 from ..corpus.reading import Reading
 from ..corpus.sentence import Sentence, ordered_features
 from ..errors import InputError
-from ..nn.heads.parser import ROOT_LABEL
+from ..pipeline.layer import Kind
+from ..runtime.trees import ROOT_LABEL
 from ..training.tasks import MOST_LABELS, too_many_labels, words_of
-from .check import check
+from .file_reports import report_on
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,6 @@ _MOST_HELD_OUT = 1000
 _SENTENCES_FOR_RULES = 300
 
 
-Kind = Literal["treebank", "entities"]
 _NAMES = {"treebank": "a treebank", "entities": "a NER file"}
 
 
@@ -116,7 +115,7 @@ def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], li
 
 def _checked(paths: Sequence[Path], train_count: int, reading: Reading) -> list[list[Sentence]]:
     """Return each file's sentences, unless any of the files has faults that may not be skipped."""
-    reports = check(paths, reading)
+    reports = report_on(paths, reading)
     fatal = [
         fault
         for report in reports

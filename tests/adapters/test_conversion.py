@@ -10,7 +10,7 @@ from spacy_lbag.adapters.conversion import annotated_doc, sentences_of
 from spacy_lbag.adapters.examples import aligned_sentences
 from spacy_lbag.adapters.layout import WordLayout
 from spacy_lbag.corpus.sentence import Sentence, Token, Word, find_tree_fault
-from spacy_lbag.workflows.convert import convert
+from spacy_lbag.jobs.convert import convert
 
 VOCAB = spacy.blank("xx").vocab
 

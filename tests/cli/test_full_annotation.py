@@ -2,8 +2,8 @@ import pytest
 import spacy
 from udtools.validator import Validator
 
+from spacy_lbag.jobs.train import train
 from spacy_lbag.workflows.job import JobOptions
-from spacy_lbag.workflows.train import train
 
 from .. import toy
 from ..conftest import ROOT

@@ -10,7 +10,7 @@ from spacy_lbag.corpus.sentence import Sentence, Token, Word
 from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.errors import InputError
 from spacy_lbag.evaluation.protocol import TREE_METRICS, Protocol
-from spacy_lbag.workflows.evaluate import Judge, evaluate
+from spacy_lbag.jobs.evaluate import Judge, evaluate
 
 from ..toy import conllu, treebank
 

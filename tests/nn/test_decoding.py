@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lbag.nn.heads import ParserHead
-from spacy_lbag.nn.heads.decoding import DECODERS
-from spacy_lbag.nn.heads.entities import entities_in
+from spacy_lbag.runtime.entities import entities_in
+from spacy_lbag.runtime.trees import DECODERS
 from spacy_lbag.structs import LinearChain
 
 from ..structs.enumeration import agreeing, all_trees

@@ -11,9 +11,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from benchmarks.pretraining import made_up_sentences, pretraining_stage, steps_of
+from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.nn.encoder import CONTEXTS, Encoder, EncoderSizes
 from spacy_lbag.nn.noise import Noise
-from spacy_lbag.nn.text import IndexedText
 from spacy_lbag.nn.transformer import plain_attention
 from spacy_lbag.pretraining.objectives import OBJECTIVES
 from spacy_lbag.training.text_cache import TextCache

@@ -4,12 +4,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_lbag.corpus.indexed import batch_by_length
 from spacy_lbag.errors import InputError
 from spacy_lbag.formats.versions import VERSIONS
 from spacy_lbag.nn import storage
 from spacy_lbag.nn.dropout import Dropout
 from spacy_lbag.nn.rounding import round_matrices
-from spacy_lbag.nn.text import batch_by_length
 
 from ..conftest import batch_of
 

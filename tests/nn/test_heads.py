@@ -3,7 +3,7 @@ import torch
 
 from spacy_lbag.corpus.entity_tags import Entity, tags_of
 from spacy_lbag.nn.heads import EntityHead, ParserHead, TaggerHead
-from spacy_lbag.nn.heads.entities import entities_in
+from spacy_lbag.runtime.entities import entities_in
 
 HEADS = {
     "tagger": lambda: TaggerHead(32, ["A", "B", "C"], recurrent_depth=1),

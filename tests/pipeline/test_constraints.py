@@ -7,7 +7,7 @@ from spacy.attrs import SENT_START
 from spacy.tokens import Doc, Span
 
 from spacy_lbag.errors import InputError
-from spacy_lbag.nn.heads.decoding import DECODERS
+from spacy_lbag.runtime.trees import DECODERS
 
 TEXT = "The cat sees the dog. Anna Lee likes Rome."
 

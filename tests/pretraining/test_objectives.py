@@ -6,9 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.nn.bags import draw_bags
 from spacy_lbag.nn.encoder import Encoder, EncoderSizes
-from spacy_lbag.nn.text import IndexedText
 from spacy_lbag.pretraining.count_vectors import start_from_counts
 from spacy_lbag.pretraining.objectives import (
     OBJECTIVES,

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from spacy_lbag.workflows.evaluate import evaluate
+from spacy_lbag.jobs.evaluate import evaluate
 
 from ..conftest import ROOT, run
 

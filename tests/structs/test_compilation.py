@@ -5,16 +5,17 @@ import sys
 
 from numba.core.caching import IndexDataCacheFile
 
-from spacy_lbag.structs.kernels import cache, kernel
+from spacy_lbag.kernels import cache
+from spacy_lbag.kernels.compiling import kernel
 
 from ..conftest import ROOT
 
 PROGRAM = """
 import torch
 from spacy_lbag.structs import DependencyTree
-from spacy_lbag.structs.kernels import nonprojective
+from spacy_lbag.kernels import nonprojective
 assert DependencyTree(torch.tensor([[[0, 0, 0], [0, 0, 9], [9, 0, 0.0]]]), [2]).argmax[0, 1] == 2
-print(nonprojective.__file__, len(nonprojective.best.stats.cache_hits))
+print(nonprojective.__file__, len(nonprojective.find_best_trees.stats.cache_hits))
 """
 
 
@@ -22,7 +23,7 @@ def test_kernels_compile_once_even_beside_a_read_only_package(tmp_path):
     package = tmp_path / "spacy_lbag"
     shutil.copytree(ROOT / "spacy_lbag", package, ignore=shutil.ignore_patterns("__pycache__"))
     # A file in the cache folder's place stops even a superuser from writing there.
-    (package / "structs/kernels/__pycache__").touch()
+    (package / "kernels/__pycache__").touch()
 
     def cache_hits(home):
         environment = {**os.environ, "HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}

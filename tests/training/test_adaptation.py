@@ -7,10 +7,10 @@ import spacy
 import torch
 
 from spacy_lbag.errors import InputError
+from spacy_lbag.jobs.train import train
 from spacy_lbag.nn.heads import EntityHead
 from spacy_lbag.workflows.adaptation import keep_credit
 from spacy_lbag.workflows.job import JobOptions
-from spacy_lbag.workflows.train import train
 
 from .. import toy
 from .test_distillation import annotation

@@ -5,11 +5,11 @@ import spacy
 import torch
 
 from spacy_lbag.errors import InputError
+from spacy_lbag.jobs.distill import distill
 from spacy_lbag.nn.heads import ParserHead
-from spacy_lbag.nn.heads.decoding import WHOLE_SHARE
+from spacy_lbag.runtime.trees import WHOLE_SHARE
 from spacy_lbag.training.teacher_labels import stored_batches
 from spacy_lbag.workflows import teacher
-from spacy_lbag.workflows.distill import distill
 from spacy_lbag.workflows.job import JobOptions
 
 from .. import toy

@@ -1,10 +1,10 @@
-"""Hugging Face encoders, on a tiny BERT that takes 24 pieces at once."""
+"""Hugging Face encoders, as they are and as subword encoders of our own."""
 
 import json
 import os
 import pickle
+import re
 import shutil
-import string
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,53 +15,44 @@ import torch
 from spacy.tokens import DocBin
 
 from spacy_lbag.adapters.conversion import annotated_doc
+from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.errors import InputError
-from spacy_lbag.nn.storage import load_encoder
-from spacy_lbag.nn.text import IndexedText
+from spacy_lbag.jobs.train import train
+from spacy_lbag.nn.storage import as_subword_encoder, load_encoder
 from spacy_lbag.workflows.job import JobOptions
-from spacy_lbag.workflows.train import train
 
 from .. import toy
 from ..conftest import ROOT, run
 from ..pipeline.test_applications import analysis, assert_whole_trees
 from .test_train import interrupt_at, weights
 
-transformers = pytest.importorskip("transformers")
 FAST = {"lbag.fine_tuning.learn_rate": 0.01, "lbag.fine_tuning.borrowed_share": 0.5}
 
 
-@pytest.fixture(scope="module")
-def bert(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bert")
-    words = "the cat dog bird sees likes finds river hill rome oslo anna omar lee khan ."
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words.split(), *string.ascii_lowercase]
-    pieces += [f"##{letter}" for letter in string.ascii_lowercase]
-    (folder / "vocab.txt").write_text("\n".join(pieces))
-    transformers.BertTokenizerFast.from_pretrained(folder, model_max_length=24).save_pretrained(
-        folder
-    )
-    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    config = transformers.BertConfig(
-        vocab_size=len(pieces), **sizes, intermediate_size=32, max_position_embeddings=26
-    )
-    torch.manual_seed(0)
-    transformers.BertModel(config).save_pretrained(folder)
-    return folder
+IN_SECOND_LAYER = re.compile(r"(encoder.layer|layers).1").match
+KINDS = pytest.mark.parametrize("subwords", [False, True])
 
 
-def body(source):
-    return load_encoder(source).body.state_dict()
+def body(source, subwords):
+    encoder = load_encoder(source)
+    return (as_subword_encoder(encoder) if subwords else encoder).body.state_dict()
 
 
-@pytest.mark.parametrize("frozen", [False, True])
-def test_all_heads_learn_on_it_and_the_pipeline_stands_alone(data, bert, tmp_path, frozen):
+def model_settings(**settings):
+    return {f"components.encoder.model.{name}": value for name, value in settings.items()}
+
+
+@pytest.mark.parametrize(("frozen", "subwords"), [(False, False), (False, True), (True, True)])
+def test_all_heads_learn_on_it_and_the_pipeline_stands_alone(
+    data, bert, tmp_path, frozen, subwords
+):
     shutil.copytree(bert, tmp_path / "bert")
-    overrides = {**FAST, "components.encoder.model.frozen": frozen}
+    overrides = {**FAST, **model_settings(frozen=frozen, subwords=subwords)}
     options = JobOptions(None, overrides, Path(f"hf:{tmp_path}/bert"), steps=90)
     result = train([data / "train.full", data / "train.iob2"], tmp_path / "model", options)
     assert min(result.scores[name] for name in ("upos", "las", "ents_f")) > 80
     shutil.rmtree(tmp_path / "bert")
-    before, after = body(f"hf:{bert}"), body(tmp_path / "model")
+    before, after = body(f"hf:{bert}", subwords), body(tmp_path / "model", subwords)
     assert all(torch.equal(before[name], after[name]) for name in before) == frozen
     nlp = spacy.load(tmp_path / "model")
     text = "The \u00ad [SEP] " + "x" * 500 + " sees" + " the dog" * 60
@@ -69,31 +60,32 @@ def test_all_heads_learn_on_it_and_the_pipeline_stands_alone(data, bert, tmp_pat
     assert analysis(pickle.loads(pickle.dumps(nlp))(text)) == analysis(doc)
 
 
-def test_frozen_layers_keep_all_that_lies_below_them(data, bert, tmp_path):
+@KINDS
+def test_frozen_layers_keep_all_that_lies_below_them(data, bert, tmp_path, subwords):
     def trained(layers):
-        overrides = {"components.encoder.model.frozen_layers": layers}
+        overrides = model_settings(frozen_layers=layers, subwords=subwords)
         options = JobOptions(None, overrides, Path(f"hf:{bert}"), steps=4)
         train([data / "train.conllu"], tmp_path / "model", options)
-        return body(tmp_path / "model")
+        return body(tmp_path / "model", subwords)
 
-    before, after = body(f"hf:{bert}"), trained(1)
+    before, after = body(f"hf:{bert}", subwords), trained(1)
     changed = [name for name in before if not torch.equal(before[name], after[name])]
-    assert {name[:15] for name in changed} == {"encoder.layer.1"}
+    assert changed and all(map(IN_SECOND_LAYER, changed))
     with pytest.raises(InputError, match="between 0 and 1"):
         trained(2)
 
 
-def test_depth_keeps_the_lowest_layers(data, bert, tmp_path):
+@KINDS
+def test_depth_keeps_the_lowest_layers(data, bert, tmp_path, subwords):
     def trained(depth):
-        model = "components.encoder.model"
-        overrides = {f"{model}.depth": depth, f"{model}.frozen": True}
+        overrides = model_settings(depth=depth, frozen=True, subwords=subwords)
         options = JobOptions(None, overrides, Path(f"hf:{bert}"), steps=2)
         train([data / "train.full"], tmp_path / "model", options)
         return spacy.load(tmp_path / "model")
 
     assert_whole_trees(trained(1)("The cat sees the dog."))
-    before, after = body(f"hf:{bert}"), body(tmp_path / "model")
-    assert set(after) == {name for name in before if not name.startswith("encoder.layer.1")}
+    before, after = body(f"hf:{bert}", subwords), body(tmp_path / "model", subwords)
+    assert set(after) == {name for name in before if not IN_SECOND_LAYER(name)}
     assert all(torch.equal(before[name], after[name]) for name in after)
     with pytest.raises(InputError, match="between 1 and 2"):
         trained(3)

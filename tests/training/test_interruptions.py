@@ -13,11 +13,11 @@ import pytest
 import torch
 
 from spacy_lbag.errors import InputError, Interrupted
+from spacy_lbag.jobs.pretrain import pretrain
 from spacy_lbag.nn.storage import load_encoder
 from spacy_lbag.training import loop
 from spacy_lbag.training.optimizer import Optimizer
 from spacy_lbag.workflows.job import JobOptions
-from spacy_lbag.workflows.pretrain import pretrain
 
 SETTINGS = {"lbag.pretraining.batch_words": 400, "lbag.pretraining.dropout": 0.1}
 STEPS = 20

@@ -9,12 +9,12 @@ import torch
 from spacy_lbag.adapters.annotated import read_annotated
 from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.errors import InputError
+from spacy_lbag.jobs.convert import convert
+from spacy_lbag.jobs.evaluate import evaluate
+from spacy_lbag.jobs.train import train
 from spacy_lbag.structs import LOSSES, LinearChain
 from spacy_lbag.training.tasks import EntityRecognition, Parsing, answers_of
-from spacy_lbag.workflows.convert import convert
-from spacy_lbag.workflows.evaluate import evaluate
 from spacy_lbag.workflows.job import JobOptions
-from spacy_lbag.workflows.train import train
 
 from .. import toy
 from ..nn.test_heads import randomised

@@ -4,17 +4,17 @@ import torch
 from spacy.tokens import DocBin
 from spacy.training.converters import conll_ner_to_docs
 
+from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.errors import InputError
 from spacy_lbag.files import replacing
+from spacy_lbag.jobs.pretrain import pretrain
+from spacy_lbag.jobs.train import train
 from spacy_lbag.nn.storage import load_encoder
-from spacy_lbag.nn.text import IndexedText
 from spacy_lbag.pretraining.objectives import OBJECTIVES
 from spacy_lbag.training import budget, loop
 from spacy_lbag.training.optimizer import Optimizer, orthogonalise
 from spacy_lbag.training.sampling import likeness_weights
 from spacy_lbag.workflows.job import JobOptions
-from spacy_lbag.workflows.pretrain import pretrain
-from spacy_lbag.workflows.train import train
 
 from ..toy import conllu
 

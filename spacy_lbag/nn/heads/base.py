@@ -1,13 +1,13 @@
 """What every task head offers."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...structs import UNKNOWN
+from ...runtime import heads
 from ..dropout import Dropout
 from ..recurrent import Recurrent
 
@@ -22,6 +22,29 @@ class Prediction(Protocol):
         self, answers: Tensor, temperatures: Mapping[str, float]
     ) -> dict[str, Tensor]:
         """Return ``(batch, n)`` probabilities of each kind that the answers are right."""
+
+
+class TensorPrediction:
+    """One of the runtime's predictions, which is its ``arrays``, with tensors in and out."""
+
+    def __init__(self, arrays: Any, device: torch.device) -> None:
+        self.arrays, self.device = arrays, device
+
+    def best(self) -> Tensor:
+        return self._tensor(self.arrays.best())
+
+    def probabilities(
+        self, answers: Tensor, temperatures: Mapping[str, float]
+    ) -> dict[str, Tensor]:
+        found = self.arrays.probabilities(array_of(answers), temperatures)
+        return {kind: self._tensor(own).float() for kind, own in found.items()}
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+
+def array_of(tensor: Tensor | None) -> Any:
+    return None if tensor is None else tensor.detach().cpu().numpy()
 
 
 def shared_rows(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> np.ndarray:
@@ -39,8 +62,7 @@ class Head(nn.Module):
     """
 
     columns = 1
-    calibrated_kinds: ClassVar[tuple[str, ...]]
-    """The kinds of probability that have a temperature, in the order of their fitting."""
+    prediction_type: ClassVar[type[heads.Prediction]]
     output_axes: ClassVar[Mapping[str, int]]
     """The parameters that have a row for each output, with the number of such axes."""
     is_probabilistic = True
@@ -85,7 +107,9 @@ class Head(nn.Module):
         """Return the batch's summed loss. Unknown answers are summed over."""
         raise NotImplementedError
 
-    def predict(self, states: Tensor, lengths: Tensor, given: Tensor | None = None) -> Prediction:
+    def predict(
+        self, states: Tensor, lengths: Tensor, given: Tensor | None = None
+    ) -> TensorPrediction:
         """Score a batch. A head may use ``given`` answers as constraints."""
         raise NotImplementedError
 
@@ -93,10 +117,6 @@ class Head(nn.Module):
         return self.predict(states, lengths, given).best()
 
     def judge(self, answers: Tensor, gold: Tensor) -> dict[str, Tensor]:
-        """Return ``(batch, n)`` for each calibrated kind: 1 if right, 0 if wrong, else -1.
-
-        Here each kind asks for one more column to be right.
-        """
-        is_right = (answers == gold).cumprod(-1)
-        verdicts = is_right.masked_fill((gold == UNKNOWN).cumsum(-1) > 0, UNKNOWN)
-        return dict(zip(self.calibrated_kinds, verdicts.unbind(-1), strict=True))
+        """Return ``(batch, n)`` for each calibrated kind: 1 if right, 0 if wrong, else -1."""
+        found = self.prediction_type.judge(array_of(answers), array_of(gold))
+        return {kind: torch.from_numpy(own).to(answers.device) for kind, own in found.items()}

@@ -4,19 +4,18 @@ import math
 from collections.abc import Sequence
 from types import MappingProxyType
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...structs import LOSSES, tree_loss
+from ...runtime.structures import DEFAULT_LOSS, UNKNOWN
+from ...runtime.trees import ROLE_SLOPE, ROOT_LABEL, WHOLE_SHARE, Objective, TreePrediction
+from ...structs import tree_loss
 from ..randomness import generator
 from ..transformer import distance_buckets
-from .base import Head
-from .decoding import DECODERS, WHOLE_SHARE, TreePrediction, has_label_without_head, with_root_row
+from .base import Head, TensorPrediction, array_of
 
-ROOT_LABEL = "root"
-DEFAULT_LOSS = "global_nproj_prob"
-ROLE_SLOPE = 0.1
 _MAX_DISTANCE = 12
 
 
@@ -25,11 +24,12 @@ class ParserHead(Head):
 
     ``loss``, ``labelled`` and ``margin`` are those of :func:`tree_loss`. Unless ``labelled``,
     labels are scored only on the arcs chosen, which in training are the gold ones. In training,
-    further columns may hold a teacher's :meth:`TreePrediction.rivals`.
+    further columns may hold a teacher's :meth:`TreePrediction.runners_up`.
     """
 
     columns = 2
-    calibrated_kinds = ("head", "dep")
+    prediction_type = TreePrediction
+    calibrated_kinds = TreePrediction.kinds
     output_axes = MappingProxyType({"label_form.weight": 1})
 
     def __init__(
@@ -50,8 +50,8 @@ class ParserHead(Head):
         labels = [ROOT_LABEL, *relations]
         super().__init__(width, labels, recurrent_depth)
         self.loss_name, self.labelled, self.margin = loss, labelled, margin
-        self.is_probabilistic = LOSSES[loss].kind in ("local", "prob")
-        self.default_decoder = "eisner" if LOSSES[loss].projective else "mst"
+        self.is_probabilistic = self.objective.is_probabilistic
+        self.default_decoder = self.objective.default_decoder
         self.root = nn.Parameter(torch.randn(width))
         self.role_widths = [arc_width, arc_width, label_width, label_width]
         self.roles = nn.Linear(width, sum(self.role_widths))
@@ -107,18 +107,18 @@ class ParserHead(Head):
 
     def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
         arcs, as_dependent, as_head = self(states, lengths)
-        heads, labels = with_root_row(answers)
-        needs_all_arcs = self._sums_labels or has_label_without_head(heads, labels)
+        heads, labels, *_ = functional.pad(answers, (0, 0, 1, 0), value=UNKNOWN).unbind(-1)
+        needs_all_arcs = self.objective.sums_labels or ((heads == UNKNOWN) & (labels >= 0)).any()
         label_scores = self.score_labels(as_dependent, as_head, None if needs_all_arcs else heads)
         loss = tree_loss(
             self.loss_name, arcs, lengths, heads, label_scores, labels,
             labelled=self.labelled, margin=self.margin, generator=generator(),
         ).sum()  # fmt: skip
         if answers.shape[-1] > self.columns and self.learns_marginals:
-            # Cross-entropy is linear in the target's marginals, so this moves the rivals' shares.
-            rivals, shares = answers[..., self.columns :].clamp(min=0).chunk(2, dim=-1)
+            # Cross-entropy is linear in the target's marginals, so this moves the others' shares.
+            others, shares = answers[..., self.columns :].clamp(min=0).chunk(2, dim=-1)
             best = arcs[:, 1:].gather(2, answers[..., :1].clamp(min=0))
-            loss = loss + (shares * (best - arcs[:, 1:].gather(2, rivals))).sum() / WHOLE_SHARE
+            loss = loss + (shares * (best - arcs[:, 1:].gather(2, others))).sum() / WHOLE_SHARE
         return loss
 
     @property
@@ -131,29 +131,25 @@ class ParserHead(Head):
         lengths: Tensor,
         given: Tensor | None = None,
         decoder: str | None = None,
-    ) -> TreePrediction:
+    ) -> TensorPrediction:
         """``decoder`` is a key of ``DECODERS``; by default the one that suits the loss."""
         arcs, as_dependent, as_head = self(states, lengths)
-        is_single = self.loss_name == "single"
 
-        def score_labels(heads: Tensor | None) -> Tensor:
-            scores = self.score_labels(as_dependent, as_head, heads)
-            if is_single:
-                return functional.logsigmoid(scores)
-            return scores if self._sums_labels else scores.log_softmax(-1)
+        def score_labels(heads: np.ndarray | None) -> np.ndarray:
+            chosen = None if heads is None else torch.from_numpy(heads).to(states.device)
+            return array_of(self.score_labels(as_dependent, as_head, chosen))
 
-        # Local's softmax over heads would take the same amount from every tree.
-        return TreePrediction(
-            functional.logsigmoid(arcs) if is_single else arcs,
+        trees = TreePrediction(
+            array_of(arcs),
             score_labels,
-            lengths,
-            given,
-            decoder=DECODERS[decoder or self.default_decoder],
-            labelled=self.labelled,
+            array_of(lengths),
+            array_of(given),
+            objective=self.objective,
+            decoder=decoder,
             label_count=len(self.labels),
         )
+        return TensorPrediction(trees, states.device)
 
     @property
-    def _sums_labels(self) -> bool:
-        """Whether the loss ranges over labelled trees, which leaves labels' scores raw."""
-        return self.labelled and LOSSES[self.loss_name].is_global
+    def objective(self) -> Objective:
+        return Objective(self.loss_name, self.labelled)

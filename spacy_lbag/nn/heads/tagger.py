@@ -1,33 +1,21 @@
 """One softmax per word."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from types import MappingProxyType
-from typing import NamedTuple
 
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...runtime.tags import TagPrediction
 from ...structs import UNKNOWN
-from .base import Head, Prediction
-
-
-class _Tags(NamedTuple):
-    scores: Tensor  # (batch, n, tags)
-
-    def best(self) -> Tensor:
-        return self.scores.argmax(-1, keepdim=True)
-
-    def probabilities(
-        self, answers: Tensor, temperatures: Mapping[str, float]
-    ) -> dict[str, Tensor]:
-        shares = (self.scores / temperatures.get("tag", 1.0)).softmax(-1)
-        return {"tag": shares.gather(-1, answers)[..., 0]}
+from .base import Head, TensorPrediction, array_of
 
 
 class TaggerHead(Head):
     """Its answers have one column, the tag."""
 
-    calibrated_kinds = ("tag",)
+    prediction_type = TagPrediction
+    calibrated_kinds = TagPrediction.kinds
     output_axes = MappingProxyType({"output.weight": 1, "output.bias": 1})
 
     def __init__(self, width: int, labels: Sequence[str], *, recurrent_depth: int) -> None:
@@ -44,5 +32,7 @@ class TaggerHead(Head):
             scores, answers.flatten(), ignore_index=UNKNOWN, reduction="sum"
         )
 
-    def predict(self, states: Tensor, lengths: Tensor, given: Tensor | None = None) -> Prediction:
-        return _Tags(self(states, lengths))
+    def predict(
+        self, states: Tensor, lengths: Tensor, given: Tensor | None = None
+    ) -> TensorPrediction:
+        return TensorPrediction(TagPrediction(array_of(self(states, lengths))), states.device)

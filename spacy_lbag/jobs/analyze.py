@@ -1,0 +1,75 @@
+"""Finding where parsers go wrong, from their CoNLL-U."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from ..adapters.annotated import read_annotated
+from ..corpus.data_file import DataFile
+from ..corpus.reading import DEFAULT_READING, Reading
+from ..corpus.treebank import read_probabilities
+from ..errors import InputError
+from ..evaluation.analysis import Analysis, analysis_of
+from ..evaluation.breakdowns import Output
+from ..evaluation.calibration import KINDS, claims_of
+from ..evaluation.protocol import CONLL_2018, Protocol
+from ..evaluation.trees import TreeVerdicts
+from ..files import opens_with, write_bytes
+from ..workflows.judge import Judge, Systems
+
+
+def analyze(
+    gold: Path,
+    systems: Systems,
+    train: Sequence[Path] | Mapping[str, Sequence[Sequence[Path]]] = (),
+    reading: Reading = DEFAULT_READING,
+    protocol: Protocol = CONLL_2018,
+) -> Analysis:
+    """The frequency bins need ``train``: the training files of all, or of each system's seeds."""
+    if not systems or not all(systems.values()):
+        raise InputError("there is no system to analyse")
+    judge = Judge(gold, reading, protocol)
+    if all(head is None for head in judge.gold.heads):
+        raise InputError("this file has no trees; `evaluate` scores tags and entities", gold, 1)
+
+    @cache
+    def counts(*paths: Path) -> Counter[str]:
+        sentences = (each for path in paths for each in read_annotated(path, reading))
+        return Counter(form for each in sentences for form in each.forms)
+
+    def output(name: str, seed: int, path: Path) -> Output:
+        trained = train[name][seed] if isinstance(train, Mapping) else train
+        verdicts, noted = judge(path), {}
+        assert isinstance(verdicts, TreeVerdicts)
+        if not reading.is_doc_bin(path):
+            noted = read_probabilities(DataFile.inspect(path, reading).lines(), KINDS, path)
+        return Output(verdicts, claims_of(verdicts, noted), counts(*trained))
+
+    return analysis_of(
+        {
+            name: [output(name, *each) for each in enumerate(paths)]
+            for name, paths in systems.items()
+        }
+    )
+
+
+def write_report(analysis: Analysis, title: str, page: Path) -> Path:
+    """Write the page and, beside it, the figures as JSON, whose path is returned."""
+    from ..adapters.drawing import draw_tree
+    from ..evaluation.report import report_page
+
+    figures = figures_file(page)
+    write_bytes(page, report_page(analysis, title, draw_tree).encode())
+    write_bytes(figures, json.dumps(analysis.as_json(), indent=1, ensure_ascii=False).encode())
+    return figures
+
+
+def figures_file(page: Path) -> Path:
+    """Return where a page's figures go. The user named the page alone, so that must be free."""
+    figures = page.with_suffix(".json")
+    if figures.exists() and not opens_with(figures, b'{\n "version": 1,\n "protocol"'):
+        cause = "the report's figures would replace this file; choose another --output"
+        raise InputError(cause, figures)
+    return figures

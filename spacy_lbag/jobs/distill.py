@@ -1,0 +1,45 @@
+"""From a slow, accurate pipeline to a fast one."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from ..workflows.job import JobOptions
+from ..workflows.stages import TrainingResult
+from ..workflows.teacher import Teacher
+from .train import train
+
+_DEFAULT_WORDS = 1_000_000
+_WORDS_PER_STEP = 500
+_SHARE_OF_MINUTES = 0.4
+
+
+def distill(
+    teacher: str | Path,
+    train_paths: Sequence[Path],
+    raw: Sequence[Path],
+    output: Path,
+    options: JobOptions | None = None,
+    *,
+    dev: Path | Sequence[Path] | None = None,
+    teacher_words: int | None = None,
+) -> TrainingResult:
+    """Train a pipeline on annotated data, and on raw text that the teacher annotates.
+
+    Without ``teacher_words``, the budget says how much of the text that is.
+    """
+    options = options or JobOptions()
+    if not raw:
+        raise InputError("the teacher needs raw text to annotate")
+    if teacher_words is not None and teacher_words < 1:
+        raise InputError("the teacher must annotate at least one word")
+    if Path(teacher).resolve() == output.resolve():
+        raise InputError("the student would replace its teacher; choose another folder", output)
+    words, seconds = teacher_words or math.inf, math.inf
+    if options.minutes is not None and teacher_words is None:
+        seconds = _SHARE_OF_MINUTES * 60 * options.minutes
+    elif teacher_words is None:
+        words = _WORDS_PER_STEP * options.steps if options.steps else _DEFAULT_WORDS
+    loaded = Teacher(teacher, options.gpu_id, words, seconds)
+    return train(train_paths, output, options, dev=dev, raw=raw, teacher=loaded)

@@ -1,0 +1,111 @@
+"""Pre-training alone: raw text in, an encoder file out. Several processes may share it."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..adapters.annotated import read_annotated
+from ..adapters.packages import pipeline_folder
+from ..corpus.raw import list_files
+from ..evaluation.curves import CURVES_FILE, draw_curves
+from ..files import write_bytes
+from ..nn.encoder import Encoder
+from ..nn.storage import ENCODER_FILE, encoder_to_bytes, is_from_hugging_face
+from ..nn.subwords import SubwordEncoder
+from ..pretraining.objectives import check_pretrainable
+from ..pretraining.stage import Pretraining
+from ..training.checkpoints import LOG_FILE, Position, keeping_state
+from ..training.raw_stream import RawStream
+from ..training.step import shards_per_step
+from ..training.team import Team, is_restarted, joined
+from ..training.text_cache import TextCache
+from ..workflows.components import learn_segments_and_lemmas
+from ..workflows.device import torch_device
+from ..workflows.job import (
+    JobOptions,
+    defaults_for,
+    job_folder,
+    load_given_encoder,
+    prepare_encoder,
+    start_job,
+    start_run,
+)
+from ..workflows.raw_text import index_raw, remove_caches, segmenter_of
+from ..workflows.recipe import build
+from ..workflows.stages import default_pretraining_steps, pretraining_words, starvation
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PretrainingResult:
+    path: Path
+    objective: str
+    position: Position
+
+
+def pretrain(
+    raw: Sequence[Path],
+    output: Path,
+    options: JobOptions | None = None,
+    *,
+    objective: str | None = None,
+    treebank: Path | None = None,
+) -> PretrainingResult:
+    """Pre-train an encoder and write it to ``output/encoder.safetensors``.
+
+    With a ``treebank``, the text is cut into words and sentences as that is.
+    """
+    options = options or JobOptions()
+    overrides = {"pretraining.objective.name": objective} if objective else {}
+    resume = options.resume or is_restarted()
+    options = replace(options, overrides={**options.overrides, **overrides}, resume=resume)
+    with joined(torch_device(options.gpu_id)) as team, job_folder(output, team):
+        return _pretrain(raw, output, options, treebank, team)
+
+
+def _pretrain(
+    raw: Sequence[Path], output: Path, options: JobOptions, treebank: Path | None, team: Team
+) -> PretrainingResult:
+    files = list_files(raw, options.reading)
+    shipped = team.led(lambda: defaults_for(options, output))
+    is_borrowed = is_from_hugging_face(pipeline_folder(options.encoder) or options.encoder)
+    config = start_job(
+        options, ["parser", *["hugging_face"] * is_borrowed], ["senter", "encoder"], shipped
+    )
+    nlp, recipe = build(config, options.config)
+    if given := load_given_encoder(nlp, options):
+        check_pretrainable(given, recipe.objective)
+
+    def index() -> Path:
+        if treebank is not None:
+            learn_segments_and_lemmas(nlp, read_annotated(treebank, options.reading))
+        needed = pretraining_words(recipe, options.steps)
+        return index_raw(segmenter_of(nlp), files, options, output, needed)
+
+    with closing(TextCache(team.led(index))) as text:
+        logger.info("Raw text: %s sentences, %s words", f"{text.sentences:,}", f"{text.words:,}")
+        encoder = prepare_encoder(nlp, recipe, options, text.counts, text.pools())
+        assert isinstance(encoder, Encoder | SubwordEncoder)
+        # Only the module moves: this loop is all PyTorch, so it needs no CuPy.
+        encoder.to(torch_device(options.gpu_id))
+        stage = Pretraining(encoder, RawStream(text, encoder), recipe.objective, recipe.pretraining)
+        steps = default_pretraining_steps(recipe, text)
+        inputs = [text.digest.encode(), b"%d shards" % shards_per_step(stage, team)]
+        run = start_run(nlp, options, steps, output, inputs, team)
+        position = run.train(stage)
+
+    def finish() -> None:
+        with keeping_state(output / ENCODER_FILE):
+            write_bytes(output / ENCODER_FILE, encoder_to_bytes(encoder))
+            if (output / LOG_FILE).exists():
+                draw_curves(output / LOG_FILE, output / CURVES_FILE)
+        run.checkpoints.clear()
+        remove_caches(output, options)
+
+    team.led(finish)
+    if warning := starvation(stage.name, position):
+        logger.warning(warning)
+    return PretrainingResult(output / ENCODER_FILE, recipe.objective.name, position)

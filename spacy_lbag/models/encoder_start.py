@@ -1,0 +1,105 @@
+"""Giving an encoder layer its module: a pre-trained one, or a new one for some text."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from spacy.tokens import Doc
+from thinc.api import Model
+
+from ..adapters.layout import WordLayout
+from ..adapters.morphology import read_morphology
+from ..adapters.packages import pipeline_folder
+from ..adapters.vectors import load_vectors
+from ..errors import InputError
+from ..nn.base_encoder import BaseEncoder
+from ..nn.encoder import Encoder
+from ..nn.hugging_face import HuggingFaceEncoder
+from ..nn.storage import as_subword_encoder, load_encoder
+from ..nn.subwords import SubwordEncoder
+from ..pretraining.static_vectors import encoder_from_vectors
+from ..runtime.sizes import EncoderSizes
+from .shim import shim_of
+
+_TABLE_SIZES = "lexicon_size", "word_width"
+
+
+def sizes_of(model: Model) -> EncoderSizes:
+    """Return the sizes that the config asks of a new encoder."""
+    return EncoderSizes(**model.attrs["sizes"])
+
+
+def set_encoder(model: Model, encoder: BaseEncoder) -> None:
+    shim_of(model).module = shim_of(model).frozen(encoder)
+    model.set_dim("nO", encoder.width, force=True)
+
+
+def load_pretrained(model: Model, path: Path | str) -> None:
+    """Load an encoder into the layer, unless it contradicts a size that the config states."""
+    encoder = load_encoder(pipeline_folder(path) or path)
+    if model.attrs["subwords"]:
+        encoder = as_subword_encoder(encoder)
+    for name, stated in model.attrs["stated_sizes"].items():
+        if isinstance(encoder, HuggingFaceEncoder | SubwordEncoder) and name == "depth":
+            encoder.keep_layers(stated)
+        elif isinstance(encoder, SubwordEncoder) and name in _TABLE_SIZES:
+            if name == "word_width" and stated > encoder.sizes.word_width:
+                raise InputError(f"word_width may be at most {encoder.sizes.word_width}", path)
+        elif not isinstance(encoder, Encoder):
+            raise InputError(f"a Hugging Face model has its own sizes; leave {name} unset", path)
+        elif (actual := getattr(encoder.sizes, name)) != stated:
+            raise InputError(
+                f"the encoder has {name} = {actual}, but the config says {stated}; "
+                f"leave size and {name} unset to follow the encoder",
+                path,
+            )
+    set_encoder(model, encoder)
+
+
+def fit_table(model: Model, counts: Mapping[str, int]) -> None:
+    """Shrink a subword encoder's table to the config's sizes, for a text with these forms."""
+    encoder, stated = shim_of(model).module, model.attrs["stated_sizes"]
+    if isinstance(encoder, SubwordEncoder):
+        size, rank = (stated.get(name, getattr(encoder.sizes, name)) for name in _TABLE_SIZES)
+        if size < encoder.sizes.lexicon_size:
+            encoder.prune(size, counts)
+        if rank < encoder.sizes.word_width:
+            encoder.factor(rank, counts)
+    shim_of(model).settle()
+
+
+def start_encoder(
+    model: Model, counts: Counter[str], tags: Sequence[str] = (), vectors: Path | str | None = None
+) -> Encoder:
+    """Give the layer a new encoder for a text with these forms, from static vectors if any."""
+    sizes = sizes_of(model)
+    if vectors is None:
+        encoder = Encoder(sizes, sizes.lexicon(counts, tags))
+    else:
+        encoder = encoder_from_vectors(sizes, counts, tags, load_vectors(vectors))
+        width = encoder.sizes.word_width
+        if (stated := model.attrs["stated_sizes"].get("word_width", width)) != width:
+            raise InputError(f"the vectors have width {width}, but word_width is {stated}", vectors)
+    set_encoder(model, encoder)
+    return encoder
+
+
+def start_from_docs(
+    model: Model,
+    docs: Iterable[Doc],
+    vectors: Path | str | None = None,
+    pretrained: Path | None = None,
+) -> None:
+    if pretrained is not None:
+        load_pretrained(model, pretrained)
+        if not model.attrs["stated_sizes"].keys() & _TABLE_SIZES:
+            return
+    counts: Counter[str] = Counter()
+    tags: set[str | None] = set()
+    for layout in map(WordLayout, docs):
+        counts.update(layout.forms())
+        tags.update(read_morphology(layout, ["upos"])["upos"] if sizes_of(model).tag_width else ())
+    if pretrained is None:
+        start_encoder(model, counts, sorted(filter(None, tags)), vectors)
+    else:
+        fit_table(model, counts)

@@ -1,0 +1,80 @@
+"""Padded batches of subword pieces."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..corpus.indexed import IndexedText, padded_places
+from ..runtime.pieces import Symbols, windows_of
+from .lexicon import moved, word_mask
+
+
+class PieceBatch(NamedTuple):
+    """A sentence takes one window, or several that overlap if it is too long for the model."""
+
+    pieces: Tensor  # (windows, m) ids
+    is_piece: Tensor  # (windows, m), false at padding
+    owners: Tensor  # (windows, m), each piece's word among the batch * n; that many for none
+    edges: Tensor  # (batch, n, 2), each word's first and last piece among the windows * m
+    lengths: Tensor  # (batch,)
+    is_first: Tensor  # (windows, m), true at a word's first piece
+    counts: Tensor  # (batch, n), each word's pieces
+    words: Tensor  # (batch, n), equal where the forms are
+    mask: Tensor  # (), the id of the piece that hides another
+
+    @property
+    def is_word(self) -> Tensor:
+        return word_mask(self.lengths, self.edges.shape[1])
+
+    def to(self, device: torch.device | str) -> "PieceBatch":
+        return PieceBatch(*(moved(tensor, device) for tensor in self))
+
+    def by_piece(self, values: Tensor) -> Tensor:
+        """Map ``(batch, n)`` values of words to ``(windows, m)``, with 0 for a piece of none."""
+        return functional.pad(values.flatten(), (0, 1))[self.owners]
+
+    def masked(self, chosen: Tensor) -> "PieceBatch":
+        """Hide the pieces of the ``(batch, n)`` chosen words."""
+        return self._replace(pieces=torch.where(self.by_piece(chosen), self.mask, self.pieces))
+
+
+class PiecedText(NamedTuple):
+    text: IndexedText
+    pieces: list[list[int]]  # of each distinct form
+    symbols: Symbols
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """By pieces, since sentences of as many words can differ threefold in those."""
+        text, (opening, closing, *_) = self.text, self.symbols
+        by_word = np.array([len(own) for own in self.pieces], np.int64)[text.tokens]
+        counts = np.add.reduceat(by_word, text.starts) + len(opening + closing)
+        return counts * len(text.tokens) / max(1, counts.sum())
+
+    def batch(self, sentences: np.ndarray) -> PieceBatch:
+        word_places, is_word = self.text.places(sentences)
+        tokens, lengths = self.text.tokens[word_places], self.text.lengths[sentences]
+        words = [self.pieces[token] for token in tokens[is_word].tolist()]
+        windows = windows_of(words, lengths, self.symbols)
+        places, is_piece = padded_places(windows.sizes.cumsum() - windows.sizes, windows.sizes)
+        edges, counts = np.zeros((*is_word.shape, 2), np.int64), np.zeros(is_word.shape, np.int64)
+        edges[is_word], counts[is_word] = (
+            np.flatnonzero(is_piece)[windows.edges],
+            [*map(len, words)],
+        )
+        owners = np.append(np.flatnonzero(is_word), is_word.size)[windows.owners]
+        arrays = (
+            np.where(is_piece, windows.pieces[places], self.symbols.padding),
+            is_piece,
+            np.where(is_piece, owners[places], is_word.size),
+            edges,
+            lengths,
+            windows.is_first[places] & is_piece,
+            counts,
+            tokens.astype(np.int64),
+            np.array(self.symbols.mask),
+        )
+        return PieceBatch(*map(torch.from_numpy, arrays))

@@ -1,0 +1,77 @@
+"""What decoding and the losses agree on."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+UNKNOWN = -1
+"""A head, label or tag that is not given, and is summed over."""
+
+
+class ScoreError(ValueError):
+    """A score is NaN or plus infinity."""
+
+
+class Loss(NamedTuple):
+    kind: Literal["single", "local", "prob", "hinge"]
+    projective: bool = False
+
+    @property
+    def is_global(self) -> bool:
+        return self.kind in ("prob", "hinge")
+
+
+LOSSES = {
+    "single": Loss("single"),
+    "local": Loss("local"),
+    "global_nproj_prob": Loss("prob"),
+    "global_nproj_hinge": Loss("hinge"),
+    "global_proj_prob": Loss("prob", projective=True),
+    "global_proj_hinge": Loss("hinge", projective=True),
+}
+DEFAULT_LOSS = "global_nproj_prob"
+
+
+def check_scores(scores: np.ndarray) -> None:
+    if not scores.max() < np.inf:
+        raise ScoreError("scores must be finite or minus infinity, not NaN or plus infinity")
+
+
+def require_structures(totals: np.ndarray, name: str) -> None:
+    if totals.size and totals.min() == -np.inf:
+        raise ValueError(
+            f"the scores of minus infinity leave no {name} "
+            f"for the sentences at {np.flatnonzero(totals == -np.inf).tolist()} in the batch"
+        )
+
+
+def agrees(picks: np.ndarray, columns: int) -> np.ndarray:
+    """Map ``(batch, rows)`` picks to ``(batch, rows, columns)``, true where they allow a column."""
+    return (picks == UNKNOWN)[..., None] | (picks[..., None] == np.arange(columns))
+
+
+def picked(values: np.ndarray, picks: np.ndarray) -> np.ndarray:
+    """Map ``(..., columns)`` values and ``(...)`` picks to the values picked."""
+    return np.take_along_axis(values, picks[..., None], -1)[..., 0]
+
+
+def log_sum_exp(scores: np.ndarray) -> np.ndarray:
+    """Reduce the last axis, which must hold a finite score."""
+    highest = scores.max(-1)
+    return np.log(np.exp(scores - highest[..., None]).sum(-1)) + highest
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    return np.exp(scores - log_sum_exp(scores)[..., None])
+
+
+def crossing(heads: np.ndarray, lengths: np.ndarray, may_be_root: np.ndarray | bool) -> np.ndarray:
+    """Return ``(batch, n + 1)``, true at the fewest words whose arcs bar a projective tree."""
+    from ..kernels import projective
+
+    places = np.arange(heads.shape[1])
+    fits = agrees(heads, len(places))
+    fits[..., 0] &= may_be_root
+    worth = 1 - np.abs(heads - places) * (heads > 0) / len(places) ** 2
+    kept = projective.best(fits * worth[..., None], lengths)[0]
+    return (places > 0) & (places <= lengths[:, None]) & ~picked(fits, kept)

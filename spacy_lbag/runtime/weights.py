@@ -1,0 +1,37 @@
+"""A model's stored arrays, by their names in PyTorch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..formats.arrays import SCALES, Arrays
+
+
+class Weights(NamedTuple):
+    arrays: Arrays
+    prefix: str = ""
+
+    def under(self, name: str) -> "Weights":
+        return Weights(self.arrays, f"{self.prefix}{name}.")
+
+    def each(self, name: str) -> list["Weights"]:
+        """Return the members of a list of modules."""
+        start = f"{self.prefix}{name}."
+        numbers = {key[len(start) :].split(".")[0] for key in self.arrays if key.startswith(start)}
+        return [self.under(f"{name}.{number}") for number in range(len(numbers))]
+
+    def has(self, name: str) -> bool:
+        return self.prefix + name in self.arrays
+
+    def array(self, name: str) -> np.ndarray:
+        """Return float32, however it is stored."""
+        stored, scales = self._stored(name)
+        return stored if scales is None else stored * scales
+
+    def rows(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """Look rows up in a table, which stays in 8 bits if it is stored so."""
+        stored, scales = self._stored(name)
+        return stored.take(rows, 0) if scales is None else stored.take(rows, 0) * scales[rows]
+
+    def _stored(self, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+        return self.arrays[self.prefix + name], self.arrays.get(self.prefix + name + SCALES)

@@ -1,0 +1,46 @@
+"""Finding every fault of some data files, and describing what is sound in them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..adapters.annotated import scan_annotated
+from ..corpus.profile import Profile, profile, shared_sentences
+from ..corpus.reading import DEFAULT_READING, Reading
+from ..corpus.sentence import Sentence
+from ..errors import InputError
+
+
+@dataclass
+class FileReport:
+    path: Path
+    faults: list[InputError] = field(default_factory=list)
+    sentences: list[Sentence] = field(default_factory=list)
+    is_read_through: bool = True
+    """False where the last fault is not one sentence's, and stopped the reading."""
+    shared: dict[Path, list[Sentence]] = field(default_factory=dict)
+    """Its sentences that each of the files before it has too."""
+
+    @property
+    def profile(self) -> Profile | None:
+        return profile(self.sentences) if self.sentences else None
+
+
+def report_on(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[FileReport]:
+    reports: list[FileReport] = []
+    for path in paths:
+        report = FileReport(path)
+        try:
+            for item in scan_annotated(path, reading):
+                if isinstance(item, InputError):
+                    report.faults.append(item)
+                else:
+                    report.sentences.append(item)
+        except InputError as error:
+            report.faults.append(error)
+            report.is_read_through = False
+        for earlier in reports:
+            if shared := shared_sentences(report.sentences, earlier.sentences):
+                report.shared[earlier.path] = shared
+        reports.append(report)
+    return reports

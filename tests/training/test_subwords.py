@@ -1,0 +1,125 @@
+"""A Hugging Face model, once it has become an encoder of our own."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import spacy
+import torch
+
+from spacy_lbag.corpus.indexed import IndexedText
+from spacy_lbag.errors import InputError
+from spacy_lbag.jobs.distill import distill
+from spacy_lbag.jobs.pretrain import pretrain
+from spacy_lbag.nn.storage import as_subword_encoder, load_encoder
+from spacy_lbag.nn.subwords import SubwordEncoder
+from spacy_lbag.pretraining.objectives import Objective, ObjectiveSettings
+from spacy_lbag.workflows.job import JobOptions
+
+from .. import toy
+from ..nn.test_runners import shaken
+from ..pipeline.test_without_torch import without_torch
+from .test_hugging_face import FAST, model_settings
+
+SENTENCES = [["dog"], ["The", "zq", "\u00ad", "Rome", "[SEP]"] * 9, ["cats", "see", "."]]
+
+
+@pytest.fixture
+def subwords(bert):
+    return shaken(as_subword_encoder(load_encoder(f"hf:{bert}")))
+
+
+def states_of(encoder, sentences=SENTENCES, positions=None):
+    batch = encoder.encode(IndexedText.from_sentences(sentences)).batch(np.arange(len(sentences)))
+    with torch.no_grad():
+        states = encoder(batch) if positions is None else encoder(batch, torch.tensor(positions))
+    return states[batch.is_word]
+
+
+@pytest.mark.parametrize("kind", ["bert", "xlm-roberta"])
+def test_it_gives_the_states_of_transformers(bert, tmp_path, kind):
+    import transformers
+
+    sizes = {"hidden_size": 24, "num_hidden_layers": 2, "num_attention_heads": 3}
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=80,
+        **sizes,
+        intermediate_size=20,
+        max_position_embeddings=26,
+        pad_token_id=0,
+    )
+    shaken(transformers.AutoModel.from_config(config)).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(bert).save_pretrained(tmp_path)
+    theirs = load_encoder(f"hf:{tmp_path}").eval()
+    assert isinstance(ours := as_subword_encoder(theirs).eval(), SubwordEncoder)
+    assert torch.allclose(states_of(ours), states_of(theirs), atol=1e-4)
+
+
+def test_pruning_changes_no_word_that_keeps_its_pieces(subwords):
+    before = states_of(subwords)
+    subwords.prune(62, Counter(word for each in SENTENCES for word in each) + Counter(["cat"]))
+    assert len(subwords.table) == 62 and torch.allclose(states_of(subwords), before, atol=1e-6)
+    assert len(subwords.cutter.cut(["river"])[0]) == len("river")
+
+
+def test_a_table_of_low_rank_is_factored_without_loss(subwords):
+    subwords.table.data = torch.randn(len(subwords.table), 6) @ torch.randn(6, 32) + torch.randn(32)
+    before = states_of(subwords)
+    subwords.factor(6, {"dog": 9})
+    assert subwords.table.shape[1] == 6 and torch.allclose(states_of(subwords), before, atol=1e-3)
+
+
+def test_blurring_hides_the_order_of_words_but_not_of_their_pieces(subwords):
+    positions = [[0, 2, 2, 2, 4]]
+    words, order = ["the", "abc", "dog", "xy", "sees"], [0, 3, 1, 2, 4]
+    blurred = states_of(subwords, [words], positions)
+    shuffled = [[words[place] for place in order]]
+    assert torch.allclose(states_of(subwords, shuffled, positions), blurred[order], atol=1e-5)
+    assert not torch.allclose(
+        states_of(subwords, shuffled), states_of(subwords, [words])[order], atol=1e-2
+    )
+    inner, turned = (
+        states_of(subwords, [["the", word, "dog", "xy", "sees"]], positions)
+        for word in ("abcd", "acbd")
+    )
+    assert not torch.allclose(inner, turned, atol=1e-4)
+    assert torch.equal(states_of(subwords, [words], [[*range(5)]]), states_of(subwords, [words]))
+
+
+@pytest.mark.parametrize("name", ["lbag", "masklm", "hybrid"])
+def test_each_objective_is_learned(subwords, name):
+    text = IndexedText.from_sentences(each.forms for each in toy.sentences(60))
+    batch = subwords.encode(text).batch(np.arange(60))
+    objective = Objective(subwords, ObjectiveSettings(name))
+    optimizer = torch.optim.Adam([*subwords.parameters(), *objective.parameters()], 0.01)
+    losses = []
+    for _ in range(60):
+        optimizer.zero_grad()
+        (loss := objective(subwords, batch)).backward()
+        optimizer.step()
+        losses.append(loss.item())
+    assert np.mean(losses[-10:]) < 0.6 * np.mean(losses[:3])
+
+
+def test_it_is_pre_trained_taught_and_shrunk_and_then_needs_no_torch(
+    bert, data, parser, parser_path, tmp_path
+):
+    raw, options = [data / "raw.txt"], JobOptions(encoder=Path(f"hf:{bert}"), steps=3)
+    with pytest.raises(InputError, match="but not bilm"):
+        pretrain(raw, tmp_path / "further", options, objective="bilm")
+    further = pretrain(raw, tmp_path / "further", options).path
+    first, then = (as_subword_encoder(load_encoder(each)) for each in (f"hf:{bert}", further))
+    assert not torch.equal(first.body.layers[0].hidden.weight, then.body.layers[0].hidden.weight)
+
+    settings = {**FAST, **model_settings(lexicon_size=68, word_width=16)}
+    settings |= {"lbag.fine_tuning.batch_words": 300}
+    options = JobOptions(None, settings, further, steps=70)
+    distill(parser_path, [data / "train.iob2"], raw, path := tmp_path / "student", options)
+    assert load_encoder(path).table.shape == (68, 16)
+    text = " ".join(toy.sentences(1, seed=7)[0].forms)
+    program = "import spacy; print([each.dep_ for each in spacy.load(sys.argv[1])(sys.argv[2])])"
+    result = without_torch(program, path, text)
+    assert result.stdout.strip() == str([each.dep_ for each in parser(text)]), result.stderr
+    assert [each.dep_ for each in spacy.load(path)(text)] == [each.dep_ for each in parser(text)]
