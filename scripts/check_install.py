@@ -2,6 +2,7 @@
 
 python -m scripts.check_install {wheel,sdist,git}
 
+It first installs for prediction alone, and then as usual.
 ``git`` installs the last commit, and the others the working tree.
 """
 
@@ -18,9 +19,11 @@ import typer
 
 from .about import ASSETS, READY, ROOT
 
+_WITHOUT_TORCH = "from importlib.util import find_spec; assert not find_spec('torch')"
 _PROGRAM = """
 import spacy
-for name in "xx_lbag_parser", "model":
+import sys
+for name in sys.argv[1:]:
     (sentence,) = spacy.load(name)("The farmer sold her old horse.").sents
     assert sentence.root.text == "sold", name
 """
@@ -36,23 +39,29 @@ def main(source: Source) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         requirements = _requirements(source, folder / "dist")
+        pip = "pip", "install", "--quiet", "--constraint", str(ROOT / "constraints.txt")
         venv.create(folder / "venv", with_pip=True)
         shutil.copytree(ASSETS / "sample", work := folder / "work")
         environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
 
-        def run(program: str, *arguments: str | Path) -> None:
-            command = [folder / "venv" / "bin" / program, *arguments]
-            subprocess.run(
-                command, cwd=work, env=environment, stdout=subprocess.DEVNULL, check=True
-            )
+        def run(program: str, *arguments: str | Path, **settings: str) -> None:
+            command, own = [folder / "venv" / "bin" / program, *arguments], environment | settings
+            subprocess.run(command, cwd=work, env=own, stdout=subprocess.DEVNULL, check=True)
 
-        run("pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt", *requirements)
+        # The setting acts when the package is built, so it needs the sources.
+        sources = [*map(str, folder.glob("dist/*.tar.gz"))] or requirements
+        run(*pip, *sources, SPACY_LBAG_PREDICTION_ONLY="1", PIP_NO_CACHE_DIR="1")
+        run("python", "-c", _WITHOUT_TORCH + _PROGRAM, "xx_lbag_parser")
+        run("spacy-lbag", "annotate", "xx_lbag_parser", "demo.txt", "--confidence", "--nbest", "2")
+        run("pip", "uninstall", "--quiet", "--yes", "spacy-lbag", "xx_lbag_parser")
+
+        run(*pip, *requirements)
         run("spacy-lbag", "annotate", "xx_lbag_parser", "demo.txt", "--output", "demo.conllu")
         data = "--train", "train.conllu", "--dev", "dev.conllu", "--encoder", "xx_lbag_parser"
         run("spacy-lbag", "train", *data, "--steps", "10", "--output", "model")
         run("spacy-lbag", "annotate", "model", "test.conllu", "--output", "parsed.conllu")
         run("spacy-lbag", "analyze", "test.conllu", "parsed.conllu", "--output", "report.html")
-        run("python", "-c", _PROGRAM)
+        run("python", "-c", _PROGRAM, "xx_lbag_parser", "model")
     print(f"The {source} installs and works")
 
 

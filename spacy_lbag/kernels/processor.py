@@ -2,7 +2,19 @@
 
 from typing import NamedTuple
 
+from llvmlite import binding
 from numba.core.registry import cpu_target
+
+_DOT_PRODUCT = """
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+define i32 @product(<16 x i8> %left, <16 x i8> %right) {
+  %wide_left = sext <16 x i8> %left to <16 x i32>
+  %wide_right = sext <16 x i8> %right to <16 x i32>
+  %products = mul <16 x i32> %wide_left, %wide_right
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %products)
+  ret i32 %sum
+}
+"""
 
 
 class Processor(NamedTuple):
@@ -33,14 +45,16 @@ class Processor(NamedTuple):
         return {"vnni": (1, 255), "avx2": (0, 127)}.get(self.byte_products, (-127, 127))
 
 
-def _features() -> list[str]:
-    """Numba's cache is keyed by the same strings, so a cached kernel agrees with the constants."""
-    triple, name, features = cpu_target.target_context.codegen().magic_tuple()
-    # LLVM may name no features on Apple's processors, all of which multiply bytes.
-    is_apple = triple.startswith(("arm64-apple", "aarch64-apple")) and name.startswith("apple")
-    return features.split(",") + ["+dotprod"] * is_apple
+def features_of(triple: str, name: str, features: str) -> list[str]:
+    """LLVM lists no ``dotprod`` for an ARM host, but knows by its name whether to use one."""
+    if triple.startswith(("arm64", "aarch64")):
+        machine = binding.Target.from_triple(triple).create_target_machine(name, features)
+        if "sdot" in machine.emit_assembly(binding.parse_assembly(_DOT_PRODUCT)):
+            features += ",+dotprod"
+    return features.split(",")
 
 
-PROCESSOR = Processor.with_features(_features())
+# Numba's cache is keyed by the same strings, so a cached kernel agrees with the constants.
+PROCESSOR = Processor.with_features(features_of(*cpu_target.target_context.codegen().magic_tuple()))
 STEPS_IN_16_BITS = 4
 """AVX2 adds so many pairs of byte products in 16 bits before it widens them."""
