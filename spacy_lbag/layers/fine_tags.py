@@ -16,6 +16,7 @@ from thinc.api import Model, Optimizer
 from ..aliases import moved_names
 from ..corpus.sentence import Word
 from ..models.listener import require_states
+from ..pipeline.batches import BoundedBatches
 from ..pipeline.checksums import Checksummed
 from ..pipeline.layer import Column, Layer
 from ..runtime.threads import CHUNK_WORDS, in_threads
@@ -31,7 +32,7 @@ STOCK_CONFIG = {
 }
 
 
-class FineTagger(Checksummed, Tagger):
+class FineTagger(BoundedBatches, Checksummed, Tagger):
     _weight: Any = None
     _scores: Any = None
 

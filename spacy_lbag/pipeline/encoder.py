@@ -15,6 +15,7 @@ from ..adapters.examples import copy_gold_boundaries
 from ..errors import InputError, naming_missing_packages
 from ..models.encoder import VECTORS_AND_ENCODER
 from ..models.listener import Listener
+from .batches import BoundedBatches
 from .checksums import Checksummed
 
 
@@ -27,7 +28,7 @@ class _OpenUpdate:
     optimizer: Optimizer | None = None
 
 
-class SharedEncoder(Checksummed, Tok2Vec):
+class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
     """Sets sentence boundaries where there are none, and ``doc.tensor``.
 
     Unlike spaCy's ``tok2vec`` it builds its lexicon from all the training data, and it

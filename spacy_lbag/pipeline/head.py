@@ -27,6 +27,7 @@ from ..runtime.calibration import Trial, fit_temperatures
 from ..runtime.heads import Prediction
 from ..runtime.structures import UNKNOWN
 from ..training.tasks import MOST_LABELS, Task, answers_of, too_many_labels, words_of
+from .batches import BoundedBatches
 from .checksums import Checksummed
 from .encoder import initialize_encoder
 
@@ -52,7 +53,7 @@ def default_config(architecture: str, scorer: str | None) -> dict[str, Any]:
     }
 
 
-class HeadPipe(Checksummed, TrainablePipe):
+class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
     """A component around one task head. Subclasses say how its answers reach the Doc.
 
     With ``probabilities`` it also sets the ``*_prob`` extensions of its kinds.

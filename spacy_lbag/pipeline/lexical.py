@@ -10,9 +10,10 @@ from spacy.training import Example
 
 from ..adapters.examples import reference_sentences
 from ..corpus.sentence import Sentence
+from .batches import BoundedBatches
 
 
-class LexicalPipe(Pipe):
+class LexicalPipe(BoundedBatches, Pipe):
     """A component around a ``chooser`` from :mod:`spacy_lbag.lexical`."""
 
     def __init__(self, name: str, chooser: Any, scorer: Callable | None) -> None:

@@ -161,7 +161,7 @@ class Listeners:
         """Start the heads from those of the pipeline that the encoder came from."""
         trained: dict[str, Any] = dict(source.pipeline)
         for learner in self._labels:
-            pipe = learner.pipe if isinstance(learner, StockTagger) else learner
+            pipe: Any = learner.pipe if isinstance(learner, StockTagger) else learner
             other = trained.get(pipe.name)
             if other is None or not isinstance(pipe, type(other)) or not _listens(other):
                 continue

@@ -7,6 +7,9 @@ from spacy.tokens import Doc
 
 from spacy_lbag.adapters.conversion import sentences_of
 from spacy_lbag.adapters.layout import WordLayout
+from spacy_lbag.runtime.threads import thread_count
+
+from .. import toy
 
 TEXT = "Anna Lee sees the dog del river. The cat likes Rome. The bird finds Oslo à hill."
 
@@ -117,3 +120,9 @@ def test_noun_chunks_follow_universal_relations_also_after_reloading(parser_path
     doc = nlp("Anna Lee sees the dog del river.")
     for each in doc, Doc(nlp.vocab).from_bytes(doc.to_bytes()):
         assert [chunk.text for chunk in each.noun_chunks] == ["Anna Lee", "the dog", "river"]
+
+
+def test_long_texts_are_not_read_far_ahead(full):
+    texts = iter([toy.raw_text(200 * thread_count())] * 20)
+    first = next(full.pipe(texts, batch_size=1000))
+    assert first.has_annotation("DEP") and len(list(texts)) >= 15
