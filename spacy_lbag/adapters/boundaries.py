@@ -54,7 +54,7 @@ def _complete(doc: Doc, given: np.ndarray, splitter: SentenceSplitter) -> np.nda
         is_surface[start + 1 : end] = False
     (places,) = is_surface.nonzero()
     for index in np.flatnonzero(is_space[:-1]).tolist():
-        if ends_paragraph(texts[index]) and not given[index + 1]:
+        if splitter.splits and ends_paragraph(texts[index]) and not given[index + 1]:
             given[index + 1] = 1
     texts = [texts[place] for place in places.tolist()]
     # A sentence may have been given its start on the whitespace before its first word.

@@ -32,6 +32,8 @@ class Segmenter:
         patterns = rules.prefix_search, rules.suffix_search, rules.infix_finditer
         texts = [getattr(each, "__self__", None) and each.__self__.pattern for each in patterns]
         stated = repr((sorted(rules.rules or ()), texts)).encode() * self.tokenizer.uses_rules
+        if cases := self.tokenizer.special_cases.cases:
+            stated += repr(cases).encode()
         models = self.tokenizer.splitter, self.tokenizer.expander, self.splitter
         return stated + b"".join(model.to_bytes() for model in models)
 

@@ -44,10 +44,11 @@ _FORCED = (
 class SentenceSplitter(Caching):
     """Corrects one rule, that a sentence ends at a full stop or the like and its closing quotes.
 
-    Until it has learned, it is that rule.
+    Until it has learned, it is that rule. Unless it ``splits``, it cuts only what is too long.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, splits: bool = True) -> None:
+        self.splits = splits
         self.model = LinearModel(_FEATURES)
         self.tags: dict[str, str] = {}
         self.sees_spacing = True
@@ -60,7 +61,7 @@ class SentenceSplitter(Caching):
         """
         table = self._table(forms, gaps)
         scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
-        starts = np.where(given == 0, scores > 0, given > 0)
+        starts = np.where(given == 0, (scores > 0) & self.splits, given > 0)
         starts[:1] = True
         if len(starts) > LONGEST_GUESSED_SENTENCE:
             _cut_long_sentences(starts, np.where(given == 0, scores, -np.inf))

@@ -25,8 +25,8 @@ class Senter(LexicalPipe):
 @Language.factory(
     "lbag_senter",
     assigns=["token.is_sent_start", "doc.sents"],
-    default_config={"scorer": {"@scorers": "spacy.senter_scorer.v1"}},
+    default_config={"scorer": {"@scorers": "spacy.senter_scorer.v1"}, "split": True},
     default_score_weights={"sents_f": None, "sents_p": None, "sents_r": None},
 )
-def make_senter(nlp: Language, name: str, scorer: Callable | None) -> Senter:
-    return Senter(name, SentenceSplitter(), scorer)
+def make_senter(nlp: Language, name: str, scorer: Callable | None, split: bool = True) -> Senter:
+    return Senter(name, SentenceSplitter(split), scorer)

@@ -12,11 +12,11 @@ import numpy as np
 import spacy
 import torch
 from spacy.tokens import DocBin
+from spacy_lbag.nn.text import IndexedText
 
 from spacy_lbag.cli import app
 from spacy_lbag.cli.process import run
 from spacy_lbag.nn.storage import load_encoder
-from spacy_lbag.nn.text import IndexedText
 from spacy_lbag.training.optimizer import Optimizer
 from spacy_lbag.training.teacher_labels import stored_batches
 from spacy_lbag.training.text_cache import TextCache
