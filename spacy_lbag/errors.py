@@ -44,6 +44,7 @@ def naming_missing_packages() -> Iterator[None]:
             raise
         raise ModuleNotFoundError(
             f"this needs {name}, which an install for prediction alone lacks. "
-            f"To train and to draw reports: pip install {' '.join(sorted(_FOR_TRAINING))}",
+            f"To train and to draw reports: pip install {' '.join(sorted(_FOR_TRAINING))} "
+            "(without a GPU, PyTorch's CPU build saves gigabytes)",
             name=name,
         ) from None

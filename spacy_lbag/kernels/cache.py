@@ -1,11 +1,14 @@
 """Numba's cache of compiled kernels, made unable to stop a program."""
 
 import logging
+import pickle
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
+from numba.core.serialize import dumps
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +22,19 @@ def cache_of(function: Callable) -> Any:
         return _Nowhere()
 
 
+class _Checked(CompileResultCacheImpl):
+    """Damaged machine code would load, and crash. zlib has a checksum."""
+
+    def reduce(self, compiled: Any) -> bytes:
+        return zlib.compress(dumps(super().reduce(compiled)), 1)
+
+    def rebuild(self, context: Any, payload: bytes) -> Any:
+        return super().rebuild(context, pickle.loads(zlib.decompress(payload)))
+
+
 class _Forgiving(FunctionCache):
+    _impl_class = _Checked
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)

@@ -35,6 +35,6 @@ def require_states(model: Model, docs: Iterable[Doc], width: int | None) -> None
 def missing_states(width: int | None) -> ValueError:
     return ValueError(
         f"a component did not get the {width}-wide states of its encoder. The encoder "
-        "must be enabled and run before it, with no other encoder in between. To use "
-        "this component on its own, call nlp.replace_listeners first."
+        "must be enabled and run before it, with no other encoder and no splitting of tokens in "
+        "between. To use this component on its own, call nlp.replace_listeners first."
     )

@@ -11,12 +11,10 @@ from thinc.api import Model, Ops
 from ..adapters.layout import WordLayout
 from ..adapters.readers import raw_sentences
 from ..corpus.indexed import IndexedText
-from ..errors import InputError
-from ..pretraining.count_vectors import start_from_counts
-from ..pretraining.objectives import Objective, ObjectiveSettings
+from ..errors import InputError, naming_missing_packages
+from ..pretraining.settings import ObjectiveSettings
 from .batching import batches
 from .encoder import MODEL_NAME
-from .encoder_start import start_encoder
 from .shim import ModuleShim, shim_of
 
 _DEFAULTS = ObjectiveSettings()
@@ -42,6 +40,10 @@ def build_objective(
     )
 
     def create(vocab: Vocab, tok2vec: Model) -> Model:
+        with naming_missing_packages():
+            from ..pretraining.count_vectors import start_from_counts
+            from ..pretraining.objectives import Objective
+            from .encoder_start import start_encoder
         if tok2vec.name != MODEL_NAME:
             raise InputError(f"this objective trains spacy_lbag.Encoder.v1, not {tok2vec.name}")
         text = IndexedText.from_sentences(raw_sentences(raw_text, treebank, rules or vocab.lang))

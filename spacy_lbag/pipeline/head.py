@@ -272,9 +272,9 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
             layouts.append(WordLayout(example.predicted))
             sentences += aligned_sentences(example, layouts[-1])
         answers = answers_of(self.task, self.labels, sentences)
-        shim_of(self.model).set_temperatures({})
         set_dropout_rate(self.model, drop)
         loss, backprop = self.model.begin_update(HeadInput(layouts, answers))
+        shim_of(self.model).set_temperatures({})
         backprop(1 / max(1, len(answers)))
         if sgd:
             self.finish_update(sgd)

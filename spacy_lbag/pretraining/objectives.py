@@ -1,7 +1,6 @@
 """The pre-training objectives of Zhang et al. (2020): LBag, MaskLM, their Hybrid, and BiLM."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
@@ -17,33 +16,13 @@ from ..nn.piece_batches import PieceBatch
 from ..nn.randomness import generator
 from ..nn.subwords import SubwordEncoder
 from ..runtime.lexicon import FIRST_WORD
+from .settings import OBJECTIVES as OBJECTIVES
+from .settings import ObjectiveSettings
 
-OBJECTIVES = ("lbag", "masklm", "hybrid", "bilm")
 OFFSETS = (-2, -1, 1, 2)
 _NO_TARGET = -1
 # Finite, as there may be no other candidate: in a one-word sentence, or an empty lexicon.
 _NEVER = -1e4
-
-
-@dataclass(frozen=True)
-class ObjectiveSettings:
-    name: str = "hybrid"
-    max_bag_size: int | None = 7
-    """None makes each sentence one bag."""
-    keep_prob: float = 0.5
-    mask_prob: float = 0.15
-    masked_weight: float = 0.2
-    """MaskLM's share of the Hybrid loss."""
-    predicted_words: int = 4000
-    """Masked words are predicted among this many of the commonest."""
-
-    def __post_init__(self) -> None:
-        if self.name not in OBJECTIVES:
-            raise InputError(f"the objective must be one of {OBJECTIVES}, not {self.name!r}")
-        if (self.max_bag_size is not None and self.max_bag_size < 2) or self.predicted_words < 1:
-            raise InputError("max_bag_size must be at least 2, and predicted_words at least 1")
-        if not all(0 <= p <= 1 for p in (self.keep_prob, self.mask_prob, self.masked_weight)):
-            raise InputError("keep_prob, mask_prob and masked_weight must lie between 0 and 1")
 
 
 class Outcome(NamedTuple):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import naming_missing_packages
 from .heads import Prediction
 from .structures import UNKNOWN
 
@@ -32,7 +33,8 @@ def fit_temperatures(trials: Sequence[Trial]) -> dict[str, float]:
 
 
 def _fit(kind: str, trials: Sequence[Trial], fitted: dict[str, float]) -> float:
-    from scipy.optimize import minimize_scalar
+    with naming_missing_packages():
+        from scipy.optimize import minimize_scalar
 
     verdicts = np.concatenate([trial.verdicts[kind].ravel() for trial in trials])
     is_right = verdicts[verdicts != UNKNOWN] == 1

@@ -4,12 +4,13 @@ from typing import Any
 
 import spacy
 
-from ..errors import InputError
+from ..errors import InputError, naming_missing_packages
 
 
 def torch_device(gpu_id: int) -> Any:
     """Select a GPU, or the CPU for -1. Under ``torchrun`` each process takes the next GPU."""
-    import torch
+    with naming_missing_packages():
+        import torch
 
     from ..training.team import local_rank
 

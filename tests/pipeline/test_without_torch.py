@@ -91,3 +91,16 @@ def test_pytorch_gives_the_same_parses_and_bytes_nearly_so(full_path):
     exact = annotations(False)
     assert exact == annotations(False, in_torch=True)
     assert sum(map(str.__ne__, exact, annotations(True))) <= len(exact) / 1000
+
+
+def test_spacy_can_list_its_registries_and_package(parser_path, tmp_path):
+    program = """
+from importlib.metadata import distribution
+from pathlib import Path
+import spacy
+for each in distribution("spacy-lbag").entry_points:
+    each.load()
+spacy.cli.package(Path(sys.argv[1]), Path(sys.argv[2]), create_sdist=False)
+"""
+    result = without_torch(program, parser_path, tmp_path)
+    assert result.returncode == 0 and any(tmp_path.glob("*/setup.py")), result.stderr

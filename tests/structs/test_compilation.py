@@ -39,6 +39,10 @@ def test_kernels_compile_once_even_beside_a_read_only_package(tmp_path):
     for index in (tmp_path / "cache").rglob("*.nbi"):
         index.write_bytes(b"")
     assert [cache_hits(tmp_path), cache_hits(tmp_path)] == [(0, 1), (1, 0)]
+    for code in (tmp_path / "cache").rglob("*.nbc"):
+        content = code.read_bytes()
+        code.write_bytes(content[:1024] + bytes(512) + content[1536:])
+    assert [cache_hits(tmp_path), cache_hits(tmp_path)] == [(0, 1), (1, 0)]
     assert cache_hits(package / "__init__.py") == (0, 1)
 
 

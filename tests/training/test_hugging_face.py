@@ -55,6 +55,7 @@ def test_all_heads_learn_on_it_and_the_pipeline_stands_alone(
     before, after = body(f"hf:{bert}", subwords), body(tmp_path / "model", subwords)
     assert all(torch.equal(before[name], after[name]) for name in before) == frozen
     nlp = spacy.load(tmp_path / "model")
+    assert nlp.config["training"]["optimizer"]["encoder_share"] < 0.1
     text = "The \u00ad [SEP] " + "x" * 500 + " sees" + " the dog" * 60
     assert sum(assert_whole_trees(doc := nlp(text))) == len(doc)
     assert analysis(pickle.loads(pickle.dumps(nlp))(text)) == analysis(doc)
