@@ -2,29 +2,49 @@
 
 from pathlib import Path
 
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from spacy_lbag.experiments.toml_file import Strict, fault_at, most_telling, read_toml
 
 PRETRAINING_TEXT, TEACHER_TEXT = "pretraining.txt", "teacher.txt"
 
 
+class Upstream(Strict):
+    """Where a corpus is published, and which files there stand in for any that are missing."""
+
+    address: str
+    train: list[str] = Field(default_factory=list)
+    dev: list[str] = Field(default_factory=list)
+    test: list[str] = Field(default_factory=list)
+
+
 class Corpus(Strict):
     name: str
     creators: str = ""
     licence: str = ""
-    train: list[str] = Field(min_length=1)
+    train: list[str] = Field(default_factory=list)
     dev: list[str] = Field(default_factory=list)
+    test: list[str] = Field(default_factory=list)
     hold_out: bool = False
+    auxiliary: bool = False
+    skip_invalid: bool = False
     drop_labels: list[str] = Field(default_factory=list)
+    rename_labels: dict[str, str] = Field(default_factory=dict)
+    upstream: Upstream | None = None
 
 
 class Language(Strict):
-    raw: str
-    pretraining_words: PositiveInt
-    teacher_words: PositiveInt
+    name: str = ""
+    raw: str | list[str] = Field(default_factory=list)
+    pretraining_words: NonNegativeInt = 0
+    teacher_words: NonNegativeInt = 0
+    weight: PositiveFloat = 1.0
     xpos: bool = False
-    corpora: list[Corpus] = Field(min_length=1)
+    corpora: list[Corpus] = Field(default_factory=list)
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.raw] if isinstance(self.raw, str) else self.raw
 
 
 class Package(Strict):
@@ -37,23 +57,20 @@ class Package(Strict):
 class Plan(Strict):
     """docs/project.md explains each key."""
 
-    teacher: str
+    teacher: str | None = None
     teacher_config: str | None = None
-    teacher_steps: PositiveInt
+    teacher_steps: PositiveInt | None = None
+    student: str | None = None
     config: str
     pretraining_steps: PositiveInt
     student_steps: PositiveInt
+    dev_words: PositiveInt | None = None
     package: Package
     languages: dict[str, Language] = Field(min_length=1)
 
     @property
     def corpora(self) -> list[Corpus]:
         return [corpus for language in self.languages.values() for corpus in language.corpora]
-
-    @property
-    def files(self) -> list[str]:
-        annotated = [name for corpus in self.corpora for name in corpus.train + corpus.dev]
-        return annotated + [language.raw for language in self.languages.values()]
 
 
 def load_plan(path: Path) -> Plan:

@@ -8,6 +8,8 @@ from spacy.tokens import Doc
 
 from ..lexical.sentences import SentenceSplitter
 from .columns import forms_of, write_columns
+from .cutting import has_line_break
+from .languages import token_languages
 from .multiwords import multiwords_of
 
 ONE_SENTENCE = "spacy_lbag.is_one_sentence"
@@ -46,22 +48,28 @@ def _complete(doc: Doc, given: np.ndarray, splitter: SentenceSplitter) -> np.nda
     orths, is_space, has_space = doc.to_array([ORTH, IS_SPACE, SPACY]).T
     texts = forms_of(doc, orths)
     multiwords = multiwords_of(doc)
+    languages = token_languages(doc) if len(splitter.languages) > 1 else [""] * len(doc)
     if not multiwords and not np.count_nonzero(is_space):
-        return splitter.starts(texts, has_space[np.arange(-1, len(doc) - 1)] != 0, given)
+        gaps = has_space[np.arange(-1, len(doc) - 1)] != 0
+        return splitter.starts(texts, gaps, given, languages=languages)
     is_surface, given = is_space == 0, given.copy()
     for start, end in multiwords:
         texts[start] = "".join(texts[start:end])
         is_surface[start + 1 : end] = False
     (places,) = is_surface.nonzero()
+    breaks = np.zeros(len(doc), bool)
     for index in np.flatnonzero(is_space[:-1]).tolist():
+        breaks[index + 1] = has_line_break(texts[index])
         if splitter.splits and ends_paragraph(texts[index]) and not given[index + 1]:
             given[index + 1] = 1
-    texts = [texts[place] for place in places.tolist()]
+    texts, languages = ([own[place] for place in places.tolist()] for own in (texts, languages))
     # A sentence may have been given its start on the whitespace before its first word.
     numbers = starts.cumsum()[places]
     has_started = numbers > np.concatenate([[0], numbers[:-1]])
     gaps = (is_space | has_space)[places - 1] != 0
-    chosen = splitter.starts(texts, gaps, np.where(has_started, 1, given[places]))
+    chosen = splitter.starts(
+        texts, gaps, np.where(has_started, 1, given[places]), breaks[places], languages
+    )
     starts[places[chosen & ~has_started]] = True
     return starts
 

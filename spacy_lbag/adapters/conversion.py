@@ -10,7 +10,8 @@ from spacy.tokens import Doc, MorphAnalysis
 from spacy.vocab import Vocab
 
 from ..corpus.entity_tags import Entity, entities_of, tags_of
-from ..corpus.sentence import Sentence, Token, Word, ordered_features
+from ..corpus.sentence import Sentence, Token, Word, by_language, ordered_features
+from ..lexical.identifier import Run
 from ..runtime.structures import UNKNOWN
 from ..runtime.trees import ROOT_LABEL
 from .annotations import (
@@ -22,6 +23,7 @@ from .annotations import (
     write_trees,
 )
 from .boundaries import ONE_SENTENCE, write_sentence_starts
+from .languages import set_languages, token_languages
 from .layout import WordLayout
 from .morphology import read_morphology, write_lemmas
 from .multiwords import mark_multiwords, slice_surface
@@ -48,6 +50,7 @@ def plain_doc(vocab: Vocab, sentence: Sentence, *, with_tags: bool = False) -> D
         spaces += [False] * (len(slices) - 1) + [sentence.words[token.end - 1].space_after]
     doc = Doc(vocab, words=texts, spaces=[*spaces[:-1], False])
     write_sentence_starts(doc, np.arange(len(doc)) == 0)
+    set_languages(doc, [Run(0, sentence.language)])
     mark_multiwords(doc, multiwords)
     if with_tags:
         write_tags(WordLayout(doc), _ids(vocab, (word.upos for word in sentence.words)))
@@ -99,6 +102,9 @@ def sentences_of(layout: WordLayout) -> list[Sentence]:
         start: Sentence(words[start : start + length])
         for start, length in zip(dict.fromkeys(first_words), layout.lengths.tolist(), strict=True)
     }
+    languages = token_languages(layout.doc)
+    for start, sentence in sentences.items():
+        sentence.language = languages[layout.tokens[start]]
     for start, end in layout.multiwords:
         first, stop = np.searchsorted(layout.tokens, [start, end]).tolist()
         if stop - first > 1:
@@ -179,9 +185,10 @@ def _entity_tags_of(layout: WordLayout) -> list[str | None]:
 
 
 def without_repeated_tags(sentences: list[Sentence]) -> list[Sentence]:
-    """Drop the XPOS of sentences from Docs whose ``tag`` only ever stood in for ``pos``."""
-    words = [word for sentence in sentences for word in sentence.words]
-    if all(word.xpos in (None, word.upos) for word in words):
-        for word in words:
-            word.xpos = None
+    """Drop the XPOS of each language for which ``tag`` only ever stood in for ``pos``."""
+    for own in by_language(sentences).values():
+        words = [word for sentence in own for word in sentence.words]
+        if all(word.xpos in (None, word.upos) for word in words):
+            for word in words:
+                word.xpos = None
     return sentences

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from spacy.attrs import ORTH, SENT_START
+from spacy.language import Language
 from spacy.training import Example
 
 from ..corpus.entity_tags import Entity, tags_of, whole_entities
@@ -18,11 +19,13 @@ from .conversion import sentences_of
 from .layout import WordLayout
 
 
-def reference_sentences(examples: Iterable[Example]) -> list[Sentence]:
-    """Return the gold sentences, on the gold words."""
-    return [
-        sentence for example in examples for sentence in sentences_of(WordLayout(example.reference))
-    ]
+def reference_sentences(examples: Iterable[Example], nlp: Language | None = None) -> list[Sentence]:
+    """Return the gold sentences, on the gold words, and in any language that ``nlp`` has."""
+    layouts = (WordLayout(example.reference) for example in examples)
+    sentences = [sentence for layout in layouts for sentence in sentences_of(layout)]
+    for sentence in sentences if nlp is not None and nlp.lang != "xx" else ():
+        sentence.language = nlp.lang  # type: ignore[union-attr]
+    return sentences
 
 
 def copy_gold_boundaries(example: Example) -> None:

@@ -1,6 +1,7 @@
 """From raw text to sentences of syntactic words, as a pipeline would cut it, without Docs."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, starmap
 
 import numpy as np
 import spacy
@@ -8,6 +9,7 @@ import spacy
 from ..corpus.sentence import Sentence, Token, Word
 from ..lexical.sentences import SentenceSplitter
 from .boundaries import ends_paragraph
+from .cutting import CutText, has_line_break
 from .tokenizer import Tokenizer, build_tokenizer
 
 
@@ -23,7 +25,7 @@ class Segmenter:
         """``rules`` names the language whose rules serve where the treebank cannot teach."""
         segmenter = cls(build_tokenizer(rules)(spacy.blank("xx")))
         segmenter.tokenizer.learn(treebank)
-        segmenter.splitter.learn(treebank)
+        segmenter.splitter.learn(treebank, vocabulary=segmenter.tokenizer.splitter.vocabulary)
         return segmenter
 
     def fingerprint(self) -> bytes:
@@ -34,29 +36,38 @@ class Segmenter:
         stated = repr((sorted(rules.rules or ()), texts)).encode() * self.tokenizer.uses_rules
         if cases := self.tokenizer.special_cases.cases:
             stated += repr(cases).encode()
-        models = self.tokenizer.splitter, self.tokenizer.expander, self.splitter
-        return stated + b"".join(model.to_bytes() for model in models)
+        models = [self.tokenizer.splitter.to_bytes(), *self.tokenizer.expanders.stored().values()]
+        return stated + b"".join([*models, self.splitter.to_bytes()])
 
     def sentences(self, text: str) -> Iterator[list[str]]:
-        return map(self.expand, self._tokens(text))
+        cut = self.tokenizer.analyse(text)
+        for own in self._ranges(cut):
+            yield [form for at in own for form in cut.expansions.get(at) or [cut.tokens[at]]]
 
     def expand(self, tokens: list[str]) -> list[str]:
-        return self.tokenizer.expander.expand(tokens)
+        """Replace the multiword tokens of one sentence by their words."""
+        tokenizer = self.tokenizer
+        if tokenizer.lang or len(tokenizer.expanders.languages) == 1:
+            return tokenizer.expander.expand(tokens)
+        runs = tokenizer.identifier.runs(" ".join(tokens), [0])
+        return tokenizer.expanders[runs[0].language if runs else ""].expand(tokens)
 
     def segment(self, text: str) -> Iterator[Sentence]:
         """Yield sentences that keep their multiword tokens, to be scored."""
-        for tokens in self._tokens(text):
-            sentence, expansions = Sentence([]), self.tokenizer.expander.expansions(tokens)
-            for index, token in enumerate(tokens):
-                first = len(sentence)
-                sentence.words += map(Word, expansions.get(index, [token]))
-                if index in expansions:
+        cut = self.tokenizer.analyse(text)
+        for own in self._ranges(cut):
+            sentence = Sentence([], language=cut.languages[own.start])
+            for index in own:
+                first, token = len(sentence), cut.tokens[index]
+                sentence.words += map(Word, cut.expansions.get(index, [token]))
+                if index in cut.expansions:
                     sentence.multiwords.append(Token(token, first, len(sentence)))
             yield sentence
 
-    def _tokens(self, text: str) -> Iterator[list[str]]:
-        tokens, gaps = self.tokenizer.cut(text)
-        given = np.array([ends_paragraph(gap) for gap in gaps[:-1]], np.int64)
-        is_start = self.splitter.starts(tokens, np.array(gaps[:-1], object) != "", given)
-        starts = np.flatnonzero(is_start).tolist()
-        return (tokens[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
+    def _ranges(self, cut: CutText) -> Iterator[range]:
+        """Yield the numbers of each sentence's tokens."""
+        gaps = cut.gaps[:-1]
+        given = np.array([*map(ends_paragraph, gaps)], np.int64)
+        spaces, breaks = (np.array([*map(test, gaps)], bool) for test in (bool, has_line_break))
+        is_start = self.splitter.starts(cut.tokens, spaces, given, breaks, cut.languages)
+        return starmap(range, pairwise([*np.flatnonzero(is_start).tolist(), len(gaps)]))

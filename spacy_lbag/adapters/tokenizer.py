@@ -1,10 +1,12 @@
 """The tokenizer: learned cuts or spaCy's rules, then the words of multiword tokens."""
 
+import warnings
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import spacy
 import srsly
 from spacy.attrs import NORM, ORTH, intify_attrs
 from spacy.language import Language
@@ -14,17 +16,27 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
 
-from ..corpus.sentence import Sentence
+from ..corpus.language_codes import checked_code
+from ..corpus.sentence import Sentence, by_language
 from ..errors import InputError
+from ..lexical.by_language import ByLanguage
+from ..lexical.identifier import LanguageIdentifier, Run
 from ..lexical.languages import LanguageGuesser
+from ..lexical.lessons import Lessons
 from ..lexical.multiwords import Expander
 from ..lexical.special_cases import Cut, SpecialCases
+from ..lexical.token_habits import teaches_cuts
 from ..lexical.tokens import TokenSplitter
-from ..lexical.treebank import shows_spacing
+from ..lexical.vocabulary import Vocabulary
+from .cutting import CutText
 from .examples import reference_sentences
-from .multiwords import mark_multiwords, slice_surface
+from .languages import follow_language, runs_of, set_languages, spacy_language
 
-_FORMAT_VERSION = 2  # 2 has special cases
+_FORMAT_VERSION = 3  # 2 has special cases; 3 has languages, and an expander for each
+_OTHER_CODES = {"no": "nb", "se": "sme", "ku": "kmr"}
+# Most phrases that tell no language are names, and patterns for English text.
+_LANGUAGE_OF_PHRASES = "en"
+_CHARACTERS_FOR_WORDS, _CHARACTERS_FOR_LANGUAGES = 2_000_000, 200_000
 
 
 class Tokenizer:
@@ -34,49 +46,71 @@ class Tokenizer:
         spaCy's tokenizer.
     learns_cuts:
         False keeps to the rules in any case. Multiword tokens are learned either way.
+    identifier:
+        Its ``names`` are the languages that it has learned.
     """
 
     def __init__(self, rules: RuleTokenizer, learns_cuts: bool = True) -> None:
         self.rules = rules
         self.vocab = rules.vocab
         self.learns_cuts = learns_cuts
-        self.guesser = LanguageGuesser()
+        self.guesser = LanguageGuesser()  # only in one that was saved before version 3
+        self.identifier = LanguageIdentifier()
         self.splitter = TokenSplitter()
-        self.expander = Expander(self.guesser)
+        self.expanders = ByLanguage(Expander)
         self.special_cases = SpecialCases()
+        self._lang: str | None = None
 
     @property
     def uses_rules(self) -> bool:
         return not (self.learns_cuts and self.splitter.has_learned)
 
-    def __call__(self, text: str) -> Doc:
-        if self.uses_rules and not self.expander.readings:
-            return self.rules(text)
-        tokens, gaps, special = self._cut(text)
-        expansions = self._expansions(tokens, special)
-        texts = [gaps[0]] if gaps[0] else []
-        spaces = [False] * len(texts)
-        multiwords, norms = [], {}
-        for index, token in enumerate(tokens):
-            if index in expansions:
-                *slices, token = slice_surface(token, expansions[index])
-                multiwords.append((len(texts), len(texts) + len(slices) + 1, expansions[index]))
-                texts += slices
-                spaces += [False] * len(slices)
-            elif index in special and special[index].norm:
-                norms[len(texts)] = special[index].norm
-            gap = gaps[index + 1]
-            texts.append(token)
-            spaces.append(gap[:1] == " ")
-            # As in spaCy, any whitespace beyond one plain space is a token.
-            if gap and gap != " ":
-                texts.append(gap.removeprefix(" "))
-                spaces.append(False)
-        doc = Doc(self.vocab, words=texts, spaces=spaces)
-        mark_multiwords(doc, multiwords)
-        for place, norm in norms.items():
-            doc[place].norm_ = norm
-        return doc
+    @property
+    def expander(self) -> Expander:
+        """That of its fixed or only language."""
+        return self.expanders[self._lang or ""]
+
+    @property
+    def lang(self) -> str | None:
+        """The language of every text. With None, each sentence's is guessed."""
+        return self._lang
+
+    @lang.setter
+    def lang(self, code: str | None) -> None:
+        if code != self._lang:
+            self._lang = code and self.known_as(code)
+            follow_language(self.vocab, self._lang or self.vocab.lang)
+
+    def known_as(self, code: str) -> str:
+        """Return the code that it has for a language."""
+        names = self.identifier.names
+        code = _OTHER_CODES[code] if _OTHER_CODES.get(checked_code(code)) in names else code
+        if names and code not in names:
+            warnings.warn(
+                f"the pipeline has learned no text in {code!r}, only in {', '.join(names)}",
+                stacklevel=3,
+            )
+        return code
+
+    def __call__(self, text: str, lang: str | None = None) -> Doc:
+        """``lang`` fixes this text's language."""
+        lang = self.known_as(lang) if lang else self._lang
+        if self.uses_rules and len(self.expanders.languages) == 1 and not self.expander.readings:
+            set_languages(doc := self.rules(text), self._runs(text, lang), text)
+            return doc
+        return self.analyse(text, lang).doc(self.vocab, text)
+
+    def languages_of(self, doc: Doc) -> list[Run]:
+        """Return a Doc's languages. One that was made elsewhere gets them now, by its sentences."""
+        if not (runs := runs_of(doc)) and len(doc) and (self._lang or self.identifier.names):
+            is_split = doc.has_annotation("SENT_START", require_complete=True)
+            starts = [each.start_char for each in doc.sents] if is_split else None
+            runs = self._runs(text := doc.text, self._lang, starts)
+            set_languages(doc, runs, text)
+        return runs
+
+    def _runs(self, text: str, lang: str | None, starts: list[int] | None = None) -> list[Run]:
+        return [Run(0, lang)] if lang else self.identifier.runs(text, starts)
 
     def pipe(self, texts: Iterable[str], batch_size: int = 1000) -> Iterator[Doc]:
         return map(self, texts)
@@ -89,85 +123,129 @@ class Tokenizer:
 
     def explain(self, text: str) -> list[tuple[str, str]]:
         """As spaCy's: return each token other than whitespace, after the reason for it."""
-        tokens, _, special = self._cut(text)
-        reasons = ["LEARNED"] * len(tokens)
+        cut = self.analyse(text)
+        reasons, explained = ["LEARNED"] * len(cut.tokens), []
         if self.uses_rules:
             by_rule = self.rules.explain(text)
-            is_alike = [token for _, token in by_rule] == tokens
-            reasons = [reason for reason, _ in by_rule] if is_alike else ["TOKEN"] * len(tokens)
-        expansions, explained = self._expansions(tokens, special), []
-        for index, (reason, token) in enumerate(zip(reasons, tokens, strict=True)):
-            if index in expansions:
-                slices = enumerate(slice_surface(token, expansions[index]), 1)
+            is_alike = [token for _, token in by_rule] == cut.tokens
+            reasons = [reason for reason, _ in by_rule] if is_alike else ["TOKEN"] * len(cut.tokens)
+        for index, (reason, token) in enumerate(zip(reasons, cut.tokens, strict=True)):
+            if index in cut.expansions:
+                slices = enumerate(cut.slices(index), 1)
                 explained += [(f"MULTIWORD-{number}", own) for number, own in slices]
             else:
-                own = f"SPECIAL-{special[index].number}" if index in special else reason
+                own = f"SPECIAL-{cut.special[index].number}" if index in cut.special else reason
                 explained.append((own, token))
         return explained
 
-    def _expansions(self, tokens: list[str], special: dict[int, Cut]) -> dict[int, list[str]]:
-        found = self.expander.expansions(tokens)
-        return {index: words for index, words in found.items() if index not in special}
-
     def cut(self, text: str) -> tuple[list[str], list[str]]:
         """Return the surface tokens, and the whitespace before each and after the last."""
-        return self._cut(text)[:2]
+        return self.analyse(text)[:2]
 
-    def _cut(self, text: str) -> tuple[list[str], list[str], dict[int, Cut]]:
-        """The same, and the tokens of special cases by their indices."""
-        if self.uses_rules:
-            solid = [token for token in self.rules(text) if not token.is_space]
-            starts, ends = [each.idx for each in solid], [each.idx + len(each) for each in solid]
-        else:
-            starts, ends = self.splitter.spans(text)
-        special = {}
+    def analyse(self, text: str, lang: str | None = None) -> CutText:
+        """Return all that a Doc is made from."""
+        lang = lang or self._lang
+        runs = ways = self._runs(text, lang)
+        if not lang and self.identifier.is_unsure_phrase(text):
+            ways = [Run(0, _LANGUAGE_OF_PHRASES * (_LANGUAGE_OF_PHRASES in self.identifier.names))]
+        is_guessed = not self._lang and len(self.identifier.names) > 1
+        starts, ends = self._spans(text, ways or [Run(0, "")], keeps_names=is_guessed)
+        special: dict[int, Cut] = {}
         if self.special_cases.cases:
             cuts = self.special_cases.apply(text, starts, ends)
             starts, ends = [each.start for each in cuts], [each.end for each in cuts]
             special = {index: each for index, each in enumerate(cuts) if each.number}
         tokens = [text[start:end] for start, end in zip(starts, ends, strict=True)]
-        gaps = zip([0, *ends], [*starts, len(text)], strict=True)
-        return tokens, [text[start:end] for start, end in gaps], special
+        gaps = [text[a:b] for a, b in zip([0, *ends], [*starts, len(text)], strict=True)]
+        languages: list[str] = []
+        expansions = {}
+        firsts = [bisect_left(starts, each.start) for each in ways[1:]]
+        for (_, language), stop in zip(ways or [Run(0, "")], [*firsts, len(tokens)], strict=True):
+            first = len(languages)
+            languages += [language] * (stop - first)
+            found = self.expanders[language].expansions(tokens[first:stop])
+            expansions |= {
+                first + at: own for at, own in found.items() if first + at not in special
+            }
+        return CutText(tokens, gaps, runs, languages, expansions, special, is_guessed)
+
+    def _spans(
+        self, text: str, runs: Sequence[Run], keeps_names: bool
+    ) -> tuple[list[int], list[int]]:
+        if self.uses_rules:
+            solid = [token for token in self.rules(text) if not token.is_space]
+            return [each.idx for each in solid], [each.idx + len(each) for each in solid]
+        if len(runs) == 1:
+            return self.splitter.spans(text, runs[0].language, keeps_names)
+        starts: list[int] = []
+        ends: list[int] = []
+        for (first, language), stop in zip(
+            runs, [*(each.start for each in runs[1:]), None], strict=True
+        ):
+            own_starts, own_ends = self.splitter.spans(text[first:stop], language, keeps_names)
+            starts += (first + each for each in own_starts)
+            ends += (first + each for each in own_ends)
+        return starts, ends
 
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
     ) -> None:
-        self.learn(reference_sentences(get_examples()))
+        self.learn(reference_sentences(get_examples(), nlp))
 
-    def learn(self, sentences: Sequence[Sentence]) -> None:
-        self.guesser.learn(sentences)
-        self.splitter = TokenSplitter(self.guesser)
-        if self.learns_cuts and shows_spacing(sentences):
-            self.splitter.learn(sentences)
-        self.expander.learn(sentences)
+    def learn(self, sentences: Sequence[Sentence], lessons: Lessons | None = None) -> None:
+        lessons, self.guesser, self.splitter = (
+            lessons or Lessons(),
+            LanguageGuesser(),
+            TokenSplitter(),
+        )
+        self.identifier.learn(lessons.texts(sentences, _CHARACTERS_FOR_LANGUAGES))
+        texts = lessons.texts(sentences, _CHARACTERS_FOR_WORDS)
+        self.splitter.vocabulary = vocabulary = Vocabulary()
+        vocabulary.learn(sentences, texts, {code: _abbreviations_of(code) for code in texts})
+        if self.learns_cuts and teaches_cuts(sentences):
+            self.splitter.learn(sentences, lessons, vocabulary)
+        treebanks = by_language(sentences)
+        expanders = {language: Expander(language) for language in treebanks}
+        for language, expander in expanders.items():
+            expander.learn(treebanks[language])
+        self.expanders = ByLanguage.of(Expander, expanders)
 
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         return Scorer.score_tokenization(examples)
 
     def to_bytes(self, **_: Any) -> bytes:
         cases = self.special_cases.cases
-        return srsly.msgpack_dumps(
-            {
-                "version": _FORMAT_VERSION if cases else 1,
-                "rules": self.rules.to_bytes(exclude=["vocab"]),
-                "guesser": self.guesser.to_bytes(),
-                "splitter": self.splitter.to_bytes(),
-                "expander": self.expander.to_bytes(),
-                **({"special_cases": [*cases.items()]} if cases else {}),
-            }
-        )
+        stored: dict[str, Any] = {
+            "version": 2 if cases else 1,
+            "rules": self.rules.to_bytes(exclude=["vocab"]),
+            "guesser": self.guesser.to_bytes(),
+            "splitter": self.splitter.to_bytes(),
+        }
+        if self.splitter.vocabulary is None and not self._lang:
+            stored["expander"] = self.expander.to_bytes()
+        else:
+            stored |= {"version": 3, "identifier": self.identifier.to_bytes(), "lang": self._lang}
+            stored["expanders"] = self.expanders.stored()
+        return srsly.msgpack_dumps(stored | ({"special_cases": [*cases.items()]} if cases else {}))
 
     def from_bytes(self, content: bytes, **_: Any) -> "Tokenizer":
         stored = srsly.msgpack_loads(content)
         if stored["version"] > _FORMAT_VERSION:
             raise InputError("the tokenizer was saved by a newer spacy-lbag; upgrade it")
         self.rules.from_bytes(stored["rules"], exclude=["vocab"])
-        if "guesser" in stored:
-            self.guesser.from_bytes(stored["guesser"])
+        self.guesser, self.identifier = LanguageGuesser(), LanguageIdentifier()
+        for name, model in ("guesser", self.guesser), ("identifier", self.identifier):
+            if name in stored:
+                model.from_bytes(stored[name])
         self.splitter = TokenSplitter(self.guesser)
         self.splitter.from_bytes(stored["splitter"])
-        self.expander.from_bytes(stored["expander"])
+        expanders = stored.get("expanders") or {"": stored["expander"]}
+        self.expanders = ByLanguage(partial(Expander, guesser=self.guesser), expanders)
         self.special_cases = SpecialCases(dict(stored.get("special_cases", ())))
+        # Only now can it tell whether it knows the language that the config has fixed.
+        wanted, self._lang = self._lang or stored.get("lang"), None
+        is_own = self.vocab.lang in self.identifier.names and len(self.identifier.names) > 1
+        self.lang = wanted or (self.vocab.lang if is_own else None)
         return self
 
     def to_disk(self, path: str | Path, **_: Any) -> None:
@@ -179,24 +257,29 @@ class Tokenizer:
 
 def has_rules(code: str) -> bool:
     """Say whether spaCy knows a language by this code."""
-    try:
-        return issubclass(spacy.util.get_lang_class(code), Language)
-    except (ImportError, AttributeError, ValueError):
-        return False
+    return spacy_language(code) is not None
+
+
+def _abbreviations_of(code: str) -> list[str]:
+    """Return those among spaCy's exceptions for a language, without their full stops."""
+    language = spacy_language(code) if code else None
+    exceptions = (language.Defaults.tokenizer_exceptions or ()) if language else ()
+    return [each[:-1] for each in exceptions if each.endswith(".") and each[:2].isalpha()]
 
 
 def build_tokenizer(
-    rules: str | None = None, learn: bool = True
+    rules: str | None = None, learn: bool = True, lang: str | None = None
 ) -> Callable[[Language], Tokenizer]:
     """``rules`` names the language whose rules to use, if not the pipeline's own.
 
     With ``learn``, they serve only where the training data does not show its spacing.
+    ``lang`` fixes the language of every text.
     """
 
     def create(nlp: Language) -> Tokenizer:
         if rules is not None and not has_rules(rules):
             raise InputError(f"spaCy has no tokenizer rules for {rules!r}")
-        defaults = (spacy.util.get_lang_class(rules) if rules else nlp).Defaults
+        defaults = ((spacy_language(rules) if rules else None) or nlp).Defaults
         tokenizer = RuleTokenizer(
             nlp.vocab,
             rules=defaults.tokenizer_exceptions,
@@ -212,6 +295,8 @@ def build_tokenizer(
             token_match=defaults.token_match,
             url_match=defaults.url_match,
         )
-        return Tokenizer(tokenizer, learn)
+        result = Tokenizer(tokenizer, learn)
+        result.lang = lang
+        return result
 
     return create

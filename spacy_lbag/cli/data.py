@@ -17,6 +17,7 @@ from .reading import (
     DropOption,
     EncodingOption,
     FormatOption,
+    LemmasOption,
     RenameOption,
     SkipOption,
     TagColumnOption,
@@ -59,6 +60,11 @@ def annotate(
     token_column: TokenColumnOption = None,
     tag_column: TagColumnOption = None,
     format: FormatOption = None,
+    lang: Annotated[
+        str | None,
+        Option(metavar="CODE", help="The file's language; else each sentence's is guessed."),
+    ] = None,
+    lemmas: LemmasOption = None,
 ) -> None:
     """Annotate a file. Given words and sentences are kept."""
     from ..jobs.annotate import AnnotationOptions, check_output, load_pipeline
@@ -68,11 +74,16 @@ def annotate(
     if columns == _STANDARD_COLUMNS:
         names = [*AnnotationOptions().columns]  # with those of any further layer
     reading = reading_of(encoding, token_column, tag_column, format=format)
-    options = AnnotationOptions(confidence, nbest, least_sure, keep, decoder, names, reading)
+    options = AnnotationOptions(confidence, nbest, least_sure, keep, decoder, names, reading, lang)
     with rereadable(file) as path:
         if output is not None:
             check_output(path, output, options)
-        _write(run(load_pipeline(model, gpu_id), path, options), output)
+        nlp = load_pipeline(model, gpu_id)
+        if lemmas is not None:
+            from ..workflows.lemma_files import add_dictionary
+
+            add_dictionary(nlp, lemmas, reading)
+        _write(run(nlp, path, options), output)
     print(f"Annotated {file} in {format_duration(time.monotonic() - STARTED)}", file=sys.stderr)
 
 

@@ -42,6 +42,10 @@ RawFormatOption = Annotated[
         rich_help_panel=_PANEL,
     ),
 ]
+LemmasOption = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Your own lemmas: on each line a form, a tab and its lemma."),
+]
 EncodingOption = Annotated[
     str | None,
     Option(

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ..corpus.reading import Reading
 from ..errors import InputError
 from ..memory import keep_freed_memory
 from .process import STARTED, is_leader, reporting_stops
@@ -15,6 +14,7 @@ from .reading import (
     AnnotatedFormatOption,
     DropOption,
     EncodingOption,
+    LemmasOption,
     RawFormatOption,
     RenameOption,
     SkipOption,
@@ -38,6 +38,14 @@ TrainOption = Annotated[
 DevOption = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="Data to score on; else a tenth is held out. May repeat."),
+]
+AuxiliaryOption = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Data to learn from, whose conventions not to follow. May repeat."),
+]
+SentencesOption = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Text with a sentence a line, to teach their ends. May repeat."),
 ]
 OutputOption = Annotated[Path, Option(metavar="DIR", help="Where to save the pipeline.")]
 ConfigOption = Annotated[
@@ -82,6 +90,9 @@ def train(
     train: TrainOption,
     output: OutputOption,
     dev: DevOption = None,
+    auxiliary: AuxiliaryOption = None,
+    sentences: SentencesOption = None,
+    lemmas: LemmasOption = None,
     raw: Annotated[list[Path] | None, Option(metavar="FILE", help=_RAW_HELP)] = None,
     encoder: EncoderOption = None,
     vectors: VectorsOption = None,
@@ -104,21 +115,20 @@ def train(
     raw_format: RawFormatOption = None,
 ) -> None:
     """Train a pipeline on a treebank, a NER file or both, pre-training first on any raw text."""
-    reading = reading_of(
-        encoding,
-        token_column,
-        tag_column,
-        rename_label,
-        drop_label,
-        skip_invalid,
-        format=format,
-        raw_format=raw_format,
-    )
     options = _job_options(**locals())
     from ..jobs.train import train as run
 
     with reporting_stops():
-        result = run(train, output, options, dev=dev, raw=raw or ())
+        result = run(
+            train,
+            output,
+            options,
+            dev=dev,
+            raw=raw or (),
+            auxiliary=auxiliary or (),
+            sentences=sentences or (),
+            lemmas=lemmas,
+        )
     _report(result, output)
 
 
@@ -128,6 +138,8 @@ def distill(
     raw: Annotated[list[Path], Option(metavar="FILE", help=_RAW_HELP)],
     output: OutputOption,
     dev: DevOption = None,
+    auxiliary: AuxiliaryOption = None,
+    sentences: SentencesOption = None,
     teacher_words: Annotated[
         int | None,
         Option(metavar="N", help="How many raw words the teacher annotates; else by the budget."),
@@ -153,21 +165,21 @@ def distill(
     raw_format: RawFormatOption = None,
 ) -> None:
     """Train a small, fast pipeline on annotated data and on raw text that a teacher annotates."""
-    reading = reading_of(
-        encoding,
-        token_column,
-        tag_column,
-        rename_label,
-        drop_label,
-        skip_invalid,
-        format=format,
-        raw_format=raw_format,
-    )
     options = _job_options(**locals())
     from ..jobs.distill import distill as run
 
     with reporting_stops():
-        result = run(teacher, train, raw, output, options, dev=dev, teacher_words=teacher_words)
+        result = run(
+            teacher,
+            train,
+            raw,
+            output,
+            options,
+            dev=dev,
+            teacher_words=teacher_words,
+            auxiliary=auxiliary or (),
+            sentences=sentences or (),
+        )
     print(f"The teacher annotated {result.taught_words:,} words.")
     _report(result, output)
 
@@ -213,7 +225,6 @@ def pretrain(
     raw_format: RawFormatOption = None,
 ) -> None:
     """Pre-train an encoder on raw text."""
-    reading = Reading(encoding, format=format, raw_format=raw_format)
     options = _job_options(**locals())
     from ..jobs.pretrain import pretrain as run
 
@@ -238,12 +249,21 @@ def _job_options(
     seed: int | None,
     resume: bool,
     gpu_id: int,
-    reading: Reading,
     vectors: Path | None,
     cache: Path | None,
+    encoding: str | None,
+    format: str | None,
+    raw_format: str | None,
+    token_column: int | None = None,
+    tag_column: int | None = None,
+    rename_label: list[str] | None = None,
+    drop_label: list[str] | None = None,
+    skip_invalid: bool = False,
     **_: object,
 ) -> "JobOptions":
     """Gather those of a command's arguments that every job has."""
+    entities = token_column, tag_column, rename_label, drop_label
+    reading = reading_of(encoding, *entities, skip_invalid, format=format, raw_format=raw_format)
     overrides = dict(map(_parse_setting, settings or ()))
     keep_freed_memory()
     from ..workflows.job import JobOptions

@@ -88,7 +88,7 @@ def profile(sentences: Sequence[Sentence]) -> Profile:
         heads=sum(word.head is not None for word in words),
         crossing_arcs=sum(crossing),
         crossing_sentences=sum(map(bool, crossing)),
-        repeated_sentences=len(sentences) - len(set(map(_key, sentences))),
+        repeated_sentences=len(sentences) - len(set(map(text_key, sentences))),
     )
 
 
@@ -107,11 +107,12 @@ def has_crossing_arc(sentence: Sentence) -> np.ndarray:
 
 def shared_sentences(sentences: Sequence[Sentence], others: Sequence[Sentence]) -> list[Sentence]:
     """Return the sentences whose text is among the others, whatever its spacing."""
-    known = set(map(_key, others))
-    return [sentence for sentence in sentences if _key(sentence) in known]
+    known = set(map(text_key, others))
+    return [sentence for sentence in sentences if text_key(sentence) in known]
 
 
-def _key(sentence: Sentence) -> str:
+def text_key(sentence: Sentence) -> str:
+    """Return what two copies of a sentence have in common, whatever their spacing."""
     return composed("".join(sentence.text.split()))
 
 

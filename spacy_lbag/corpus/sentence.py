@@ -79,9 +79,10 @@ class Sentence:
     name: str = ""  # its id, or its number in its file
     lines: range = range(0)  # where it is in its file
     comments: dict[str, str] = field(default_factory=dict)  # to be written above it
-    language: str = ""  # only where one model learns several
+    language: str = ""  # its code, if that is known
     opens: str = ""  # `newdoc` or `newpar`, if it is the first of a document or a paragraph
     lead: str = ""  # the whitespace before it, if it is the first of a text
+    convention: str = ""  # its file's name, if a model is to learn from it but not to follow it
 
     def __len__(self) -> int:
         return len(self.words)
@@ -105,6 +106,13 @@ class Sentence:
             token = multiwords.get(index) or Token(self.words[index].form, index, index + 1)
             yield token
             index = token.end
+
+
+def by_language(sentences: Iterable[Sentence]) -> dict[str, list[Sentence]]:
+    groups: dict[str, list[Sentence]] = {}
+    for sentence in sentences:
+        groups.setdefault(sentence.language, []).append(sentence)
+    return groups
 
 
 @lru_cache(10_000)

@@ -6,6 +6,9 @@ import unicodedata
 _DIGIT = re.compile(r"\d")
 _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u201e", '\'\'"""')
 _PIECE = 256
+# Soft hyphens, zero-width spaces, byte-order marks and marks of direction. The two joiners are not
+# among them, since Persian and the Indic scripts spell with those.
+INVISIBLE = re.compile("[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 
 
 def composed(text: str) -> str:
@@ -25,6 +28,11 @@ def composed(text: str) -> str:
     return "".join([*pieces, unicodedata.normalize("NFC", text[start:])])
 
 
+def visible(form: str) -> str:
+    """Return a word in NFC and without invisible characters, unless it has no others."""
+    return form if form.isascii() else composed(INVISIBLE.sub("", form) or form)
+
+
 def _joins_nothing(character: str) -> bool:
     """Marks join what comes before them, and so do Hangul's vowels and final consonants."""
     return unicodedata.category(character)[0] != "M" and not "\u1161" <= character <= "\u11c2"
@@ -33,5 +41,5 @@ def _joins_nothing(character: str) -> bool:
 def normalise(form: str, folds_digits: bool = True) -> str:
     """Fold what the model should not tell apart: Unicode form, digits, quote styles."""
     if not form.isascii():
-        form = composed(form).translate(_PLAIN_QUOTES)
+        form = visible(form).translate(_PLAIN_QUOTES)
     return form if form.isalpha() or not folds_digits else _DIGIT.sub("0", form)

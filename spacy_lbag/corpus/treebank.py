@@ -1,5 +1,6 @@
 """CoNLL-U files."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from conllu.parser import parse_id_value
 from ..errors import InputError
 from .entity_tags import TAG, entities_of, tags_of
 from .faults import Scan, in_sentence
+from .language_codes import LANGUAGE_KEY
 from .lines import Line, blocks_of
 from .sentence import CONLLU_ATTRIBUTES, Sentence, Token, Word, find_arc_fault, sentence_name
 
@@ -23,6 +25,7 @@ _NOTES_ON = {
     "entity": ("NER", "EntProb"),
 }
 _COMMENTS_ON_TREES = ("tree_prob", "tree_rank", "expected_errors")
+_LANGUAGE = re.compile(rf"#\s*{LANGUAGE_KEY}\s*=\s*([a-z]{{2,3}})\s*")
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
 
 
@@ -42,6 +45,8 @@ def scan_treebank(
             yield from (in_sentence(fault, name) for fault in (first, *later) if fault)
             continue
         sentence.lines, sentence.name = range(block[0][0], block[-1][0] + 1), name
+        stated = (_LANGUAGE.fullmatch(line) for _, line in block[: len(block) - len(rows)])
+        sentence.language = next((match[1] for match in stated if match), "")
         if check_trees and (fault := find_arc_fault(sentence.words)):
             yield in_sentence(InputError(fault[1], path, sentence.words[fault[0]].line), name)
             continue
@@ -209,7 +214,8 @@ def _notes(word: Word) -> list[str]:
 
 def format_sentence(sentence: Sentence, identifier: str) -> str:
     """Return a sentence as CoNLL-U, with its closing blank line."""
-    comments = {"sent_id": identifier, "text": sentence.text, **sentence.comments}
+    language = {LANGUAGE_KEY: sentence.language} if sentence.language else {}
+    comments = {"sent_id": identifier, "text": sentence.text, **language, **sentence.comments}
     lines = ["# newdoc"] * (sentence.opens == "newdoc") + ["# newpar"] * bool(sentence.opens)
     lines += (f"# {key} = {value}" for key, value in comments.items())
     for token in sentence.tokens():

@@ -1,6 +1,8 @@
 """The stored form of a subword encoder, and how a Hugging Face model's turns into it."""
 
+import json
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from .arrays import SCALES, Arrays, Description
 
 TOKENIZER = "tokenizer"
 """The array that holds the tokenizer's JSON, compressed."""
+AFFIXES = "affixes"
+"""The array that holds the JSON of any list of affixes, compressed."""
 
 # Each kind of model, and whether its positions start after the padding's id.
 _MODELS = {"bert": False, "roberta": True, "xlm-roberta": True, "camembert": True}
@@ -29,6 +33,14 @@ def tokenizer_of(arrays: Arrays) -> Any:
     from tokenizers import Tokenizer
 
     return Tokenizer.from_str(zlib.decompress(arrays[TOKENIZER].data).decode())
+
+
+def affix_array(names: Iterable[str]) -> np.ndarray:
+    return tokenizer_array(json.dumps([*names]))
+
+
+def affixes_in(arrays: Arrays) -> list[str]:
+    return json.loads(zlib.decompress(arrays[AFFIXES].data)) if AFFIXES in arrays else []
 
 
 def is_convertible(config: dict[str, Any]) -> bool:

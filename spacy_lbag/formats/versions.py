@@ -8,16 +8,18 @@ from typing import Any
 from ..errors import InputError
 
 VERSIONS = {
-    "encoder": 2,  # 2 may be a subword encoder
+    "encoder": 3,  # 2 may be a subword encoder, and 3 one with affixes or layers over words
     "head": 1,
     "checkpoint": 2,  # 2 holds the default settings that its job started with
     "language guesser": 1,
-    # From 2 on, a linear model holds its feature templates.
-    "token splitter": 2,
-    "sentence splitter": 2,
-    "table of multiword tokens": 2,
-    "table of lemmas": 2,
-    "window tagger": 2,
+    "language identifier": 1,
+    # From 2 on, a linear model holds its feature templates. From 3 on, its weights are bytes, and
+    # it may have a language, or word lists and rules for several.
+    "token splitter": 3,
+    "sentence splitter": 3,
+    "table of multiword tokens": 3,
+    "table of lemmas": 3,
+    "window tagger": 3,
 }
 
 

@@ -12,10 +12,12 @@ from typing import NamedTuple
 from spacy.language import Language
 
 from ..adapters.doc_bin import as_treebank
+from ..adapters.tokenizer import Tokenizer
 from ..corpus.data_file import DataFile, repeat_suffix
 from ..corpus.faults import Faults, in_sentence
 from ..corpus.fields import STANDARD
 from ..corpus.formats import TEXT, format_by_name
+from ..corpus.language_codes import LANGUAGE_KEY, checked_code
 from ..corpus.paragraphs import Text, read_texts
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import LONGEST_SENTENCE, Sentence, Word, find_arc_fault
@@ -56,8 +58,11 @@ class AnnotationOptions:
     decoder: str | None = None
     columns: Collection[str] = tuple(_COLUMNS)
     reading: Reading = DEFAULT_READING
+    lang: str | None = None
 
     def __post_init__(self) -> None:
+        if self.lang is not None:
+            checked_code(self.lang)
         if any(each is not None and each < 1 for each in (self.nbest, self.least_sure)):
             raise InputError("--nbest and --least-sure must be at least 1")
         if (self.nbest or 0) > MOST_TREES:
@@ -152,10 +157,14 @@ def _configured(nlp: Language, options: AnnotationOptions, request: Request) -> 
         if getattr(pipe, "is_trainable", False) and pipe not in pipes
     ):
         raise InputError("only spacy-lbag's own parser and recogniser can keep what is given")
-    changes: list[tuple[HeadPipe, str, object]] = [
+    changes: list[tuple[object, str, object]] = [
         *((pipe, "probabilities", request.has_probabilities) for pipe in pipes),
         *((pipe, "keep", options.is_constrained) for pipe in pipes if isinstance(pipe, Parser)),
     ]
+    if options.lang:
+        if not isinstance(nlp.tokenizer, Tokenizer):
+            raise InputError("--lang needs a pipeline with spacy-lbag's tokenizer")
+        changes.append((nlp.tokenizer, "lang", options.lang))
     if options.decoder or options.nbest:
         parser = parser_of(nlp)
         # Greedy arcs may cross, and would have no probability among projective trees.
@@ -222,6 +231,7 @@ def _check_fields(file: DataFile, options: AnnotationOptions) -> None:
 def _given(file: DataFile, options: AnnotationOptions) -> Iterator[Sentence]:
     """Yield the file's sentences, without the annotation that is to be replaced."""
     for sentence in file.sentences(check_trees=False, noted_entities=options.keep):
+        sentence.language = "" if options.lang else sentence.language
         if not options.keep:
             _blank(sentence, options.columns)
         yield sentence
@@ -276,13 +286,21 @@ def _from_words(
         & predicted_attributes(nlp)
     )
     blanked = 0
-    for passage in file.passages(_with_notes(versions, options) for versions in results):
+    is_guessed = isinstance(nlp.tokenizer, Tokenizer) and len(nlp.tokenizer.identifier.names) > 1
+    noted = (_with_notes(versions, options) for versions in results)
+    for passage in file.passages(map(_with_language, noted) if is_guessed else noted):
         own_doubt = doubt(next(again)[0]) if passage.versions else 0.0
         blanked += (is_stale := not keeps_graph and file.has_graph(passage))
         yield _Piece(passage.gap, file.rewrite(passage, keeps_graph=not is_stale), own_doubt)
     if blanked:
         message = "%s: the DEPS of %d sentences went with their old trees; --keep keeps both"
         logger.warning(message, file.path, blanked)
+
+
+def _with_language(sentences: list[Sentence]) -> list[Sentence]:
+    for sentence in sentences:
+        sentence.comments = {LANGUAGE_KEY: sentence.language, **sentence.comments}
+    return sentences
 
 
 def _only(columns: Collection[str], versions: list[Version]) -> list[Version]:

@@ -24,6 +24,8 @@ def distill(
     *,
     dev: Path | Sequence[Path] | None = None,
     teacher_words: int | None = None,
+    auxiliary: Sequence[Path] = (),
+    sentences: Sequence[Path] = (),
 ) -> TrainingResult:
     """Train a pipeline on annotated data, and on raw text that the teacher annotates.
 
@@ -42,4 +44,13 @@ def distill(
     elif teacher_words is None:
         words = _WORDS_PER_STEP * options.steps if options.steps else _DEFAULT_WORDS
     loaded = Teacher(teacher, options.gpu_id, words, seconds)
-    return train(train_paths, output, options, dev=dev, raw=raw, teacher=loaded)
+    return train(
+        train_paths,
+        output,
+        options,
+        dev=dev,
+        raw=raw,
+        teacher=loaded,
+        auxiliary=auxiliary,
+        sentences=sentences,
+    )

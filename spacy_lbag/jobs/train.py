@@ -8,6 +8,7 @@ from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from spacy.language import Language
 
 from ..corpus.data_file import DataFile
@@ -20,6 +21,7 @@ from ..pipeline.calibration import CALIBRATION_WORDS, calibrate_on_sentences
 from ..training.checkpoints import LOG_FILE, Checkpoints, keeping_state
 from ..training.team import Team, launched_size
 from ..training.text_cache import TextCache
+from ..workflows.corpora import sentence_weights
 from ..workflows.dev_scores import SPACY_NAMES, score_running_text
 from ..workflows.device import use_device
 from ..workflows.job import (
@@ -29,6 +31,8 @@ from ..workflows.job import (
     prepare_encoder,
     start_run,
 )
+from ..workflows.lemma_files import add_dictionary
+from ..workflows.lessons import lessons_for
 from ..workflows.prediction import annotate_sentences
 from ..workflows.preparation import Prepared, prepare
 from ..workflows.raw_text import index_raw, labels_file, remove_caches
@@ -55,22 +59,37 @@ def train(
     dev: Path | Sequence[Path] | None = None,
     raw: Sequence[Path] = (),
     teacher: Teacher | None = None,
+    auxiliary: Sequence[Path] = (),
+    sentences: Sequence[Path] = (),
+    lemmas: Path | None = None,
 ) -> TrainingResult:
-    """Train a pipeline and save it at ``output``, which changes only once it is finished."""
+    """Train a pipeline and save it at ``output``, which changes only once it is finished.
+
+    It learns from ``auxiliary`` files too, but does not follow their conventions. ``sentences``
+    are files with one on each line, and ``lemmas`` is a dictionary for the pipeline to keep.
+    """
     options = options or JobOptions()
     if launched_size() > 1:
         raise InputError("only `pretrain` runs in several processes; give its result to --encoder")
     use_device(options.gpu_id)
     dev_paths = [dev] if isinstance(dev, Path) else dev or []
-    data = load_training_data(train_paths, dev_paths, options.reading)
+    data = load_training_data(train_paths, dev_paths, options.reading, auxiliary, options.lang)
     raw_files = list_files(raw, options.reading)
     _check_replaceable(output)
     folder = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
     with job_folder(folder, Team()):
         clear_leftovers(output.resolve())
-        prepared = prepare(data, options, teacher, defaults_for(options, folder), train_paths[0])
+        lessons = lessons_for(data, raw_files, sentences, options.reading)
+        prepared = prepare(
+            data, options, teacher, defaults_for(options, folder), train_paths[0], lessons
+        )
+        if lemmas is not None:
+            add_dictionary(prepared.nlp, lemmas, options.reading)
+        is_read = raw and (teacher or prepared.reads_raw_text)
         with (
-            closing(_index(prepared, raw_files, options, folder)) if raw else nullcontext() as cache
+            closing(_index(prepared, raw_files, options, folder))
+            if is_read
+            else nullcontext() as cache
         ):
             result, checkpoints = _learn(prepared, data, cache, teacher, options, folder)
         with keeping_state(output):
@@ -117,6 +136,11 @@ def _learn(
             options = replace(options, started=options.started - earlier_seconds)
     encoded = encoder.encode(text.followed_by(taught.text) if taught else text, tags)
     network, gold = listeners.start(encoder, prepared.corpora, encoded, taught)
+    if recipe.mixes_languages:
+        weights = sentence_weights(prepared.corpora, recipe)
+        gold = gold._replace(
+            weights=np.pad(weights, (0, len(encoded.text) - len(text)), constant_values=1)
+        )
     if prepared.source is not None:
         listeners.take_over(prepared.source)
 

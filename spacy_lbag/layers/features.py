@@ -1,18 +1,32 @@
-"""Morphological features, as bundles: the ``lbag_morphologizer`` component."""
+"""Morphological features: ``lbag_morphologizer`` picks bundles, ``lbag_features`` each feature."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
+import numpy as np
+from spacy.attrs import MORPH
 from spacy.language import Language
 from spacy.pipeline import Morphologizer
 from thinc.api import Model
 
-from ..corpus.sentence import Word, ordered_features
+from ..adapters.columns import write_columns
+from ..adapters.layout import WordLayout
+from ..adapters.probabilities import add_token_kind
+from ..corpus.sentence import Sentence, Word, ordered_features
+from ..pipeline.head import HeadPipe, default_config
+from ..pipeline.languages import KnowsLanguages, labels_by_language
 from ..pipeline.layer import Column, Layer
+from ..runtime.features import MOST_FEATURES, NO_LABEL
+from ..runtime.heads import Prediction
+from ..runtime.structures import UNKNOWN
 from .fine_tags import STOCK_CONFIG, FineTagger
+
+add_token_kind("morph")
 
 
 class FeatureTagger(FineTagger, Morphologizer):
-    pass
+    def learn_languages(self, sentences: Sequence[Sentence]) -> None:
+        """A bundle is one language's already."""
 
 
 @Language.factory(
@@ -27,11 +41,104 @@ def make_morphologizer(
     return FeatureTagger(nlp.vocab, model, name, overwrite=overwrite, scorer=scorer)
 
 
+class SingleFeatures:
+    column = "features"
+
+    def labels(self, words: Iterable[Word]) -> list[str]:
+        bundles = {word.features for word in words}
+        return sorted({label for each in bundles if each for label in each.split("|")})
+
+    def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
+        if word.features is None:
+            return (UNKNOWN,) * MOST_FEATURES
+        known = [label_ids[each] for each in word.features.split("|") if each in label_ids]
+        return (*sorted(known), *[NO_LABEL] * MOST_FEATURES)[:MOST_FEATURES]
+
+
+class Features(KnowsLanguages, HeadPipe):
+    """Predicts ``token.morph``. Its labels are single features, such as ``Case=Nom``.
+
+    Among several languages, a word gets only those of its own. One without a treebank may get any.
+    """
+
+    task = SingleFeatures()
+    probability_kinds = ("morph",)
+    overwrite = True
+    _cached: tuple = (None, None)
+
+    def learn_languages(self, sentences: Sequence[Sentence]) -> None:
+        self.cfg["languages"] = labels_by_language(sentences, self.task)
+
+    def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
+        """Return ``(words, 1)``: the number of each word's language."""
+        if not (numbers := {name: at for at, name in enumerate(self.cfg.get("languages", ()))}):
+            return None
+        by_token = (
+            [numbers.get(name, UNKNOWN) for name in self.languages_of(each.doc)] for each in layouts
+        )
+        by_word = (
+            np.array(own, np.int64)[each.tokens]
+            for own, each in zip(by_token, layouts, strict=True)
+        )
+        return np.concatenate([*by_word])[:, None]
+
+    def prediction(
+        self, head: Any, states: Any, lengths: np.ndarray, given: np.ndarray | None
+    ) -> Prediction:
+        prediction = head.predict(states, lengths, None)
+        if given is not None:
+            prediction.scores = prediction.scores + self._penalties()[given[..., 0]]
+        return prediction
+
+    def _penalties(self) -> np.ndarray:
+        """Return ``(languages + 1, labels)``. The last row is for any other language."""
+        key = self.cfg["languages"], self.labels
+        if self._cached[0] != key:
+            is_own = [np.isin(key[1], own) for own in [*key[0].values(), key[1]]]
+            self._cached = key, np.where(is_own, 0, -np.inf).astype(np.float32)
+        return self._cached[1]
+
+    def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
+        doc, labels, is_own = layout.doc, self.labels, ~layout.is_surplus
+        rows = [*map(tuple, answers[is_own].tolist())]
+        keys = {
+            row: doc.vocab.morphology.add("|".join(labels[at] for at in row if at != NO_LABEL))
+            for row in set(rows)
+        }
+        values = np.full(len(doc), doc.vocab.morphology.add(""), np.uint64)
+        values[layout.tokens[is_own]] = np.array([keys[row] for row in rows], np.uint64)
+        if not self.overwrite:
+            values = np.where(old := doc.to_array(MORPH), old, values)
+        write_columns(doc, {MORPH: values})
+
+
+@Language.factory(
+    "lbag_features",
+    assigns=["token.morph"],
+    default_config={
+        **default_config("spacy_lbag.Features.v1", "spacy.morphologizer_scorer.v1"),
+        "overwrite": True,
+    },
+    default_score_weights={"morph_acc": 1.0, "morph_per_feat": None},
+)
+def make_features(
+    nlp: Language,
+    name: str,
+    model: Model,
+    scorer: Callable | None,
+    probabilities: bool,
+    overwrite: bool,
+) -> Features:
+    features = Features(nlp.vocab, model, name, scorer, probabilities=probabilities)
+    features.overwrite = overwrite
+    return features.in_pipeline(nlp)
+
+
 # spaCy's morphologizer clears `pos`, so it comes before the tagger.
 LAYER = Layer(
     component="morphologizer",
-    factories=("lbag_morphologizer", "morphologizer"),
+    factories=("lbag_morphologizer", "morphologizer", "lbag_features"),
     rank=20,
-    columns=(Column("feats", "features", "token.morph", {"ufeats": "morph_acc"}),),
+    columns=(Column("feats", "features", "token.morph", {"ufeats": "morph_acc"}, ("morph",)),),
     word_with=lambda label: Word("", features=ordered_features(label)),
 )

@@ -8,21 +8,26 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from spacy.attrs import IS_SPACE, TAG
 from spacy.language import Language
 from spacy.pipeline import Tagger
 from spacy.tokens import Doc
-from thinc.api import Model, Optimizer
+from thinc.api import Model, Optimizer, to_numpy
 
+from ..adapters.columns import write_columns
 from ..aliases import moved_names
-from ..corpus.sentence import Word
+from ..corpus.sentence import Sentence, Word
 from ..models.listener import require_states
 from ..pipeline.batches import BoundedBatches
 from ..pipeline.checksums import Checksummed
+from ..pipeline.languages import KnowsLanguages, labels_by_language
 from ..pipeline.layer import Column, Layer
 from ..runtime.threads import CHUNK_WORDS, in_threads
+from ..training.tasks import Tagging
 
 __getattr__ = moved_names(__name__)
 
+_WHITESPACE = "_SP"
 STOCK_CONFIG = {
     "model": {
         "@architectures": "spacy.Tagger.v2",
@@ -32,14 +37,23 @@ STOCK_CONFIG = {
 }
 
 
-class FineTagger(BoundedBatches, Checksummed, Tagger):
+class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
+    """Among several languages, a word gets one of its own language's tags, or none."""
+
     _weight: Any = None
     _scores: Any = None
+
+    def learn_languages(self, sentences: Sequence[Sentence]) -> None:
+        self.cfg["languages"] = labels_by_language(sentences, Tagging("xpos"))
 
     def predict(self, docs: Sequence[Doc]) -> list[np.ndarray]:
         softmax = self.model.get_ref("softmax") if self.model.has_ref("softmax") else None
         require_states(self.model, docs, softmax and softmax.maybe_get_dim("nI"))
-        if softmax is None or softmax.ops.device_type != "cpu" or not any(map(len, docs)):
+        if softmax is None or not any(map(len, docs)):
+            return super().predict(docs)
+        if self.cfg.get("languages"):
+            return self._predict_by_language(docs, softmax)
+        if softmax.ops.device_type != "cpu":
             return super().predict(docs)
         if self._weight is not (weight := softmax.get_param("W")):
             from ..runtime.linear import Linear
@@ -52,6 +66,33 @@ class FineTagger(BoundedBatches, Checksummed, Tagger):
             in_threads(lambda own: self._scores(own).argmax(1), chunks)
         )
         return np.split(best, np.cumsum([len(doc) for doc in docs[:-1]], dtype=np.int64))
+
+    def _predict_by_language(self, docs: Sequence[Doc], softmax: Model) -> list[np.ndarray]:
+        """Whitespace, and a word whose language has no tags, get the first label."""
+        vectors = self.model.get_ref("tok2vec").predict(docs)
+        states = np.concatenate([to_numpy(rows) for rows in vectors if len(rows)])
+        languages = np.array([language for doc in docs for language in self.languages_of(doc)])
+        weight, bias = (to_numpy(softmax.get_param(name)) for name in "Wb")
+        best, ids = (
+            np.zeros(len(states), np.int64),
+            {label: at for at, label in enumerate(self.labels)},
+        )
+        for language in np.unique(languages).tolist():
+            if own := [
+                ids[label] for label in self.cfg["languages"].get(language, ()) if label in ids
+            ]:
+                from ..runtime.linear import Linear
+
+                (rows,) = ((languages == language) & states.any(1)).nonzero()
+                best[rows] = np.array(own)[Linear(weight[own], bias[own])(states[rows]).argmax(1)]
+        return np.split(best, np.cumsum([len(doc) for doc in docs[:-1]], dtype=np.int64))
+
+    def set_annotations(self, docs: Sequence[Doc], batch_tag_ids: Sequence[Any]) -> None:
+        super().set_annotations(docs, batch_tag_ids)
+        for doc in docs if self.cfg.get("languages") else ():
+            tags, is_space = doc.to_array([TAG, IS_SPACE]).T
+            if (is_tagless := (tags == doc.vocab.strings[_WHITESPACE]) & (is_space == 0)).any():
+                write_columns(doc, {TAG: tags * ~is_tagless})
 
     def finish_update(self, sgd: Optimizer) -> None:
         super().finish_update(sgd)
@@ -67,7 +108,7 @@ class FineTagger(BoundedBatches, Checksummed, Tagger):
 def make_fine_tagger(
     nlp: Language, name: str, model: Model, overwrite: bool, scorer: Callable | None
 ) -> FineTagger:
-    return FineTagger(nlp.vocab, model, name, overwrite=overwrite, scorer=scorer)
+    return FineTagger(nlp.vocab, model, name, overwrite=overwrite, scorer=scorer).in_pipeline(nlp)
 
 
 LAYER = Layer(
@@ -75,5 +116,5 @@ LAYER = Layer(
     factories=("lbag_fine_tagger", "tagger"),
     rank=10,
     columns=(Column("xpos", "xpos", "token.tag", {"xpos": "tag_acc"}),),
-    word_with=lambda label: None if label == "_SP" else Word("", xpos=label),
+    word_with=lambda label: None if label == _WHITESPACE else Word("", xpos=label),
 )

@@ -1,35 +1,116 @@
 """Lemmas: the ``lbag_lemmatizer`` component."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby
+from typing import Self
 
+import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..adapters.layout import WordLayout
 from ..adapters.morphology import read_morphology, write_lemmas
-from ..corpus.sentence import Sentence
+from ..corpus.language_codes import checked_code
+from ..corpus.sentence import Sentence, by_language
+from ..corpus.spelling import visible
+from ..errors import InputError
+from ..lexical.by_language import ByLanguage
 from ..lexical.lemmas import TAG_COLUMNS, LemmaChooser
+from ..pipeline.languages import KnowsLanguages
 from ..pipeline.layer import Column, Layer
 from ..pipeline.lexical import LexicalPipe
 from ..pipeline.tag_columns import tag_columns
 from ..training.tasks import words_of
 
+_FORMAT_VERSION = 1
+_ZLIB = b"x"  # starts a lone model, where MessagePack starts several
 
-class Lemmatizer(LexicalPipe):
-    """Sets ``token.lemma_`` from the word and the tags that earlier components gave it."""
+
+class Lemmatizer(KnowsLanguages, LexicalPipe):
+    """Sets ``token.lemma_`` from the word, its language, and the tags that it was given."""
+
+    def __init__(self, name: str, chooser: LemmaChooser, scorer: Callable | None) -> None:
+        super().__init__(name, chooser, scorer)
+        self.given: dict[str, str] = {}  # by language, UPOS and form, joined by tabs
+
+    @property
+    def chooser(self) -> LemmaChooser:
+        """That of its only language."""
+        return self.choosers[""]
+
+    @chooser.setter
+    def chooser(self, chooser: LemmaChooser) -> None:
+        self.choosers = ByLanguage.of(LemmaChooser, {"": chooser})
+
+    def add_lemmas(
+        self, lemmas: Mapping[str, str], pos: str | None = None, lang: str | None = None
+    ) -> None:
+        """Give forms these lemmas, if only with one UPOS or in one language. They are saved too.
+
+        A form in lower case also counts for the same with capitals.
+        """
+        for form, lemma in lemmas.items():
+            if not (isinstance(form, str) and isinstance(lemma, str) and form and lemma):
+                raise InputError(f"a form and its lemma must be words, not {form!r} and {lemma!r}")
+            self.given[f"{checked_code(lang) if lang else ''}\t{pos or ''}\t{visible(form)}"] = (
+                lemma
+            )
 
     def __call__(self, doc: Doc) -> Doc:
-        layout = WordLayout.of(doc)
-        columns = read_morphology(layout, self.chooser.columns)
-        blank = [None] * len(layout)
-        keys = zip(layout.forms(), *(columns.get(name, blank) for name in TAG_COLUMNS), strict=True)
-        write_lemmas(layout, list(map(self.chooser.lemma, keys)))
+        layout, by_token = WordLayout.of(doc), self.languages_of(doc)
+        languages = [by_token[token] for token in layout.tokens.tolist()]
+        used = {name for language in set(languages) for name in self.choosers[language].columns}
+        columns = read_morphology(layout, used | {"upos"})
+        forms, lemmas = layout.forms(), []
+        for language, run in groupby(languages):
+            chooser, own = self.choosers[language], slice(len(lemmas), len(lemmas) + len([*run]))
+            blank, known = [None] * len(forms[own]), chooser.columns if chooser.lemmas else ["upos"]
+            tags = (columns[name][own] if name in known else blank for name in TAG_COLUMNS)
+            lemmas += map(chooser.lemma, zip(forms[own], *tags, strict=True))
+        if self.given:
+            lemmas = [*map(self._given_or, languages, columns["upos"], forms, lemmas)]
+        write_lemmas(layout, lemmas)
         return doc
 
+    def _given_or(self, language: str, upos: str | None, form: str, lemma: str) -> str:
+        spellings = visible(form), visible(form).lower()
+        keys = (
+            f"{a}\t{b}\t{c}" for c in spellings for a in (language, "") for b in (upos or "", "")
+        )
+        return next(filter(None, map(self.given.get, keys)), lemma)
+
     def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
-        """Learn to use only the tags that the pipeline will predict."""
+        """Learn to use only the tags that the pipeline will predict, and that a language has."""
         earlier = nlp.pipe_names[: nlp.pipe_names.index(self.name)] if nlp else []
-        self.chooser.learn(words_of(sentences), tag_columns(nlp, earlier) if nlp else ())
+        predicted, choosers = tag_columns(nlp, earlier) if nlp else set(), {}
+        for language, own in by_language(sentences).items():
+            columns = [name for name in predicted if any(word.get(name) for word in words_of(own))]
+            choosers[language] = LemmaChooser(language)
+            choosers[language].learn(words_of(own), columns)
+        self.choosers = ByLanguage.of(LemmaChooser, choosers)
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        models = self.choosers.stored()
+        if len(models) == 1 and not self.given:
+            return next(iter(models.values()))
+        return srsly.msgpack_dumps(
+            {"version": _FORMAT_VERSION, "models": models, "given": self.given}
+        )
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        stored = {"version": 1, "models": {"": bytes_data}, "given": {}}
+        if not bytes_data.startswith(_ZLIB):
+            try:
+                stored = srsly.msgpack_loads(bytes_data)
+                is_newer = stored["version"] > _FORMAT_VERSION  # type: ignore[operator]
+            except (ValueError, KeyError, TypeError):
+                raise InputError(
+                    "this is no spacy-lbag table of lemmas, or it is damaged or cut off"
+                ) from None
+            if is_newer:
+                raise InputError("the lemmatizer was saved by a newer spacy-lbag; upgrade it")
+        self.choosers, self.given = ByLanguage(LemmaChooser, stored["models"]), stored["given"]  # type: ignore[arg-type, assignment]
+        return self
 
 
 @Language.factory(
@@ -39,7 +120,7 @@ class Lemmatizer(LexicalPipe):
     default_score_weights={"lemma_acc": 0.0},
 )
 def make_lemmatizer(nlp: Language, name: str, scorer: Callable | None) -> Lemmatizer:
-    return Lemmatizer(name, LemmaChooser(), scorer)
+    return Lemmatizer(name, LemmaChooser(), scorer).in_pipeline(nlp)
 
 
 # It reads all the tags, so it comes after them.

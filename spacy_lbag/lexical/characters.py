@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+import numpy as np
+
 from ..corpus.spelling import normalise
 
 SPACE, UPPER, LOWER, DIGIT, STOP, PAUSE, CLOSER = " Aa0.,)"
@@ -76,6 +78,12 @@ def folded(text: str) -> str:
 def lowered(text: str) -> str:
     """Return a text of the same length in lower case, with plain apostrophes."""
     return text.translate(_LOWERED)
+
+
+def points_and_kinds(text: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``(characters,)`` code points of the folded text, and as many kinds."""
+    points = np.frombuffer(folded(text).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return points, np.frombuffer(kinds_of(text).encode(), np.uint8)
 
 
 def shape_of(text: str) -> str:

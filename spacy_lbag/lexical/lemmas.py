@@ -7,9 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from ..corpus.sentence import Word, ordered_features
-from ..corpus.spelling import composed
+from ..corpus.spelling import composed, visible
+from .addresses import ADDRESS, may_have_address
 from .caching import Caching
 from .characters import kinds_of, lowered, shape_of
+from .dictionaries import dictionary_of
 from .edits import Edit, Edits
 from .linear import Features, LinearModel, code
 
@@ -19,8 +21,9 @@ Key = tuple[str, ...]
 
 # A row is a candidate: an `edit` of the lower-cased form, with a `case`. The treebank may have it
 # as a lemma (`known`), of this very form (`paired`), or as a `word`. `end_` are the form's endings.
+# `listed` tells whether a dictionary has it as the form's lemma, and whether that is a guess.
 _FEATURES = Features(
-    "edit case known paired word lemma_end lemma_ending"
+    "edit case known paired word lemma_end lemma_ending listed"
     " upos xpos features shape end_a end_b end_c end_d start",
     """
     edit, edit upos, edit xpos, edit upos features, edit end_a, edit end_b, edit end_c, edit end_d,
@@ -28,7 +31,9 @@ _FEATURES = Features(
     edit xpos end_c, edit start, edit shape, edit known, edit upos word,
     known, known upos, known paired, paired upos, word upos, known word,
     lemma_end upos, lemma_ending upos, lemma_end features, lemma_ending known,
-    case, case shape, case upos, case shape upos, case shape xpos, case shape known
+    case, case shape, case upos, case shape upos, case shape xpos, case shape known,
+    listed, listed upos, listed known upos, listed paired, listed edit, listed features,
+    listed lemma_end upos, listed case upos
     """,
 )
 _KIND = "table of lemmas"
@@ -37,6 +42,9 @@ _SHORTEST_STEM = 1
 _LEAST_FORMS = 2
 _MOST_KEYS_TO_LEARN = 40_000
 _NO_EDIT, _IRREGULAR = Edit("", "", "", ""), code("irregular")
+_FROM_DICTIONARY = code("dictionary")
+_KNOWN, _LISTED, _AGREES = _FEATURES.columns["known"], _FEATURES.columns["listed"], 3
+_CANDIDATES_TO_LOOK_UP, _WORTH_OF_A_REAL_WORD = 3, 2.0
 
 
 class LemmaChooser(Caching):
@@ -45,7 +53,8 @@ class LemmaChooser(Caching):
     The tables hold strings joined by tabs, which load several times faster than tuples.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, language: str = "") -> None:
+        self.language = language
         self.model = LinearModel(_FEATURES)
         self.columns: Sequence[str] = ()  # the tags that it was taught to use
         self._take({}, [], {})
@@ -74,11 +83,30 @@ class LemmaChooser(Caching):
         return self.cached(self._choose)(word)
 
     def _choose(self, word: tuple[str | None, ...]) -> str:
-        key = tuple(composed(each or "") for each in word)
-        if (known := self.lemmas.get("\t".join(key))) or not (rows := self._candidates(key)):
-            return known or key[0]
+        key = tuple(visible(each or "") for each in word)
+        form = key[0]
+        if known := self.lemmas.get("\t".join(key)):
+            return known
+        if not self.model.is_of_version_1 and _is_its_own_lemma(form):
+            return form
+        dictionary = dictionary_of(self.language)
+        if not self.lemmas:
+            return (
+                form if key[1] == "PROPN" or dictionary is None else dictionary.guess(form) or form
+            )
+        if not (rows := self._candidates(key)):
+            return form
         scores = self.model.scores(np.array(list(rows.values()), np.uint32), np.arange(len(rows)))
-        return list(rows)[scores.argmax()]
+        lemmas = [*rows]
+        best = [lemmas[at] for at in np.argsort(-scores, kind="stable")[:_CANDIDATES_TO_LOOK_UP]]
+        if dictionary is None or rows[best[0]][_KNOWN] or rows[best[0]][_LISTED] >= _AGREES:
+            return best[0]
+        # The model's edit has made a word that nothing attests. A real one that is near will do.
+        for lemma in best:
+            is_near = scores[lemmas.index(lemma)] > scores.max() - _WORTH_OF_A_REAL_WORD
+            if is_near and (rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma):
+                return lemma
+        return best[0]
 
     def _candidates(self, key: Key, own: str | None = None) -> dict[str, tuple[int, ...]]:
         """Return each candidate's row. In training, the key's ``own`` entry must not count."""
@@ -95,6 +123,10 @@ class LemmaChooser(Caching):
                 ways[edit(form)] = name, "same"
                 ways[lemma.capitalize()] = name, "title"
             ways[lemma] = name, "lower"
+        listed, is_sure = self._listed(form)
+        for lemma in (listed.lower(), listed.capitalize()) if listed else ():
+            if lemma.islower() or form != small or lemma == listed:
+                ways.setdefault(lemma, (_FROM_DICTIONARY, "lower" if lemma.islower() else "title"))
         rows = {}
         for lemma, (name, case) in ways.items():
             known = 0
@@ -102,8 +134,16 @@ class LemmaChooser(Caching):
                 known = (len(tags) > (lemma == own)) + (tags.count(upos) > (lemma == own))
             is_word = lemma in self._lemmas_of_form and lemma.lower() != small
             cells = name, _case_code(case, lemma[0]), known, lemma in paired, is_word
-            rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), *shared
+            verdict = bool(listed) * (1 + is_sure + 2 * (lemma.lower() == listed.lower()))
+            rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), verdict, *shared
         return rows
+
+    def _listed(self, form: str) -> tuple[str, bool]:
+        """Return the dictionary's lemma, if any, and whether it has the form itself."""
+        if (dictionary := dictionary_of(self.language)) is None:
+            return "", False
+        sure = dictionary.listed(form) or (form != form.lower() and dictionary.listed(form.lower()))
+        return sure or dictionary.guess(form) or "", bool(sure)
 
     def learn(self, words: Iterable[Word], columns: Collection[str] = TAG_COLUMNS) -> None:
         self.columns = [name for name in TAG_COLUMNS if name in columns]
@@ -143,14 +183,22 @@ class LemmaChooser(Caching):
 
     def to_bytes(self) -> bytes:
         description = {"columns": self.columns, "lemmas": self.lemmas, "edits": self.edits.edits}
-        return self.model.to_bytes(_KIND, description | {"edits_of_tag": self.edits_of_tag})
+        return self.model.to_bytes(
+            _KIND, description | {"edits_of_tag": self.edits_of_tag, "language": self.language}
+        )
 
     def from_bytes(self, content: bytes) -> None:
         stored = self.model.from_bytes(_KIND, content)
         self.columns, lemmas = stored["columns"], stored["lemmas"]
+        self.language = stored.get("language", "")
         if isinstance(lemmas, list):  # The table may also be stored as rows.
             lemmas = {"\t".join(row[:4]): row[4] for row in lemmas}
         self._take(lemmas, stored["edits"], stored.get("edits_of_tag", {}))
+
+
+def _is_its_own_lemma(form: str) -> bool:
+    is_address = may_have_address(form) and ADDRESS.fullmatch(form)
+    return bool(is_address) or not any(map(str.isalpha, form))
 
 
 @lru_cache(4096)

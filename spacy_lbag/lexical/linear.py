@@ -14,7 +14,7 @@ from ..formats.versions import version_1
 Candidate = tuple[Sequence[int], bool]
 """A row of a table, and whether it is the right one."""
 
-_TABLE_SIZE = 2**20
+_STEP = 1 / 24  # of a weight that is stored as a byte
 # Little data needs more passes, and much data is done with fewer.
 _ROWS_TO_VISIT = 6_000_000
 _LEAST_EPOCHS, _MOST_EPOCHS = 3, 30
@@ -66,6 +66,7 @@ class LinearModel:
     def __init__(self, features: Features) -> None:
         self.features = self._newest_features = features
         self.weights: np.ndarray | None = None
+        self.is_of_version_1 = False
 
     def scores(
         self, table: np.ndarray, rows: np.ndarray, classes: np.ndarray | None = None
@@ -80,7 +81,7 @@ class LinearModel:
             np.zeros(len(rows), np.float32),
         )
         add_scores(self.weights, *self.features.arguments(table, rows, classes), room, totals)
-        return totals
+        return totals * np.float32(_STEP) if self.weights.dtype == np.int8 else totals
 
     def fit(
         self,
@@ -93,26 +94,29 @@ class LinearModel:
         group_sizes: Sequence[int] | None = None,
         rate: float,
         dropout: float,
+        most_weights: int = 2**20,
     ) -> None:
         """Learn to correct the rows' prior scores. In a group of rows at most one is right.
 
         Dropping features makes the general ones carry weight too, for cases never seen.
         """
-        self.weights, self.features = None, self._newest_features
+        self.weights, self.features, self.is_of_version_1 = None, self._newest_features, False
         if not len(rows):
             return
         from ..kernels.lexical import learn
 
         edges = np.arange(len(rows) + 1) if group_sizes is None else np.cumsum([0, *group_sizes])
-        weights, squares = np.zeros(_TABLE_SIZE, np.float32), np.full(_TABLE_SIZE, 0.1, np.float32)
+        size = min(
+            max(2 ** (len(rows) * len(self.features.steps)).bit_length(), 2**16), most_weights
+        )
+        weights, squares = np.zeros(size, np.float32), np.full(size, 0.1, np.float32)
         priors = np.zeros(len(rows), np.float32) if priors is None else priors.astype(np.float32)
         arguments = *self.features.arguments(table, rows, classes), priors, is_right, edges
         epochs = min(max(_ROWS_TO_VISIT // len(rows), _LEAST_EPOCHS), _MOST_EPOCHS)
         for epoch in range(epochs):
             order = np.random.default_rng(epoch).permutation(len(edges) - 1)
             learn(weights, squares, *arguments, order, rate, dropout, epoch)
-        # Rounded as they are stored, so that a loaded model decides the same.
-        self.weights = weights.astype(np.float16).astype(np.float32)
+        self.weights = np.rint(weights / _STEP).clip(-127, 127).astype(np.int8)
 
     def fit_groups(
         self, groups: Iterable[Sequence[Candidate]], *, rate: float, dropout: float
@@ -128,22 +132,31 @@ class LinearModel:
         rows, verdicts = np.arange(len(table)), np.array(is_right, bool)
         self.fit(table, rows, verdicts, group_sizes=sizes, rate=rate, dropout=dropout)
 
-    def to_bytes(self, kind: str, description: Mapping[str, Any]) -> bytes:
-        """Return the weights, with the plain data of whatever owns them."""
-        arrays = {} if self.weights is None else {"weights": self.weights.astype(np.float16)}
-        if self.features.templates == self._templates_of_version_1(kind):
-            return pack_compressed(kind, description, arrays, version=1)
-        return pack_compressed(kind, {**description, "templates": self.features.templates}, arrays)
+    def to_bytes(
+        self,
+        kind: str,
+        description: Mapping[str, Any],
+        arrays: Mapping[str, np.ndarray] | None = None,
+    ) -> bytes:
+        """Return the weights, with the plain data and the arrays of whatever owns them."""
+        stored = dict(arrays or {})
+        if self.weights is not None:
+            is_whole = self.weights.dtype == np.int8
+            stored["weights"] = self.weights if is_whole else self.weights.astype(np.float16)
+        if self.is_of_version_1:
+            return pack_compressed(kind, description, stored, version=1)
+        return pack_compressed(kind, {**description, "templates": self.features.templates}, stored)
 
-    def from_bytes(self, kind: str, content: bytes) -> dict[str, Any]:
-        """Take the weights with their templates, and return the plain data."""
+    def from_bytes(self, kind: str, content: bytes, variant: str = "") -> dict[str, Any]:
+        """Take the weights with their templates, and return the plain data and the other arrays.
+
+        ``variant`` follows the kind in the name of version 1's templates, if it had several sets.
+        """
         description, arrays = unpack_compressed(kind, content)
-        templates = description.pop("templates", None) or self._templates_of_version_1(kind)
+        self.is_of_version_1 = "templates" not in description
+        templates = description.pop("templates", None) or version_1()["templates"][kind + variant]
         self.features = Features(" ".join(self._newest_features.columns), templates)
-        self.weights = arrays["weights"].astype(np.float32) if arrays else None
-        return description
-
-    def _templates_of_version_1(self, kind: str) -> str:
-        known = version_1()["templates"]
-        is_by_language = kind == "token splitter" and "language" in self.features.columns
-        return known.get(kind + " by language" * is_by_language, "")
+        self.weights = weights = arrays.pop("weights", None)
+        if weights is not None and weights.dtype != np.int8:
+            self.weights = weights.astype(np.float32)
+        return description | arrays

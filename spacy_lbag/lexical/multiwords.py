@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..corpus.sentence import Sentence
-from ..corpus.spelling import composed
+from ..corpus.spelling import visible
 from .caching import Caching
 from .characters import kinds_of, lowered
+from .dictionaries import dictionary_of
 from .edits import Edit, Edits
 from .languages import LanguageGuesser
 from .linear import Features, LinearModel, code
@@ -16,13 +17,15 @@ from .treebank import commonest_tags
 
 # A row is one reading of a token, whose words are joined by tabs. The reading of a token that the
 # treebank has is chosen among those it has there, by the neighbours. A new token's is made by an
-# edit, and judged by its stem.
+# edit, and judged by its stem, and by what a dictionary has for the `whole` and for the `stem`.
 _FEATURES = Features(
-    "reading host first last ending longer previous previous_tag previous_ending next next_tag",
+    "reading host first last ending longer previous previous_tag previous_ending next next_tag"
+    " whole stem",
     """
     reading, host, reading host, reading first, host first, reading last, reading ending,
     reading longer, last host, ending, longer, reading previous, reading previous_tag,
-    reading previous_ending, reading next, reading next_tag, reading previous_tag next_tag
+    reading previous_ending, reading next, reading next_tag, reading previous_tag next_tag,
+    whole, stem, whole stem, whole stem last, stem last, stem host, reading whole, reading stem
     """,
 )
 _SHORTEST_STEM = 2
@@ -33,12 +36,11 @@ _KIND = "table of multiword tokens"
 class Expander(Caching):
     """Until it has learned, every token is one word.
 
-    Among several languages, a reading counts only in those that had it: `alla` is two words in
-    Italian and one in Finnish.
+    It has one ``language``. One with a ``guesser`` was saved before version 3, and has several.
     """
 
-    def __init__(self, guesser: LanguageGuesser | None = None) -> None:
-        self.guesser = guesser or LanguageGuesser()
+    def __init__(self, language: str = "", guesser: LanguageGuesser | None = None) -> None:
+        self.language, self.guesser = language, guesser or LanguageGuesser()
         self.model = LinearModel(_FEATURES)
         self._take({"readings": {}, "plain": {}, "edits": []})
 
@@ -57,13 +59,15 @@ class Expander(Caching):
         found = {}
         for index, (options, source) in enumerate(map(self.cached(self._options), tokens)):
             if options and self._is_in_its_language(source, tokens, index):
+                if not self.model.is_of_version_1 and self._is_name(tokens, index):
+                    continue
                 choice = 0
                 if len(options) > 1 or _key(tokens[index]) in self.plain:
                     choice = self._choose(
                         [self._in_context(each, tokens, index) for each in options]
                     )
                 if choice >= 0:
-                    found[index] = _spelt(options[choice], composed(tokens[index]))
+                    found[index] = _spelt(options[choice], visible(tokens[index]))
         return found
 
     def expand(self, tokens: list[str]) -> list[str]:
@@ -86,6 +90,14 @@ class Expander(Caching):
         choice = self._choose([self._by_stem(edit, token) for edit in edits]) if edits else -1
         return ([edits[choice](key)], "\n".join(edits[choice])) if choice >= 0 else ((), "")
 
+    def _is_name(self, tokens: Sequence[str], index: int) -> bool:
+        """Inside a sentence, a capital marks `Carlo` and `Della Valle`, but not `Anna's`."""
+        if not (index and tokens[index].istitle() and tokens[index].isalpha()):
+            return False
+        before, after = tokens[index - 1], "".join(tokens[index + 1 : index + 2])
+        is_known = _key(tokens[index]) in self.readings
+        return before[-1].isalpha() and (not is_known or (after.istitle() and before.islower()))
+
     def _is_in_its_language(self, source: str, tokens: Sequence[str], index: int) -> bool:
         if not self.languages_of:
             return True
@@ -101,7 +113,25 @@ class Expander(Caching):
         host += edit.new_suffix.partition("\t")[0]
         reading = "\n".join(edit)
         texts = kinds_of(token[0]), host[-1:], host[-2:], host[-3:]
-        return *map(code, (reading, self.plain.get(host, "?"), *texts)), 0, 0, 0, 0, 0
+        return (
+            *map(code, (reading, self.plain.get(host, "?"), *texts)),
+            0,
+            0,
+            0,
+            0,
+            0,
+            *map(code, self._listed(_key(token), host)),
+        )
+
+    def _listed(self, token: str, host: str) -> tuple[str, str]:
+        """Return the ends of their lemmas, which tell a verb's, and how these are related."""
+        if (dictionary := dictionary_of(self.language)) is None:
+            return "", ""
+        whole = dictionary.listed(token) or dictionary.listed(token.capitalize())
+        # A verb may lose its last vowel before a pronoun.
+        stem = dictionary.listed(f"{host}e") if host[-1:] == "r" else dictionary.listed(host)
+        relation = "same" if whole == stem else "self" if whole == token else "other"
+        return f"{relation} {whole[-2:]}" if whole else "none", stem[-2:] if stem else "none"
 
     def _in_context(self, reading: str, tokens: Sequence[str], index: int) -> tuple[int, ...]:
         before = _key(tokens[index - 1]) if index else ""
@@ -109,13 +139,12 @@ class Expander(Caching):
         own = code(f"{_key(tokens[index])}\n{reading}")
         tags = [self.plain.get(each, "?") for each in (before, after)]
         neighbours = map(code, (before, tags[0], before[-2:], after, tags[1]))
-        return own, own, code(kinds_of(tokens[index][0])), own, own, own, *neighbours
+        return own, own, code(kinds_of(tokens[index][0])), own, own, own, *neighbours, own, own
 
     def learn(self, sentences: Sequence[Sentence]) -> None:
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         spellings: dict[str, str] = {}
         occurrences = []
-        languages_of: dict[str, set[str]] = defaultdict(set)
         for sentence in sentences if any(each.multiwords for each in sentences) else ():
             forms, tokens = sentence.forms, list(sentence.tokens())
             surfaces = [token.form for token in tokens]
@@ -125,25 +154,19 @@ class Expander(Caching):
                 reading = "\t".join(map(_key, words)) if len(words) > 1 else ""
                 counts[key][reading] += 1
                 spellings[key] = token.form
-                occurrences.append((key, reading, surfaces, index, sentence.language))
-                if reading:
-                    languages_of[key].add(sentence.language)
+                occurrences.append((key, reading, surfaces, index))
         readings = {key: sorted(set(own) - {""}) for key, own in counts.items() if any(own)}
         commonest = {key: own.most_common(1)[0][0] for key, own in counts.items()}
         edits = {key: _edit(key, reading) for key, reading in commonest.items() if reading}
         tags = commonest_tags(sentences, _key)
         plain = {key: tags.get(key, "") for key, own in counts.items() if "" in own}
         general = sorted(set(filter(None, edits.values())))
-        for key, edit in edits.items():
-            if edit:
-                languages_of["\n".join(edit)] |= languages_of[key]
-        kept = {key: sorted(own) for key, own in languages_of.items() if self.guesser.has_learned}
-        self._take({"readings": readings, "plain": plain, "edits": general, "homes": kept})
+        self._take({"readings": readings, "plain": plain, "edits": general})
 
         groups = [
             [(self._in_context(each, surfaces, index), each == reading) for each in readings[key]]
-            for key, reading, surfaces, index, language in occurrences
-            if len(counts[key]) > 1 and language in languages_of[key]
+            for key, reading, surfaces, index in occurrences
+            if len(counts[key]) > 1
         ]
         for key, form in spellings.items():
             fitting = self.edits.fitting(key)
@@ -152,14 +175,16 @@ class Expander(Caching):
 
     def to_bytes(self) -> bytes:
         description = {"readings": self.readings, "plain": self.plain, "edits": self.edits.edits}
-        return self.model.to_bytes(_KIND, description | {"homes": self.languages_of})
+        description |= {"homes": self.languages_of, "language": self.language}
+        return self.model.to_bytes(_KIND, description)
 
     def from_bytes(self, content: bytes) -> None:
-        self._take(self.model.from_bytes(_KIND, content))
+        self._take(stored := self.model.from_bytes(_KIND, content))
+        self.language = stored.get("language", "")
 
 
 def _key(token: str) -> str:
-    return lowered(composed(token))
+    return lowered(visible(token))
 
 
 def _edit(key: str, reading: str) -> Edit | None:

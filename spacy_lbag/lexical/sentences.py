@@ -2,25 +2,29 @@
 
 import struct
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
-from ..corpus.sentence import Sentence
-from ..corpus.spelling import composed
+from ..corpus.sentence import Sentence, by_language
+from ..corpus.spelling import composed, visible
 from .caching import Caching
 from .characters import CLOSER, LOWER, PAUSE, STOP, folded, kinds_of, shape_of
+from .lessons import Lessons
 from .linear import Features, LinearModel, code
-from .treebank import commonest_tags, running_text, shows_spacing
+from .sentence_rules import ELLIPSIS, EXCLAMATION, PERIOD, Rules, mark_of, unread_tokens
+from .treebank import RunningText, running_text, shows_spacing
+from .vocabulary import Vocabulary
 
 LONGEST_GUESSED_SENTENCE = 1000
 """In tokens. Time and memory grow with the square of a sentence's length."""
 
 # A row is a token. `gap` is whether a space comes before it, `tag` its commonest tag in the
-# treebank, and `rule` what the rule says about a sentence starting at it.
-_FEATURES = Features(
-    "word shape first last ending tag role gap rule",
-    """
+# treebank, and `rule` what the rule says about a sentence starting at it. `usage` is whether
+# it is a common word or a name, and `short` whether a full stop marks an abbreviation.
+_COLUMNS = "word shape first last ending tag role gap rule language usage mark short"
+_TEMPLATES = """
     rule, rule gap, word-1, word, word-2 word-1, word-1 word, word word+1, word-1 gap first,
     word-1 shape, shape-1 word, word first, word first last-1, word-1 first first+1,
     word-2 word-1 first, word-3 word-2 word-1, shape-2 word-1 first, shape-2 gap-1 word-1 gap shape,
@@ -29,12 +33,23 @@ _FEATURES = Features(
     tag-1 tag first, tag-1 first-1 tag first, last-1 tag first, last-1 first tag tag+1,
     tag-2 tag-1 tag first, tag-1 word first, word-1 tag first, tag-1 tag tag+1 tag+2,
     last-1 word first tag+1, tag-2 word-1 first, first-1 first word+1, word-2 first-1 first,
-    rule first tag, rule word-1 word word+1, rule role role+1 gap+1
-    """,
+    rule first tag, rule word-1 word word+1, rule role role+1 gap+1,
+    short-1 first, short-1 usage first, mark-1 usage first gap, short-1 shape-2 first tag,
+    last-1 usage first usage+1 first+1, mark-2 last-1 gap-1 usage first, ending-2 word-1
+    """
+_FEATURES = Features(_COLUMNS, _TEMPLATES)
+_FEATURES_BY_LANGUAGE = Features(
+    _COLUMNS, ", ".join([_TEMPLATES, *(f"language {each}" for each in _TEMPLATES.split(","))])
 )
-_ROLE, _GAP, _RULE = (_FEATURES.columns[name] for name in ("role", "gap", "rule"))
+_ROLE, _GAP, _RULE, _MARK, _SHORT = (
+    _FEATURES.columns[name] for name in ("role", "gap", "rule", "mark", "short")
+)
+_KIND = "sentence splitter"
+_MOST_CHARACTERS = 2_000_000
+_MOST_SENTENCES_OF_SEVERAL = 5000
 _OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM, _INITIAL = range(7)
 _PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
+_BY_RULE = 100.0  # more than any score
 _FORCED = (
     f"a stretch of more than {LONGEST_GUESSED_SENTENCE:,} tokens had no sentence boundary, "
     "and was split at the likeliest places"
@@ -45,60 +60,163 @@ class SentenceSplitter(Caching):
     """Corrects one rule, that a sentence ends at a full stop or the like and its closing quotes.
 
     Until it has learned, it is that rule. Unless it ``splits``, it cuts only what is too long.
+    One from before version 3 has ``tags`` in place of a ``vocabulary``, and no fixed rules.
     """
 
     def __init__(self, splits: bool = True) -> None:
         self.splits = splits
         self.model = LinearModel(_FEATURES)
         self.tags: dict[str, str] = {}
+        self.vocabulary: Vocabulary | None = None
+        self.languages: list[str] = []
         self.sees_spacing = True
 
-    def starts(self, forms: Sequence[str], gaps: np.ndarray, given: np.ndarray) -> np.ndarray:
+    def starts(
+        self,
+        forms: Sequence[str],
+        gaps: np.ndarray,
+        given: np.ndarray,
+        breaks: np.ndarray | None = None,
+        languages: Sequence[str] | None = None,
+    ) -> np.ndarray:
         """Return ``(tokens,)``, true where a sentence starts.
 
-        ``gaps`` is true where whitespace comes before a token. ``given`` is 1 for a start, -1 for
-        none, and 0 where that is to be decided.
+        ``gaps`` and ``breaks`` are true where whitespace, and a line break, comes before a token.
+        ``given`` is 1 for a start, -1 for none, and 0 where that is to be decided.
         """
-        table = self._table(forms, gaps)
-        scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
+        if languages is None or len(self.languages) < 2:
+            languages = ["".join(self.languages) if len(self.languages) < 2 else ""] * len(forms)
+        scores = self._scores(forms, gaps, breaks, languages)
         starts = np.where(given == 0, (scores > 0) & self.splits, given > 0)
         starts[:1] = True
         if len(starts) > LONGEST_GUESSED_SENTENCE:
             _cut_long_sentences(starts, np.where(given == 0, scores, -np.inf))
         return starts
 
-    def learn(self, sentences: Sequence[Sentence]) -> None:
-        self.tags = commonest_tags(sentences, lambda form: folded(composed(form)))
-        self.sees_spacing = shows_spacing(sentences)
+    def _scores(
+        self,
+        forms: Sequence[str],
+        gaps: np.ndarray,
+        breaks: np.ndarray | None,
+        languages: Sequence[str],
+    ) -> np.ndarray:
+        """Return ``(tokens,)`` log-odds that a sentence starts."""
+        table = self._cells(forms, languages)
+        if self.vocabulary and (unread := unread_tokens(forms, gaps, table[:, _MARK])):
+            (is_read := np.ones(len(forms), bool))[unread] = False
+            forms, languages = [*compress(forms, is_read)], [*compress(languages, is_read)]
+            table, gaps, breaks = (
+                table[is_read],
+                gaps[is_read],
+                breaks if breaks is None else breaks[is_read],
+            )
+        else:
+            is_read = np.ones(len(forms), bool)
+        rules = self._complete(table, forms, gaps, languages)
+        scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
+        if rules:
+            rules.by_lines(np.zeros(1, bool) if breaks is None else breaks, scores > 0)
+            scores += _BY_RULE * rules.verdicts
+        (result := np.full(len(is_read), -_BY_RULE))[is_read] = scores
+        return result
+
+    def learn(
+        self,
+        sentences: Sequence[Sentence],
+        more: Iterable[tuple[str, RunningText]] = (),
+        vocabulary: Vocabulary | None = None,
+    ) -> None:
+        """``more`` has other sentences by language, which teach only what follows punctuation."""
+        if vocabulary is None:
+            (vocabulary := Vocabulary()).learn(
+                sentences, Lessons().texts(sentences, _MOST_CHARACTERS), {}
+            )
+        treebanks, more = by_language(sentences), list(more)
+        self.languages = sorted({*treebanks, *(language for language, _ in more)})
+        self.tags, self.vocabulary, self.sees_spacing = {}, vocabulary, shows_spacing(sentences)
+        self.model = LinearModel(_FEATURES_BY_LANGUAGE if len(self.languages) > 1 else _FEATURES)
         self.forget()
-        forms, spaces, starts = running_text(sentences)
-        table = self._table(forms, np.roll(np.array(spaces, bool), 1))
-        rows = np.arange(1, len(table))
-        is_start, priors = np.isin(rows, starts), _PRIORS[table[rows, _RULE]]
-        self.model.fit(table, rows, is_start, priors=priors, rate=0.1, dropout=0.4)
-
-    def _description(self, form: str) -> bytes:
-        form = composed(form)
-        word, kinds = folded(form), kinds_of(form)
-        texts = word, shape_of(form), kinds[:1], kinds[-1:], word[-3:], self.tags.get(word, "")
-        return struct.pack("9I", *map(code, texts), _role(form, kinds), 0, 0)
-
-    def _table(self, forms: Sequence[str], gaps: np.ndarray) -> np.ndarray:
-        cells = np.frombuffer(
-            bytearray().join(map(self.cached(self._description), forms)), np.uint32
+        most = _MOST_SENTENCES_OF_SEVERAL if len(treebanks) > 1 else None
+        texts = [(language, running_text(own[:most])) for language, own in treebanks.items()]
+        tables, rows, answers, first = [], [], [], 0
+        for number, (language, (forms, spaces, starts)) in enumerate(texts + more):
+            languages, gaps = [language] * len(forms), np.roll(np.array(spaces, bool), 1)
+            tables.append(table := self._cells(forms, languages))
+            self._complete(table, forms, gaps, languages)
+            own = np.arange(1, len(table))
+            if number >= len(texts):
+                own = own[np.isin(table[:-1, _ROLE], (_STOP, _CLOSER)) | (table[:-1, _MARK] > 0)]
+            rows.append(own + first)
+            answers.append(np.isin(own, starts))
+            first += len(table)
+        table, places = np.concatenate(tables), np.concatenate(rows)
+        priors = _PRIORS[table[places, _RULE]]
+        self.model.fit(
+            table,
+            places,
+            np.concatenate(answers),
+            priors=priors,
+            rate=0.07,
+            dropout=0.4,
+            most_weights=2**22,
         )
-        table = cells.reshape(-1, len(_FEATURES.columns))
+
+    def _description(self, form: str, language: str) -> bytes:
+        form = visible(form) if self.vocabulary else composed(form)
+        word, kinds = folded(form), kinds_of(form)
+        usage, tag = (
+            self.vocabulary.entry(form, language)
+            if self.vocabulary
+            else (0, self.tags.get(word, ""))
+        )
+        texts = word, shape_of(form), kinds[:1], kinds[-1:], word[-3:], tag
+        rest = _role(form, kinds), 0, 0, code(language), usage, mark_of(form), 0
+        return struct.pack("13I", *map(code, texts), *rest)
+
+    def _cells(self, forms: Sequence[str], languages: Sequence[str]) -> np.ndarray:
+        """Return a table with what each token tells by itself."""
+        cells = bytearray().join(map(self.cached(self._description), forms, languages))
+        return np.frombuffer(cells, np.uint32).reshape(-1, len(_FEATURES.columns))
+
+    def _complete(
+        self, table: np.ndarray, forms: Sequence[str], gaps: np.ndarray, languages: Sequence[str]
+    ) -> Rules | None:
+        """Fill in the rest of the table, and return the verdicts of the rules for punctuation."""
         table[:, _RULE] = _rule(table[:, _ROLE], gaps)
         table[:, _GAP] = gaps & self.sees_spacing
-        return table
+        if self.vocabulary is None:
+            return None
+        rules, marks = (
+            Rules([*map(visible, forms)], gaps, languages, self.vocabulary),
+            table[:, _MARK],
+        )
+        for at in np.flatnonzero(marks[:-1]).tolist():
+            if marks[at] == PERIOD:
+                short = self.vocabulary.abbreviates(rules.word_before(at), languages[at])
+                table[at, _SHORT] = 1 + short
+                rules.after_period(at, short)
+            elif marks[at] == ELLIPSIS:
+                rules.after_ellipsis(at)
+            elif marks[at] == EXCLAMATION:
+                rules.after_exclamation(at)
+        return rules
 
     def to_bytes(self) -> bytes:
         description = {"tags": self.tags, "sees_spacing": self.sees_spacing}
-        return self.model.to_bytes("sentence splitter", description)
+        if self.vocabulary is None:
+            return self.model.to_bytes(_KIND, description)
+        words, arrays = self.vocabulary.stored()
+        return self.model.to_bytes(
+            _KIND, description | words | {"languages": self.languages}, arrays
+        )
 
     def from_bytes(self, content: bytes) -> None:
-        stored = self.model.from_bytes("sentence splitter", content)
+        stored = self.model.from_bytes(_KIND, content)
         self.tags, self.sees_spacing = stored["tags"], stored["sees_spacing"]
+        self.vocabulary, self.languages = (
+            Vocabulary.from_stored(stored),
+            stored.get("languages", []),
+        )
         self.forget()
 
 

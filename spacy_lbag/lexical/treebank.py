@@ -27,13 +27,17 @@ def shows_spacing(sentences: Sequence[Sentence]) -> bool:
 
 
 def commonest_tags(sentences: Sequence[Sentence], key: Callable[[str], str]) -> dict[str, str]:
-    """Leave out the words seen once: in training they must look as unknown as new ones will."""
+    """Return them from the commonest word on, without those seen once.
+
+    In training, those must look as unknown as new ones will.
+    """
     pairs = Counter((word.form, word.upos) for each in sentences for word in each.words)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for (form, tag), count in pairs.items():
         if tag:
             counts[key(form)][tag] += count
-    return {form: own.most_common(1)[0][0] for form, own in counts.items() if own.total() > 1}
+    ranked = sorted(counts.items(), key=lambda item: -item[1].total())
+    return {form: own.most_common(1)[0][0] for form, own in ranked if own.total() > 1}
 
 
 def running_text(sentences: Sequence[Sentence]) -> RunningText:

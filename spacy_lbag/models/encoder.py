@@ -65,13 +65,16 @@ def build_encoder(
     int8: bool = True,
     frozen_layers: int = 0,
     subwords: bool = False,
+    piece_depth: int | None = None,
+    affixes: int | None = None,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Sizes left unset come from a pre-trained encoder if there is one, else from ``small``.
 
     ``frozen`` and ``frozen_layers`` are for a Hugging Face model. The three ``_prob`` are the
     input noise in training; see ``nn.noise.Noise``. With ``int8``, a CPU that multiplies bytes
     predicts with them. With ``subwords``, a Hugging Face model with BERT's layers becomes our own
-    subword encoder, whose table ``lexicon_size`` prunes and ``word_width`` factors.
+    subword encoder, whose table ``lexicon_size`` prunes and ``word_width`` factors. Its layers
+    above ``piece_depth`` read whole words, and it gets a table of up to so many ``affixes``.
     """
     arguments = locals()
     if size not in (None, *SIZES):
@@ -89,6 +92,8 @@ def build_encoder(
             "sizes": asdict(sizes),
             "stated_sizes": asdict(sizes) if size else stated,
             "subwords": subwords,
+            "piece_depth": piece_depth,
+            "affixes": affixes,
             "noise": {name: arguments[name] for name in ("unknown_prob", "mask_prob", "blur_prob")},
             "dropout_rate": 0.0,
         },

@@ -53,11 +53,16 @@ def load_pretrained(model: Model, path: Path | str) -> None:
                 f"leave size and {name} unset to follow the encoder",
                 path,
             )
+    if model.attrs["piece_depth"] or model.attrs["affixes"]:
+        if not isinstance(encoder, SubwordEncoder):
+            raise InputError("piece_depth and affixes are for a subword encoder", path)
+        if model.attrs["piece_depth"]:
+            encoder.pool_after(model.attrs["piece_depth"])
     set_encoder(model, encoder)
 
 
 def fit_table(model: Model, counts: Mapping[str, int]) -> None:
-    """Shrink a subword encoder's table to the config's sizes, for a text with these forms."""
+    """Fit a subword encoder's tables to the config's sizes, for a text with these forms."""
     encoder, stated = shim_of(model).module, model.attrs["stated_sizes"]
     if isinstance(encoder, SubwordEncoder):
         size, rank = (stated.get(name, getattr(encoder.sizes, name)) for name in _TABLE_SIZES)
@@ -65,6 +70,8 @@ def fit_table(model: Model, counts: Mapping[str, int]) -> None:
             encoder.prune(size, counts)
         if rank < encoder.sizes.word_width:
             encoder.factor(rank, counts)
+        if model.attrs["affixes"]:
+            encoder.add_affixes(model.attrs["affixes"], counts)
     shim_of(model).settle()
 
 
@@ -92,7 +99,7 @@ def start_from_docs(
 ) -> None:
     if pretrained is not None:
         load_pretrained(model, pretrained)
-        if not model.attrs["stated_sizes"].keys() & _TABLE_SIZES:
+        if not (model.attrs["stated_sizes"].keys() & _TABLE_SIZES or model.attrs["affixes"]):
             return
     counts: Counter[str] = Counter()
     tags: set[str | None] = set()

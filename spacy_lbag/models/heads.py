@@ -91,6 +91,12 @@ def build_tagger(tok2vec: Tok2Vec, recurrent_depth: int = 0) -> Model:
     return head_model("lbag_tagger", tok2vec, *classes, recurrent_depth=recurrent_depth)
 
 
+def build_feature_tagger(tok2vec: Tok2Vec, recurrent_depth: int = 0) -> Model:
+    """A softmax per word and feature, over ``recurrent_depth`` residual BiLSTM layers."""
+    classes = "spacy_lbag.nn.heads:FeatureHead", "spacy_lbag.runtime.features:FeatureRunner"
+    return head_model("lbag_features", tok2vec, *classes, recurrent_depth=recurrent_depth)
+
+
 def build_parser(
     tok2vec: Tok2Vec,
     recurrent_depth: int = 1,

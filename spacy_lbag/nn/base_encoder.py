@@ -69,3 +69,7 @@ class BaseEncoder(nn.Module):
     def noisy(self, batch: Any, noise: Noise) -> Tensor:
         """Return the states of a batch with input noise."""
         raise NotImplementedError
+
+    def marked(self, batch: Any, noise: Noise, marks: Tensor) -> Tensor:
+        """The same, told of each sentence's conventions by ``(batch, width)`` marks."""
+        return self.noisy(batch, noise) + marks[:, None]

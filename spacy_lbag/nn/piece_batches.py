@@ -24,6 +24,7 @@ class PieceBatch(NamedTuple):
     counts: Tensor  # (batch, n), each word's pieces
     words: Tensor  # (batch, n), equal where the forms are
     mask: Tensor  # (), the id of the piece that hides another
+    affixes: Tensor  # (batch, n, slots) rows, without any slot if the encoder has no affixes
 
     @property
     def is_word(self) -> Tensor:
@@ -38,13 +39,15 @@ class PieceBatch(NamedTuple):
 
     def masked(self, chosen: Tensor) -> "PieceBatch":
         """Hide the pieces of the ``(batch, n)`` chosen words."""
-        return self._replace(pieces=torch.where(self.by_piece(chosen), self.mask, self.pieces))
+        pieces = torch.where(self.by_piece(chosen), self.mask, self.pieces)
+        return self._replace(pieces=pieces, affixes=self.affixes * ~chosen[..., None])
 
 
 class PiecedText(NamedTuple):
     text: IndexedText
     pieces: list[list[int]]  # of each distinct form
     symbols: Symbols
+    affixes: np.ndarray | None = None  # (distinct forms, slots)
 
     @property
     def sizes(self) -> np.ndarray:
@@ -76,5 +79,8 @@ class PiecedText(NamedTuple):
             counts,
             tokens.astype(np.int64),
             np.array(self.symbols.mask),
+            np.zeros((*tokens.shape, 0), np.int64)
+            if self.affixes is None
+            else self.affixes[tokens],
         )
         return PieceBatch(*map(torch.from_numpy, arrays))

@@ -12,7 +12,10 @@ from ..errors import InputError
 from ..formats import container
 from ..formats.arrays import SCALES, Arrays, Description
 from ..formats.subwords import (
+    AFFIXES,
     TOKENIZER,
+    affix_array,
+    affixes_in,
     from_hugging_face,
     is_convertible,
     tokenizer_array,
@@ -66,6 +69,8 @@ def export_encoder(encoder: BaseEncoder) -> tuple[Description, Arrays]:
         return {"hugging_face": encoder.describe()}, arrays
     if isinstance(encoder, SubwordEncoder):
         arrays[TOKENIZER] = tokenizer_array(encoder.cutter.tokenizer.to_str())
+        if encoder.affixes.rows:
+            arrays[AFFIXES] = affix_array(encoder.affixes.rows)
         return {"subwords": encoder.describe()}, arrays
     assert isinstance(encoder, Encoder)
     lexicon = {name: getattr(encoder.lexicon, name) for name in STORED_FIELDS}
@@ -78,12 +83,15 @@ def import_encoder(description: Description, arrays: Arrays) -> BaseEncoder:
         if "hugging_face" in description:
             encoder = HuggingFaceEncoder.from_description(description["hugging_face"])
         elif "subwords" in description:
-            encoder = SubwordEncoder.from_description(description["subwords"], tokenizer_of(arrays))
+            encoder = SubwordEncoder.from_description(
+                description["subwords"], tokenizer_of(arrays), affixes_in(arrays)
+            )
         else:
             sizes = EncoderSizes(**description["sizes"])
             stored = {name: description[name] for name in STORED_FIELDS if name in description}
             encoder = Encoder(sizes, replace(sizes.lexicon({}), **stored))
-        encoder.load_state_dict(tensors_of({k: arrays[k] for k in arrays if k != TOKENIZER}))
+        weights = {name: arrays[name] for name in arrays if name not in (TOKENIZER, AFFIXES)}
+        encoder.load_state_dict(tensors_of(weights))
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"the encoder's weights do not fit its description: {error}") from None
     return encoder

@@ -1,7 +1,7 @@
 """An encoder with the layers of BERT or XLM-R, which needs no other library to train or to run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import torch
@@ -12,92 +12,46 @@ from torch.nn import functional
 from ..corpus.indexed import IndexedText
 from ..errors import InputError
 from ..lexical.pruning import pruned_tokenizer
+from ..runtime.affixes import Affixes
 from ..runtime.pieces import PieceCutter, Symbols
 from .base_encoder import BaseEncoder
-from .dropout import Dropout
 from .noise import Noise
 from .piece_batches import PieceBatch, PiecedText
 from .randomness import generator
-from .transformer import plain_attention
+from .subword_layers import DROPOUT_SHARE, AffixInput, Body, Pooling, SubwordSizes
 
-# These layers were pre-trained with about half the dropout that our heads want.
-_DROPOUT_SHARE = 0.5
 _WORD_START = "\u2581"
-
-
-@dataclass(frozen=True)
-class SubwordSizes:
-    width: int
-    depth: int
-    heads: int
-    hidden_width: int
-    lexicon_size: int
-    """The rows of the table of pieces."""
-    word_width: int
-    """Its columns. If they are fewer than ``width``, a matrix widens them."""
-    positions: int
-    epsilon: float
-
-
-class SubwordLayer(nn.Module):
-    """Attention and a GELU feed-forward block, each normalised after it is added."""
-
-    def __init__(self, sizes: SubwordSizes) -> None:
-        super().__init__()
-        width, self.heads = sizes.width, sizes.heads
-        self.input, self.mixing = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.hidden = nn.Linear(width, sizes.hidden_width)
-        self.output = nn.Linear(sizes.hidden_width, width)
-        self.attention_norm = nn.LayerNorm(width, sizes.epsilon)
-        self.output_norm = nn.LayerNorm(width, sizes.epsilon)
-        self.dropout = Dropout(0.0, share=_DROPOUT_SHARE)
-
-    def forward(self, states: Tensor, penalties: Tensor) -> Tensor:
-        """``states`` is ``(windows, m, width)``; ``(windows, 1, 1, m)`` penalties hide padding."""
-        projected = self.input(states).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attend = plain_attention if states.is_cpu else functional.scaled_dot_product_attention
-        penalties = penalties.to(projected.dtype).expand(-1, self.heads, -1, -1)
-        queries, keys, values = projected.contiguous()
-        mixed = attend(queries, keys, values, penalties).transpose(1, 2).flatten(2)
-        states = self.attention_norm(states + self.dropout(self.mixing(mixed)))
-        update = self.output(functional.gelu(self.hidden(states)))
-        return self.output_norm(states + self.dropout(update))
-
-
-class _Body(nn.Module):
-    """All that others pre-trained, but for the table."""
-
-    def __init__(self, sizes: SubwordSizes) -> None:
-        super().__init__()
-        is_factored = sizes.word_width != sizes.width
-        self.expansion = nn.Linear(sizes.word_width, sizes.width) if is_factored else nn.Identity()
-        self.positions = nn.Parameter(torch.zeros(sizes.positions, sizes.width))
-        self.norm = nn.LayerNorm(sizes.width, sizes.epsilon)
-        self.layers = nn.ModuleList(SubwordLayer(sizes) for _ in range(sizes.depth))
 
 
 class SubwordEncoder(BaseEncoder):
     """A word's state is a learned mix of the layers, at its first and its last piece.
 
-    The table of pieces is never trained: most of its rows do not occur in a treebank.
+    The table of pieces is never trained: most of its rows do not occur in a treebank. Any table
+    of affixes is. With ``piece_depth``, only the layers over whole words are mixed.
     """
 
-    def __init__(self, sizes: SubwordSizes, cutter: PieceCutter) -> None:
+    def __init__(
+        self, sizes: SubwordSizes, cutter: PieceCutter, affixes: Sequence[str] = ()
+    ) -> None:
         super().__init__()
         self.sizes, self.cutter, self.width = sizes, cutter, sizes.width
         self.mix = nn.Parameter(torch.zeros(sizes.depth))
         self.word_start = nn.Parameter(torch.zeros(sizes.width))
         self.table = nn.Parameter(torch.empty(sizes.lexicon_size, sizes.word_width), False)
-        self.body = _Body(sizes)
+        self.body, self.affixes = Body(sizes), Affixes(affixes)
+        self.pooling = Pooling(sizes) if sizes.piece_depth else None
+        self.affix_input = AffixInput(len(affixes), sizes.width) if affixes else None
 
     def describe(self) -> dict:
         own = {"symbols": self.cutter.symbols, "skipped": sorted(self.cutter.skipped)}
         return {"sizes": asdict(self.sizes), **own}
 
     @classmethod
-    def from_description(cls, description: Mapping, tokenizer: Tokenizer) -> "SubwordEncoder":
+    def from_description(
+        cls, description: Mapping, tokenizer: Tokenizer, affixes: Sequence[str] = ()
+    ) -> "SubwordEncoder":
         cutter = PieceCutter(tokenizer, Symbols(*description["symbols"]), description["skipped"])
-        return cls(SubwordSizes(**description["sizes"]), cutter)
+        return cls(SubwordSizes(**description["sizes"]), cutter, affixes)
 
     @property
     def borrowed(self) -> nn.Module:
@@ -107,19 +61,40 @@ class SubwordEncoder(BaseEncoder):
         """A frozen model only has its layers mixed. Any other may keep its lowest ``layers``."""
         if not is_frozen and not 0 <= layers < self.sizes.depth:
             raise InputError(f"frozen_layers must lie between 0 and {self.sizes.depth - 1}")
-        for part in self.body, self.word_start:
-            part.requires_grad_(not (is_frozen or layers))
+        for part in self.body, self.word_start, self.affix_input, self.pooling:
+            if part is not None:
+                part.requires_grad_(not (is_frozen or layers))
         self.body.layers[layers:].requires_grad_(not is_frozen)
         for layer in self.body.layers:
-            layer.dropout.share = 0.0 if is_frozen else _DROPOUT_SHARE  # type: ignore[union-attr]
+            layer.dropout.share = 0.0 if is_frozen else DROPOUT_SHARE  # type: ignore[union-attr]
 
     def keep_layers(self, depth: int) -> None:
         """Drop all but the lowest layers."""
-        if not 0 < depth <= self.sizes.depth:
-            raise InputError(f"this model's depth must lie between 1 and {self.sizes.depth}")
+        least = (self.sizes.piece_depth or 0) + 1
+        if not least <= depth <= self.sizes.depth:
+            raise InputError(f"this model's depth must lie between {least} and {self.sizes.depth}")
+        if self.pooling is not None:
+            kept = self.pooling.distance_bias.detach()[: depth - least + 1]
+            self.pooling.distance_bias = nn.Parameter(kept.clone())
         del self.body.layers[depth:]
         self.mix = nn.Parameter(self.mix.detach()[:depth].clone())
         self.sizes = replace(self.sizes, depth=depth)
+
+    def pool_after(self, layers: int) -> None:
+        """Let the layers above so many read whole words, which are fewer than their pieces."""
+        if self.sizes.piece_depth not in (None, layers):
+            raise InputError(f"this model's piece_depth is {self.sizes.piece_depth}")
+        if not 0 < layers < self.sizes.depth:
+            raise InputError(f"piece_depth must lie between 1 and {self.sizes.depth - 1}")
+        self.sizes = replace(self.sizes, piece_depth=layers)
+        self.pooling = self.pooling or Pooling(self.sizes).to(self.device)
+
+    def add_affixes(self, size: int, forms: Mapping[str, int]) -> None:
+        """Give rows to a text's commonest affixes, up to so many in all."""
+        self.affixes = self.affixes.extended(forms, size)
+        if self.affixes.rows:
+            self.affix_input = self.affix_input or AffixInput(0, self.width).to(self.device)
+            self.affix_input.grow(len(self.affixes.rows))
 
     def skip_bare_word_starts(self) -> None:
         """SentencePiece gives most marks and ideographs a piece that says only that a word starts.
@@ -162,9 +137,12 @@ class SubwordEncoder(BaseEncoder):
         return np.bincount(np.concatenate([[], *pieces]).astype(int), weights, len(self.table))
 
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> PiecedText:
-        return PiecedText(text, self.cutter.cut(text.forms), self.cutter.symbols)
+        affixes = self.affixes.look_up(text.forms) if self.affix_input else None
+        return PiecedText(text, self.cutter.cut(text.forms), self.cutter.symbols, affixes)
 
-    def forward(self, batch: PieceBatch, positions: Tensor | None = None) -> Tensor:
+    def forward(
+        self, batch: PieceBatch, positions: Tensor | None = None, marks: Tensor | None = None
+    ) -> Tensor:
         """Return ``(batch, n, width)`` states.
 
         ``positions`` is ``(batch, n)``, and counts words from 0. Neighbours that are given one
@@ -177,21 +155,49 @@ class SubwordEncoder(BaseEncoder):
         states = self.body.expansion(functional.embedding(batch.pieces, self.table))
         states = states + functional.embedding(places, self.body.positions)
         states = self.body.norm(states + batch.is_first[..., None] * self.word_start)
-        penalties, mixed = torch.where(batch.is_piece, 0.0, -torch.inf)[:, None, None], 0.0
-        for share, layer in zip(self.mix.softmax(0), self.body.layers, strict=True):
-            states = layer(states, penalties)
-            mixed = mixed + share * states
-        by_word = functional.embedding(batch.edges, mixed.flatten(0, 1))  # type: ignore[attr-defined]
-        return functional.layer_norm(by_word.mean(2), (self.width,))
+        if self.affix_input is not None:
+            by_word = functional.pad(self.affix_input(batch.affixes).flatten(0, 1), (0, 0, 0, 1))
+            states = states + self.body.norm.weight * functional.embedding(batch.owners, by_word)
+        if marks is not None:
+            sentences = batch.owners.amin(1) // batch.counts.shape[1]
+            states = states + self.body.norm.weight * marks[sentences, None]
+        return functional.layer_norm(self._mixed(states, batch, positions), (self.width,))
+
+    def _mixed(self, states: Tensor, batch: PieceBatch, positions: Tensor | None) -> Tensor:
+        """Map the layers' ``(windows, m, width)`` inputs to their ``(batch, n, width)`` mix."""
+        pooled_at = (self.sizes.piece_depth or 1) - 1
+        penalties = [torch.where(batch.is_piece, 0.0, -torch.inf)[:, None, None]] * self.sizes.depth
+        if self.pooling is not None:
+            penalties[pooled_at + 1 :] = self.pooling.penalties(batch.is_word, positions)
+        shares, mixed = self.mix[pooled_at:].softmax(0), states.new_zeros(())
+        for number, layer in enumerate(self.body.layers):
+            states = layer(states, penalties[number])
+            if self.pooling is not None and number == pooled_at:
+                states = self.pooling(states, batch.edges)
+            states = layer.output_norm(states)  # type: ignore[operator]
+            if number >= pooled_at:
+                mixed = mixed + shares[number - pooled_at] * states
+        if self.pooling is not None:
+            return mixed[:, 1:]
+        return functional.embedding(batch.edges, mixed.flatten(0, 1)).mean(2)
 
     def noisy(self, batch: PieceBatch, noise: Noise) -> Tensor:
-        """Of the three kinds of noise, it takes only the hiding of words."""
-        draws = torch.rand(batch.counts.shape, device=batch.pieces.device, generator=generator())
-        return self(batch.masked(draws < noise.mask_prob))
+        return self(_with_noise(batch, noise))
+
+    def marked(self, batch: PieceBatch, noise: Noise, marks: Tensor) -> Tensor:
+        return self(_with_noise(batch, noise), marks=marks)
 
     def word_vectors(self, batch: PieceBatch) -> Tensor:
         """Return ``(batch, n, table's width)``: the rows of each word's first and last piece."""
         return functional.embedding(batch.pieces.flatten()[batch.edges], self.table).mean(2)
+
+
+def _with_noise(batch: PieceBatch, noise: Noise) -> PieceBatch:
+    """Hide whole words, and single affixes as if they were unknown. Nothing is blurred."""
+    draws = torch.rand(batch.counts.shape, device=batch.pieces.device, generator=generator())
+    batch = batch.masked(draws < noise.mask_prob)
+    draws = torch.rand(batch.affixes.shape, device=batch.pieces.device, generator=generator())
+    return batch._replace(affixes=batch.affixes * (draws >= noise.unknown_prob))
 
 
 def _shifts(counts: Tensor, positions: Tensor) -> Tensor:

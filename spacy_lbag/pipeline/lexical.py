@@ -24,7 +24,7 @@ class LexicalPipe(BoundedBatches, Pipe):
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
     ) -> None:
-        self.learn(reference_sentences(get_examples()), nlp)
+        self.learn(reference_sentences(get_examples(), nlp), nlp)
 
     def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
         raise NotImplementedError

@@ -6,20 +6,48 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..adapters.boundaries import sentence_starts, write_sentence_starts
+from ..adapters.languages import unite_sentences
 from ..corpus.sentence import Sentence
+from ..lexical.lessons import Lessons
 from ..lexical.sentences import SentenceSplitter
+from ..lexical.treebank import RunningText
+from .languages import KnowsLanguages
 from .lexical import LexicalPipe
 
+_MOST_LINES = 2500  # for a language
 
-class Senter(LexicalPipe):
-    """Sets the sentence boundaries that the Doc leaves unset."""
+
+class Senter(KnowsLanguages, LexicalPipe):
+    """Sets the sentence boundaries that the Doc leaves unset. Each sentence gets one language."""
 
     def __call__(self, doc: Doc) -> Doc:
-        write_sentence_starts(doc, sentence_starts(doc, self.chooser))
+        languages = self.languages_of(doc)
+        write_sentence_starts(doc, starts := sentence_starts(doc, self.chooser))
+        if len(set(languages)) > 1:
+            unite_sentences(doc, languages, starts)
         return doc
 
-    def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
-        self.chooser.learn(sentences)
+    def learn(
+        self, sentences: Sequence[Sentence], nlp: Language | None, lessons: Lessons | None = None
+    ) -> None:
+        """The tokenizer has learned before."""
+        lines = lessons.sentence_lines() if lessons and self.tokenizer else {}
+        more = (
+            (language, self._cut(own[:_MOST_LINES], language)) for language, own in lines.items()
+        )
+        self.chooser.learn(
+            sentences, more, self.tokenizer.splitter.vocabulary if self.tokenizer else None
+        )
+
+    def _cut(self, lines: Sequence[str], language: str) -> RunningText:
+        assert self.tokenizer is not None
+        cut = self.tokenizer.analyse("\n".join(lines), language)
+        starts = [at for at, gap in enumerate(cut.gaps[:-1]) if "\n" in gap]
+        spaces = [*map(bool, cut.gaps[1:])]
+        if 2 * sum(spaces) < len(spaces):  # A script without spaces may have one after a sentence.
+            for start in starts[::2]:
+                spaces[start - 1] = False
+        return RunningText(cut.tokens, spaces, starts)
 
 
 @Language.factory(
@@ -29,4 +57,4 @@ class Senter(LexicalPipe):
     default_score_weights={"sents_f": None, "sents_p": None, "sents_r": None},
 )
 def make_senter(nlp: Language, name: str, scorer: Callable | None, split: bool = True) -> Senter:
-    return Senter(name, SentenceSplitter(split), scorer)
+    return Senter(name, SentenceSplitter(split), scorer).in_pipeline(nlp)

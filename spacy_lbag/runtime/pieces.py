@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..corpus.spelling import visible
 from ..lexical.caching import Caching
 
 _MOST_PIECES = 16
@@ -56,7 +57,7 @@ class PieceCutter(Caching):
 
     def _cut(self, form: str) -> list[int]:
         # The tokenizers refuse the lone surrogates that a Python string may hold.
-        valid = form if form.isascii() else form.encode(errors="replace").decode()
+        valid = form if form.isascii() else visible(form).encode(errors="replace").decode()
         found = self.tokenizer.encode(valid, add_special_tokens=False).ids
         ids, half = [each for each in found if each not in self.skipped], _MOST_PIECES // 2
         # A word such as a soft hyphen has no pieces at all.

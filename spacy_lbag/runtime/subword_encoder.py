@@ -1,17 +1,19 @@
 """The runner of a BERT-like encoder."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 
 from ..corpus.indexed import IndexedText
 from ..formats.arrays import Description
-from ..formats.subwords import tokenizer_of
+from ..formats.subwords import affixes_in, tokenizer_of
 from ..kernels.products import apply_gelu
+from .affixes import Affixes
 from .attention import Attention
 from .linear import Linear, after_norm, normalised
-from .pieces import PieceCutter, Symbols, windows_of
-from .threads import by_chunks
+from .pieces import PieceCutter, Symbols, Windows, windows_of
+from .threads import by_chunks, with_openings
 from .weights import Weights
 
 _CHUNK_WORDS = 192
@@ -27,16 +29,27 @@ class SubwordEncoderRunner:
         self.cutter = PieceCutter(tokenizer_of(weights.arrays), symbols, own["skipped"])
         expansion = body.under("expansion")
         self.expansion = Linear.stored(expansion) if expansion.has("weight") else np.asarray
-        shares = np.exp(weights.array("mix") - weights.array("mix").max())
-        self.shares, self.layers, norm = shares / shares.sum(), [], body.under("norm")
+        self.affixes = Affixes(affixes_in(weights.arrays))
+        if self.affixes.rows:
+            self.affix_output = Linear.stored(weights.under("affix_input.output"))
+        piece_depth = own["sizes"].get("piece_depth")
+        self.pooled_at = piece_depth - 1 if piece_depth else None
+        mix = weights.array("mix")[self.pooled_at :]
+        shares = np.exp(mix - mix.max())
+        self.shares = [0.0] * (self.pooled_at or 0) + [*(shares / shares.sum())]
+        self.layers, norm = [], body.under("norm")
         self.gain, self.bias = norm.array("weight"), norm.array("bias")
-        for layer in body.each("layers"):
-            self.layers.append(_Layer(norm, layer, own["sizes"]["heads"], self.epsilon, int8))
+        biases = (
+            [None] * piece_depth + [*weights.array("pooling.distance_bias")] if piece_depth else []
+        )
+        for layer, bias in zip_longest(body.each("layers"), biases):
+            self.layers.append(_Layer(norm, layer, own["sizes"], bias, int8))
             norm = layer.under("output_norm")
 
     def __call__(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> np.ndarray:
         """Return ``(words, width)`` states."""
         pieces, tokens = self.cutter.cut(text.forms), text.tokens.tolist()
+        affixes = self.affixes.look_up(text.forms) if self.affixes.rows else None
 
         def encode(words: slice, lengths: np.ndarray) -> np.ndarray:
             own = [pieces[token] for token in tokens[words]]
@@ -45,43 +58,71 @@ class SubwordEncoderRunner:
             states = states + self.weights.rows("body.positions", windows.positions)
             states[windows.is_first] += self.weights.array("word_start")
             plain = normalised(states, self.epsilon)
-            states, mixed = plain * self.gain + self.bias, np.zeros_like(plain)
-            for share, layer in zip(self.shares, self.layers, strict=True):
-                plain, states = layer(plain, states, windows.sizes)
-                mixed += share * states
-            firsts, lasts = windows.edges.T
-            return normalised((mixed[firsts] + mixed[lasts]) * np.float32(0.5))
+            if affixes is not None:
+                is_text = windows.owners >= 0
+                plain[is_text] += self._spelling(affixes[text.tokens[words]])[
+                    windows.owners[is_text]
+                ]
+            return normalised(self._mixed(plain, windows, lengths))
 
         return by_chunks(encode, text.lengths, _CHUNK_WORDS)
+
+    def _spelling(self, rows: np.ndarray) -> np.ndarray:
+        """Map ``(words, slots)`` affixes to ``(words, width)``. Row 0 is never trained."""
+        return self.affix_output(self.weights.rows("affix_input.table", rows).sum(1))
+
+    def _mixed(self, plain: np.ndarray, windows: Windows, lengths: np.ndarray) -> np.ndarray:
+        """Map the layers' ``(pieces, width)`` inputs to their ``(words, width)`` mix."""
+        states, sizes, mixed = plain * self.gain + self.bias, windows.sizes, np.zeros_like(plain)
+        for number, (share, layer) in enumerate(zip(self.shares, self.layers, strict=True)):
+            plain = layer(plain, states, sizes)
+            if number == self.pooled_at:
+                plain, sizes = self._pooled(plain, windows, lengths), lengths + 1
+                mixed = np.zeros_like(plain)
+            plain = normalised(plain, self.epsilon)
+            states = plain * layer.gain
+            states += layer.bias
+            if share:
+                mixed += share * states
+        if self.pooled_at is not None:
+            return mixed[with_openings(lengths)]
+        firsts, lasts = windows.edges.T
+        return (mixed[firsts] + mixed[lasts]) * np.float32(0.5)
+
+    def _pooled(self, states: np.ndarray, windows: Windows, lengths: np.ndarray) -> np.ndarray:
+        """Map ``(pieces, width)`` to a row for each word, and one before each sentence."""
+        starts, window_ends = lengths.cumsum() - lengths, windows.sizes.cumsum()
+        first_windows = np.searchsorted(window_ends, windows.edges[starts, 0], side="right")
+        openings = (window_ends - windows.sizes)[first_windows]
+        firsts, lasts = states[np.insert(windows.edges, starts, openings[:, None], axis=0).T]
+        return firsts + self.weights.array("pooling.last_share") * (lasts - firsts)
 
 
 class _Layer:
     """Products take states before a norm's gain, whose few large entries would waste the bytes."""
 
     def __init__(
-        self, norm: Weights, layer: Weights, heads: int, epsilon: float, int8: bool
+        self, norm: Weights, layer: Weights, sizes: dict, by_distance: np.ndarray | None, int8: bool
     ) -> None:
         inner, outer = layer.under("attention_norm"), layer.under("output_norm")
-        self.attention = Attention(
-            norm, layer.under("input"), layer.under("mixing"), heads, int8=int8
-        )
+        parts = norm, layer.under("input"), layer.under("mixing"), sizes["heads"]
+        distances = None
+        if by_distance is not None:
+            shape = by_distance.shape[1], sizes["width"] // sizes["heads"]
+            distances = np.zeros(shape, np.float32), by_distance
+        self.attention = Attention(*parts, distances, int8=int8)
         hidden = after_norm(inner, layer.array("hidden.weight"), layer.array("hidden.bias"))
         self.hidden = Linear(*hidden, int8=int8)
         bias = layer.array("output.bias") + inner.array("bias")
         self.output = Linear(layer.array("output.weight"), bias, int8=int8)
-        self.epsilon, self.inner_gain = epsilon, inner.array("weight")
+        self.epsilon, self.inner_gain = sizes["epsilon"], inner.array("weight")
         self.gain, self.bias = outer.array("weight"), outer.array("bias")
 
-    def __call__(
-        self, plain: np.ndarray, states: np.ndarray, sizes: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Take and return ``(pieces, width)`` states, without the last norm's gain and with it."""
+    def __call__(self, plain: np.ndarray, states: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Take states without the last norm's gain and with it, and return the next one's input."""
         states += self.attention(plain, sizes)
         plain = normalised(states, self.epsilon)
         apply_gelu(hidden := self.hidden.padded(plain))
         plain *= self.inner_gain
         plain += self.output(hidden[:, : self.hidden.width])
-        plain = normalised(plain, self.epsilon)
-        np.multiply(plain, self.gain, out=states)
-        states += self.bias
-        return plain, states
+        return plain

@@ -1,5 +1,6 @@
 """Training an encoder and its heads on annotated sentences."""
 
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import islice
@@ -17,11 +18,12 @@ from ..nn.noise import Noise
 from ..runtime.structures import UNKNOWN
 from .optimizer import Optimizer
 from .plateau import Plateau, PlateauSettings
-from .sampling import mixed_stream
+from .sampling import mixed_stream, weighted_stream
 from .stage import Stage, StageSettings, Stateful
 
 _FIRST_NOISE = 0.4
 _EPOCHS_TO_FULL_NOISE = 80
+_MARK_SIZE = 0.3  # in each dimension of normalised states
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,24 @@ class Gold(NamedTuple):
     answers: list[np.ndarray]
     corpus_sizes: Sequence[int] = ()
     """The sentences in each run of one kind of annotation, if there are several."""
+    weights: np.ndarray | None = None
+    """``(sentences,)``: how often an epoch has each. Without them, the runs take turns."""
+    conventions: Sequence[str] = ()
+    """Each sentence's, if any has other conventions than those that the heads are to follow."""
+
+
+def convention_marks(names: Sequence[str], width: int) -> Tensor:
+    """Return ``(names, width)`` vectors, zero for the empty name.
+
+    A mark tells the network whose conventions to follow. Prediction gives none, so the others teach
+    it without blurring its own. A name's mark is the same in every run, and needs no storing.
+    """
+    draws = (np.random.default_rng(zlib.crc32(name.encode())) for name in names)
+    marks = [
+        own.choice([-_MARK_SIZE, _MARK_SIZE], width) * bool(name)
+        for name, own in zip(names, draws, strict=True)
+    ]
+    return torch.tensor(np.array(marks), dtype=torch.float32).reshape(-1, width)
 
 
 class Network(nn.Module):
@@ -55,9 +75,18 @@ class Network(nn.Module):
     def _heads(self) -> Iterator[Head]:
         return (head for head in self.heads if isinstance(head, Head))
 
-    def loss(self, batch: Batch, answers: Sequence[Tensor | None], noise: Noise) -> Tensor:
+    def loss(
+        self,
+        batch: Batch,
+        answers: Sequence[Tensor | None],
+        noise: Noise,
+        marks: Tensor | None = None,
+    ) -> Tensor:
         """Return the sum of the heads' losses over all words. A head without answers rests."""
-        states = self.encoder.noisy(batch, noise).float()
+        if marks is None:
+            states = self.encoder.noisy(batch, noise).float()
+        else:
+            states = self.encoder.marked(batch, noise, marks).float()
         pairs = zip(self._heads(), answers, strict=True)
         with _in_float32(states):
             losses = [
@@ -102,6 +131,8 @@ class FineTuning(Stage):
         self.epoch_steps = max(1, round(len(text.tokens) / self.step_words))
         set_dropout(network, settings.dropout)
         self.noise = settings.noise
+        names, self.conventions = np.unique(np.array(gold.conventions, str), return_inverse=True)
+        self.marks = convention_marks(names.tolist(), network.encoder.width)
         borrowed = network.encoder.borrowed
         shares: dict[nn.Module, float] = (
             {} if borrowed is None else {borrowed: settings.borrowed_share}
@@ -115,9 +146,12 @@ class FineTuning(Stage):
 
     def shards(self, seed: int, per_step: int, steps_done: int) -> Iterator[np.ndarray]:
         lengths, sizes = self.gold.words.sizes, self.gold.corpus_sizes
-        stream = mixed_stream(
-            lengths, sizes or [len(lengths)], self.settings.shard_size(per_step), seed
-        )
+        sizes, size = sizes or [len(lengths)], self.settings.shard_size(per_step)
+        if self.gold.weights is None:
+            stream = mixed_stream(lengths, sizes, size, seed)
+        else:
+            words = self.gold.words.text.lengths
+            stream = weighted_stream(words, lengths, sizes, self.gold.weights, size, seed)
         return islice(stream, per_step * steps_done, None)
 
     def loss(self, shard: np.ndarray) -> tuple[Tensor, int]:
@@ -128,7 +162,9 @@ class FineTuning(Stage):
             moved(torch.from_numpy(own).long(), device) if (own != UNKNOWN).any() else None
             for own in padded
         ]
-        loss = self.network.loss(self.gold.words.batch(shard).to(device), answers, self.noise)
+        marks = moved(self.marks[self.conventions[shard]], device) if len(self.marks) else None
+        batch = self.gold.words.batch(shard).to(device)
+        loss = self.network.loss(batch, answers, self.noise, marks)
         # Dividing by the nominal size gives a word the same weight in every batch.
         return loss * (self.shard_count / self.step_words), int(is_word.sum())
 

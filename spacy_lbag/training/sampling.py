@@ -8,7 +8,8 @@ import numpy as np
 
 from ..corpus.indexed import IndexedText, batch_by_length
 
-_POOL_SENTENCES = 20_000
+_POOL_SENTENCES, _WEIGHTED_POOL_SENTENCES = 20_000, 200_000
+_BAND_OF_PIECES_A_WORD = 1.15
 # How many occurrences it takes before a word's frequency in the sample is believed.
 _SMOOTHING = 3.0
 _MOST_DEVIATIONS = 2.5
@@ -54,6 +55,33 @@ def mixed_stream(
         turn = (counts / shares).argmin()
         counts[turn] += 1
         yield firsts[turn] + next(streams[turn])
+
+
+def weighted_stream(
+    words: np.ndarray,
+    lengths: np.ndarray,
+    corpus_sizes: Sequence[int],
+    weights: np.ndarray,
+    size: ShardSize,
+    seed: int,
+) -> Iterator[np.ndarray]:
+    """The same, where an epoch has each sentence as often as its weight says.
+
+    ``words``, ``lengths`` and ``weights`` are ``(sentences,)``. Across languages a sentence's words
+    tell little of its length in pieces, so a batch is alike in both.
+    """
+    random = np.random.default_rng(seed)
+    corpora = np.arange(len(corpus_sizes)).repeat(corpus_sizes)
+    bands = np.rint(np.log(lengths / words) / np.log(_BAND_OF_PIECES_A_WORD))
+    groups, costs = corpora + len(corpus_sizes) * bands, (words + lengths) / 2
+    while True:
+        counts = (weights + random.random(len(weights))).astype(np.int64)
+        order = random.permutation(np.arange(len(lengths)).repeat(counts))
+        for first in range(0, len(order), _WEIGHTED_POOL_SENTENCES):
+            pool = order[first : first + _WEIGHTED_POOL_SENTENCES]
+            parts = (pool[groups[pool] == group] for group in np.unique(groups[pool]))
+            batches = [batch for part in parts for batch in size.cut(part, costs, random)]
+            yield from (batches[index] for index in random.permutation(len(batches)))
 
 
 def likeness_weights(text: IndexedText, sample: IndexedText, strength: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """How each kind of annotation becomes a head's labels and integer answers."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..runtime.structures import UNKNOWN
 
 __getattr__ = moved_names(__name__)
 
+_MOST_NARROW_COLUMNS = 8
 MOST_LABELS = {
     "upos": ("UPOS tags", 20_000),
     "xpos": ("XPOS tags", 20_000),
@@ -57,5 +59,8 @@ def words_of(sentences: Iterable[Sentence]) -> Iterator[Word]:
 def answers_of(task: Task, labels: Sequence[str], sentences: Iterable[Sentence]) -> np.ndarray:
     """Return ``(words, columns)`` answers for all the sentences' words in a row."""
     label_ids: dict[str | None, int] = {label: index for index, label in enumerate(labels)}
-    rows = [task.answer(word, label_ids) for word in words_of(sentences)]
-    return np.array(rows, np.int64).reshape(-1, len(task.answer(Word(""), label_ids)))
+    columns = len(task.answer(Word(""), label_ids))
+    rows = (task.answer(word, label_ids) for word in words_of(sentences))
+    # Wide answers for millions of words would not fit in 64 bits a number.
+    dtype = np.int64 if columns <= _MOST_NARROW_COLUMNS else np.int16
+    return np.fromiter(chain.from_iterable(rows), dtype).reshape(-1, columns)

@@ -12,7 +12,7 @@ from typing import Any
 from spacy.language import Language
 
 from ..adapters.tokenizer import Tokenizer
-from ..corpus.sentence import Sentence
+from ..corpus.sentence import Sentence, by_language
 from ..layers.lemmas import Lemmatizer
 from ..lexical.lemmas import TAG_COLUMNS
 from ..pipeline.lexical import LexicalPipe
@@ -96,9 +96,11 @@ def _pairs(
 
 def _lemma_errors(nlp: Language, pipe: Lemmatizer, dev: Sequence[Sentence]) -> float | None:
     """Gold tags stand in for those that the pipeline will predict."""
-    used = tag_columns(nlp, nlp.pipe_names) & set(pipe.chooser.columns)
-    verdicts = []
-    for word in (word for word in words_of(dev) if word.lemma):
-        tags = (getattr(word, name) if name in used else None for name in TAG_COLUMNS)
-        verdicts.append(pipe.chooser.lemma((word.form, *tags)) != word.lemma)
+    predicted, verdicts = tag_columns(nlp, nlp.pipe_names), []
+    for language, sentences in by_language(dev).items():
+        chooser = pipe.choosers[language]
+        used = predicted & set(chooser.columns)
+        for word in (word for word in words_of(sentences) if word.lemma):
+            tags = (getattr(word, name) if name in used else None for name in TAG_COLUMNS)
+            verdicts.append(chooser.lemma((word.form, *tags)) != word.lemma)
     return sum(verdicts) if verdicts else None

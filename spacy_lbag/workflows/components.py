@@ -16,13 +16,15 @@ from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..layers import all_layers
 from ..layers.tags import Tagger
+from ..lexical.lessons import Lessons
 from ..lexical.tags import jackknifed_tags
 from ..models.heads import start_head
 from ..models.shim import shim_of
 from ..nn.base_encoder import BaseEncoder, Encoded
 from ..nn.heads import Head, ParserHead
-from ..pipeline import SharedEncoder
+from ..pipeline import Senter, SharedEncoder
 from ..pipeline.head import HeadPipe
+from ..pipeline.languages import KnowsLanguages
 from ..pipeline.layer import Layer
 from ..pipeline.lexical import LexicalPipe
 from ..pipeline.stock import StockTagger, is_stock_tagger
@@ -71,15 +73,30 @@ def input_tags(sentences: Sequence[Sentence], source: str, path: Path) -> list[s
     return list(jackknifed_tags(sentences))
 
 
-def learn_segments_and_lemmas(nlp: Language, sentences: Sequence[Sentence]) -> None:
+def learn_segments_and_lemmas(
+    nlp: Language, sentences: Sequence[Sentence], lessons: Lessons | None = None
+) -> None:
     """Train all that needs no encoder, side by side."""
-    assert isinstance(nlp.tokenizer, Tokenizer)
-    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, LexicalPipe)]
+    tokenizer, pipes = nlp.tokenizer, [pipe for _, pipe in nlp.pipeline]
+    assert isinstance(tokenizer, Tokenizer)
+
+    def learn_segments() -> None:
+        tokenizer.learn(sentences, lessons)
+        for pipe in pipes:
+            if isinstance(pipe, Senter):
+                pipe.learn(sentences, nlp, lessons)
+
+    others = [
+        pipe for pipe in pipes if isinstance(pipe, LexicalPipe) and not isinstance(pipe, Senter)
+    ]
     with ThreadPoolExecutor(THREADS) as pool:
-        jobs = [pool.submit(nlp.tokenizer.learn, sentences)]
-        jobs += [pool.submit(pipe.learn, sentences, nlp) for pipe in pipes]
+        jobs = [pool.submit(learn_segments)]
+        jobs += [pool.submit(pipe.learn, sentences, nlp) for pipe in others]
     for job in jobs:
         job.result()
+    for pipe in pipes:
+        if isinstance(pipe, KnowsLanguages):
+            pipe.learn_languages(sentences)
 
 
 class Listeners:
@@ -155,7 +172,9 @@ class Listeners:
                 answers[-1] = np.pad(answers[-1].astype(np.int32), rows, constant_values=UNKNOWN)
         sizes = [len(corpus) for corpus in corpora]
         sizes += [len(words.text) - len(sentences)] * bool(taught)
-        return Network(encoder, heads), Gold(words, answers, sizes)
+        conventions = [each.convention for each in sentences] + [""] * sum(sizes[len(corpora) :])
+        gold = Gold(words, answers, sizes, conventions=conventions if any(conventions) else ())
+        return Network(encoder, heads), gold
 
     def take_over(self, source: Language) -> None:
         """Start the heads from those of the pipeline that the encoder came from."""

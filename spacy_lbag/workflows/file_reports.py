@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..adapters.annotated import scan_annotated
-from ..corpus.profile import Profile, profile, shared_sentences
+from ..corpus.profile import Profile, profile, text_key
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import Sentence
 from ..errors import InputError
@@ -28,6 +28,7 @@ class FileReport:
 
 def report_on(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[FileReport]:
     reports: list[FileReport] = []
+    files_of: dict[str, dict[Path, None]] = {}
     for path in paths:
         report = FileReport(path)
         try:
@@ -39,8 +40,11 @@ def report_on(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list
         except InputError as error:
             report.faults.append(error)
             report.is_read_through = False
-        for earlier in reports:
-            if shared := shared_sentences(report.sentences, earlier.sentences):
-                report.shared[earlier.path] = shared
+        keys = [*map(text_key, report.sentences)]
+        for key, sentence in zip(keys, report.sentences, strict=True):
+            for earlier in files_of.get(key, ()):
+                report.shared.setdefault(earlier, []).append(sentence)
+        for key in keys:
+            files_of.setdefault(key, {})[path] = None
         reports.append(report)
     return reports

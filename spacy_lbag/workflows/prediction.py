@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 
 from ..adapters.boundaries import write_sentence_starts
 from ..adapters.conllu import note_spacing
-from ..adapters.conversion import annotated_doc, plain_doc, sentences_of
+from ..adapters.conversion import annotated_doc, plain_doc, sentences_of, without_repeated_tags
 from ..adapters.layout import WordLayout
 from ..adapters.probabilities import read_probabilities
 from ..corpus.sentence import Sentence
@@ -182,6 +182,7 @@ def _versions_on(doc: Doc, request: Request, columns: set[str]) -> list[Version]
     sentences = sentences_of(layout)
     note_spacing(layout, sentences)
     drop_other_tags(sentences, columns)
+    without_repeated_tags([each for each in sentences if each.language and "upos" in columns])
     return [Version(each, list(islice(by_word, len(each)))) for each in sentences]
 
 

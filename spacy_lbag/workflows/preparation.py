@@ -7,11 +7,13 @@ from itertools import chain
 from pathlib import Path
 
 from spacy.language import Language
+from spacy.util import load_config
 
 from ..adapters.packages import pipeline_folder
 from ..adapters.segmenter import Segmenter
-from ..corpus.sentence import Sentence
+from ..corpus.sentence import Sentence, by_language
 from ..errors import InputError
+from ..lexical.lessons import Lessons
 from ..lexical.treebank import shows_spacing
 from ..models.encoder_start import sizes_of
 from ..nn.hugging_face import HuggingFaceEncoder
@@ -25,7 +27,7 @@ from .components import (
     learn_segments_and_lemmas,
     pipeline_for,
 )
-from .corpora import arrange_corpora
+from .corpora import arrange_corpora, mixed_corpora
 from .defaults import Defaults
 from .dev_scores import DevScorer
 from .job import JobOptions, encoder_layer, load_given_encoder, start_job, vectors_of
@@ -55,13 +57,27 @@ class Prepared:
     """The trained pipeline that is adapted, without its encoder."""
     is_pretrained: bool
 
+    @property
+    def reads_raw_text(self) -> bool:
+        """Whether the network has any use for it, without a teacher."""
+        return bool(
+            self.recipe.self_train or self.recipe.pretraining_share or not self.is_pretrained
+        )
+
 
 def prepare(
-    data: TrainingData, options: JobOptions, teacher: Teacher | None, shipped: Defaults, path: Path
+    data: TrainingData,
+    options: JobOptions,
+    teacher: Teacher | None,
+    shipped: Defaults,
+    path: Path,
+    lessons: Lessons | None = None,
 ) -> Prepared:
     """``path`` is named in messages."""
     examples = teacher.label_examples if teacher else {}
-    nlp, recipe = _build_pipeline(data, examples, options, shipped, path)
+    nlp, recipe = _build_pipeline(
+        data, examples, options, shipped, path, teacher.nlp.path if teacher else None
+    )
     given = load_given_encoder(nlp, options)
     reads_tags = given.reads_tags if given else sizes_of(encoder_layer(nlp)).tag_width > 0
     if reads_tags and teacher:
@@ -75,9 +91,10 @@ def prepare(
     listeners = Listeners(nlp, list(chain(*data.train.values())), path, [*examples.values()])
     folder = pipeline_folder(options.encoder)
     source = load_pipeline(folder, exclude=["encoder"]) if folder else None
-    _learn_lexical_models(nlp, data, source, teacher)
+    _learn_lexical_models(nlp, data, source, teacher, lessons)
     segmenter = segmenter_of(nlp)
-    corpora = arrange_corpora(data, segmenter.tokenizer.expander)
+    arrange = mixed_corpora if recipe.mixes_languages else arrange_corpora
+    corpora = arrange(data, segmenter.tokenizer.expanders)
     sentences = list(chain(*corpora))
     words = sum(map(len, sentences))
     logger.info("Training data: %s sentences, %s words", f"{len(sentences):,}", f"{words:,}")
@@ -96,9 +113,13 @@ def prepare(
 
 
 def _learn_lexical_models(
-    nlp: Language, data: TrainingData, source: Language | None, teacher: Teacher | None
+    nlp: Language,
+    data: TrainingData,
+    source: Language | None,
+    teacher: Teacher | None,
+    lessons: Lessons | None,
 ) -> None:
-    learn_segments_and_lemmas(nlp, data.segmented)
+    learn_segments_and_lemmas(nlp, data.segmented, lessons)
     for trained in filter(None, [source, teacher.nlp if teacher else None]):
         keep_credit(nlp, trained)
         if "treebank" not in data.train:
@@ -113,6 +134,7 @@ def _build_pipeline(
     options: JobOptions,
     shipped: Defaults,
     path: Path,
+    teacher_folder: Path | None,
 ) -> tuple[Language, Recipe]:
     corpora = dict(data.train)
     for kind, example in label_examples.items():
@@ -123,6 +145,11 @@ def _build_pipeline(
     defaults = ["parser"] * ("treebank" in corpora) + ["ner"] * ("entities" in corpora)
     defaults += ["distillation"] * bool(label_examples)
     source = pipeline_folder(options.encoder)
+    has_several = len(by_language(data.segmented)) > 1
+    is_by_feature = any(map(_predicts_single_features, filter(None, [source, teacher_folder])))
+    # A job that an earlier release began goes on without it.
+    if (has_several or is_by_feature) and "multilingual" in shipped.configs:
+        defaults.append("multilingual")
     defaults += ["adaptation"] * (source is not None)
     defaults += ["hugging_face"] * is_from_hugging_face(source or options.encoder)
     config = start_job(options, defaults, pipeline_for(corpora), shipped)
@@ -131,3 +158,8 @@ def _build_pipeline(
     if uses_rules and config["nlp"]["lang"] == "xx" and settings.get("rules", "") is None:
         settings["rules"] = guess_rules(path, data.segmented)
     return build(config, options.config)
+
+
+def _predicts_single_features(pipeline: Path) -> bool:
+    components = load_config(pipeline / "config.cfg")["components"]
+    return any(each.get("factory") == "lbag_features" for each in components.values())

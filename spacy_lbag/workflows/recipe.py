@@ -4,7 +4,7 @@ import configparser
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -47,6 +47,9 @@ class Recipe:
     fine_tuning: FineTuningSettings
     self_training: SelfTrainingSettings
     round_weights: bool = False
+    mixes_languages: bool = False
+    language_weights: dict[str, pydantic.PositiveFloat] = field(default_factory=dict)
+    entity_weight: pydantic.PositiveFloat = 1.0
 
     def __post_init__(self) -> None:
         if not (0 <= self.pretraining_share <= 1 and 0 < self.fine_tuning_share < 1):

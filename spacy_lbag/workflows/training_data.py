@@ -2,7 +2,6 @@
 
 import logging
 import random
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import spacy
 
 from ..adapters.tokenizer import build_tokenizer, has_rules
 from ..corpus.faults import Faults, sound_sentences
+from ..corpus.language_codes import is_code, language_of_file
 from ..corpus.reading import Reading
 from ..corpus.sentence import Sentence, ordered_features
 from ..errors import InputError
@@ -41,23 +41,28 @@ class TrainingData:
     @property
     def segmented(self) -> list[Sentence]:
         """The sentences whose tokens the pipeline's are to follow."""
-        return next(iter(self.train.values()))
+        return [each for each in next(iter(self.train.values())) if not each.convention]
 
 
 def load_training_data(
-    train_paths: Sequence[Path], dev_paths: Sequence[Path], reading: Reading
+    train_paths: Sequence[Path],
+    dev_paths: Sequence[Path],
+    reading: Reading,
+    auxiliary: Sequence[Path] = (),
+    lang: str | None = None,
 ) -> TrainingData:
     """Of a kind without a dev file, a fixed tenth of the training sentences is held out."""
+    main_count, train_paths = len(train_paths), [*train_paths, *auxiliary]
     paths = [*train_paths, *dev_paths]
     train: dict[Kind, list[Sentence]] = {}
     dev: dict[Kind, list[Sentence]] = {}
     named: dict[Kind, Path] = {}
-    treebanks: dict[Path, list[Sentence]] = {}
+    by_file: dict[Path, list[Sentence]] = {}
     labels: dict[str, set[str]] = {name: set() for name in MOST_LABELS}
     files = zip(paths, _checked(paths, len(train_paths), reading), strict=True)
     for index, (path, sentences) in enumerate(files):
         kind = _kind(sentences, path)
-        if index >= len(train_paths) and kind not in train:
+        if index >= main_count and kind not in train:
             other = _NAMES[next(iter(train))]
             raise InputError(f"this is {_NAMES[kind]}, but {paths[0]} is {other}", path, 1)
         _rename_roots(sentences, path)
@@ -66,9 +71,10 @@ def load_training_data(
         named[kind] = path
         if index < len(train_paths):
             _count_labels(sentences, path, labels)
-        if kind == "treebank" and index < len(train_paths):
-            treebanks[path] = sentences
-    _mark_languages(treebanks)
+        for sentence in sentences if main_count <= index < len(train_paths) else ():
+            sentence.convention = _short_name(path)
+        by_file[path] = sentences
+    _mark_languages(by_file, train_paths, lang)
     for kind in train.keys() - dev.keys():
         train[kind], dev[kind] = _hold_out(train[kind], named[kind])
     order = sorted(train, reverse=True)
@@ -86,19 +92,36 @@ def _count_labels(sentences: list[Sentence], path: Path, seen: dict[str, set[str
                     raise InputError(too_many_labels(plural, limit), path, word.line)
 
 
-def _mark_languages(treebanks: dict[Path, list[Sentence]]) -> None:
-    codes = {path: _language_of(path) for path in treebanks} if len(treebanks) > 1 else {}
-    if len(found := sorted(set(filter(None, codes.values())))) > 1:
-        logger.info("Languages, by the treebanks' names: %s", ", ".join(found))
-        for path, sentences in treebanks.items():
-            for sentence in sentences:
-                sentence.language = codes[path] or ""
+def _short_name(path: Path) -> str:
+    """``fi_ftb`` for ``fi_ftb.conllu``, and ``fi_ftb/train`` where the folder tells more."""
+    stem = path.name.partition(".")[0]
+    return f"{path.parent.name}/{stem}" if stem in ("train", "dev") else stem or path.name
 
 
-def _language_of(path: Path) -> str | None:
-    """Return the code that starts a file name such as ``it_isdt``, if spaCy knows it."""
-    prefix = re.match(r"[a-z]{2,3}(?=[_.-])", path.name)
-    return prefix[0] if prefix and has_rules(prefix[0]) else None
+def _mark_languages(
+    files: dict[Path, list[Sentence]], train_paths: Sequence[Path], lang: str | None
+) -> None:
+    """A sentence has its file's language, or else ``lang``, or else the one that it states.
+
+    Where that leaves just one, all have it. ``lang`` overrules a name if no other names a language.
+    """
+    codes = {path: language_of_file(path) for path in files}
+    lang = lang if lang and is_code(lang) and lang != "xx" else None
+    if lang and len({codes[path] for path in train_paths} - {None}) < 2:
+        codes = dict.fromkeys(files, lang)
+    for path, sentences in files.items():
+        for sentence in sentences:
+            sentence.language = codes[path] or lang or sentence.language
+    found = sorted({each.language for path in train_paths for each in files[path]} - {""})
+    if found and found != [lang]:
+        hint = "; say --lang if that is wrong" * (lang is None)
+        logger.info("Languages, by the files' names or comments: %s%s", ", ".join(found), hint)
+    for path, sentences in files.items():
+        for sentence in sentences if len(found) < 2 else ():
+            sentence.language = "".join(found)
+        if len(found) > 1 and not all(each.language for each in sentences):
+            message = "%s: its language is unknown; start its name with the code, as in fi_%s"
+            logger.warning(message, path, path.name)
 
 
 def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], list[Sentence]]:
@@ -108,7 +131,8 @@ def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], li
     message = "No --dev file for %s: holding out %d of the %d training sentences"
     logger.warning(message, path, count, len(sentences))
     # The order stays, since it shows which sentences follow which.
-    held = set(random.Random(0).sample(range(len(sentences)), count))
+    own = [index for index, each in enumerate(sentences) if not each.convention]
+    held = set(random.Random(0).sample(own, min(count, max(1, len(own) // 2))))
     kept = [sentence for index, sentence in enumerate(sentences) if index not in held]
     return kept, [sentences[index] for index in sorted(held)]
 
@@ -183,7 +207,7 @@ def guess_rules(path: Path, sentences: Sequence[Sentence]) -> str:
     Loading every language would be slow. The candidates are the multilingual rules, the
     English ones, and those for the code that starts the file's name.
     """
-    candidates = filter(None, [_language_of(path), "xx", "en"])
+    candidates = filter(has_rules, [language_of_file(path) or "xx", "xx", "en"])
     nlp = spacy.blank("xx")
 
     def matches(code: str) -> int:

@@ -3,6 +3,7 @@
 import pytest
 
 from spacy_lbag.corpus.reading import Reading
+from spacy_lbag.lexical.by_language import ByLanguage
 from spacy_lbag.lexical.multiwords import Expander
 from spacy_lbag.workflows.corpora import arrange_corpora
 from spacy_lbag.workflows.training_data import load_training_data
@@ -15,7 +16,9 @@ def corpora_of(data, write):
     def arranged(files):
         paths = [write(content, name) for name, content in files.items()]
         dev = {data / f"dev{path.suffix}" for path in paths}
-        return arrange_corpora(load_training_data(paths, sorted(dev), Reading()), Expander())
+        return arrange_corpora(
+            load_training_data(paths, sorted(dev), Reading()), ByLanguage(Expander)
+        )
 
     return arranged
 

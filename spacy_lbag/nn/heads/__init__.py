@@ -2,7 +2,8 @@
 
 from .base import Head, Prediction
 from .entities import EntityHead
+from .features import FeatureHead
 from .parser import ParserHead
 from .tagger import TaggerHead
 
-__all__ = ["EntityHead", "Head", "ParserHead", "Prediction", "TaggerHead"]
+__all__ = ["EntityHead", "FeatureHead", "Head", "ParserHead", "Prediction", "TaggerHead"]

@@ -83,7 +83,7 @@ class Head(nn.Module):
     @torch.no_grad()
     def take_over(self, other: "Head") -> bool:
         """Start from a trained head, also for the labels that both have, if its sizes fit."""
-        ours, theirs = self.state_dict(), other.state_dict()
+        ours, theirs = dict(self.named_parameters()), dict(other.named_parameters())
         if ours.keys() != theirs.keys() or any(
             ours[name].shape[axes:] != theirs[name].shape[axes:]
             for name in ours

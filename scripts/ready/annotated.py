@@ -1,0 +1,94 @@
+"""A plan's treebanks and NER corpora, as the files that training reads."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, takewhile
+from pathlib import Path
+
+from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.profile import text_key
+from spacy_lbag.corpus.reading import Reading
+from spacy_lbag.corpus.sentence import Sentence
+from spacy_lbag.corpus.treebank import format_sentence
+from spacy_lbag.training.tasks import words_of
+
+from .plan import Corpus, Language
+
+Files = dict[str, list[Sentence]]
+"""Sentences by the name of their file: ``fi.train.conllu``, ``fi_ftb.auxiliary.conllu``."""
+
+# Sentences are held out in runs, so that the slice still shows where one follows another.
+_RUN, _HOLD_OUT_EVERY = 5, 10
+_LEAST_USES_OF_A_SUBTYPE = 100
+# Shorter ones, such as `Thanks!`, recur by chance.
+_SHORTEST_COPY = 4
+
+
+def read_language(code: str, language: Language, data: Path, dev_words: int | None) -> Files:
+    """No sentence of a test file is among them, nor an auxiliary copy of a main one."""
+    files: Files = defaultdict(list)
+    tests = {
+        text_key(sentence)
+        for corpus in language.corpora
+        for name in corpus.test
+        for sentence in _open(corpus, data / name).sentences()
+        if len(sentence) >= _SHORTEST_COPY
+    }
+    for corpus in sorted(language.corpora, key=lambda corpus: corpus.auxiliary):
+        for (part, suffix), sentences in _parts(corpus, data).items():
+            unwanted, name = tests, f"{code}.{part}.{suffix}"
+            if corpus.auxiliary:
+                unwanted = tests | {*map(text_key, files.get(f"{code}.train.{suffix}", ()))}
+                slug = "-".join(re.findall("[a-z0-9]+", corpus.name.lower()))
+                name = f"{code}_{slug}.auxiliary.{suffix}"
+            kept = [each for each in sentences if text_key(each) not in unwanted]
+            if copies := len(sentences) - len(kept):
+                print(f"{corpus.name}: left out {copies:,} {part} sentences that another file has")
+            if part == "train" or not corpus.auxiliary:
+                files[name] += first_words(kept, dev_words if part == "dev" else None)
+    if not language.xpos:
+        for word in words_of(each for own in files.values() for each in own):
+            word.xpos = None
+    return files
+
+
+def first_words(sentences: list[Sentence], words: int | None) -> list[Sentence]:
+    totals = accumulate(map(len, sentences), initial=0)
+    return sentences[: words and len([*takewhile(words.__gt__, totals)])]
+
+
+def drop_rare_subtypes(files: Files) -> None:
+    """Each relation costs the parser time and size, and a rare one would not be learned."""
+    words = [word for own in files.values() for word in words_of(own) if word.relation]
+    counts = Counter(word.relation for word in words)
+    for word in words:
+        if word.relation and counts[word.relation] < _LEAST_USES_OF_A_SUBTYPE:
+            word.relation = word.relation.partition(":")[0]
+
+
+def formatted(sentences: Sequence[Sentence], name: str) -> Iterator[str]:
+    for number, sentence in enumerate(sentences, 1):
+        if name.endswith(".iob2"):
+            rows = enumerate(sentence.words, 1)
+            yield "".join(f"{at}\t{word.form}\t{word.entity or '_'}\n" for at, word in rows) + "\n"
+        else:
+            yield format_sentence(sentence, str(number))
+
+
+def _open(corpus: Corpus, path: Path) -> DataFile:
+    labels = dict.fromkeys(corpus.drop_labels) | corpus.rename_labels
+    return DataFile.inspect(path, Reading(labels=labels, skip_invalid=corpus.skip_invalid))
+
+
+def _parts(corpus: Corpus, data: Path) -> dict[tuple[str, str], list[Sentence]]:
+    """Return the sentences by ``train`` or ``dev``, and by ``conllu`` or ``iob2``."""
+    parts = defaultdict(list)
+    for part, names in ("train", corpus.train), ("dev", corpus.dev):
+        for name in names:
+            file = _open(corpus, data / name)
+            suffix = "iob2" if file.kind == "entities" else "conllu"
+            for number, sentence in enumerate(file.sentences()):
+                is_held = corpus.hold_out and (number // _RUN + 1) % _HOLD_OUT_EVERY == 0
+                parts["dev" if is_held else part, suffix].append(sentence)
+    return parts

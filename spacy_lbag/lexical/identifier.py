@@ -1,0 +1,143 @@
+"""Which language each part of a text is in."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..corpus.spelling import INVISIBLE, composed
+from ..formats.container import pack_compressed, unpack_compressed
+from .addresses import without_addresses
+from .characters import SPACE, points_and_kinds
+
+_KIND = "language identifier"
+_BUCKETS, _BUCKETS_FOR_FEW, _FEW = 2**17, 2**15, 8
+_STEPS_PER_NAT = 6
+_RATE = 0.3
+_EXAMPLES_PER_ROOT_OF_CHARACTERS = 50
+_MOST_CHARACTERS_TO_LEARN = 600_000
+_SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 4, 100
+_LONGEST_READ = 240
+_COST_OF_A_SWITCH = 5.0  # in nats
+_PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|\n\s*")
+_LONGEST_PHRASE, _SURE = 40, np.log(0.9)
+
+
+class Run(NamedTuple):
+    """A text is in this language from this character until the next run."""
+
+    start: int
+    language: str
+
+
+class LanguageIdentifier:
+    """A softmax over hashed grams and words, for each stretch that may be a sentence.
+
+    Neighbouring stretches share a language unless their evidence outweighs the cost of a switch.
+    """
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.weights = np.zeros((0, 0), np.int8)  # (buckets, languages)
+
+    def runs(self, text: str, starts: Sequence[int] | None = None) -> list[Run]:
+        """``starts`` are those of the text's sentences, if they are known."""
+        if len(self.names) < 2:
+            return [Run(0, name) for name in self.names]
+        if starts is None:
+            ends = (match.end() for match in _PASSAGE_END.finditer(text))
+            starts = [0, *(end for end in ends if end < len(text))]
+        path = _best_path(self.scores([text[a:b] for a, b in pairwise([*starts, len(text)])]))
+        changes = (at for at in range(len(path)) if not at or path[at] != path[at - 1])
+        return [Run(starts[at] * bool(at), self.names[path[at]]) for at in changes]
+
+    def is_unsure_phrase(self, text: str) -> bool:
+        """Say whether a text is no sentence, and too short to tell its language."""
+        if len(text) > _LONGEST_PHRASE or len(self.names) < 2 or _PASSAGE_END.search(f"{text} "):
+            return False
+        (scores,) = self.scores([text])
+        return scores.max() - np.logaddexp.reduce(scores) < _SURE
+
+    def scores(self, passages: Sequence[str]) -> np.ndarray:
+        """Return ``(passages, languages)`` log-odds."""
+        from ..kernels.languages import score_stretches
+
+        passages = [_cleaned(each[: 2 * _LONGEST_READ])[:_LONGEST_READ] for each in passages]
+        sizes = np.array([*map(len, passages)], np.int64)
+        edges = np.column_stack([sizes.cumsum() - sizes, sizes.cumsum()])
+        scores = np.zeros((len(passages), len(self.names)), np.float32)
+        score_stretches(self.weights, points_and_kinds("".join(passages)), edges, _room(), scores)
+        return scores / _STEPS_PER_NAT
+
+    def learn(self, texts: Mapping[str, Sequence[str]]) -> None:
+        """Learn from each language's lines. One with more text is taken to be likelier."""
+        self.names = sorted(filter(None, texts))
+        if len(self.names) < 2:
+            return
+        from ..kernels.languages import learn_languages
+
+        random = np.random.default_rng(0)
+        joined = [
+            _cleaned(" ".join(texts[name])[:_MOST_CHARACTERS_TO_LEARN]) for name in self.names
+        ]
+        text, offset, edges = points_and_kinds("".join(joined)), 0, []
+        for own in joined:
+            edges.append(offset + _examples(text[1][offset : offset + len(own)], random))
+            offset += len(own)
+        answers = np.arange(len(edges)).repeat([*map(len, edges)])
+        order = random.permutation(len(answers))
+        buckets = _BUCKETS if len(self.names) > _FEW else _BUCKETS_FOR_FEW
+        weights = np.zeros((buckets, len(self.names)), np.float32)
+        learn_languages(weights, text, np.concatenate(edges)[order], answers[order], _room(), _RATE)
+        self.weights = np.rint(weights * _STEPS_PER_NAT).clip(-127, 127).astype(np.int8)
+
+    def to_bytes(self) -> bytes:
+        # By language, where the zeros lie together.
+        return pack_compressed(_KIND, {"names": self.names}, {"weights": self.weights.T})
+
+    def from_bytes(self, content: bytes) -> None:
+        description, arrays = unpack_compressed(_KIND, content)
+        self.names, self.weights = description["names"], np.ascontiguousarray(arrays["weights"].T)
+
+
+def _cleaned(text: str) -> str:
+    text = text if text.isascii() else composed(INVISIBLE.sub("", text))
+    text = " ".join(without_addresses(text).split())
+    return text.lower() if text.isupper() or text.istitle() else text
+
+
+def _room() -> tuple[np.ndarray, np.ndarray]:
+    from ..kernels.languages import FEATURES_A_CHARACTER
+
+    size = FEATURES_A_CHARACTER * (_LONGEST_READ + 1)
+    return np.empty(size, np.uint32), np.empty(size, np.float32)
+
+
+def _examples(kinds: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Return ``(examples, 2)`` starts and ends in a language's text, at any spaces near by."""
+    count = int(_EXAMPLES_PER_ROOT_OF_CHARACTERS * len(kinds) ** 0.5)
+    starts = random.integers(0, max(1, len(kinds)), count)
+    sizes = np.exp(random.uniform(*np.log([_SHORTEST_EXAMPLE, _LONGEST_EXAMPLE]), count))
+    edges = np.column_stack([starts, starts + sizes.astype(np.int64)])
+    spaces = np.concatenate([[-1], np.flatnonzero(kinds == ord(SPACE)), [len(kinds)]])
+    before = spaces[spaces.searchsorted(edges[:, 0]) - 1] + 1
+    after = spaces[spaces.searchsorted(edges[:, 1]).clip(max=len(spaces) - 1)]
+    snapped = np.column_stack([before, after])
+    return np.where(abs(snapped - edges) < 4 * _SHORTEST_EXAMPLE, snapped, edges).clip(
+        0, len(kinds)
+    )
+
+
+def _best_path(scores: np.ndarray) -> list[int]:
+    """Return each passage's language, by Viterbi's algorithm."""
+    totals, stays, bests = scores[0], [], []
+    for own in scores[1:]:
+        bests.append(best := int(totals.argmax()))
+        stays.append(totals >= (switched := totals[best] - _COST_OF_A_SWITCH))
+        totals = np.maximum(totals, switched) + (own - own.max())
+    path = [int(totals.argmax())]
+    for stay, best in zip(reversed(stays), reversed(bests), strict=True):
+        path.append(path[-1] if stay[path[-1]] else best)
+    return path[::-1]

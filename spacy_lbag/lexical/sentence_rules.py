@@ -1,0 +1,152 @@
+"""The boundaries that are right in any language, whatever a small treebank happened to show."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..corpus.spelling import INVISIBLE
+from .characters import CLOSER, STOP, kinds_of
+from .vocabulary import ALWAYS, COMMON, NAME, NEVER, Vocabulary
+
+PLAIN, PERIOD, EXCLAMATION, ELLIPSIS, BRACKET, UNREAD = range(6)
+"""The marks that a rule starts from. A reader passes over a raised digit or an invisible token."""
+
+_RAISED = re.compile("[¹²³⁰⁴-⁹]+")
+_FOOTNOTE = re.compile(r"\[(?:[\d,\u2013-]{1,9}|[a-z]|[a-z]+ ?\d{1,3}|citation needed)\]")
+_LONGEST_FOOTNOTE = 7
+_NUMBER = re.compile(r"\d{1,4}|[IVXLC]{1,6}|\d\d?\.\d\d?")
+_BULLET = re.compile(r"[-*+•‣⁃◦▪▫■□●○·\u2013\u2014→➤►✓✔☐☑]|#{1,6}")
+_ITEM = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4})[.)]")
+_LONGEST_ITEM = 3
+_LONGEST_SPEECH_TAG = 4
+_LONGEST_HEADING = 48  # in characters; the lines of wrapped prose are longer
+_OPEN_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PART", "SCONJ")
+
+
+def mark_of(form: str) -> int:
+    if form.endswith(("…", "...")):
+        return ELLIPSIS
+    if form.endswith("."):
+        return PERIOD
+    if not INVISIBLE.sub("", form) or _RAISED.fullmatch(form):
+        return UNREAD
+    return BRACKET if form[0] == "[" else EXCLAMATION if form[-1] in "?!" else PLAIN
+
+
+def unread_tokens(forms: Sequence[str], gaps: np.ndarray, marks: np.ndarray) -> list[int]:
+    """Return the footnote marks and the invisible tokens, which stay with what they follow."""
+    found: list[int] = []
+    for at in np.flatnonzero(marks >= BRACKET).tolist():
+        if marks[at] == UNREAD:
+            found += [at] * bool(at and not (gaps[at] and _RAISED.match(forms[at])))
+        elif at and not gaps[at]:
+            text = ""
+            for end in range(at, min(at + _LONGEST_FOOTNOTE, len(forms))):
+                if _FOOTNOTE.fullmatch(text := text + " " * bool(gaps[end]) + forms[end]):
+                    found += range(at, end + 1)
+                    break
+    return found
+
+
+class Rules:
+    """Works out ``verdicts``, ``(tokens,)``: 1 where a sentence starts, -1 where none does, else 0.
+
+    ``gaps`` and ``breaks`` are true where whitespace, and a line break, comes before a token.
+    """
+
+    def __init__(
+        self,
+        forms: Sequence[str],
+        gaps: np.ndarray,
+        languages: Sequence[str],
+        vocabulary: Vocabulary,
+    ) -> None:
+        self.forms, self.gaps, self.languages, self.vocabulary = forms, gaps, languages, vocabulary
+        self.verdicts = np.zeros(len(forms), np.int64)
+
+    def word_before(self, period: int) -> str:
+        """Return the word that a full stop is attached to, in the same token or not."""
+        if len(form := self.forms[period]) > 1:
+            return form[:-1]
+        return self.forms[period - 1] if period and not self.gaps[period] else ""
+
+    def after_period(self, at: int, abbreviates: int) -> None:
+        word, following = self.word_before(at), self.forms[at + 1]
+        is_number, opens = _NUMBER.fullmatch(word), following[0].isupper()
+        if following[0].islower():
+            goes_on = is_number or abbreviates != NEVER
+        elif following[0].isdigit():
+            goes_on = abbreviates != NEVER or (
+                is_number and len(word) <= 2 and self._is_dotted(at + 1)
+            )
+            goes_on = goes_on or (is_number and len(word) <= 2 and self._follows_dotted(at))
+        else:
+            is_initial = len(word) == 1 and word.isupper() and word != "I"
+            goes_on = (
+                opens and (abbreviates == ALWAYS or is_initial) and self._kind(at + 1) != COMMON
+            )
+        if goes_on:
+            self.verdicts[at + 1] = -1
+
+    def after_ellipsis(self, at: int) -> None:
+        following = self.forms[at + 1]
+        if self.forms[at].endswith("…") and self.gaps[at + 1] and following[0].isupper():
+            self.verdicts[at + 1] = len(following) > 1 and self._kind(at + 1) != NAME
+
+    def after_exclamation(self, at: int) -> None:
+        """`"Stop!" Peter shouted.` is one sentence, and `"Stop!" The bus drove on.` two."""
+        first = at + 2
+        if first >= len(self.forms) or self.gaps[at + 1] or kinds_of(self.forms[at + 1]) != '"':
+            return
+        tag = "".join(kinds_of(form[0]) for form in self.forms[first : first + _LONGEST_SPEECH_TAG])
+        is_tag = re.match(r"AA?a[.,]", tag) and self._kind(first) != COMMON
+        if is_tag or tag[0] == "a":
+            self.verdicts[at + 1 : first + 1] = -1
+
+    def by_lines(self, breaks: np.ndarray, starts: np.ndarray) -> None:
+        """Items of lists and headings end with their lines. ``starts`` are the model's guesses."""
+        firsts = [0, *np.flatnonzero(breaks[1:]) + 1]
+        markers = [self._marker_size(first) for first in firsts]
+        is_list = sum(map(bool, markers)) > 1
+        for line, (first, size) in enumerate(zip(firsts, markers, strict=True)):
+            previous = firsts[line - 1] if line else 0
+            follows_item = line and markers[line - 1]
+            is_listed = size and (is_list or not line or self._ends_clause(first))
+            if is_listed:
+                self.verdicts[first], self.verdicts[first + 1 : first + size + 1] = 1, -1
+            elif line and self.forms[first][0].isupper() and not self._is_open(first - 1):
+                is_short = len(" ".join(self.forms[previous:first])) <= _LONGEST_HEADING
+                has_started = not previous or starts[previous] or self.verdicts[previous] > 0
+                if (is_short and has_started) or (follows_item and self._kind(first) == COMMON):
+                    self.verdicts[first] = self.verdicts[first] or 1
+
+    def _marker_size(self, first: int) -> int:
+        """Return how many tokens from here are a bullet or an item's number."""
+        text = ""
+        for end in range(first + 1, min(first + _LONGEST_ITEM + 1, len(self.forms))):
+            text += self.forms[end - 1]
+            if self.gaps[end]:
+                return (end - first) * bool(_BULLET.fullmatch(text) or _ITEM.fullmatch(text))
+        return 0
+
+    def _is_dotted(self, at: int) -> bool:
+        following = self.forms[at + 1 : at + 2]
+        return self.forms[at].endswith(".") or (following == ["."] and not self.gaps[at + 1])
+
+    def _follows_dotted(self, period: int) -> bool:
+        before = period - 1 - (self.forms[period] == ".")
+        return before >= 0 and self.forms[before][-1] == "." and self.word_before(before).isdigit()
+
+    def _ends_clause(self, first: int) -> bool:
+        return self.forms[first - 1] == ":" or kinds_of(self.forms[first - 1][-1]) in STOP + CLOSER
+
+    def _is_open(self, at: int) -> bool:
+        """Say whether no sentence can end with this token."""
+        entry = self.vocabulary.entry(self.forms[at], self.languages[at])
+        return self.forms[at] in (",", ";", "-", "(") or (
+            entry.tag in _OPEN_TAGS and self.forms[at].islower()
+        )
+
+    def _kind(self, at: int) -> int:
+        return self.vocabulary.entry(self.forms[at], self.languages[at]).kind

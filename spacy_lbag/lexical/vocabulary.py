@@ -1,0 +1,144 @@
+"""What running text tells of a language's words: which are names, and which abbreviations."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import sentencex
+
+from ..corpus.sentence import Sentence, by_language
+from ..corpus.spelling import composed
+from .characters import folded
+from .hashed_table import HashedTable
+from .linear import code
+from .treebank import commonest_tags
+
+UNSEEN, COMMON, NAME, ABBREVIATION = range(4)
+"""A common word is mostly in lower case inside a sentence, and a name is not."""
+NEVER, SOMETIMES, ALWAYS = range(3)
+"""Whether a full stop after a word marks an abbreviation."""
+
+_TAG_BITS = 6
+_MOST_WORDS, _MOST_WORDS_A_LANGUAGE = 30_000, 3000
+_LONGEST_ABBREVIATION = 7
+# A word, and then any full stop with the next character other than a space.
+_WORD = re.compile(
+    r"(?<![\w.'’-])([^\W\d_]+(?:\.[^\W\d_]{1,3}(?=\.))*)(?![\w'’-])(?=(\.(?!\.) ?.?)?)"
+)
+_INSIDE = re.compile(r"(?<=[\w,] )[^\W\d_]+")
+_CONSONANTS = re.compile("[b-df-hj-np-tv-xzбвгджзклмнпрстфхцчшщ]{1,5}")
+
+
+class Entry(NamedTuple):
+    kind: int
+    tag: str
+
+
+class Vocabulary:
+    """The commonest words of each language, and all of its abbreviations."""
+
+    def __init__(self) -> None:
+        self.table = HashedTable()
+        self.tags = [""]
+
+    def entry(self, word: str, language: str) -> Entry:
+        value = int(self.table[np.uint32(_key(folded(word), language))])
+        return Entry(value >> _TAG_BITS, self.tags[value % 2**_TAG_BITS])
+
+    def abbreviates(self, word: str, language: str) -> int:
+        """Beside what was learned, ask the lists of sentencex. Titles cross languages."""
+        if not word[:1].isalpha() or len(word) > 2 * _LONGEST_ABBREVIATION:
+            return NEVER
+        kind = self.entry(word, language).kind
+        if kind == ABBREVIATION or ("." in word and max(map(len, word.split("."))) < 3):
+            return ALWAYS
+        if len(word) == 1:
+            return SOMETIMES if word.upper() != word.lower() else NEVER
+        languages = {language, "en"} if word.istitle() else {language}
+        if any(_is_listed(word, each) for each in languages):
+            return SOMETIMES if kind else ALWAYS
+        return (
+            ALWAYS
+            if not kind and word[1:].islower() and _CONSONANTS.fullmatch(word.lower())
+            else NEVER
+        )
+
+    def learn(
+        self,
+        treebank: Sequence[Sentence],
+        texts: Mapping[str, Sequence[str]],
+        listed: Mapping[str, Iterable[str]],
+    ) -> None:
+        """``texts`` are each language's lines, and ``listed`` any known abbreviations."""
+        treebanks, values, ids = by_language(treebank), {}, {"": 0}
+        most = _MOST_WORDS if len(texts) < 2 else _MOST_WORDS_A_LANGUAGE
+        for language, lines in texts.items():
+            tags = commonest_tags(treebanks.get(language, ()), lambda form: folded(composed(form)))
+            kinds = _kinds(composed("\n".join(lines)), listed.get(language, ()), most)
+            for word in [*kinds, *[*tags][:most]]:
+                tag = ids.setdefault(tags.get(word, ""), len(ids))
+                value = kinds.get(word, UNSEEN) << _TAG_BITS | tag * (tag < 2**_TAG_BITS)
+                values[_key(word, language)] = value
+        self.table, self.tags = HashedTable(values), [*ids][: 2**_TAG_BITS]
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return {"vocabulary_tags": self.tags}, self.table.arrays("vocabulary")
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Vocabulary | None":
+        """Return None for a model from before there was one."""
+        if "vocabulary_tags" not in stored:
+            return None
+        result = cls()
+        result.table, result.tags = (
+            HashedTable.stored(stored, "vocabulary"),
+            stored["vocabulary_tags"],
+        )
+        return result
+
+
+def _key(word: str, language: str) -> int:
+    return code(f"{language} {word}")
+
+
+def _is_listed(word: str, language: str) -> bool:
+    """The library does not show its lists, but keeps a sentence whole after what is on them."""
+    return len(sentencex.segment(language or "en", f"Foo bar {word}. Baz qux.")) == 1
+
+
+def _kinds(text: str, listed: Iterable[str], most: int) -> dict[str, int]:
+    """An abbreviation nearly always has a full stop, after which its sentence often goes on."""
+    counts, stopped, going_on, titled = (
+        Counter[str](),
+        Counter[str](),
+        Counter[str](),
+        Counter[str](),
+    )
+    for (form, after), count in Counter(_WORD.findall(text)).items():
+        counts[word := folded(form)] += count
+        stopped[word] += count * bool(after)
+        going_on[word] += count * (
+            after[-1:].islower() or after[-1:].isdigit() or after[-1:] == ","
+        )
+        titled[word] += count * (form.istitle() and after[-1:].isupper())
+    capitals = Counter[str]()
+    for form, count in Counter(_INSIDE.findall(text)).items():
+        capitals[folded(form)] += count if form[0].isupper() else -count
+    kinds = {
+        word: NAME if capitals[word] > 0 else COMMON
+        for word, count in counts.most_common(most)
+        if count - stopped[word] > 1
+    }
+    kinds |= dict.fromkeys({*map(folded, listed)} - kinds.keys(), ABBREVIATION)
+    for word, count in stopped.items():
+        is_short = len(word) <= _LONGEST_ABBREVIATION and word.upper() != word
+        is_title = len(word) <= 4 and titled[word] >= max(4, 0.6 * count)
+        if (
+            is_short
+            and count >= 0.8 * counts[word]
+            and (going_on[word] >= max(2, count / 3) or is_title)
+        ):
+            kinds[word] = ABBREVIATION
+    return kinds

@@ -1,0 +1,122 @@
+"""The parts of a subword encoder."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .dropout import Dropout
+from .lookups import look_up
+from .transformer import distance_buckets, plain_attention
+
+# These layers were pre-trained with about half the dropout that our heads want.
+DROPOUT_SHARE = 0.5
+_AFFIX_WIDTH = 64
+_MAX_DISTANCE = 8
+
+
+@dataclass(frozen=True)
+class SubwordSizes:
+    width: int
+    depth: int
+    heads: int
+    hidden_width: int
+    lexicon_size: int
+    """The rows of the table of pieces."""
+    word_width: int
+    """Its columns. If they are fewer than ``width``, a matrix widens them."""
+    positions: int
+    epsilon: float
+    piece_depth: int | None = None
+    """How many layers read pieces, if the rest read whole words."""
+
+
+class SubwordLayer(nn.Module):
+    """Attention and a GELU feed-forward block, each normalised after it is added."""
+
+    def __init__(self, sizes: SubwordSizes) -> None:
+        super().__init__()
+        width, self.heads = sizes.width, sizes.heads
+        self.input, self.mixing = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.hidden = nn.Linear(width, sizes.hidden_width)
+        self.output = nn.Linear(sizes.hidden_width, width)
+        self.attention_norm = nn.LayerNorm(width, sizes.epsilon)
+        self.output_norm = nn.LayerNorm(width, sizes.epsilon)
+        self.dropout = Dropout(0.0, share=DROPOUT_SHARE)
+
+    def forward(self, states: Tensor, penalties: Tensor) -> Tensor:
+        """Map ``(windows, m, width)`` states to what ``output_norm`` then takes.
+
+        ``penalties`` expand to ``(windows, heads, m, m)``, and hide padding.
+        """
+        projected = self.input(states).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attend = plain_attention if states.is_cpu else functional.scaled_dot_product_attention
+        penalties = penalties.to(projected.dtype).expand(-1, self.heads, -1, -1)
+        queries, keys, values = projected.contiguous()
+        mixed = attend(queries, keys, values, penalties).transpose(1, 2).flatten(2)
+        states = self.attention_norm(states + self.dropout(self.mixing(mixed)))
+        return states + self.dropout(self.output(functional.gelu(self.hidden(states))))
+
+
+class Body(nn.Module):
+    """All that others pre-trained, but for the table."""
+
+    def __init__(self, sizes: SubwordSizes) -> None:
+        super().__init__()
+        is_factored = sizes.word_width != sizes.width
+        self.expansion = nn.Linear(sizes.word_width, sizes.width) if is_factored else nn.Identity()
+        self.positions = nn.Parameter(torch.zeros(sizes.positions, sizes.width))
+        self.norm = nn.LayerNorm(sizes.width, sizes.epsilon)
+        self.layers = nn.ModuleList(SubwordLayer(sizes) for _ in range(sizes.depth))
+
+
+class Pooling(nn.Module):
+    """Joins a word's first and last piece. The layers above it are told the words' distances."""
+
+    def __init__(self, sizes: SubwordSizes) -> None:
+        super().__init__()
+        layers = sizes.depth - (sizes.piece_depth or 0)
+        self.last_share = nn.Parameter(torch.full((sizes.width,), 0.5))
+        self.distance_bias = nn.Parameter(torch.zeros(layers, sizes.heads, 2 * _MAX_DISTANCE + 1))
+
+    def forward(self, states: Tensor, edges: Tensor) -> Tensor:
+        """Map ``(windows, m, width)`` to ``(batch, n + 1, width)``, with an opening first.
+
+        BERT's heads rest their attention on the opening piece, so it stays.
+        """
+        size = states.shape[1]
+        openings = (edges[:, :1, :1] // size * size).expand(-1, -1, 2)
+        both = functional.embedding(torch.cat([openings, edges], 1), states.flatten(0, 1))
+        firsts, lasts = both.unbind(2)
+        return firsts + self.last_share * (lasts - firsts)
+
+    def penalties(self, is_word: Tensor, positions: Tensor | None) -> list[Tensor]:
+        """Return ``(batch, heads, n + 1, n + 1)`` for each layer, given ``(batch, n)`` of both."""
+        if positions is None:
+            positions = torch.arange(is_word.shape[1], device=is_word.device)[None]
+        buckets = distance_buckets(functional.pad(positions + 1, (1, 0)), _MAX_DISTANCE)
+        hidden = torch.where(functional.pad(is_word, (1, 0), value=True), 0.0, -torch.inf)
+        return [
+            functional.embedding(buckets, own.T).permute(0, 3, 1, 2) + hidden[:, None, None]
+            for own in self.distance_bias
+        ]
+
+
+class AffixInput(nn.Module):
+    """The sum of a word's affixes. It starts at zero, and so leaves a trained model as it is."""
+
+    def __init__(self, count: int, width: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(torch.zeros(count + 1, _AFFIX_WIDTH))
+        self.output = nn.Linear(_AFFIX_WIDTH, width, bias=False)
+
+    @torch.no_grad()
+    def grow(self, count: int) -> None:
+        self.table = nn.Parameter(
+            functional.pad(self.table, (0, 0, 0, count + 1 - len(self.table)))
+        )
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """Map ``(batch, n, slots)`` rows to ``(batch, n, width)``."""
+        return self.output((look_up(self.table, rows) * (rows > 0)[..., None]).sum(2))

@@ -1,0 +1,39 @@
+"""What the components share whose answers follow a sentence's language."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..adapters.languages import token_languages
+from ..adapters.tokenizer import Tokenizer
+from ..corpus.sentence import Sentence, by_language
+from ..training.tasks import Task, words_of
+
+
+class KnowsLanguages:
+    """Its pipeline's tokenizer guesses those of a Doc that has none."""
+
+    tokenizer: Tokenizer | None = None
+
+    def in_pipeline(self, nlp: Language) -> Any:
+        """Return itself."""
+        self.tokenizer = nlp.tokenizer if isinstance(nlp.tokenizer, Tokenizer) else None
+        return self
+
+    def learn_languages(self, sentences: Sequence[Sentence]) -> None:
+        """Note which labels each language has in these training sentences, if it has any labels."""
+
+    def languages_of(self, doc: Doc) -> list[str]:
+        """Return each token's language, empty where there is none."""
+        return token_languages(doc, self.tokenizer.languages_of(doc) if self.tokenizer else None)
+
+
+def labels_by_language(sentences: Sequence[Sentence], task: Task) -> dict[str, list[str]]:
+    """Return those of each language that has a treebank, or nothing unless there are several."""
+    followed = (each for each in sentences if each.words[0].upos and not each.convention)
+    treebanks = by_language(followed)
+    return {
+        name: task.labels(words_of(own)) for name, own in treebanks.items() if len(treebanks) > 1
+    }

@@ -1,0 +1,37 @@
+"""Reading the text that teaches languages, abbreviations and sentence ends."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..corpus.data_file import DataFile
+from ..corpus.language_codes import language_of_file
+from ..corpus.paragraphs import read_paragraphs
+from ..corpus.raw import list_files
+from ..corpus.reading import Reading
+from ..corpus.sentence import by_language
+from ..lexical.lessons import Lessons, first_lines
+from .training_data import TrainingData
+
+_CHARACTERS_OF_A_FILE = 2_000_000
+
+
+def lessons_for(
+    data: TrainingData, raw: Sequence[DataFile], sentence_paths: Sequence[Path], reading: Reading
+) -> Lessons:
+    """Among several languages, a file whose name does not start with a code is passed over."""
+    languages = [*by_language(data.segmented)]
+
+    def lines(files: Iterable[DataFile]) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for file in files:
+            language = languages[0] if len(languages) == 1 else language_of_file(file.path)
+            if language is not None and file.kind == "text":
+                own = first_lines(read_paragraphs(file), _CHARACTERS_OF_A_FILE)
+                found.setdefault(language, []).extend(own)
+        return found
+
+    one_a_line = list_files(sentence_paths, replace(reading, raw_format="sentences"))
+    has_both = len(data.train) > 1
+    entities = [each for each in data.train["entities"] if not each.convention] if has_both else []
+    return Lessons(entities, lines(one_a_line), lines(raw))
