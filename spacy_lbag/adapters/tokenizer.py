@@ -146,8 +146,9 @@ class Tokenizer:
         """Return all that a Doc is made from."""
         lang = lang or self._lang
         runs = ways = self._runs(text, lang)
-        if not lang and self.identifier.is_unsure_phrase(text):
+        if not lang and (doubts := self.identifier.doubts(text)):
             ways = [Run(0, _LANGUAGE_OF_PHRASES * (_LANGUAGE_OF_PHRASES in self.identifier.names))]
+            runs = ways if _LANGUAGE_OF_PHRASES in doubts else runs
         is_guessed = not self._lang and len(self.identifier.names) > 1
         starts, ends = self._spans(text, ways or [Run(0, "")], keeps_names=is_guessed)
         special: dict[int, Cut] = {}

@@ -1,6 +1,7 @@
 """Arrays and a description of plain data, as safetensors with a kind and a version."""
 
 import json
+import lzma
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +16,9 @@ from .arrays import Arrays, Description
 from .versions import VERSIONS, migrated
 
 _KEY = "spacy_lbag"
+_XZ = b"\xfd7zXZ"
+# Sparse bytes have few repeats that a long search would find.
+_FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 4, "dict_size": 2**20, "pb": 0}]
 
 
 def pack(
@@ -56,14 +60,15 @@ def pack_compressed(
     arrays: Mapping[str, np.ndarray],
     version: int | None = None,
 ) -> bytes:
-    """For word lists and hashed tables, which shrink severalfold. zlib has its own checksum."""
-    return zlib.compress(_saved(kind, description, arrays, version))
+    """For word lists and hashed tables, which shrink severalfold. Both methods have a checksum."""
+    content = _saved(kind, description, arrays, version)
+    return zlib.compress(content) if version == 1 else lzma.compress(content, filters=_FILTERS)
 
 
 def unpack_compressed(kind: str, content: bytes) -> tuple[Description, Arrays]:
     try:
-        return unpack(kind, zlib.decompress(content))
-    except zlib.error:
+        return unpack(kind, (lzma if content.startswith(_XZ) else zlib).decompress(content))
+    except (zlib.error, lzma.LZMAError):
         raise _damaged(kind) from None
 
 

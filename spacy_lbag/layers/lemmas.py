@@ -23,7 +23,7 @@ from ..pipeline.tag_columns import tag_columns
 from ..training.tasks import words_of
 
 _FORMAT_VERSION = 1
-_ZLIB = b"x"  # starts a lone model, where MessagePack starts several
+_MESSAGE_PACK = b"\x83"  # A lone model is stored by itself, and starts otherwise.
 
 
 class Lemmatizer(KnowsLanguages, LexicalPipe):
@@ -99,7 +99,7 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         stored = {"version": 1, "models": {"": bytes_data}, "given": {}}
-        if not bytes_data.startswith(_ZLIB):
+        if bytes_data.startswith(_MESSAGE_PACK):
             try:
                 stored = srsly.msgpack_loads(bytes_data)
                 is_newer = stored["version"] > _FORMAT_VERSION  # type: ignore[operator]

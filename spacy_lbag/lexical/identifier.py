@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ _SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 4, 100
 _LONGEST_READ = 240
 _COST_OF_A_SWITCH = 5.0  # in nats
 _PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|\n\s*")
-_LONGEST_PHRASE, _SURE = 40, np.log(0.9)
+_LONGEST_PHRASE, _SURE, _POSSIBLE = 40, 0.9, 0.05
 
 
 class Run(NamedTuple):
@@ -53,12 +53,17 @@ class LanguageIdentifier:
         changes = (at for at in range(len(path)) if not at or path[at] != path[at - 1])
         return [Run(starts[at] * bool(at), self.names[path[at]]) for at in changes]
 
-    def is_unsure_phrase(self, text: str) -> bool:
-        """Say whether a text is no sentence, and too short to tell its language."""
+    def doubts(self, text: str) -> list[str]:
+        """Return the languages that a phrase may be in, if it is too short to tell."""
         if len(text) > _LONGEST_PHRASE or len(self.names) < 2 or _PASSAGE_END.search(f"{text} "):
-            return False
+            return []
         (scores,) = self.scores([text])
-        return scores.max() - np.logaddexp.reduce(scores) < _SURE
+        shares = np.exp(scores - np.logaddexp.reduce(scores))
+        return (
+            []
+            if shares.max() >= _SURE
+            else [*compress(self.names, shares >= _POSSIBLE * shares.max())]
+        )
 
     def scores(self, passages: Sequence[str]) -> np.ndarray:
         """Return ``(passages, languages)`` log-odds."""

@@ -56,7 +56,7 @@ class LanguageGuesser:
         self.scores = np.rint(_STEPS_PER_NAT * odds).clip(-128).astype(np.int8)
 
     def to_bytes(self) -> bytes:
-        return pack_compressed(_KIND, {"names": self.names}, {"scores": self.scores})
+        return pack_compressed(_KIND, {"names": self.names}, {"scores": self.scores}, version=1)
 
     def from_bytes(self, content: bytes) -> None:
         description, arrays = unpack_compressed(_KIND, content)

@@ -1,5 +1,7 @@
 """Choosing a word's lemma from its form and its tags, after Müller et al. (2015)."""
 
+import json
+import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
@@ -156,7 +158,7 @@ class LemmaChooser(Caching):
                     for name, value in zip(TAG_COLUMNS, values, strict=True)
                 )
                 counts[composed(word.form), *tags][composed(word.lemma)] += 1
-        lemmas = {key: own.most_common(1)[0][0] for key, own in counts.items()}
+        lemmas = {key: own.most_common(1)[0][0] for key, own in sorted(counts.items())}
         pairs = {key: (lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
         edits = {pair: Edit.between(*pair, _SHORTEST_STEM) for pair in set(pairs.values())}
         uses = Counter(filter(None, edits.values()))
@@ -182,18 +184,44 @@ class LemmaChooser(Caching):
         )
 
     def to_bytes(self) -> bytes:
-        description = {"columns": self.columns, "lemmas": self.lemmas, "edits": self.edits.edits}
-        return self.model.to_bytes(
-            _KIND, description | {"edits_of_tag": self.edits_of_tag, "language": self.language}
-        )
+        description = {"columns": self.columns, "edits": self.edits.edits}
+        description |= {"edits_of_tag": self.edits_of_tag, "language": self.language}  # type: ignore[dict-item]
+        if self.model.is_of_version_1:
+            return self.model.to_bytes(_KIND, description | {"lemmas": self.lemmas})
+        return self.model.to_bytes(_KIND, description, {"entries": _packed(self.lemmas)})
 
     def from_bytes(self, content: bytes) -> None:
         stored = self.model.from_bytes(_KIND, content)
-        self.columns, lemmas = stored["columns"], stored["lemmas"]
-        self.language = stored.get("language", "")
+        self.columns, self.language = stored["columns"], stored.get("language", "")
+        lemmas = _unpacked(stored["entries"]) if "entries" in stored else stored["lemmas"]
         if isinstance(lemmas, list):  # The table may also be stored as rows.
             lemmas = {"\t".join(row[:4]): row[4] for row in lemmas}
         self._take(lemmas, stored["edits"], stored.get("edits_of_tag", {}))
+
+
+def _packed(lemmas: dict[str, str]) -> np.ndarray:
+    """Return the table as JSON, by columns, with each lemma as it departs from its form."""
+    tags: dict[str, int] = {}
+    forms, numbers, cuts, endings = [], [], [], []
+    for key, lemma in lemmas.items():
+        form, _, own = key.partition("\t")
+        shared = len(os.path.commonprefix([form, lemma]))
+        forms.append(form)
+        numbers.append(tags.setdefault(own, len(tags)))
+        cuts.append(len(form) - shared)
+        endings.append(lemma[shared:])
+    text = json.dumps(
+        [[*tags], forms, numbers, cuts, endings], ensure_ascii=False, separators=(",", ":")
+    )
+    return np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
+
+
+def _unpacked(entries: np.ndarray) -> dict[str, str]:
+    tags, *columns = json.loads(entries.tobytes().decode("utf-8", "surrogatepass"))
+    return {
+        f"{form}\t{tags[number]}": form[: len(form) - cut] + ending
+        for form, number, cut, ending in zip(*columns, strict=True)
+    }
 
 
 def _is_its_own_lemma(form: str) -> bool:

@@ -14,7 +14,8 @@ from ..formats.versions import version_1
 Candidate = tuple[Sequence[int], bool]
 """A row of a table, and whether it is the right one."""
 
-_STEP = 1 / 24  # of a weight that is stored as a byte
+# A weight is stored as so many steps. Most have just one, and leaving those out changes nothing.
+_STEP = 1 / 24
 # Little data needs more passes, and much data is done with fewer.
 _ROWS_TO_VISIT = 6_000_000
 _LEAST_EPOCHS, _MOST_EPOCHS = 3, 30
@@ -116,7 +117,8 @@ class LinearModel:
         for epoch in range(epochs):
             order = np.random.default_rng(epoch).permutation(len(edges) - 1)
             learn(weights, squares, *arguments, order, rate, dropout, epoch)
-        self.weights = np.rint(weights / _STEP).clip(-127, 127).astype(np.int8)
+        steps = np.rint(weights / _STEP).clip(-127, 127)
+        self.weights = (steps * (abs(steps) > 1)).astype(np.int8)
 
     def fit_groups(
         self, groups: Iterable[Sequence[Candidate]], *, rate: float, dropout: float

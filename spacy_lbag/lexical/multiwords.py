@@ -30,6 +30,7 @@ _FEATURES = Features(
 )
 _SHORTEST_STEM = 2
 _NEIGHBOURS = 10  # on either side, to tell a token's language
+_WITHOUT_ACCENTS = str.maketrans("áéíóú", "aeiou")
 _KIND = "table of multiword tokens"
 
 
@@ -88,7 +89,27 @@ class Expander(Caching):
             return self.readings.get(key, ()), key
         edits = list(self.edits.fitting(key))
         choice = self._choose([self._by_stem(edit, token) for edit in edits]) if edits else -1
-        return ([edits[choice](key)], "\n".join(edits[choice])) if choice >= 0 else ((), "")
+        if choice >= 0:
+            return [edits[choice](key)], "\n".join(edits[choice])
+        return self._with_pronouns(token, edits), ""
+
+    def _with_pronouns(self, token: str, edits: Sequence[Edit]) -> list[str]:
+        """Try what a small treebank seldom shows: two words at the end, or a stem with an accent."""
+        if (dictionary := dictionary_of(self.language)) is None or self.model.is_of_version_1:
+            return []
+        rows, readings = [], []
+        for last in filter(_adds_one_word, edits):
+            rest = last.stem(_key(token))
+            inner = [each for each in self.edits.fitting(rest) if _adds_one_word(each)]
+            for stem, middle in [
+                (rest, ""),
+                *((each.stem(rest), each.new_suffix) for each in inner),
+            ]:
+                host = stem.translate(_WITHOUT_ACCENTS)
+                if (middle or host != stem) and dictionary.listed(host + "e" * host.endswith("r")):
+                    rows.append(self._by_stem(last, token, host))
+                    readings.append(host + middle + last.new_suffix)
+        return [readings[choice]] if rows and (choice := self._choose(rows)) >= 0 else []
 
     def _is_name(self, tokens: Sequence[str], index: int) -> bool:
         """Inside a sentence, a capital marks `Carlo` and `Della Valle`, but not `Anna's`."""
@@ -108,9 +129,9 @@ class Expander(Caching):
         scores = self.model.scores(np.array(rows, np.uint32), np.arange(len(rows)))
         return int(scores.argmax()) if scores.max() > 0 else -1
 
-    def _by_stem(self, edit: Edit, token: str) -> tuple[int, ...]:
-        host = edit.new_prefix.rpartition("\t")[2] + edit.stem(_key(token))
-        host += edit.new_suffix.partition("\t")[0]
+    def _by_stem(self, edit: Edit, token: str, host: str = "") -> tuple[int, ...]:
+        before, after = edit.new_prefix.rpartition("\t")[2], edit.new_suffix.partition("\t")[0]
+        host = host or before + edit.stem(_key(token)) + after
         reading = "\n".join(edit)
         texts = kinds_of(token[0]), host[-1:], host[-2:], host[-3:]
         return (
@@ -159,7 +180,7 @@ class Expander(Caching):
         commonest = {key: own.most_common(1)[0][0] for key, own in counts.items()}
         edits = {key: _edit(key, reading) for key, reading in commonest.items() if reading}
         tags = commonest_tags(sentences, _key)
-        plain = {key: tags.get(key, "") for key, own in counts.items() if "" in own}
+        plain = {key: tags.get(key, "") for key, own in sorted(counts.items()) if "" in own}
         general = sorted(set(filter(None, edits.values())))
         self._take({"readings": readings, "plain": plain, "edits": general})
 
@@ -185,6 +206,10 @@ class Expander(Caching):
 
 def _key(token: str) -> str:
     return lowered(visible(token))
+
+
+def _adds_one_word(edit: Edit) -> bool:
+    return edit == ("", edit.old_suffix, "", f"\t{edit.old_suffix}") and edit.old_suffix.isalpha()
 
 
 def _edit(key: str, reading: str) -> Edit | None:

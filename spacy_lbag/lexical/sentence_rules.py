@@ -7,7 +7,7 @@ import numpy as np
 
 from ..corpus.spelling import INVISIBLE
 from .characters import CLOSER, STOP, kinds_of
-from .vocabulary import ALWAYS, COMMON, NAME, NEVER, Vocabulary
+from .vocabulary import ALWAYS, COMMON, NAME, NEVER, Entry, Vocabulary
 
 PLAIN, PERIOD, EXCLAMATION, ELLIPSIS, BRACKET, UNREAD = range(6)
 """The marks that a rule starts from. A reader passes over a raised digit or an invisible token."""
@@ -18,6 +18,8 @@ _LONGEST_FOOTNOTE = 7
 _NUMBER = re.compile(r"\d{1,4}|[IVXLC]{1,6}|\d\d?\.\d\d?")
 _BULLET = re.compile(r"[-*+•‣⁃◦▪▫■□●○·\u2013\u2014→➤►✓✔☐☑]|#{1,6}")
 _ITEM = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4})[.)]")
+_BEFORE_NUMBERS = ("(", "§", "$", "€", "£", "#")
+_CLIPPED = re.compile(r"(?:[a-z]{1,2}|\w+(?=str))[b-df-hj-np-tv-xz]{2,3}")  # `odst`, `Hauptstr`
 _LONGEST_ITEM = 3
 _LONGEST_SPEECH_TAG = 4
 _LONGEST_HEADING = 48  # in characters; the lines of wrapped prose are longer
@@ -73,19 +75,20 @@ class Rules:
 
     def after_period(self, at: int, abbreviates: int) -> None:
         word, following = self.word_before(at), self.forms[at + 1]
-        is_number, opens = _NUMBER.fullmatch(word), following[0].isupper()
+        is_number = _NUMBER.fullmatch(word) is not None
         if following[0].islower():
             goes_on = is_number or abbreviates != NEVER
-        elif following[0].isdigit():
-            goes_on = abbreviates != NEVER or (
-                is_number and len(word) <= 2 and self._is_dotted(at + 1)
-            )
-            goes_on = goes_on or (is_number and len(word) <= 2 and self._follows_dotted(at))
-        else:
+        elif following[0].isupper():
             is_initial = len(word) == 1 and word.isupper() and word != "I"
-            goes_on = (
-                opens and (abbreviates == ALWAYS or is_initial) and self._kind(at + 1) != COMMON
-            )
+            goes_on = (abbreviates == ALWAYS or is_initial) and not self._opens(at + 1)
+        elif not following[0].isdigit():
+            after = "".join(self.forms[at + 2 : at + 3])
+            goes_on = abbreviates != NEVER and following in _BEFORE_NUMBERS and after[:1].isdigit()
+        elif is_number:  # a date
+            goes_on = len(word) <= 2 and (self._is_dotted(at + 1) or self._follows_dotted(at))
+        else:
+            is_clipped = _CLIPPED.fullmatch(word) and not self._entry(at, word).kind
+            goes_on = abbreviates != NEVER or bool(is_clipped and len(following) <= 3)
         if goes_on:
             self.verdicts[at + 1] = -1
 
@@ -100,7 +103,7 @@ class Rules:
         if first >= len(self.forms) or self.gaps[at + 1] or kinds_of(self.forms[at + 1]) != '"':
             return
         tag = "".join(kinds_of(form[0]) for form in self.forms[first : first + _LONGEST_SPEECH_TAG])
-        is_tag = re.match(r"AA?a[.,]", tag) and self._kind(first) != COMMON
+        is_tag = re.match(r"AA?a[.,]|[xh]{2,3}\.", tag) and self._kind(first) != COMMON
         if is_tag or tag[0] == "a":
             self.verdicts[at + 1 : first + 1] = -1
 
@@ -143,10 +146,22 @@ class Rules:
 
     def _is_open(self, at: int) -> bool:
         """Say whether no sentence can end with this token."""
-        entry = self.vocabulary.entry(self.forms[at], self.languages[at])
+        entry = self._entry(at)
         return self.forms[at] in (",", ";", "-", "(") or (
             entry.tag in _OPEN_TAGS and self.forms[at].islower()
         )
 
+    def _opens(self, at: int) -> bool:
+        """Say whether a capital marks a sentence's start. Nouns and adjectives also make names."""
+        kind, tag = self._entry(at)
+        return (
+            kind == COMMON
+            and tag not in ("NOUN", "ADJ", "PROPN")
+            and bool(tag or len(self.forms[at]) < 5)
+        )
+
     def _kind(self, at: int) -> int:
-        return self.vocabulary.entry(self.forms[at], self.languages[at]).kind
+        return self._entry(at).kind
+
+    def _entry(self, at: int, word: str | None = None) -> Entry:
+        return self.vocabulary.entry(word or self.forms[at], self.languages[at])

@@ -23,7 +23,7 @@ LONGEST_GUESSED_SENTENCE = 1000
 # A row is a token. `gap` is whether a space comes before it, `tag` its commonest tag in the
 # treebank, and `rule` what the rule says about a sentence starting at it. `usage` is whether
 # it is a common word or a name, and `short` whether a full stop marks an abbreviation.
-_COLUMNS = "word shape first last ending tag role gap rule language usage mark short"
+_COLUMNS = "word shape first last ending tag role gap rule language usage mark short end_a end_b"
 _TEMPLATES = """
     rule, rule gap, word-1, word, word-2 word-1, word-1 word, word word+1, word-1 gap first,
     word-1 shape, shape-1 word, word first, word first last-1, word-1 first first+1,
@@ -35,7 +35,8 @@ _TEMPLATES = """
     last-1 word first tag+1, tag-2 word-1 first, first-1 first word+1, word-2 first-1 first,
     rule first tag, rule word-1 word word+1, rule role role+1 gap+1,
     short-1 first, short-1 usage first, mark-1 usage first gap, short-1 shape-2 first tag,
-    last-1 usage first usage+1 first+1, mark-2 last-1 gap-1 usage first, ending-2 word-1
+    last-1 usage first usage+1 first+1, mark-2 last-1 gap-1 usage first, ending-2 word-1,
+    end_a-1 first, end_b-1 first, end_a-1 tag, end_a-2 end_b-1, tag-1 word, word-1 tag tag+1
     """
 _FEATURES = Features(_COLUMNS, _TEMPLATES)
 _FEATURES_BY_LANGUAGE = Features(
@@ -49,6 +50,8 @@ _MOST_CHARACTERS = 2_000_000
 _MOST_SENTENCES_OF_SEVERAL = 5000
 _OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM, _INITIAL = range(7)
 _PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
+# A boundary that is missed spoils two sentences, and the model is shy where no mark shows one.
+_LEANING = 0.7
 _BY_RULE = 100.0  # more than any score
 _FORCED = (
     f"a stretch of more than {LONGEST_GUESSED_SENTENCE:,} tokens had no sentence boundary, "
@@ -115,6 +118,7 @@ class SentenceSplitter(Caching):
         rules = self._complete(table, forms, gaps, languages)
         scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
         if rules:
+            scores += _LEANING * (table[:, _RULE] < 2)
             rules.by_lines(np.zeros(1, bool) if breaks is None else breaks, scores > 0)
             scores += _BY_RULE * rules.verdicts
         (result := np.full(len(is_read), -_BY_RULE))[is_read] = scores
@@ -171,7 +175,7 @@ class SentenceSplitter(Caching):
         )
         texts = word, shape_of(form), kinds[:1], kinds[-1:], word[-3:], tag
         rest = _role(form, kinds), 0, 0, code(language), usage, mark_of(form), 0
-        return struct.pack("13I", *map(code, texts), *rest)
+        return struct.pack("15I", *map(code, texts), *rest, code(word[-1:]), code(word[-2:]))
 
     def _cells(self, forms: Sequence[str], languages: Sequence[str]) -> np.ndarray:
         """Return a table with what each token tells by itself."""

@@ -27,6 +27,8 @@ class Habits(NamedTuple):
     glues_hyphens: bool = False
     """Whether a hyphen may go with one neighbour, as in `-il`."""
     lists_words: bool = False
+    attaches_stops: bool = False
+    """Whether an abbreviation's full stop is part of it."""
 
 
 class Sample(NamedTuple):
@@ -106,5 +108,7 @@ def _habits(forms: Sequence[str], spaces: Sequence[bool]) -> Habits:
         joins_digits=len(spaced) > words,
         joins_words=words > _RARE * len(forms),
         glues_hyphens=glued >= max(_LEAST_GLUED_HYPHENS, len(inner_hyphens(kinds)) / 20),
+        attaches_stops=sum(form[-1] == "." and form[:-1].isalpha() for form in forms)
+        > _RARE / 3 * len(forms),
         lists_words=max(cuts, words) > _COMMON * len(forms),
     )

@@ -19,6 +19,7 @@ _MARK = re.compile(r'[()"-]')
 _INNER_HYPHEN = re.compile(r"(?<=[AaxHKCmh0])-(?=[AaxHKCmh0])")
 _NAME_WITH_HYPHENS = re.compile(r"(?<![Aa0])A[Aam0]*(?:-[A0][Aam0]*)+")
 _APOSTROPHES, _HYPHENS = "'\u2018\u2019", "-\u2010\u2011\u05be\u058a\u30a0\u301c"
+_ITEM, _LONGEST_ITEM = re.compile(r"(?<!\S)\(?(?:\d\d?|[a-z])\)(?= )"), 4  # one token in some laws
 _AFTER_ADDRESS = re.compile(r"[.,;:!?]+(?:\s|$)")
 
 
@@ -64,6 +65,11 @@ def _stands_alone(text: str, kinds: str, place: int) -> bool:
         return not before == after == "0"
     if kinds[place] == '"':  # Hebrew writes its abbreviations with one inside.
         return not (before == after == "x" and "\u05d0" <= text[place + 1] <= "\u05ea")
+    if (
+        _ITEM.search(text, max(0, place - _LONGEST_ITEM), place + _LONGEST_ITEM + 1)
+        and mark in "()"
+    ):
+        return False
     return not (
         mark in "()" and text[place - 1 : place] in tuple(":;-=") and after in ("", " ", ".")
     )

@@ -15,7 +15,7 @@ from .languages import LanguageGuesser
 from .lessons import Lessons
 from .linear import Features, LinearModel, code
 from .token_habits import Habits, Sample, samples_of
-from .vocabulary import Vocabulary
+from .vocabulary import ALWAYS, Vocabulary
 
 # A row is a character, `c`. `group` tells spaces, marks, and letters with digits apart. `run` is
 # the stretch of one group, and `chunk` the stretch between spaces: up to this row, or from it on.
@@ -52,6 +52,7 @@ _GROUPS = np.ones(128, np.uint8)
 _GROUPS[list((LETTERS + DIGIT).encode())], _GROUPS[ord(SPACE)] = 2, 0
 _IS_SPACED = np.isin(np.arange(128), [*b"Aaxhm"])  # the letters of scripts with spaces
 _PRIOR, _PRIOR_AFTER_SPACE, _PRIOR_AFTER_SYLLABLE = 2.0, 8.0, 2.0
+_PRIOR_AFTER_ABBREVIATION = -5.0
 _ADDRESS_OF_VERSION_1 = re.compile(
     r"(?<![\w.+-])(?:(?:https?://|www\.)[!#-;=?-~]*[\w/=#]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)", re.ASCII
 )
@@ -131,7 +132,10 @@ class TokenSplitter(Caching):
             odds[ends] = _PRIOR_AFTER_SYLLABLE if habits.lists_words else _PRIOR_AFTER_SPACE
         table[:, _LANGUAGE] = seed = code(language) * (language in self.habits)
         for match in _BEFORE_STOP.finditer(rows.text):
-            table[match.end() - 1, _SHORT] = 1 + self.cached(self._abbreviates)(match[1], language)
+            stop, short = match.end() - 1, self.cached(self._abbreviates)(match[1], language)
+            table[stop, _SHORT] = 1 + short
+            if short == ALWAYS and habits.attaches_stops and np.isfinite(odds[stop]):
+                odds[stop] = _PRIOR_AFTER_ABBREVIATION
         if habits.lists_words and len(table):
             may_cut = np.concatenate([[True], ~is_inside | habits.cuts_letters, [True]])
             pairs = _pairs(table, habits)

@@ -47,8 +47,8 @@ def running_text(sentences: Sequence[Sentence]) -> RunningText:
     for sentence in sentences[:: 1 + sum(map(len, sentences)) // _MOST_TOKENS]:
         tokens = list(sentence.tokens())
         spaces = [sentence.words[token.end - 1].space_after for token in tokens]
-        # A script without spaces may have one after a sentence or none, whatever the file says.
-        if 2 * sum(spaces[:-1]) < len(spaces) - 2:
+        # A script without spaces may have one after a full stop or none, whatever the file says.
+        if 2 * sum(spaces[:-1]) < len(spaces) - 2 and not tokens[-1].form.isalpha():
             spaces[-1] = chance.random() < 0.5
         text.sentence_starts.append(len(text.forms))
         text.forms.extend(token.form for token in tokens)

@@ -76,7 +76,12 @@ class Vocabulary:
         most = _MOST_WORDS if len(texts) < 2 else _MOST_WORDS_A_LANGUAGE
         for language, lines in texts.items():
             tags = commonest_tags(treebanks.get(language, ()), lambda form: folded(composed(form)))
-            kinds = _kinds(composed("\n".join(lines)), listed.get(language, ()), most)
+            kinds = _kinds(
+                composed("\n".join(lines).replace("_", " ")),
+                language,
+                listed.get(language, ()),
+                most,
+            )
             for word in [*kinds, *[*tags][:most]]:
                 tag = ids.setdefault(tags.get(word, ""), len(ids))
                 value = kinds.get(word, UNSEEN) << _TAG_BITS | tag * (tag < 2**_TAG_BITS)
@@ -108,7 +113,7 @@ def _is_listed(word: str, language: str) -> bool:
     return len(sentencex.segment(language or "en", f"Foo bar {word}. Baz qux.")) == 1
 
 
-def _kinds(text: str, listed: Iterable[str], most: int) -> dict[str, int]:
+def _kinds(text: str, language: str, listed: Iterable[str], most: int) -> dict[str, int]:
     """An abbreviation nearly always has a full stop, after which its sentence often goes on."""
     counts, stopped, going_on, titled = (
         Counter[str](),
@@ -127,18 +132,20 @@ def _kinds(text: str, listed: Iterable[str], most: int) -> dict[str, int]:
     for form, count in Counter(_INSIDE.findall(text)).items():
         capitals[folded(form)] += count if form[0].isupper() else -count
     kinds = {
-        word: NAME if capitals[word] > 0 else COMMON
+        word: COMMON if capitals[word] < 0 or word.upper() == word else NAME
         for word, count in counts.most_common(most)
         if count - stopped[word] > 1
     }
-    kinds |= dict.fromkeys({*map(folded, listed)} - kinds.keys(), ABBREVIATION)
+    known = {*map(folded, listed)}
+    kinds |= dict.fromkeys(known - kinds.keys(), ABBREVIATION)
     for word, count in stopped.items():
-        is_short = len(word) <= _LONGEST_ABBREVIATION and word.upper() != word
-        is_title = len(word) <= 4 and titled[word] >= max(4, 0.6 * count)
-        if (
-            is_short
-            and count >= 0.8 * counts[word]
-            and (going_on[word] >= max(2, count / 3) or is_title)
-        ):
-            kinds[word] = ABBREVIATION
+        if count > 1 and len(word) <= _LONGEST_ABBREVIATION and word.upper() != word:
+            is_title = len(word) <= 4 and titled[word] >= max(4, 0.6 * count)
+            is_shown = count >= 0.75 * counts[word] and (
+                going_on[word] >= max(2, count / 3) or is_title
+            )
+            if is_shown or (
+                count >= 0.4 * counts[word] and (word in known or _is_listed(word, language))
+            ):
+                kinds[word] = ABBREVIATION
     return kinds
