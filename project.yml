@@ -136,24 +136,24 @@ commands:
     outputs: [training/ready/data]
 
   - name: ready_pretrain
-    help: "Pre-train the student's encoder"
+    help: "Pre-train the student's encoder, if the plan asks for that"
     script:
       - python -m scripts.ready pretrain training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
     deps: [training/ready/data]
-    outputs: [training/ready/pretrained/encoder.safetensors]
+    outputs: [training/ready/pretrained]
 
   - name: ready_teacher
-    help: "Fine-tune the teacher on the annotated data"
+    help: "Fine-tune any teacher on the annotated data"
     script:
       - python -m scripts.ready teacher training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
     deps: [training/ready/data]
-    outputs: [training/ready/teacher/encoder/model]
+    outputs: [training/ready/teacher]
 
   - name: ready_student
-    help: "Let the teacher annotate the raw text, and train the student"
+    help: "Let any teacher annotate the raw text, and train the student"
     script:
       - python -m scripts.ready student training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
-    deps: [training/ready/pretrained/encoder.safetensors, training/ready/teacher/encoder/model]
+    deps: [training/ready/data, training/ready/pretrained, training/ready/teacher]
     outputs: [training/ready/student]
 
   - name: ready_package

@@ -1,101 +1,83 @@
-"""Write a plan's data into one folder: a treebank for each language, entities, and raw text."""
+"""Write a plan's data into one folder: treebanks, entities, and each language's text."""
 
 import random
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from spacy_lbag.adapters.segmenter import Segmenter
 from spacy_lbag.adapters.tokenizer import has_rules
-from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.corpus.indexed import IndexedText
+from spacy_lbag.corpus.paragraphs import read_paragraphs
 from spacy_lbag.corpus.raw import list_files, read_raw
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.sentence import Sentence
-from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.files import replacing, write_bytes
 from spacy_lbag.training.sampling import likeness_order
-from spacy_lbag.training.tasks import words_of
 
 from ..about import refuse_inputs_in
-from ..sources import fetch_file
-from .plan import PRETRAINING_TEXT, TEACHER_TEXT, Corpus, Language, Plan
+from .annotated import Files, drop_rare_subtypes, formatted, read_language
+from .plan import PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER, Language, Plan
+from .upstream import with_files
 
-# Sentences are held out in runs, so that the slice still shows where one follows another.
-_RUN, _HOLD_OUT_EVERY = 5, 10
-_LIKENESS = 1.0
+_LIKENESS = 0.5
+_WORDS_WITHOUT_A_TEACHER = 250_000
+_BYTES_OF_A_LONG_WORD = 12
 
 
 def gather(plan: Plan, data: Path, output: Path, mirror: str) -> None:
-    paths = [(data / name).resolve() for name in plan.files]
-    refuse_inputs_in(output, paths)
-    for path in paths:
-        if not path.exists():
-            fetch_file(path, data.resolve(), mirror)
-    texts: dict[str, list[str]] = {PRETRAINING_TEXT: [], TEACHER_TEXT: []}
+    refuse_inputs_in(output, [(data / name).resolve() for name in plan.files])
+    files: Files = {}
+    pretraining: list[str] = []
     with replacing(output, is_folder=True) as staged:
-        for code, language in plan.languages.items():
-            parts = _annotated(language, data)
-            for name, sentences in parts.items():
-                write_bytes(staged / f"{code}.{name}", "".join(_formatted(sentences)).encode())
-                print(f"{code}.{name}: {sum(map(len, sentences)):,} words")
-            gold = parts.get("train.conllu") or parts["train.iob2"]
-            segmenter = Segmenter.learned_from(gold, code if has_rules(code) else None)
-            raw = IndexedText.from_sentences(read_raw(list_files([data / language.raw]), segmenter))
-            known = {tuple(each.forms) for own in parts.values() for each in own}
-            sample = IndexedText.from_sentences(each.forms for each in gold)
-            for name, likeness, words in (
-                (PRETRAINING_TEXT, _LIKENESS / 2, language.pretraining_words),
-                (TEACHER_TEXT, _LIKENESS, language.teacher_words),
+        for code, stated in plan.languages.items():
+            language = with_files(stated, data, mirror)
+            files |= (own := read_language(code, language, data, plan.dev_words))
+            known = {" ".join(each.forms) for sentences in own.values() for each in sentences}
+            words = language.teacher_words or _WORDS_WITHOUT_A_TEACHER
+            for folder, names in (
+                (SENTENCE_FOLDER, language.sentences),
+                (RAW_FOLDER, language.texts),
             ):
-                order = likeness_order(raw, sample, likeness, np.random.default_rng(0))
-                lines = list(_first(map(raw.sentence, order), words, known))
-                print(f"{code} in {name}: {sum(line.count(' ') + 1 for line in lines):,} words")
-                texts[name] += lines
-        for name, lines in texts.items():
-            random.Random(0).shuffle(lines)
-            write_bytes(staged / name, "".join(lines).encode())
+                if lines := [*_first(_lines(names, data), words, known)]:
+                    write_bytes(staged / folder / f"{code}.txt", "".join(lines).encode())
+            gold = own.get(f"{code}.train.conllu") or own.get(f"{code}.train.iob2")
+            if language.pretraining_words and gold:
+                pretraining += _first(
+                    _likeliest(code, language, gold, data), language.pretraining_words, known
+                )
+        drop_rare_subtypes(files)
+        for name, sentences in files.items():
+            write_bytes(staged / name, "".join(formatted(sentences, name)).encode())
+            print(f"{name}: {sum(map(len, sentences)):,} words")
+        if pretraining:
+            random.Random(0).shuffle(pretraining)
+            write_bytes(staged / PRETRAINING_TEXT, "".join(pretraining).encode())
 
 
-def _annotated(language: Language, data: Path) -> dict[str, list[Sentence]]:
-    """Return the sentences of ``train`` and ``dev``, as ``.conllu`` and as ``.iob2``."""
-    parts: dict[str, list[Sentence]] = defaultdict(list)
-    for corpus in language.corpora:
-        for part, suffix, sentence in _sentences(corpus, data):
-            parts[f"{part}.{suffix}"].append(sentence)
-    if not language.xpos:
-        for word in words_of(each for own in parts.values() for each in own):
-            word.xpos = word.upos
-    return parts
+def _lines(names: Sequence[str], data: Path) -> Iterator[str]:
+    files = list_files([data / name for name in names], Reading(raw_format="paragraphs"))
+    return map(str.strip, chain.from_iterable(map(read_paragraphs, files)))
 
 
-def _sentences(corpus: Corpus, data: Path) -> Iterator[tuple[str, str, Sentence]]:
-    reading = Reading(labels=dict.fromkeys(corpus.drop_labels))
-    for part, names in ("train", corpus.train), ("dev", corpus.dev):
-        for name in names:
-            file = DataFile.inspect(data / name, reading)
-            suffix = "iob2" if file.kind == "entities" else "conllu"
-            for number, sentence in enumerate(file.sentences()):
-                is_held = corpus.hold_out and (number // _RUN + 1) % _HOLD_OUT_EVERY == 0
-                yield "dev" if is_held else part, suffix, sentence
+def _likeliest(code: str, language: Language, gold: list[Sentence], data: Path) -> Iterator[str]:
+    """Yield the raw sentences, cut into words. Those like the annotated ones tend to come first."""
+    segmenter = Segmenter.learned_from(gold, code if has_rules(code) else None)
+    files = list_files([data / name for name in language.texts])
+    raw = IndexedText.from_sentences(read_raw(files, segmenter))
+    sample = IndexedText.from_sentences(each.forms for each in gold)
+    order = likeness_order(raw, sample, _LIKENESS, np.random.default_rng(0))
+    return (" ".join(raw.sentence(number)) for number in order)
 
 
-def _formatted(sentences: Sequence[Sentence]) -> Iterator[str]:
-    for number, sentence in enumerate(sentences, 1):
-        if any(word.entity for word in sentence.words):
-            rows = enumerate(sentence.words, 1)
-            yield "".join(f"{at}\t{word.form}\t{word.entity or '_'}\n" for at, word in rows) + "\n"
-        else:
-            yield format_sentence(sentence, str(number))
-
-
-def _first(sentences: Iterable[list[str]], words: int, known: set[tuple]) -> Iterator[str]:
+def _first(lines: Iterable[str], words: int, known: set[str]) -> Iterator[str]:
     """Yield lines of so many words in all, passing over the sentences that are annotated."""
-    for sentence in sentences:
+    for line in lines:
         if words <= 0:
             return
-        if tuple(sentence) not in known:
-            words -= len(sentence)
-            yield " ".join(sentence) + "\n"
+        if line not in known:
+            # Some scripts have no spaces to count.
+            words -= max(line.count(" ") + 1, len(line.encode()) // _BYTES_OF_A_LONG_WORD)
+            yield line + "\n"

@@ -6,16 +6,21 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, Validati
 
 from spacy_lbag.experiments.toml_file import Strict, fault_at, most_telling, read_toml
 
-PRETRAINING_TEXT, TEACHER_TEXT = "pretraining.txt", "teacher.txt"
+PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER = "pretraining.txt", "raw", "sentences"
 
 
 class Upstream(Strict):
     """Where a corpus is published, and which files there stand in for any that are missing."""
 
-    address: str
+    address: str = Field(pattern=r"^[^/]+/[^/]+/.+$")
     train: list[str] = Field(default_factory=list)
     dev: list[str] = Field(default_factory=list)
     test: list[str] = Field(default_factory=list)
+
+    @property
+    def url(self) -> str:
+        owner, repository, ref = self.address.split("/", 2)
+        return f"https://github.com/{owner}/{repository}/tree/{ref}"
 
 
 class Corpus(Strict):
@@ -36,6 +41,7 @@ class Corpus(Strict):
 class Language(Strict):
     name: str = ""
     raw: str | list[str] = Field(default_factory=list)
+    sentences: list[str] = Field(default_factory=list)
     pretraining_words: NonNegativeInt = 0
     teacher_words: NonNegativeInt = 0
     weight: PositiveFloat = 1.0
@@ -62,7 +68,7 @@ class Plan(Strict):
     teacher_steps: PositiveInt | None = None
     student: str | None = None
     config: str
-    pretraining_steps: PositiveInt
+    pretraining_steps: PositiveInt | None = None
     student_steps: PositiveInt
     dev_words: PositiveInt | None = None
     package: Package
@@ -71,6 +77,13 @@ class Plan(Strict):
     @property
     def corpora(self) -> list[Corpus]:
         return [corpus for language in self.languages.values() for corpus in language.corpora]
+
+    @property
+    def files(self) -> list[str]:
+        """All that it learns from."""
+        annotated = [name for corpus in self.corpora for name in corpus.train + corpus.dev]
+        texts = (language.texts + language.sentences for language in self.languages.values())
+        return annotated + [name for own in texts for name in own]
 
 
 def load_plan(path: Path) -> Plan:

@@ -15,6 +15,7 @@ def ship(plan: Plan, model: Path, folder: Path) -> Path:
     meta = json.loads((model / "meta.json").read_bytes()) | plan.package.model_dump()
     meta["sources"] = [
         {"name": each.name, "author": each.creators, "license": each.licence}
+        | ({"url": each.upstream.url} if each.upstream else {})
         for each in plan.corpora
     ]
     meta["license"] = meta.pop("licence")

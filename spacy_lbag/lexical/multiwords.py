@@ -94,7 +94,7 @@ class Expander(Caching):
         return self._with_pronouns(token, edits), ""
 
     def _with_pronouns(self, token: str, edits: Sequence[Edit]) -> list[str]:
-        """Try what a small treebank seldom shows: two words at the end, or a stem with an accent."""
+        """Try what a small treebank seldom shows: two words at the end, or an accent."""
         if (dictionary := dictionary_of(self.language)) is None or self.model.is_of_version_1:
             return []
         rows, readings = [], []

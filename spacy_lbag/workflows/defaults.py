@@ -25,6 +25,10 @@ class Defaults(NamedTuple):
         paths = sorted(SHIPPED_CONFIGS.glob("*.cfg"))
         return cls({path.stem: _COMMENT.sub("", path.read_text("utf-8")) for path in paths}, {})
 
+    @property
+    def is_of_first_release(self) -> bool:
+        return "multilingual" not in self.configs
+
     def with_parameters_of(self, filled: Config) -> "Defaults":
         found = {name: list(section) for name, section in _our_sections(filled)}
         return self._replace(parameters={**found, **self.parameters})

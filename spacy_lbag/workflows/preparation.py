@@ -147,8 +147,7 @@ def _build_pipeline(
     source = pipeline_folder(options.encoder)
     has_several = len(by_language(data.segmented)) > 1
     is_by_feature = any(map(_predicts_single_features, filter(None, [source, teacher_folder])))
-    # A job that an earlier release began goes on without it.
-    if (has_several or is_by_feature) and "multilingual" in shipped.configs:
+    if (has_several or is_by_feature) and not shipped.is_of_first_release:
         defaults.append("multilingual")
     defaults += ["adaptation"] * (source is not None)
     defaults += ["hugging_face"] * is_from_hugging_face(source or options.encoder)

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..pipeline import Senter
 from ..training.checkpoints import keeping_state
 from ..training.text_cache import TextCache
-from .job import JobOptions
+from .job import JobOptions, defaults_for
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +58,9 @@ def index_raw(
     if path.exists():
         logger.info("The raw text is indexed already, in %s", path)
         return path
+    earlier = [*path.parent.glob(f"*{_SUFFIX}")]
+    if options.resume and len(earlier) == 1 and defaults_for(options, folder).is_of_first_release:
+        return earlier[0]  # Its segmenter cut the text otherwise than one that is learned now.
     remove_caches(folder, options)
     logger.info("Indexing the raw text")
     with keeping_state(path):

@@ -1,9 +1,11 @@
 """The workflow for several languages, on toy data."""
 
 import importlib
+import re
 import tomllib
 
 import pytest
+import spacy
 
 from scripts.ready.__main__ import app
 from scripts.ready.plan import load_plan
@@ -37,6 +39,24 @@ pretraining_words = 300
 teacher_words = 200
 corpora = [{{ name = "More trees", train = ["train.full"], hold_out = true }}]
 """
+WITHOUT_TEACHER = """
+config = '{config}'
+student_steps = 2
+package = {{ name = "toy", version = "2.0" }}
+
+[languages.sme]
+raw = ["gone.txt"]
+
+[[languages.sme.corpora]]
+name = "Trees"
+train = ["slice.conllu"]
+upstream = {{ address = "owner/trees/r1", train = ["whole.conllu"], test = ["test.conllu"] }}
+
+[[languages.sme.corpora]]
+name = "Names"
+train = ["names.iob2"]
+upstream = {{ address = "owner/names/r1" }}
+"""
 
 
 def step(*arguments):
@@ -55,10 +75,10 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
         for part in ("dev", "train")
     )
     assert (len(held), len(kept)) == (10, 110)
-    assert all(word.xpos == word.upos for each in kept for word in each.words)
+    assert all(word.xpos is None for each in kept for word in each.words)
     known = {" ".join(each.forms) for each in toy.sentences(120)}
-    lines = (work / "data/teacher.txt").read_text("utf-8").splitlines()
-    assert 700 <= len(" ".join(lines).split()) < 720 and not known & set(lines)
+    lines = (work / "data/raw/en.txt").read_text("utf-8").splitlines()
+    assert 500 <= len(" ".join(lines).split()) < 520 and not known & set(lines)
 
     for name in "pretrain", "teacher", "student":
         step(name, work, *plan)
@@ -66,7 +86,7 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
     monkeypatch.syspath_prepend(tmp_path / "site")
     nlp = importlib.import_module("xx_toy").load()
     assert nlp("The cat sees Rome.").has_annotation("DEP", require_complete=True)
-    assert nlp.tokenizer.guesser.names == ["en", "it"]
+    assert nlp.tokenizer.identifier.names == ["en", "it"]
     assert nlp.get_pipe("ner").labels == ("PER",)
     assert [each["name"] for each in nlp.meta["sources"]] == ["Trees", "Names", "More trees"]
     project = tomllib.loads((tmp_path / "site/pyproject.toml").read_text("utf-8"))["project"]
@@ -82,4 +102,30 @@ def test_a_misspelt_key_is_named_with_its_line(write):
 def test_the_shipped_plan_has_no_test_file_and_no_restricted_licence():
     plan = load_plan(ROOT / "assets/ready.toml")
     assert not [name for name in plan.files if "test" in name]
-    assert {each.licence for each in plan.corpora} == {"CC BY 4.0", "CC BY-SA 4.0"}
+    assert not [each.name for each in plan.corpora if re.search("NC|ND|GPL", each.licence or "NC")]
+    assert sum(bool(each.corpora) for each in plan.languages.values()) >= 70
+
+
+def test_a_plan_without_a_teacher_takes_missing_files_from_upstream(data, write, tmp_path, capsys):
+    mirror, source, work = (
+        tmp_path / "mirror/owner/trees/r1",
+        tmp_path / "source",
+        tmp_path / "work",
+    )
+    mirror.mkdir(parents=True)
+    source.mkdir()
+    blocks = (data / "train.full").read_text("utf-8").strip().split("\n\n")
+    (mirror / "whole.conllu").write_text("\n\n".join(blocks) + "\n\n", "utf-8")
+    (mirror / "test.conllu").write_text("\n\n".join(blocks[:3]) + "\n\n", "utf-8")
+    plan = write(WITHOUT_TEACHER.format(config=data / "tiny.cfg"), "plan.toml")
+    step("data", work, "--plan", plan, "--source", source, "--mirror", tmp_path / "mirror")
+    said = capsys.readouterr().out
+    assert "Names is left out: convert it from owner/names/r1" in said and "gone.txt" in said
+    texts = {each.text for each in DataFile.inspect(work / "data/sme.train.conllu").sentences()}
+    tested = [
+        each.text for each in DataFile.inspect(mirror / "test.conllu").sentences() if len(each) > 3
+    ]
+    assert len(texts) > 80 and tested and texts.isdisjoint(tested)
+    for name in "pretrain", "teacher", "student":
+        step(name, work, "--plan", plan)
+    assert spacy.load(work / "student")("The cat sees Rome.")._.lang == "sme"

@@ -112,8 +112,10 @@ def test_new_defaults_spoil_no_checkpoint(folder, expected, tmp_path, monkeypatc
     (configs / "parser.cfg").write_text(text.replace("[paths]\n", "[paths]\nmore = null\n"))
     monkeypatch.setattr(defaults, "SHIPPED_CONFIGS", configs)
 
-    def later_tokenizer(rules: str | None = None, learn: bool = True, more: int = 1):
-        return build_tokenizer(rules, learn)
+    def later_tokenizer(
+        rules: str | None = None, learn: bool = True, lang: str | None = None, more: int = 1
+    ):
+        return build_tokenizer(rules, learn, lang)
 
     key = "spacy", "tokenizers", "spacy_lbag.Tokenizer.v1"
     monkeypatch.setitem(catalogue.REGISTRY, key, later_tokenizer)
