@@ -1,90 +1,138 @@
 """The scores on the ready pipeline's card.
 
-python -m benchmarks.ready PIPELINE DATA WORK
+python -m benchmarks.ready PIPELINE DATA WORK [--part dev] [--only en,fi]
 
-DATA has the corpora under ``github/``, laid out as for the grids. Missing ones are fetched.
+DATA has the files that the plan names, and any published scores as ``ud/peers.csv``. Each file's
+figures are kept in WORK, so a run that is stopped goes on.
 """
 
+import csv
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
 
 import spacy
 import typer
 from spacy.language import Language
 
-from scripts.sources import fetch_file
-from spacy_lbag.corpus.reading import Reading
+from scripts.about import ASSETS
+from scripts.ready.plan import load_plan
+from spacy_lbag import Reading, annotate, evaluate
+from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.evaluation.alignment import Annotation
+from spacy_lbag.evaluation.scores import score_entities, score_trees
 from spacy_lbag.files import write_bytes
-from spacy_lbag.jobs.annotate import annotate
-from spacy_lbag.jobs.evaluate import evaluate
+from spacy_lbag.runtime.threads import thread_count
+from spacy_lbag.workflows.prediction import annotate_sentences
 
+from .runs import Figures, once
 from .treebank import running_text
 
-_TREEBANKS = [
-    "English-EWT/r2.4/en_ewt",
-    "Finnish-TDT/r2.4/fi_tdt",
-    "Czech-CAC/r2.4/cs_cac",
-    "Czech-CLTT/r2.4/cs_cltt",
-    "Italian-MarkIT/r2.16/it_markit",
-    "Italian-ParlaMint/r2.16/it_parlamint",
-    # The pipeline has seen no annotation of these.
-    "Finnish-FTB/r2.4/fi_ftb",
-    "Czech-FicTree/r2.4/cs_fictree",
-    "Italian-ISDT/r2.4/it_isdt",
-    "Italian-ParTUT/r2.4/it_partut",
-]
-# Each test file, with what turns its labels into PER, ORG and LOC.
-_ENTITIES: dict[str, dict[str, str | None]] = {
-    "UniversalNER/UNER_English-EWT/8ed072de2fd24022cc62458997fe96a8fe191ea4/"
-    "en_ewt-ud-test.iob2": {},
-    "leondz/emerging_entities_17/e52a2d2a71ac1a051ca2d532eef28653c5c02603/"
-    "emerging.test.annotated": {
-        **{"person": "PER", "location": "LOC", "corporation": "ORG", "group": "ORG"},
-        **dict.fromkeys(["product", "creative-work"]),
-    },
-    "mpsilfve/finer-data/45bcbd277462bb1469118490e4ad0deb9e77f293/data/"
-    "wikipedia.test.csv": dict.fromkeys(["PRO", "EVENT", "DATE"]),
-    "strakova/ner_tsd2016/f387a616179a8a021b1c2ecb7a9d4e1b04d520f6/data/CNEC_1.1_konkol/"
-    "etest.conll": {"P": "PER", "G": "LOC", "I": "ORG", **dict.fromkeys("OTMA")},
-    "dhfbk/KIND/a2ad139171ef7fde0dff0f8ea94d18356340ada9/evalita-2023/WN_test.tsv": {},
+_FROM_TEXT = {
+    "words": "Words",
+    "sentences": "Sentences",
+    "upos": "UPOS",
+    "ufeats": "UFeats",
+    "lemmas": "Lemmas",
+    "las": "LAS",
 }
-_FROM_TEXT = ("words", "sentences", "upos", "ufeats", "lemmas", "las")
+_PEERS = "UDPipe 1", "Stanza"
+_ALIKE = {"nn": "nb", "sr": "hr"}
+# The pipeline has seen no annotation of these languages, and the licences allow scoring alone.
+_UNTAUGHT = {"bg": "Bulgarian-BTB/r2.4/bg_btb", "ca": "Catalan-AnCora/r2.4/ca_ancora"}
 
 
-def main(pipeline: str, data: Path, work: Path) -> None:
-    nlp = spacy.load(pipeline)
-
-    def fetched(name: str) -> Path:
-        if not (path := data / "github" / name).exists():
-            fetch_file(path, data, "")
-        return path
-
-    _row("Treebank", *_FROM_TEXT, "las on gold words")
-    for name in _TREEBANKS:
-        gold = fetched(f"UniversalDependencies/UD_{name}-ud-test.conllu")
-        write_bytes(text := work / "text.txt", running_text(gold).encode())
-        from_text = _scores(nlp, text, gold, work)
-        on_words = _scores(nlp, gold, gold, work)
-        _row(name.partition("/")[0], *map(from_text.get, _FROM_TEXT), on_words["las"])
-    _row("Entities", "precision", "recall", "F1")
-    for name, labels in _ENTITIES.items():
-        scores = _scores(nlp, gold := fetched(name), gold, work, labels)
-        _row(name.split("/")[1], *(scores[f"ents_{each}"] for each in "prf"))
-    dev = fetched(f"UniversalDependencies/UD_{_TREEBANKS[0]}-ud-dev.conllu")
-    exact = spacy.load(pipeline, config={"components.encoder.model.int8": False})
-    with_bytes, without = (_scores(each, dev, dev, work)["las"] for each in (nlp, exact))
-    print(f"LAS on EWT dev: {with_bytes:.2f} with 8-bit products, {without:.2f} without")
+class Task(NamedTuple):
+    kind: str
+    name: str
+    language: str
+    path: Path
+    pipeline: str = ""
+    work: Path = Path()
 
 
-def _scores(
-    nlp: Language, given: Path, gold: Path, work: Path, labels: dict | None = None
-) -> dict[str, float | None]:
-    write_bytes(predicted := work / "predicted", "".join(annotate(nlp, given)).encode())
-    return evaluate(gold, predicted, Reading(labels=labels or {}))
+def main(pipeline: str, data: Path, work: Path, part: str = "test", only: str = "") -> None:
+    tasks = [
+        each._replace(pipeline=pipeline, work=work)
+        for each in _tasks(data, part)
+        if each.path.exists() and (not only or {each.language, each.name} & {*only.split(",")})
+    ]
+    with ProcessPoolExecutor(thread_count()) as pool:
+        results = [*zip(tasks, pool.map(_figures, tasks), strict=True)]
+    _print_treebanks({task.name: own for task, own in results if task.kind == "text"}, data)
+    for kind, columns in ("words", ["upos", "las"]), ("entities", ["ents_p", "ents_r", "ents_f"]):
+        if rows := {task.name: own for task, own in results if task.kind == kind}:
+            _row("\nOn gold words", *columns)
+            for name, own in rows.items():
+                _row(name, *map(own.get, columns))
+            _row("Mean", *(mean(own[each] for own in rows.values()) for each in columns))
+
+
+def _tasks(data: Path, part: str) -> Iterator[Task]:
+    for code, language in load_plan(ASSETS / "ready.toml").languages.items():
+        for path in (data / name for corpus in language.corpora for name in getattr(corpus, part)):
+            name = path.parent.name if path.name.startswith(part) else path.name.partition("-")[0]
+            yield Task("entities" if ".iob2" in path.name else "text", name, code, path)
+    for code, name in _UNTAUGHT.items():
+        path = data / f"github/UniversalDependencies/UD_{name}-ud-{part}.conllu"
+        yield Task("words", name.rpartition("/")[2], code, path)
+
+
+@cache
+def _loaded(pipeline: str) -> Language:
+    return spacy.load(pipeline)
+
+
+def _figures(task: Task) -> Figures:
+    return once(task.work, f"{task.kind}-{task.name}", lambda folder: _measure(task, folder))
+
+
+def _measure(task: Task, folder: Path) -> Figures:
+    nlp = _loaded(task.pipeline)
+    gold = [*DataFile.inspect(task.path, Reading(skip_invalid=True)).sentences()]
+    given = (replace(each, language="") for each in gold)
+    if task.kind == "entities":
+        with nlp.select_pipes(enable=["encoder", "ner"]):
+            return score_entities(Annotation(gold), Annotation([*annotate_sentences(nlp, given)]))
+    if task.kind == "words":
+        return score_trees(Annotation(gold), Annotation([*annotate_sentences(nlp, given)]))
+    write_bytes(text := folder / "text.txt", running_text(task.path).encode())
+    write_bytes(predicted := folder / "predicted.conllu", "".join(annotate(nlp, text)).encode())
+    # Each sentence by itself, with no neighbour to tell its language.
+    guesses = (nlp.tokenizer.identifier.runs(each.text, [0]) for each in gold)  # type: ignore[attr-defined]
+    codes = (runs[0].language if runs else "" for runs in guesses)
+    is_right = [
+        _ALIKE.get(each, each) == _ALIKE.get(task.language, task.language) for each in codes
+    ]
+    scores = evaluate(task.path, predicted)
+    return {**{name: scores[name] or 0.0 for name in _FROM_TEXT}, "language": 100 * mean(is_right)}
+
+
+def _print_treebanks(scores: dict[str, Figures], data: Path) -> None:
+    published: dict[str, dict[str, dict]] = {}
+    if (path := data / "ud/peers.csv").exists():
+        for row in csv.DictReader(path.read_text("utf-8").splitlines()):
+            if row["nearest"] == "yes":
+                published.setdefault(row["system"], {})[row["folder"]] = row
+    columns = [*_FROM_TEXT, "language"]
+    _row("Treebank", *_FROM_TEXT.values(), "Language", *(f"LAS of {each}" for each in _PEERS))
+    for name, own in scores.items():
+        peers = (published.get(peer, {}).get(name, {}).get("LAS") for peer in _PEERS)
+        _row(name, *map(own.get, columns), *(each and float(each) for each in peers))
+    shared = [name for name in scores if all(name in own for own in published.values())]
+    for title, names in ("all", [*scores]), ("those that all peers share", shared):
+        if names:
+            means = (mean(scores[name][each] for name in names) for each in columns)
+            _row(f"Mean of {title} ({len(names)})", *means)
 
 
 def _row(*cells: str | float | None) -> None:
     texts = (format(cell, ".1f") if isinstance(cell, float) else cell or "" for cell in cells)
-    print(f"| {' | '.join(map(str, texts))} |", flush=True)
+    print(f"| {' | '.join(map(str, texts))} |".replace("| \n", "\n| "), flush=True)
 
 
 if __name__ == "__main__":

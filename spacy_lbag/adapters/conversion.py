@@ -27,6 +27,7 @@ from .languages import set_languages, token_languages
 from .layout import WordLayout
 from .morphology import read_morphology, write_lemmas
 from .multiwords import mark_multiwords, slice_surface
+from .records import DocWithSpans
 
 # On a Doc an arc without a label counts as no arc, so such an arc gets this one.
 _NO_RELATION = "_"
@@ -48,7 +49,7 @@ def plain_doc(vocab: Vocab, sentence: Sentence, *, with_tags: bool = False) -> D
             )
         texts += slices
         spaces += [False] * (len(slices) - 1) + [sentence.words[token.end - 1].space_after]
-    doc = Doc(vocab, words=texts, spaces=[*spaces[:-1], False])
+    doc = (DocWithSpans if multiwords else Doc)(vocab, words=texts, spaces=[*spaces[:-1], False])
     write_sentence_starts(doc, np.arange(len(doc)) == 0)
     set_languages(doc, [Run(0, sentence.language)])
     mark_multiwords(doc, multiwords)

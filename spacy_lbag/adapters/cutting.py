@@ -9,6 +9,7 @@ from ..lexical.identifier import Run
 from ..lexical.special_cases import Cut
 from .languages import set_languages
 from .multiwords import mark_multiwords, slice_surface
+from .records import DocWithSpans
 
 _LINE_BREAKS = frozenset("\n\r\v\f\x85\u2028\u2029")
 
@@ -58,7 +59,7 @@ class CutText(NamedTuple):
             if gap and gap != " ":
                 texts.append(gap.removeprefix(" "))
                 spaces.append(False)
-        doc = Doc(vocab, words=texts, spaces=spaces)
+        doc = (DocWithSpans if multiwords else Doc)(vocab, words=texts, spaces=spaces)
         set_languages(doc, self.runs, text)
         mark_multiwords(doc, multiwords, text)
         for place, norm in norms.items():

@@ -13,17 +13,15 @@ from spacy.vocab import Vocab
 
 from ..corpus.language_codes import checked_code
 from ..lexical.identifier import Run
-from .records import Record, read_records, write_records
-
-_KIND = "lang"
+from .records import LANGUAGE, Record, read_records, write_records
 
 
 def set_languages(doc: Doc, runs: Sequence[Run], text: str | None = None) -> None:
-    write_records(doc, _KIND, [Record(_KIND, *each) for each in runs if each.language], text)
+    write_records(doc, LANGUAGE, [Record(LANGUAGE, *each) for each in runs if each.language], text)
 
 
 def runs_of(doc: Doc) -> list[Run]:
-    return [Run(start, language) for _, start, language in read_records(doc, _KIND)]
+    return [Run(start, language) for _, start, language in read_records(doc, LANGUAGE)]
 
 
 def token_languages(doc: Doc, runs: Sequence[Run] | None = None) -> list[str]:

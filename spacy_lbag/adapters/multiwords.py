@@ -15,7 +15,7 @@ import numpy as np
 from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc, Span, SpanGroup
 
-from .records import Record, read_records, write_records
+from .records import WORDS, Record, read_records, write_records
 
 # A span group without spans, whose `attrs` hold characters. Any DocBin keeps those, and unlike
 # a span's token numbers they stay true when the Doc is retokenized.
@@ -23,7 +23,6 @@ SPAN_KEY = "multiword_tokens"
 # Where spaCy keeps the extension's value. Reading it there works even in a process
 # that has loaded a Doc without registering the extension.
 SURPLUS_KEY: Any = ("._.", "surplus_words", None, None)
-_KIND = "words"
 
 
 def slice_surface(surface: str, forms: Sequence[str]) -> list[str]:
@@ -54,10 +53,10 @@ def mark_multiwords(
     if surplus or SURPLUS_KEY in doc.user_data:
         doc.user_data[SURPLUS_KEY] = surplus
     records = [
-        Record(_KIND, first, "\t".join([f"{last - first} {count}", *forms]))
+        Record(WORDS, first, "\t".join([f"{last - first} {count}", *forms]))
         for (first, last, count), (*_, forms) in zip(places, multiwords, strict=True)
     ]
-    write_records(doc, _KIND, records, text)
+    write_records(doc, WORDS, records, text)
 
 
 def _place(span: Span) -> tuple[int, int, int]:
@@ -73,7 +72,7 @@ def multiwords_of(doc: Doc) -> list[tuple[int, int]]:
     if group is not None and (places := group.attrs.get("places") or [*map(_place, group)]):
         return [run for run in _runs(doc, places) if run]
     # A copy by `from_json`, `from_docs` or `as_doc` has only the records, and gets the rest back.
-    if not (records := read_records(doc, _KIND)):
+    if not (records := read_records(doc, WORDS)):
         return []
     places, words = [], []
     for _, first, value in records:

@@ -12,9 +12,11 @@ from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.errors import InputError
 from spacy_lbag.jobs.distill import distill
 from spacy_lbag.jobs.pretrain import pretrain
-from spacy_lbag.nn.storage import as_subword_encoder, load_encoder
+from spacy_lbag.nn.storage import as_subword_encoder, export_encoder, import_encoder, load_encoder
 from spacy_lbag.nn.subwords import SubwordEncoder
 from spacy_lbag.pretraining.objectives import Objective, ObjectiveSettings
+from spacy_lbag.runtime.subword_encoder import SubwordEncoderRunner
+from spacy_lbag.runtime.weights import Weights
 from spacy_lbag.workflows.job import JobOptions
 
 from .. import toy
@@ -71,7 +73,33 @@ def test_a_table_of_low_rank_is_factored_without_loss(subwords):
     assert subwords.table.shape[1] == 6 and torch.allclose(states_of(subwords), before, atol=1e-3)
 
 
-def test_blurring_hides_the_order_of_words_but_not_of_their_pieces(subwords):
+def pooled(encoder):
+    """Its upper layer reads whole words, and it knows some affixes."""
+    encoder.pool_after(1)
+    encoder.add_affixes(40, dict.fromkeys(["cats", "dog", "The", "abc"], 5))
+    shaken(encoder).affix_input.table.data[0] = 0
+    return encoder
+
+
+def test_the_runner_pools_words_and_adds_affixes_as_the_module_does(subwords):
+    description, arrays = export_encoder(encoder := pooled(subwords))
+    runner = SubwordEncoderRunner(description, Weights(arrays), int8=False)
+    expected = states_of(encoder)
+    assert np.allclose(runner(IndexedText.from_sentences(SENTENCES)), expected, atol=1e-4)
+    assert torch.equal(states_of(import_encoder(description, arrays).eval()), expected)
+    assert torch.allclose(states_of(encoder, SENTENCES[2:]), expected[-3:], atol=1e-5)
+
+
+def test_more_affixes_leave_the_states_as_they_were(subwords):
+    before = states_of(pooled(subwords))
+    subwords.add_affixes(60, {"Rome": 3, "zq": 2})
+    assert " rome " in subwords.affixes.rows and " zq " not in subwords.affixes.rows
+    assert torch.allclose(states_of(subwords), before, atol=1e-6)
+
+
+@pytest.mark.parametrize("is_pooled", [False, True])
+def test_blurring_hides_the_order_of_words_but_not_of_their_pieces(subwords, is_pooled):
+    subwords = pooled(subwords) if is_pooled else subwords
     positions = [[0, 2, 2, 2, 4]]
     words, order = ["the", "abc", "dog", "xy", "sees"], [0, 3, 1, 2, 4]
     blurred = states_of(subwords, [words], positions)

@@ -1,0 +1,213 @@
+"""One pipeline for several languages, from toy treebanks that differ in every layer."""
+
+import json
+import pickle
+
+import pytest
+import spacy
+from spacy.tokens import Doc, DocBin
+
+from spacy_lbag import InputError, to_conllu
+from spacy_lbag.corpus.language_codes import language_of_file
+from spacy_lbag.training.fine_tuning import convention_marks
+
+from ..conftest import run
+
+# A form, its lemma, UPOS, XPOS, features and head. `del` is two words in one language only.
+SAMI = [
+    "Mun mun PRON _ Case=Nom 2|oainnán oaidnit VERB _ Person=1 0|del dal ADV _ _ 2"
+    "|sai saik NOUN _ Case=Acc 2",
+    "Áhčči áhčči NOUN _ Case=Nom 2|čuoččui čuožžut VERB _ Person=3 0|sai saik NOUN _ Case=Acc 2",
+]
+ITALIAN = [
+    "Io io PRON PE Gender=Com 2|parlo parlare VERB V Mood=Ind 0|del|di di ADP E _ 5"
+    "|il il DET RD _ 5|libro libro NOUN S Gender=Masc 2",
+    "Tu tu PRON PE Gender=Com 2|sai sapere VERB V Mood=Ind 0|questo questo PRON PD Gender=Masc 2",
+]
+MIXED = "Mun oainnán del sai. Io parlo del libro. Tu sai questo."
+
+
+def treebank(sentences):
+    blocks = []
+    for sentence in sentences * 40:
+        lines, number = [], 1
+        rows = [each.split() for each in sentence.split("|")]
+        for row in rows:
+            if len(row) == 1:
+                lines.append("\t".join([f"{number}-{number + 1}", *row, *"_" * 8]))
+                continue
+            relation, misc = (
+                "root" if row[5] == "0" else "dep",
+                "SpaceAfter=No" if row is rows[-1] else "_",
+            )
+            lines.append("\t".join([str(number), *row, relation, "_", misc]))
+            number += 1
+        blocks.append("\n".join([*lines, f"{number}\t.\t.\tPUNCT\t_\t_\t2\tpunct\t_\t_\n\n"]))
+    return "".join(blocks)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory, data):
+    folder = tmp_path_factory.mktemp("languages")
+    other = treebank(ITALIAN).replace("\tPRON\t", "\tDET\t").replace("sapere", "sap")
+    files = {"sme_a": treebank(SAMI), "it_a": treebank(ITALIAN), "it_b": other}
+    for name, content in files.items():
+        (folder / f"{name}.conllu").write_text(content, "utf-8")
+    (folder / "lemmas.tsv").write_text("libri\tlibro\n\nsapevo\tsapere\tVERB\r\n", "utf-8")
+    given = [each for name in ("sme_a", "it_a") for each in ("--train", folder / f"{name}.conllu")]
+    given += ["--auxiliary", folder / "it_b.conllu", "--lemmas", folder / "lemmas.tsv"]
+    given += [
+        "--config",
+        data / "tiny.cfg",
+        "--steps",
+        120,
+        "--set",
+        "lbag.fine_tuning.batch_words=120",
+    ]
+    run("train", *given, "--output", folder / "model")
+    return folder / "model"
+
+
+@pytest.fixture(scope="module")
+def nlp(model):
+    return spacy.load(model)
+
+
+def facts(doc):
+    return (
+        [(each._.lang, each.text) for each in doc.sents],
+        [each.text for each in doc._.multiword_tokens],
+        [line.split("\t")[1] for line in to_conllu(doc).splitlines() if "\t" in line],
+    )
+
+
+def test_each_layer_follows_its_sentences_language(nlp):
+    doc = nlp(MIXED)
+    assert [each._.lang for each in doc.sents] == ["sme", "it", "it"] and doc._.lang == "it"
+    assert [token.norm_ for token in doc if token.text.startswith(("de", "l"))] == [
+        "del",
+        "di",
+        "il",
+        "libro",
+    ]
+    sami, italian = (token for token in doc if token.text == "sai")
+    assert (sami.lemma_, str(sami.morph), sami.tag_) == ("saik", "Case=Acc", "NOUN")
+    assert (italian.lemma_, str(italian.morph), italian.tag_) == ("sapere", "Mood=Ind", "V")
+    assert to_conllu(doc).count("# lang = it") == 2
+
+
+def test_an_auxiliary_treebank_sets_no_convention(nlp):
+    assert [token.pos_ for token in nlp("Tu sai questo.")] == ["PRON", "VERB", "PRON", "PUNCT"]
+    marks = convention_marks(["", "it_b", "it_b"], 8)
+    assert not marks[0].any() and marks[1].all() and marks[1].equal(marks[2])
+
+
+def test_a_language_can_be_fixed(nlp, model):
+    text = "Io parlo del libro."
+    fixed = spacy.load(model, config={"nlp.tokenizer.lang": "sme"})
+    (given := Doc(nlp.vocab, words=["Tu", "sai", "questo"]))._.lang = "sme"
+    for doc in fixed(text), nlp(nlp.tokenizer(text, lang="sme")), nlp(given):
+        assert doc._.lang == "sme" and not doc._.multiword_tokens
+        assert not any(token.morph.get("Mood") or token.tag_ != token.pos_ for token in doc)
+    assert nlp(Doc(nlp.vocab, words=["Tu", "sai", "questo"]))._.lang == "it"
+    with pytest.raises(InputError, match="ISO 639"):
+        nlp.tokenizer(text, lang="Italian")
+
+
+def test_a_fixed_language_brings_its_stop_words_and_numbers(model, tmp_path):
+    nlp = spacy.load(model)
+    assert not nlp("the ten")[0].is_stop
+    with pytest.warns(UserWarning, match="no text in 'en'"):
+        nlp.tokenizer.lang = "en"
+    assert [(token.is_stop, token.like_num) for token in nlp("the million")] == [
+        (True, False),
+        (False, True),
+    ]
+    nlp.tokenizer.lang = "it"
+    nlp.to_disk(tmp_path)
+    assert [token.is_stop for token in spacy.load(tmp_path)("questo the")] == [True, False]
+
+
+def test_annotate_writes_and_takes_the_language(model, write):
+    text = write(MIXED, "text.txt")
+    guessed = run("annotate", model, text).stdout
+    assert [line[9:] for line in guessed.splitlines() if line.startswith("# lang")] == [
+        "sme",
+        "it",
+        "it",
+    ]
+    assert "\tNOUN\t_\tCase=Acc" in guessed and "\tVERB\tV\t" in guessed
+    for given in text, write(guessed, "again.conllu"):
+        fixed = run("annotate", model, given, "--lang", "sme").stdout
+        assert fixed.count("# lang") == fixed.count("# lang = sme") == 3
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda doc: Doc(doc.vocab).from_json(json.loads(json.dumps(doc.to_json()))),
+        lambda doc: next(
+            DocBin().from_bytes(DocBin(docs=[doc]).to_bytes()).get_docs(spacy.blank("xx").vocab)
+        ),
+        lambda doc: Doc.from_docs([doc]),
+        lambda doc: pickle.loads(pickle.dumps(doc)),
+        lambda doc: doc[:].as_doc(),
+    ],
+)
+def test_languages_and_multiword_tokens_outlive_copies(nlp, copy):
+    doc = nlp(MIXED)
+    assert facts(copy(doc))[1:] == facts(doc)[1:] and facts(doc)[1] == ["del"]
+    assert facts(nlp(copy(doc))) == facts(doc)
+
+
+def test_they_outlive_joining_cutting_and_merging(nlp):
+    doc = Doc.from_docs([nlp("Mun oainnán del sai."), nlp("Io parlo del libro.")])
+    assert facts(doc)[1:] == facts(nlp("Mun oainnán del sai. Io parlo del libro."))[1:]
+    last = [*nlp(MIXED).sents][1].as_doc()
+    assert (
+        facts(last)[1:] == (["del"], ["Io", "parlo", "del", "di", "il", "libro", "."])
+        and last._.lang == "it"
+    )
+    with (doc := nlp(MIXED)).retokenize() as retokenizer:
+        retokenizer.merge(doc[:4])
+    assert facts(Doc(doc.vocab).from_json(doc.to_json()))[1] == ["del"]
+
+
+def test_a_name_is_cut_alike_alone_and_in_any_language(nlp):
+    for phrase in "Costa del Sol", "Coca-Cola":
+        texts = phrase, f"Io parlo questo {phrase} libro.", f"Mun oainnán {phrase} sai."
+        assert all(
+            f" {phrase} " in f" {' '.join(token.text for token in nlp(text))} " for text in texts
+        )
+    assert "di\tdi\t" in to_conllu(nlp("Io parlo questo Costa del Sol libro."))
+
+
+def test_a_users_dictionary(model, write):
+    nlp = spacy.load(model)
+    nlp.get_pipe("lemmatizer").add_lemmas({"sai": "SAI"}, lang="sme")
+    again = spacy.load(model).from_bytes(nlp.to_bytes())
+    assert [token.lemma_ for token in again(MIXED) if token.text == "sai"] == ["SAI", "sapere"]
+    assert again("Libri del libro.")[0].lemma_ == "libro"
+    text = write("Tu sai questo.", "text.txt")
+    assert (
+        "\tquesto\tQ\t"
+        in run("annotate", model, text, "--lemmas", write("questo\tQ\n", "a.tsv")).stdout
+    )
+    faulty = run("annotate", model, text, "--lemmas", write("a\tb\nc d\n", "b.tsv"), check=False)
+    assert faulty.returncode == 1 and "b.tsv:2: expected a form" in faulty.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("be_hse-ud-train.conllu", "be"),
+        ("sme_giella/train.conllu.xz", "sme"),
+        ("mt/dev.conllu", "mt"),
+        ("my_data.conllu", None),
+        ("my_burmese-ud-train.conllu", "my"),
+        ("old_data.conllu", None),
+        ("data/train.conllu", None),
+    ],
+)
+def test_the_language_in_a_files_name(tmp_path, name, code):
+    assert language_of_file(tmp_path / name) == code
