@@ -103,7 +103,7 @@ def _measure(task: Task, folder: Path) -> Figures:
     write_bytes(text := folder / "text.txt", running_text(task.path).encode())
     write_bytes(predicted := folder / "predicted.conllu", "".join(annotate(nlp, text)).encode())
     # Each sentence by itself, with no neighbour to tell its language.
-    guesses = (nlp.tokenizer.identifier.runs(each.text, [0]) for each in gold)  # type: ignore[attr-defined]
+    guesses = (nlp.tokenizer.identifier.runs(each.text, [0]) for each in gold)  # type: ignore[union-attr]
     codes = (runs[0].language if runs else "" for runs in guesses)
     is_right = [
         _ALIKE.get(each, each) == _ALIKE.get(task.language, task.language) for each in codes

@@ -23,8 +23,9 @@ def reference_sentences(examples: Iterable[Example], nlp: Language | None = None
     """Return the gold sentences, on the gold words, and in any language that ``nlp`` has."""
     layouts = (WordLayout(example.reference) for example in examples)
     sentences = [sentence for layout in layouts for sentence in sentences_of(layout)]
-    for sentence in sentences if nlp is not None and nlp.lang != "xx" else ():
-        sentence.language = nlp.lang  # type: ignore[union-attr]
+    if nlp is not None and nlp.lang not in (None, "xx"):
+        for sentence in sentences:
+            sentence.language = str(nlp.lang)
     return sentences
 
 

@@ -1,7 +1,7 @@
 """The languages of a Doc: ``doc._.lang``, ``span._.lang`` and ``token._.lang``."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import spacy
@@ -53,11 +53,11 @@ def spacy_language(code: str) -> type[Language] | None:
 def follow_language(vocab: Vocab, code: str) -> None:
     """Let ``is_stop`` and ``like_num`` be those of a language, as far as spaCy has it."""
     defaults = (spacy_language(code) or Language).Defaults
-    getters = {
+    getters: dict[int, Callable[[str], bool]] = {
         IS_STOP: _StopWords(frozenset(defaults.stop_words)),
         LIKE_NUM: defaults.lex_attr_getters.get(LIKE_NUM, LEX_ATTRS[LIKE_NUM]),
     }
-    vocab.lex_attr_getters = {**vocab.lex_attr_getters, **getters}
+    vocab.lex_attr_getters = {**vocab.lex_attr_getters, **getters}  # type: ignore[attr-defined]
     for lexeme in vocab:
         for flag, getter in getters.items():
             lexeme.set_flag(flag, bool(getter(lexeme.text)))
@@ -90,8 +90,9 @@ def _set_on_doc(doc: Doc, code: str | None) -> None:
     set_languages(doc, [] if code is None else [Run(0, checked_code(code))])
 
 
-for _owner, _getter in (Token, _of_token), (Span, _of_span):
-    if not _owner.has_extension("lang"):
-        _owner.set_extension("lang", getter=_getter)
+if not Token.has_extension("lang"):
+    Token.set_extension("lang", getter=_of_token)
+if not Span.has_extension("lang"):
+    Span.set_extension("lang", getter=_of_span)
 if not Doc.has_extension("lang"):
     Doc.set_extension("lang", getter=_of_doc, setter=_set_on_doc)

@@ -48,7 +48,8 @@ def write_records(doc: Doc, kind: str, records: Sequence[Record], text: str | No
             doc, name=KEY, attrs={"records": [*map(tuple, kept)]}, spans=spans
         )
         # A Doc from `as_doc` has its parent's very dictionary.
-        doc.user_hooks = {**doc.user_hooks, KEY: (doc.text if text is None else text, kept)}
+        inherited: Any = doc.text if text is None else text, kept
+        doc.user_hooks = {**doc.user_hooks, KEY: inherited}
 
 
 def read_records(doc: Doc, kind: str) -> list[Record]:
@@ -65,7 +66,8 @@ def _all_records(doc: Doc) -> list[Record]:
             return [
                 Record(WORDS, span.start_char + int(span.kb_id_), span.label_) for span in group
             ]
-    text, records = doc.user_hooks.get(KEY, ("", ()))
+    inherited: Any = doc.user_hooks.get(KEY, ("", ()))
+    text, records = inherited
     if not records or (offset := text.find(doc.text)) < 0:
         return []
     return [each._replace(start=each.start - offset) for each in records]

@@ -159,7 +159,7 @@ class Tokenizer:
         tokens = [text[start:end] for start, end in zip(starts, ends, strict=True)]
         gaps = [text[a:b] for a, b in zip([0, *ends], [*starts, len(text)], strict=True)]
         languages: list[str] = []
-        expansions = {}
+        expansions: dict[int, list[str]] = {}
         firsts = [bisect_left(starts, each.start) for each in ways[1:]]
         for (_, language), stop in zip(ways or [Run(0, "")], [*firsts, len(tokens)], strict=True):
             first = len(languages)

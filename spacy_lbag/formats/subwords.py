@@ -32,7 +32,11 @@ def tokenizer_array(text: str) -> np.ndarray:
 def tokenizer_of(arrays: Arrays) -> Any:
     from tokenizers import Tokenizer
 
-    return Tokenizer.from_str(zlib.decompress(arrays[TOKENIZER].data).decode())
+    return Tokenizer.from_str(tokenizer_text(arrays))
+
+
+def tokenizer_text(arrays: Arrays) -> str:
+    return zlib.decompress(arrays[TOKENIZER].data).decode()
 
 
 def affix_array(names: Iterable[str]) -> np.ndarray:

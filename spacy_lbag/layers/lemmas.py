@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 import srsly
 from spacy.language import Language
@@ -61,7 +61,8 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
         languages = [by_token[token] for token in layout.tokens.tolist()]
         used = {name for language in set(languages) for name in self.choosers[language].columns}
         columns = read_morphology(layout, used | {"upos"})
-        forms, lemmas = layout.forms(), []
+        forms = layout.forms()
+        lemmas: list[str] = []
         for language, run in groupby(languages):
             chooser, own = self.choosers[language], slice(len(lemmas), len(lemmas) + len([*run]))
             blank, known = [None] * len(forms[own]), chooser.columns if chooser.lemmas else ["upos"]
@@ -98,18 +99,18 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
         )
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        stored = {"version": 1, "models": {"": bytes_data}, "given": {}}
+        stored: dict[str, Any] = {"version": 1, "models": {"": bytes_data}, "given": {}}
         if bytes_data.startswith(_MESSAGE_PACK):
             try:
                 stored = srsly.msgpack_loads(bytes_data)
-                is_newer = stored["version"] > _FORMAT_VERSION  # type: ignore[operator]
+                is_newer = stored["version"] > _FORMAT_VERSION
             except (ValueError, KeyError, TypeError):
                 raise InputError(
                     "this is no spacy-lbag table of lemmas, or it is damaged or cut off"
                 ) from None
             if is_newer:
                 raise InputError("the lemmatizer was saved by a newer spacy-lbag; upgrade it")
-        self.choosers, self.given = ByLanguage(LemmaChooser, stored["models"]), stored["given"]  # type: ignore[arg-type, assignment]
+        self.choosers, self.given = ByLanguage(LemmaChooser, stored["models"]), stored["given"]
         return self
 
 

@@ -124,7 +124,7 @@ def _examples(kinds: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Return ``(examples, 2)`` starts and ends in a language's text, at any spaces near by."""
     count = int(_EXAMPLES_PER_ROOT_OF_CHARACTERS * len(kinds) ** 0.5)
     starts = random.integers(0, max(1, len(kinds)), count)
-    sizes = np.exp(random.uniform(*np.log([_SHORTEST_EXAMPLE, _LONGEST_EXAMPLE]), count))
+    sizes = np.exp(random.uniform(np.log(_SHORTEST_EXAMPLE), np.log(_LONGEST_EXAMPLE), count))
     edges = np.column_stack([starts, starts + sizes.astype(np.int64)])
     spaces = np.concatenate([[-1], np.flatnonzero(kinds == ord(SPACE)), [len(kinds)]])
     before = spaces[spaces.searchsorted(edges[:, 0]) - 1] + 1

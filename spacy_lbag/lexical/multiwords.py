@@ -31,6 +31,8 @@ _FEATURES = Features(
 _SHORTEST_STEM = 2
 _NEIGHBOURS = 10  # on either side, to tell a token's language
 _WITHOUT_ACCENTS = str.maketrans("áéíóú", "aeiou")
+_LONGEST_PRONOUN, _WORTH_OF_A_LISTED_STEM = 4, 2.5
+_INFINITIVES = "r", "re"  # It is the Romance verbs that take such pronouns.
 _KIND = "table of multiword tokens"
 
 
@@ -97,19 +99,21 @@ class Expander(Caching):
         """Try what a small treebank seldom shows: two words at the end, or an accent."""
         if (dictionary := dictionary_of(self.language)) is None or self.model.is_of_version_1:
             return []
-        rows, readings = [], []
+        rows, readings, whole = [], [], dictionary.listed(_key(token))
         for last in filter(_adds_one_word, edits):
             rest = last.stem(_key(token))
-            inner = [each for each in self.edits.fitting(rest) if _adds_one_word(each)]
-            for stem, middle in [
-                (rest, ""),
-                *((each.stem(rest), each.new_suffix) for each in inner),
-            ]:
+            for size in range(min(_LONGEST_PRONOUN + 1, len(rest) - 1)):
+                stem, middle = rest[: len(rest) - size], rest[len(rest) - size :]
                 host = stem.translate(_WITHOUT_ACCENTS)
-                if (middle or host != stem) and dictionary.listed(host + "e" * host.endswith("r")):
-                    rows.append(self._by_stem(last, token, host))
-                    readings.append(host + middle + last.new_suffix)
-        return [readings[choice]] if rows and (choice := self._choose(rows)) >= 0 else []
+                if (size > 1 and self.plain.get(middle) == "PRON") or (not size and host != stem):
+                    lemma = dictionary.listed(host + "e" * host.endswith("r")) or dictionary.listed(
+                        host
+                    )
+                    if lemma and lemma.endswith(_INFINITIVES) and whole in (None, lemma):
+                        rows.append(self._by_stem(last, token, host))
+                        readings.append("\t".join(filter(None, [host, middle])) + last.new_suffix)
+        choice = self._choose(rows, -_WORTH_OF_A_LISTED_STEM) if rows else -1
+        return [readings[choice]] if choice >= 0 else []
 
     def _is_name(self, tokens: Sequence[str], index: int) -> bool:
         """Inside a sentence, a capital marks `Carlo` and `Della Valle`, but not `Anna's`."""
@@ -125,9 +129,9 @@ class Expander(Caching):
         around = " ".join(tokens[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1])
         return self.guesser.names[self.guesser.of_text(around)] in self.languages_of[source]
 
-    def _choose(self, rows: list[tuple[int, ...]]) -> int:
+    def _choose(self, rows: list[tuple[int, ...]], least: float = 0.0) -> int:
         scores = self.model.scores(np.array(rows, np.uint32), np.arange(len(rows)))
-        return int(scores.argmax()) if scores.max() > 0 else -1
+        return int(scores.argmax()) if scores.max() > least else -1
 
     def _by_stem(self, edit: Edit, token: str, host: str = "") -> tuple[int, ...]:
         before, after = edit.new_prefix.rpartition("\t")[2], edit.new_suffix.partition("\t")[0]

@@ -255,7 +255,7 @@ def _letters_of(text: str, hides_invisible: bool) -> tuple[str, np.ndarray]:
     if not hidden and composed(text) == text and not _WIDE_SPACE.search(text):
         return text, np.arange(len(text) + 1)
     letters: list[str] = []
-    offsets = []
+    offsets: list[int] = []
     for offset, character in enumerate(text):
         is_inside = bool(letters) and not letters[-1].isspace()
         if character.isspace():

@@ -25,7 +25,7 @@ _MOST_WORDS, _MOST_WORDS_A_LANGUAGE = 30_000, 3000
 _LONGEST_ABBREVIATION = 7
 # A word, and then any full stop with the next character other than a space.
 _WORD = re.compile(
-    r"(?<![\w.'’-])([^\W\d_]+(?:\.[^\W\d_]{1,3}(?=\.))*)(?![\w'’-])(?=(\.(?!\.) ?.?)?)"
+    r"(?<![\w.'’-])([^\W\d_]+(?:\.[^\W\d_]{1,3}(?=\.))*)(?![\w'’-])(?=( ?\.(?!\.) ?.?)?)"
 )
 _INSIDE = re.compile(r"(?<=[\w,] )[^\W\d_]+")
 _CONSONANTS = re.compile("[b-df-hj-np-tv-xzбвгджзклмнпрстфхцчшщ]{1,5}")

@@ -58,10 +58,15 @@ class PieceCutter(Caching):
     def _cut(self, form: str) -> list[int]:
         # The tokenizers refuse the lone surrogates that a Python string may hold.
         valid = form if form.isascii() else visible(form).encode(errors="replace").decode()
-        found = self.tokenizer.encode(valid, add_special_tokens=False).ids
-        ids, half = [each for each in found if each not in self.skipped], _MOST_PIECES // 2
+        ids, half = (
+            [each for each in self._ids(valid) if each not in self.skipped],
+            _MOST_PIECES // 2,
+        )
         # A word such as a soft hyphen has no pieces at all.
         return ids[:half] + ids[half:][-half:] or [self.symbols.unknown]
+
+    def _ids(self, form: str) -> list[int]:
+        return self.tokenizer.encode(form, add_special_tokens=False).ids
 
 
 def windows_of(words: Sequence[list[int]], lengths: np.ndarray, symbols: Symbols) -> Windows:

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..corpus.indexed import IndexedText
 from ..formats.arrays import Description
-from ..formats.subwords import affixes_in, tokenizer_of
+from ..formats.subwords import affixes_in, tokenizer_text
 from ..kernels.products import apply_gelu
 from .affixes import Affixes
 from .attention import Attention
 from .linear import Linear, after_norm, normalised
-from .pieces import PieceCutter, Symbols, Windows, windows_of
+from .pieces import Symbols, Windows, windows_of
 from .threads import by_chunks, with_openings
+from .unigram import cutter_of
 from .weights import Weights
 
 _CHUNK_WORDS = 192
@@ -26,7 +27,7 @@ class SubwordEncoderRunner:
         own, body = description["subwords"], weights.under("body")
         self.weights, self.epsilon = weights, own["sizes"]["epsilon"]
         symbols = Symbols(*own["symbols"])
-        self.cutter = PieceCutter(tokenizer_of(weights.arrays), symbols, own["skipped"])
+        self.cutter = cutter_of(tokenizer_text(weights.arrays), symbols, own["skipped"])
         expansion = body.under("expansion")
         self.expansion = Linear.stored(expansion) if expansion.has("weight") else np.asarray
         self.affixes = Affixes(affixes_in(weights.arrays))
