@@ -25,18 +25,26 @@ _UNIVERSAL_IDS = frozenset(int(number) for tag, number in IDS.items() if tag)
 _INSIDE, _OUTSIDE, _BEGIN = 1, 2, 3
 
 
+def user_key(name: str) -> Any:
+    """Return a key like that of a token's extension. Of any other, ``Doc.from_docs`` warns."""
+    return "._.", f"spacy_lbag.{name}", 0, None
+
+
 def stored_column(layout: WordLayout, name: str) -> Sequence[Any] | None:
     """Return a word-level column kept beside the tokens, if it still fits."""
-    column = layout.doc.user_data.get(f"spacy_lbag.{name}")
+    if not (entries := layout.doc.user_data):
+        return None
+    column = entries.get(user_key(name), entries.get(f"spacy_lbag.{name}"))  # as first released
     return column if column is not None and len(column) == len(layout) else None
 
 
 def store_column(layout: WordLayout, name: str, column: Sequence[Any]) -> None:
-    layout.doc.user_data[f"spacy_lbag.{name}"] = column
+    layout.doc.user_data[user_key(name)] = column
 
 
 def drop_column(doc: Doc, name: str) -> None:
-    doc.user_data.pop(f"spacy_lbag.{name}", None)
+    for key in user_key(name), f"spacy_lbag.{name}":
+        doc.user_data.pop(key, None)
 
 
 def write_notes(layout: WordLayout, key: str, values: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ from .languages import set_languages
 from .multiwords import mark_multiwords, slice_surface
 from .records import DocWithSpans
 
+_NOUNS_WITH_CAPITALS = ("de", "lb")
 _LINE_BREAKS = frozenset("\n\r\v\f\x85\u2028\u2029")
 
 
@@ -35,7 +36,8 @@ class CutText(NamedTuple):
         token, around = self.tokens[index], self.tokens[max(0, index - 1) : index + 2]
         is_inside = len(around) == 3 and around[0].istitle() and around[2][0].isupper()
         opens = token.istitle() and around[-1].istitle() and index + 1 < len(self.tokens)
-        if self.keeps_names and token.isalpha() and (is_inside or opens):
+        shows_names = self.keeps_names and self.languages[index] not in _NOUNS_WITH_CAPITALS
+        if shows_names and token.isalpha() and (is_inside or opens):
             return [token]
         return slice_surface(token, self.expansions[index])
 

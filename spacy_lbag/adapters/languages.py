@@ -1,7 +1,9 @@
 """The languages of a Doc: ``doc._.lang``, ``span._.lang`` and ``token._.lang``."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 
 import numpy as np
 import spacy
@@ -13,15 +15,15 @@ from spacy.vocab import Vocab
 
 from ..corpus.language_codes import checked_code
 from ..lexical.identifier import Run
-from .records import LANGUAGE, Record, read_records, write_records
+from .records import LANGUAGE, read_records, write_records
 
 
 def set_languages(doc: Doc, runs: Sequence[Run], text: str | None = None) -> None:
-    write_records(doc, LANGUAGE, [Record(LANGUAGE, *each) for each in runs if each.language], text)
+    write_records(doc, LANGUAGE, [tuple(each) for each in runs if each.language], text)
 
 
 def runs_of(doc: Doc) -> list[Run]:
-    return [Run(start, language) for _, start, language in read_records(doc, LANGUAGE)]
+    return [Run(start, language) for start, language in read_records(doc, LANGUAGE)]
 
 
 def token_languages(doc: Doc, runs: Sequence[Run] | None = None) -> list[str]:
@@ -73,9 +75,8 @@ def _commonest(languages: Sequence[str]) -> str:
 
 
 def _of_token(token: Token) -> str | None:
-    runs = runs_of(token.doc)
-    before = [each for each in runs if each.start <= token.idx] or runs[:1]
-    return before[-1].language if before else None
+    runs = read_records(token.doc, LANGUAGE)
+    return runs[max(0, bisect_right(runs, token.idx, key=itemgetter(0)) - 1)][1] if runs else None
 
 
 def _of_span(span: Span) -> str | None:

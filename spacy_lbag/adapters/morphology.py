@@ -11,7 +11,7 @@ from .columns import write_columns
 from .layout import WordLayout
 
 _ATTRIBUTES = {"lemma": LEMMA, "upos": POS, "xpos": TAG, "features": MORPH}
-_STORED_AS = {"lemma": "lemmas", "upos": "tags"}
+_STORED_AS = {"lemma": "lemmas", "upos": "tags", "features": "features"}
 
 
 def read_morphology(
@@ -23,7 +23,7 @@ def read_morphology(
 
 def _column(layout: WordLayout, name: str) -> Sequence[str | None]:
     if name in _STORED_AS and (stored := stored_column(layout, _STORED_AS[name])):
-        return [value or None for value in stored]
+        return stored if name == "features" else [value or None for value in stored]
     doc, strings = layout.doc, layout.doc.vocab.strings
     ids = doc.to_array(_ATTRIBUTES[name])
     if name == "upos" and not ids.all():

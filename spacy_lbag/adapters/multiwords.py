@@ -15,7 +15,8 @@ import numpy as np
 from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc, Span, SpanGroup
 
-from .records import WORDS, Record, read_records, write_records
+from ..lexical.characters import lowered
+from .records import WORDS, read_records, write_records
 
 # A span group without spans, whose `attrs` hold characters. Any DocBin keeps those, and unlike
 # a span's token numbers they stay true when the Doc is retokenized.
@@ -30,7 +31,7 @@ def slice_surface(surface: str, forms: Sequence[str]) -> list[str]:
     slices: list[str] = []
     forms = forms[: len(surface)]
     for index in range(len(forms) - 1, 0, -1):
-        shared = os.path.commonprefix([surface[::-1].lower(), forms[index][::-1].lower()])
+        shared = os.path.commonprefix([lowered(each)[::-1] for each in (surface, forms[index])])
         length = max(1, min(len(shared), len(surface) - index))
         surface, last = surface[:-length], surface[-length:]
         slices.append(last)
@@ -53,7 +54,7 @@ def mark_multiwords(
     if surplus or SURPLUS_KEY in doc.user_data:
         doc.user_data[SURPLUS_KEY] = surplus
     records = [
-        Record(WORDS, first, "\t".join([f"{last - first} {count}", *forms]))
+        (first, "\t".join([f"{last - first} {count}", *forms]))
         for (first, last, count), (*_, forms) in zip(places, multiwords, strict=True)
     ]
     write_records(doc, WORDS, records, text)
@@ -75,7 +76,7 @@ def multiwords_of(doc: Doc) -> list[tuple[int, int]]:
     if not (records := read_records(doc, WORDS)):
         return []
     places, words = [], []
-    for _, first, value in records:
+    for first, value in records:
         sizes, *forms = value.split("\t")
         characters, count = map(int, sizes.split())
         places.append((first, first + characters, count))
@@ -100,6 +101,7 @@ def _runs(doc: Doc, places: Iterable[Sequence[int]]) -> Iterator[tuple[int, int]
 
 
 def multiword_spans(doc: Doc) -> list[Span]:
+    write_records(doc, WORDS, read_records(doc, WORDS))  # so that the next copy has them too
     return [doc[start:end] for start, end in multiwords_of(doc)]
 
 

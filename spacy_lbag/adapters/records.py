@@ -1,15 +1,17 @@
 """Facts about places in a Doc's text, kept where spaCy's ways to copy a Doc take them along.
 
-A DocBin keeps a span group's ``attrs``. ``as_doc`` keeps only the hooks, where the new Doc finds
-its parent's text and records. ``to_json`` and ``from_docs`` keep only spans, so a record that must
-outlive them is also a span. It lies on the first token, since any other's number can go stale.
+A DocBin keeps a span group's ``attrs``. ``to_json`` and ``from_docs`` keep only spans, so a record
+that must outlive them is also a span. It lies on the first token, since any other's number can go
+stale. ``as_doc`` keeps only the hooks, which make saving warn, and the iterator of noun chunks. So
+that carries the parent's text and records.
 """
 
 import copyreg
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+from spacy.errors import Errors
 from spacy.tokens import Doc, Span, SpanGroup
 from spacy.tokens.doc import pickle_doc  # type: ignore[attr-defined]
 
@@ -18,10 +20,21 @@ LANGUAGE, WORDS = "lang", "words"
 """The kinds of record. A language can be guessed again, and so needs no span."""
 
 
-class Record(NamedTuple):
-    kind: str
-    start: int  # in characters
-    value: str
+Record = Sequence[Any]
+"""A character offset, and a string."""
+
+
+class _Inheritance(NamedTuple):
+    """Stands in for an iterator of noun chunks."""
+
+    iterator: Callable | None
+    text: str
+    records: dict[str, Sequence[Record]]
+
+    def __call__(self, text: Doc | Span) -> Any:
+        if self.iterator is None:
+            raise NotImplementedError(Errors.E894.format(lang=text.vocab.lang))
+        return self.iterator(text)
 
 
 class DocWithSpans(Doc):
@@ -39,35 +52,39 @@ copyreg.pickle(DocWithSpans, pickle_doc)
 
 def write_records(doc: Doc, kind: str, records: Sequence[Record], text: str | None = None) -> None:
     """Replace the Doc's records of one kind. Giving its ``text`` saves time."""
-    kept = [each for each in _all_records(doc) if each.kind != kind] + [*records]
-    if len(doc) and (kept or KEY in doc.spans):
-        spans = [
-            Span(doc, 0, 1, value, kb_id=str(start)) for own, start, value in kept if own == WORDS
-        ]
-        doc.spans[KEY] = SpanGroup(
-            doc, name=KEY, attrs={"records": [*map(tuple, kept)]}, spans=spans
-        )
-        # A Doc from `as_doc` has its parent's very dictionary.
-        inherited: Any = doc.text if text is None else text, kept
-        doc.user_hooks = {**doc.user_hooks, KEY: inherited}
+    kept = {**_all_records(doc), kind: records}
+    if len(doc) and (any(kept.values()) or KEY in doc.spans):
+        spans = [Span(doc, 0, 1, value, kb_id=str(start)) for start, value in kept.get(WORDS, ())]
+        doc.spans[KEY] = SpanGroup(doc, name=KEY, attrs=kept, spans=spans)
+        iterator = _hook(doc).iterator
+        doc.noun_chunks_iterator = _Inheritance(iterator, text or doc.text, kept)  # type: ignore[attr-defined]
 
 
-def read_records(doc: Doc, kind: str) -> list[Record]:
+def set_noun_chunks(doc: Doc, iterator: Callable) -> None:
+    hook = _hook(doc)
+    doc.noun_chunks_iterator = hook._replace(iterator=iterator) if hook.records else iterator  # type: ignore[attr-defined]
+
+
+def read_records(doc: Doc, kind: str) -> Sequence[Record]:
     """Those that a Doc has from its parent may lie before its start, or after its end."""
-    return [each for each in _all_records(doc) if each.kind == kind]
+    return _all_records(doc).get(kind, ())
 
 
-def _all_records(doc: Doc) -> list[Record]:
+def _hook(doc: Doc) -> _Inheritance:
+    hook = doc.noun_chunks_iterator  # type: ignore[attr-defined]
+    return hook if isinstance(hook, _Inheritance) else _Inheritance(hook, "", {})
+
+
+def _all_records(doc: Doc) -> dict[str, Sequence[Record]]:
     if (group := doc.spans.get(KEY)) is not None:
-        if "records" in group.attrs:
-            return [Record(*each) for each in group.attrs["records"]]
+        if group.attrs:
+            return group.attrs
         # Only Docs that were joined and then retokenized can have a span beyond their end.
         with suppress(IndexError):
-            return [
-                Record(WORDS, span.start_char + int(span.kb_id_), span.label_) for span in group
-            ]
-    inherited: Any = doc.user_hooks.get(KEY, ("", ()))
-    text, records = inherited
+            return {WORDS: [(span.start_char + int(span.kb_id_), span.label_) for span in group]}
+    _, text, records = _hook(doc)
     if not records or (offset := text.find(doc.text)) < 0:
-        return []
-    return [each._replace(start=each.start - offset) for each in records]
+        return {}
+    return {
+        kind: [(start - offset, value) for start, value in own] for kind, own in records.items()
+    }

@@ -36,7 +36,7 @@ _FORMAT_VERSION = 3  # 2 has special cases; 3 has languages, and an expander for
 _OTHER_CODES = {"no": "nb", "se": "sme", "ku": "kmr"}
 # Most phrases that tell no language are names, and patterns for English text.
 _LANGUAGE_OF_PHRASES = "en"
-_CHARACTERS_FOR_WORDS, _CHARACTERS_FOR_LANGUAGES = 2_000_000, 200_000
+_CHARACTERS_OF_A_SOURCE = 1_500_000
 
 
 class Tokenizer:
@@ -60,6 +60,7 @@ class Tokenizer:
         self.expanders = ByLanguage(Expander)
         self.special_cases = SpecialCases()
         self._lang: str | None = None
+        self.configured_lang: str | None = None
 
     @property
     def uses_rules(self) -> bool:
@@ -81,16 +82,20 @@ class Tokenizer:
             self._lang = code and self.known_as(code)
             follow_language(self.vocab, self._lang or self.vocab.lang)
 
+    def own_code(self, code: str) -> str:
+        """Return the code that it has for a language: `fi` for `fin`, and `nb` for `no`."""
+        if (names := self.identifier.names) and checked_code(code) not in names:
+            language = spacy_language(code)
+            others = _OTHER_CODES.get(code), language and language.lang
+            return next((str(each) for each in others if each in names), code)
+        return checked_code(code)
+
     def known_as(self, code: str) -> str:
-        """Return the code that it has for a language."""
-        names = self.identifier.names
-        code = _OTHER_CODES[code] if _OTHER_CODES.get(checked_code(code)) in names else code
-        if names and code not in names:
-            warnings.warn(
-                f"the pipeline has learned no text in {code!r}, only in {', '.join(names)}",
-                stacklevel=3,
-            )
-        return code
+        """The same, with a warning if it has learned nothing of the language."""
+        if (names := self.identifier.names) and (code := self.own_code(code)) not in names:
+            message = f"the pipeline has learned no text in {code!r}, only in {', '.join(names)}"
+            warnings.warn(message, stacklevel=3)
+        return checked_code(code)
 
     def __call__(self, text: str, lang: str | None = None) -> Doc:
         """``lang`` fixes this text's language."""
@@ -107,6 +112,8 @@ class Tokenizer:
             starts = [each.start_char for each in doc.sents] if is_split else None
             runs = self._runs(text := doc.text, self._lang, starts)
             set_languages(doc, runs, text)
+        elif len(runs) == 1 and runs[0].language not in self.identifier.names:
+            set_languages(doc, runs := [Run(0, self.own_code(runs[0].language))])
         return runs
 
     def _runs(self, text: str, lang: str | None, starts: list[int] | None = None) -> list[Run]:
@@ -147,8 +154,12 @@ class Tokenizer:
         lang = lang or self._lang
         runs = ways = self._runs(text, lang)
         if not lang and (doubts := self.identifier.doubts(text)):
-            ways = [Run(0, _LANGUAGE_OF_PHRASES * (_LANGUAGE_OF_PHRASES in self.identifier.names))]
-            runs = ways if _LANGUAGE_OF_PHRASES in doubts else runs
+            if _LANGUAGE_OF_PHRASES in doubts:
+                runs = ways = [Run(0, _LANGUAGE_OF_PHRASES)]
+            elif text.isascii():
+                ways = [
+                    Run(0, _LANGUAGE_OF_PHRASES * (_LANGUAGE_OF_PHRASES in self.identifier.names))
+                ]
         is_guessed = not self._lang and len(self.identifier.names) > 1
         starts, ends = self._spans(text, ways or [Run(0, "")], keeps_names=is_guessed)
         special: dict[int, Cut] = {}
@@ -199,8 +210,8 @@ class Tokenizer:
             LanguageGuesser(),
             TokenSplitter(),
         )
-        self.identifier.learn(lessons.texts(sentences, _CHARACTERS_FOR_LANGUAGES))
-        texts = lessons.texts(sentences, _CHARACTERS_FOR_WORDS)
+        texts = lessons.texts(sentences, _CHARACTERS_OF_A_SOURCE)
+        self.identifier.learn(texts)
         self.splitter.vocabulary = vocabulary = Vocabulary()
         vocabulary.learn(sentences, texts, {code: _abbreviations_of(code) for code in texts})
         if self.learns_cuts and teaches_cuts(sentences):
@@ -226,6 +237,7 @@ class Tokenizer:
             stored["expander"] = self.expander.to_bytes()
         else:
             stored |= {"version": 3, "identifier": self.identifier.to_bytes(), "lang": self._lang}
+            stored["configured_lang"] = self.configured_lang
             stored["expanders"] = self.expanders.stored()
         return srsly.msgpack_dumps(stored | ({"special_cases": [*cases.items()]} if cases else {}))
 
@@ -243,8 +255,10 @@ class Tokenizer:
         expanders = stored.get("expanders") or {"": stored["expander"]}
         self.expanders = ByLanguage(partial(Expander, guesser=self.guesser), expanders)
         self.special_cases = SpecialCases(dict(stored.get("special_cases", ())))
-        # Only now can it tell whether it knows the language that the config has fixed.
-        wanted, self._lang = self._lang or stored.get("lang"), None
+        # A language that was set after the config's stays, unless the config has changed again.
+        is_changed = self.configured_lang != stored.get("configured_lang")
+        wanted = self.configured_lang if is_changed else stored.get("lang")
+        self.lang = None
         is_own = self.vocab.lang in self.identifier.names and len(self.identifier.names) > 1
         self.lang = wanted or (self.vocab.lang if is_own else None)
         return self
@@ -297,7 +311,7 @@ def build_tokenizer(
             url_match=defaults.url_match,
         )
         result = Tokenizer(tokenizer, learn)
-        result.lang = lang
+        result.lang = result.configured_lang = lang
         return result
 
     return create

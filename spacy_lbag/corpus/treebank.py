@@ -25,7 +25,7 @@ _NOTES_ON = {
     "entity": ("NER", "EntProb"),
 }
 _COMMENTS_ON_TREES = ("tree_prob", "tree_rank", "expected_errors")
-_LANGUAGE = re.compile(rf"#\s*{LANGUAGE_KEY}\s*=\s*([a-z]{{2,3}})\s*")
+_LANGUAGE = re.compile(rf"#\s*{LANGUAGE_KEY}\s*=\s*([a-z]{{2,3}})(?:[-_]\w+)*\s*")
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
 
 

@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.pipeline import Morphologizer
 from thinc.api import Model
 
+from ..adapters.annotations import store_column
 from ..adapters.columns import write_columns
 from ..adapters.layout import WordLayout
 from ..adapters.probabilities import add_token_kind
@@ -109,6 +110,11 @@ class Features(KnowsLanguages, HeadPipe):
         values[layout.tokens[is_own]] = np.array([keys[row] for row in rows], np.uint64)
         if not self.overwrite:
             values = np.where(old := doc.to_array(MORPH), old, values)
+        elif layout.surplus:
+            bundles = (
+                "|".join(labels[at] for at in row if at != NO_LABEL) for row in answers.tolist()
+            )
+            store_column(layout, "features", [*map(ordered_features, bundles)])
         write_columns(doc, {MORPH: values})
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import srsly
 from spacy.language import Language
+from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc
 
 from ..adapters.layout import WordLayout
@@ -49,12 +50,13 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
 
         A form in lower case also counts for the same with capitals.
         """
+        if pos is not None and pos not in UNIVERSAL_TAGS:
+            raise InputError(f"{pos!r} is no UPOS tag")
+        lang = lang and (self.tokenizer.known_as if self.tokenizer else checked_code)(lang)
         for form, lemma in lemmas.items():
             if not (isinstance(form, str) and isinstance(lemma, str) and form and lemma):
                 raise InputError(f"a form and its lemma must be words, not {form!r} and {lemma!r}")
-            self.given[f"{checked_code(lang) if lang else ''}\t{pos or ''}\t{visible(form)}"] = (
-                lemma
-            )
+            self.given[f"{lang or ''}\t{pos or ''}\t{visible(form)}"] = lemma
 
     def __call__(self, doc: Doc) -> Doc:
         layout, by_token = WordLayout.of(doc), self.languages_of(doc)

@@ -16,6 +16,7 @@ from ..adapters.annotations import write_trees
 from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
 from ..adapters.noun_chunks import are_universal, noun_chunks
+from ..adapters.records import set_noun_chunks
 from ..corpus.sentence import Sentence, Word, find_arc_fault
 from ..errors import InputError
 from ..models.shim import shim_of
@@ -226,7 +227,7 @@ class Parser(HeadPipe):
         write_trees(layout, heads, relations)
         # A sourced component has another vocabulary than the Docs that it is given.
         if self.vocab.get_noun_chunks is noun_chunks:
-            layout.doc.noun_chunks_iterator = noun_chunks  # type: ignore[attr-defined]
+            set_noun_chunks(layout.doc, noun_chunks)
 
 
 def _sentences_in(layouts: list[WordLayout]) -> list[Sentence]:

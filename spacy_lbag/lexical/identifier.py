@@ -16,12 +16,15 @@ _KIND = "language identifier"
 _BUCKETS, _BUCKETS_FOR_FEW, _FEW = 2**17, 2**15, 8
 _STEPS_PER_NAT = 6
 _RATE = 0.3
-_EXAMPLES_PER_ROOT_OF_CHARACTERS = 50
-_MOST_CHARACTERS_TO_LEARN = 600_000
+_EXAMPLES_PER_ROOT_OF_CHARACTERS = 40
+_MOST_CHARACTERS_TO_LEARN = 2_500_000
 _SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 4, 100
 _LONGEST_READ = 240
-_COST_OF_A_SWITCH = 5.0  # in nats
+_COST_OF_A_SWITCH = 4.0  # in nats
+# Far more short texts are English than the sizes of the corpora would say.
+_FAVOURITE, _FAVOUR = "en", 2.0
 _PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|\n\s*")
+_ENDS_SENTENCE = re.compile(r"[.!?…।؟。！？]\W*$|\n")
 _LONGEST_PHRASE, _SURE, _POSSIBLE = 40, 0.9, 0.05
 
 
@@ -55,7 +58,7 @@ class LanguageIdentifier:
 
     def doubts(self, text: str) -> list[str]:
         """Return the languages that a phrase may be in, if it is too short to tell."""
-        if len(text) > _LONGEST_PHRASE or len(self.names) < 2 or _PASSAGE_END.search(f"{text} "):
+        if len(text) > _LONGEST_PHRASE or len(self.names) < 2 or _ENDS_SENTENCE.search(text):
             return []
         (scores,) = self.scores([text])
         shares = np.exp(scores - np.logaddexp.reduce(scores))
@@ -74,7 +77,10 @@ class LanguageIdentifier:
         edges = np.column_stack([sizes.cumsum() - sizes, sizes.cumsum()])
         scores = np.zeros((len(passages), len(self.names)), np.float32)
         score_stretches(self.weights, points_and_kinds("".join(passages)), edges, _room(), scores)
-        return scores / _STEPS_PER_NAT
+        scores /= _STEPS_PER_NAT
+        if _FAVOURITE in self.names:
+            scores[:, self.names.index(_FAVOURITE)] += _FAVOUR
+        return scores
 
     def learn(self, texts: Mapping[str, Sequence[str]]) -> None:
         """Learn from each language's lines. One with more text is taken to be likelier."""

@@ -21,8 +21,9 @@ _ITEM = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4})[.)]")
 _BEFORE_NUMBERS = ("(", "§", "$", "€", "£", "#")
 _CLIPPED = re.compile(r"(?:[a-z]{1,2}|\w+(?=str))[b-df-hj-np-tv-xz]{2,3}")  # `odst`, `Hauptstr`
 _LONGEST_ITEM = 3
-_LONGEST_SPEECH_TAG = 4
-_LONGEST_HEADING = 48  # in characters; the lines of wrapped prose are longer
+_LONGEST_SPEECH_TAG = 6
+_WORDS_OF_A_HEADING, _LONGEST_HEADING = 8, 48
+_OPENING_KINDS = "A0xHKCh"  # a capital, a digit, or a letter of a script without capitals
 _OPEN_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PART", "SCONJ")
 
 
@@ -77,15 +78,29 @@ class Rules:
         word, following = self.word_before(at), self.forms[at + 1]
         is_number = _NUMBER.fullmatch(word) is not None
         if following[0].islower():
-            goes_on = is_number or abbreviates != NEVER
+            goes_on = (
+                is_number or abbreviates != NEVER or self.forms[at - 1] == self.forms[at] == "."
+            )
+        elif following[0].isalpha() and not following[0].isupper():  # in a script without capitals
+            is_letter = len(word) == 1 and kinds_of(word) == "x" and self.gaps[at - 1]
+            goes_on = is_letter or (is_number and self._follows_dotted(at))
         elif following[0].isupper():
+            if (
+                len(self.forms[at]) > 1
+                and self._entry(at + 1).tag in ("PRON", "DET")
+                and self.gaps[at + 1]
+            ):
+                # An abbreviation's full stop may end a sentence too. A name's initial does not.
+                self.verdicts[at + 1] = self._opens(at + 1) and len(word) > 1
             is_initial = len(word) == 1 and word.isupper() and word != "I"
-            goes_on = (abbreviates == ALWAYS or is_initial) and not self._opens(at + 1)
+            is_rank = is_number and word.isalpha() and not self._follows_name(at)  # `II. János`
+            goes_on = (abbreviates == ALWAYS or is_initial or is_rank) and not self._opens(at + 1)
         elif not following[0].isdigit():
             after = "".join(self.forms[at + 2 : at + 3])
             goes_on = abbreviates != NEVER and following in _BEFORE_NUMBERS and after[:1].isdigit()
         elif is_number:  # a date
-            goes_on = len(word) <= 2 and (self._is_dotted(at + 1) or self._follows_dotted(at))
+            is_short = len(word) <= 2 or len(following.rstrip(".")) <= 2
+            goes_on = is_short and (self._is_dotted(at + 1) or self._follows_dotted(at))
         else:
             is_clipped = _CLIPPED.fullmatch(word) and not self._entry(at, word).kind
             goes_on = abbreviates != NEVER or bool(is_clipped and len(following) <= 3)
@@ -103,7 +118,7 @@ class Rules:
         if first >= len(self.forms) or self.gaps[at + 1] or kinds_of(self.forms[at + 1]) != '"':
             return
         tag = "".join(kinds_of(form[0]) for form in self.forms[first : first + _LONGEST_SPEECH_TAG])
-        is_tag = re.match(r"AA?a[.,]|[xh]{2,3}\.", tag) and self._kind(first) != COMMON
+        is_tag = re.match(r"AA?a{1,3}[.,]|[xh]{2,3}\.", tag) and self._kind(first) != COMMON
         if is_tag or tag[0] == "a":
             self.verdicts[at + 1 : first + 1] = -1
 
@@ -118,8 +133,12 @@ class Rules:
             is_listed = size and (is_list or not line or self._ends_clause(first))
             if is_listed:
                 self.verdicts[first], self.verdicts[first + 1 : first + size + 1] = 1, -1
-            elif line and self.forms[first][0].isupper() and not self._is_open(first - 1):
-                is_short = len(" ".join(self.forms[previous:first])) <= _LONGEST_HEADING
+            elif (
+                line
+                and kinds_of(self.forms[first][0]) in _OPENING_KINDS
+                and not self._is_open(first - 1)
+            ):
+                is_short = self._is_heading(previous, first)
                 has_started = not previous or starts[previous] or self.verdicts[previous] > 0
                 if (is_short and has_started) or (follows_item and self._kind(first) == COMMON):
                     self.verdicts[first] = self.verdicts[first] or 1
@@ -141,6 +160,21 @@ class Rules:
         before = period - 1 - (self.forms[period] == ".")
         return before >= 0 and self.forms[before][-1] == "." and self.word_before(before).isdigit()
 
+    def _follows_name(self, period: int) -> bool:
+        before = period - 1 - (self.forms[period] == ".")
+        return before >= 0 and self.forms[before][0].isalpha() and not self.forms[before].islower()
+
+    def _is_heading(self, first: int, stop: int) -> bool:
+        """The lines of wrapped prose are longer, or have a clause's auxiliary."""
+        if (
+            stop - first > _WORDS_OF_A_HEADING
+            or len(" ".join(self.forms[first:stop])) > _LONGEST_HEADING
+        ):
+            return False
+        return not any(
+            self.forms[at].islower() and self._entry(at).tag == "AUX" for at in range(first, stop)
+        )
+
     def _ends_clause(self, first: int) -> bool:
         return self.forms[first - 1] == ":" or kinds_of(self.forms[first - 1][-1]) in STOP + CLOSER
 
@@ -148,13 +182,13 @@ class Rules:
         """Say whether no sentence can end with this token."""
         entry = self._entry(at)
         return self.forms[at] in (",", ";", "-", "(") or (
-            entry.tag in _OPEN_TAGS and self.forms[at].islower()
+            entry.tag in _OPEN_TAGS and not self.forms[at].istitle()
         )
 
     def _opens(self, at: int) -> bool:
         """Say whether a capital marks a sentence's start. Nouns and adjectives also make names."""
         kind, tag = self._entry(at)
-        return (
+        return (self.forms[at] == "I" and tag == "PRON") or (
             kind == COMMON
             and tag not in ("NOUN", "ADJ", "PROPN")
             and bool(tag or len(self.forms[at]) < 5)

@@ -4,6 +4,7 @@ Each function changes the ``(rows,)`` log-odds that a token starts at a characte
 """
 
 import re
+from itertools import chain
 
 import numpy as np
 
@@ -17,9 +18,14 @@ UNIT = re.compile(
 # These three read the characters' kinds.
 _MARK = re.compile(r'[()"-]')
 _INNER_HYPHEN = re.compile(r"(?<=[AaxHKCmh0])-(?=[AaxHKCmh0])")
-_NAME_WITH_HYPHENS = re.compile(r"(?<![Aa0])A[Aam0]*(?:-[A0][Aam0]*)+")
+_NAME_WITH_MARKS = re.compile(r'(?<![Aa0])A[Aam0]*(?:(?:-a{1,4}){0,2}[-/"][A0][Aam0]*)+')
 _APOSTROPHES, _HYPHENS = "'\u2018\u2019", "-\u2010\u2011\u05be\u058a\u30a0\u301c"
 _ITEM, _LONGEST_ITEM = re.compile(r"(?<!\S)\(?(?:\d\d?|[a-z])\)(?= )"), 4  # one token in some laws
+_WHOLE = re.compile(
+    r"\d{4}-\d\d-\d\dT[\d:.]*\d(?:Z|[+-]\d\d:\d\d)?|[\u05d0-\u05ea][\u05f3\u05f4][\u05d0-\u05ea]"
+)
+# Before a raised digit that follows a mark, and between Markdown's emphasis and its word.
+_APART = re.compile(r"(?<=[.,;:!?])(?=[¹²³⁰⁴-⁹])|(?<=[*`])(?=[^\W\d])|(?<=[^\W\d])(?=[*`]+(?!\w))")
 _AFTER_ADDRESS = re.compile(r"[.,;:!?]+(?:\s|$)")
 
 
@@ -29,7 +35,9 @@ def fix_cuts(text: str, kinds: str, odds: np.ndarray) -> None:
         if _stands_alone(text, kinds, place):
             _cut_at(odds, place)
             _cut_at(odds, place + 1)
-    for match in UNIT.finditer(text):
+    for match in _APART.finditer(text) if not text.isascii() or "*" in text or "`" in text else ():
+        _cut_at(odds, match.start())
+    for match in chain(UNIT.finditer(text), _WHOLE.finditer(text)):
         odds[match.start() + 1 : match.end()] = -np.inf
     for match in ADDRESS.finditer(text) if may_have_address(text) else ():
         odds[match.start() + 1 : match.end()] = -np.inf
@@ -38,9 +46,11 @@ def fix_cuts(text: str, kinds: str, odds: np.ndarray) -> None:
 
 
 def keep_names_whole(text: str, kinds: str, odds: np.ndarray) -> None:
-    """Treebanks disagree on `Coca-Cola`, and a name alone does not tell its language."""
-    for match in _NAME_WITH_HYPHENS.finditer(kinds) if "-" in kinds else ():
-        if all(text[at] in _HYPHENS for at in range(*match.span()) if kinds[at] == "-"):
+    """Treebanks disagree on `Coca-Cola`, `AT&T` and `O'Brien`, which alone tell no language."""
+    for match in _NAME_WITH_MARKS.finditer(kinds):
+        marks = {character for character in text[slice(*match.span())] if not character.isalnum()}
+        is_elided = marks & {*_APOSTROPHES} and text[match.start()] != "O"
+        if marks <= {*_HYPHENS, *_APOSTROPHES, "&"} and not is_elided:
             odds[match.start() + 1 : match.end()] = -np.inf
 
 

@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 from thinc.api import Model, to_numpy
 from thinc.types import Floats2d
 
+from ..adapters.annotations import user_key
 from ..adapters.layout import WordLayout, rows_of_words
 from ..adapters.morphology import read_morphology
 from ..aliases import moved_names
@@ -24,7 +25,7 @@ __getattr__ = moved_names(__name__)
 
 MODEL_NAME = "lbag_encoder"
 VECTORS_AND_ENCODER = "static vectors start a new encoder, so they cannot go with a given one"
-SURPLUS_STATES = "spacy_lbag.surplus_states"
+SURPLUS_STATES = user_key("surplus_states")
 """The key in ``doc.user_data`` for the states of words that have no token."""
 
 

@@ -2,12 +2,14 @@
 
 import json
 import pickle
+import warnings
 
 import pytest
 import spacy
 from spacy.tokens import Doc, DocBin
 
 from spacy_lbag import InputError, to_conllu
+from spacy_lbag.adapters.multiwords import slice_surface
 from spacy_lbag.corpus.language_codes import language_of_file
 from spacy_lbag.training.fine_tuning import convention_marks
 
@@ -123,7 +125,8 @@ def test_a_fixed_language_brings_its_stop_words_and_numbers(model, tmp_path):
         (True, False),
         (False, True),
     ]
-    nlp.tokenizer.lang = "it"
+    nlp = spacy.load(model, config={"nlp.tokenizer.lang": "sme"})
+    nlp.tokenizer.lang = "ita"
     nlp.to_disk(tmp_path)
     assert [token.is_stop for token in spacy.load(tmp_path)("questo the")] == [True, False]
 
@@ -171,6 +174,18 @@ def test_they_outlive_joining_cutting_and_merging(nlp):
     with (doc := nlp(MIXED)).retokenize() as retokenizer:
         retokenizer.merge(doc[:4])
     assert facts(Doc(doc.vocab).from_json(doc.to_json()))[1] == ["del"]
+
+
+def test_a_copy_of_a_copy_keeps_them_and_saving_does_not_warn(nlp):
+    part = [*nlp(MIXED).sents][1].as_doc()
+    assert part._.multiword_tokens
+    with warnings.catch_warnings(action="error"):
+        again = Doc(nlp.vocab).from_bytes(part.to_bytes())
+    assert facts(again) == facts(part) and again._.lang == "it"
+
+
+def test_slices_follow_a_curly_apostrophe():
+    assert slice_surface("dell\u2019", ["di", "l'"]) == ["del", "l\u2019"]
 
 
 def test_a_name_is_cut_alike_alone_and_in_any_language(nlp):
