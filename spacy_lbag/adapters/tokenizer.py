@@ -36,7 +36,7 @@ _FORMAT_VERSION = 3  # 2 has special cases; 3 has languages, and an expander for
 _OTHER_CODES = {"no": "nb", "se": "sme", "ku": "kmr"}
 # Most phrases that tell no language are names, and patterns for English text.
 _LANGUAGE_OF_PHRASES = "en"
-_CHARACTERS_OF_A_SOURCE = 1_500_000
+_CHARACTERS_FOR_WORDS, _CHARACTERS_FOR_LANGUAGES = 1_500_000, 300_000  # of each source
 
 
 class Tokenizer:
@@ -210,8 +210,8 @@ class Tokenizer:
             LanguageGuesser(),
             TokenSplitter(),
         )
-        texts = lessons.texts(sentences, _CHARACTERS_OF_A_SOURCE)
-        self.identifier.learn(texts)
+        self.identifier.learn(lessons.texts(sentences, _CHARACTERS_FOR_LANGUAGES))
+        texts = lessons.texts(sentences, _CHARACTERS_FOR_WORDS)
         self.splitter.vocabulary = vocabulary = Vocabulary()
         vocabulary.learn(sentences, texts, {code: _abbreviations_of(code) for code in texts})
         if self.learns_cuts and teaches_cuts(sentences):
@@ -260,7 +260,8 @@ class Tokenizer:
         wanted = self.configured_lang if is_changed else stored.get("lang")
         self.lang = None
         is_own = self.vocab.lang in self.identifier.names and len(self.identifier.names) > 1
-        self.lang = wanted or (self.vocab.lang if is_own else None)
+        with warnings.catch_warnings(action="default" if is_changed else "ignore"):
+            self.lang = wanted or (self.vocab.lang if is_own else None)
         return self
 
     def to_disk(self, path: str | Path, **_: Any) -> None:

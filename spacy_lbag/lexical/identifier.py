@@ -13,12 +13,13 @@ from .addresses import without_addresses
 from .characters import SPACE, points_and_kinds
 
 _KIND = "language identifier"
-_BUCKETS, _BUCKETS_FOR_FEW, _FEW = 2**17, 2**15, 8
+_BUCKETS, _BUCKETS_FOR_FEW, _FEW = 2**18, 2**15, 8
 _STEPS_PER_NAT = 6
-_RATE = 0.3
-_EXAMPLES_PER_ROOT_OF_CHARACTERS = 40
-_MOST_CHARACTERS_TO_LEARN = 2_500_000
-_SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 4, 100
+_RATE = 0.5
+_EXAMPLES_PER_ROOT_OF_CHARACTERS = 100
+_MOST_CHARACTERS_TO_LEARN = 900_000
+# A longer one is soon guessed right, and then teaches nothing.
+_SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 4, 36
 _LONGEST_READ = 240
 _COST_OF_A_SWITCH = 4.0  # in nats
 # Far more short texts are English than the sizes of the corpora would say.

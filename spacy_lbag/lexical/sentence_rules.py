@@ -171,6 +171,9 @@ class Rules:
             or len(" ".join(self.forms[first:stop])) > _LONGEST_HEADING
         ):
             return False
+        edges = stop - 1, stop
+        if all(self.forms[at].istitle() and self._kind(at) != COMMON for at in edges):
+            return False  # A name may run across the break.
         return not any(
             self.forms[at].islower() and self._entry(at).tag == "AUX" for at in range(first, stop)
         )

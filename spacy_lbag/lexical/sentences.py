@@ -153,6 +153,8 @@ class SentenceSplitter(Caching):
             rows.append(own + first)
             answers.append(np.isin(own, starts))
             first += len(table)
+        if not tables:
+            return
         table, places = np.concatenate(tables), np.concatenate(rows)
         priors = _PRIORS[table[places, _RULE]]
         self.model.fit(

@@ -22,6 +22,7 @@ from ..runtime.sizes import EncoderSizes
 from .shim import shim_of
 
 _TABLE_SIZES = "lexicon_size", "word_width"
+_MORE_AFFIXES = 5000  # for the words of a new language or domain
 
 
 def sizes_of(model: Model) -> EncoderSizes:
@@ -70,8 +71,9 @@ def fit_table(model: Model, counts: Mapping[str, int]) -> None:
             encoder.prune(size, counts)
         if rank < encoder.sizes.word_width:
             encoder.factor(rank, counts)
-        if model.attrs["affixes"]:
-            encoder.add_affixes(model.attrs["affixes"], counts)
+        known = len(encoder.affixes.rows)
+        if most := model.attrs["affixes"] or (known and known + _MORE_AFFIXES):
+            encoder.add_affixes(most, counts)
     shim_of(model).settle()
 
 

@@ -40,7 +40,9 @@ class PieceBatch(NamedTuple):
     def masked(self, chosen: Tensor) -> "PieceBatch":
         """Hide the pieces of the ``(batch, n)`` chosen words."""
         pieces = torch.where(self.by_piece(chosen), self.mask, self.pieces)
-        return self._replace(pieces=pieces, affixes=self.affixes * ~chosen[..., None])
+        return self._replace(
+            pieces=pieces, affixes=self.affixes * ~chosen.view_as(self.counts)[..., None]
+        )
 
 
 class PiecedText(NamedTuple):

@@ -5,6 +5,7 @@ The lexical models have seen more text than a small treebank, but may follow oth
 
 import logging
 import math
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -54,12 +55,15 @@ def take_lexical_models(nlp: Language, source: Language) -> None:
 
 def keep_lexical_models(nlp: Language, source: Language, dev: Sequence[Sentence]) -> None:
     """Give ``nlp`` each of the source's, unless its own makes clearly fewer errors on ``dev``."""
-    kept = []
+    kept, languages = [], [*by_language(dev)]
     for name, ours, theirs, count_errors in _pairs(nlp, source, dev):
         if (own_errors := count_errors()) is None:
             continue
         own = ours.to_bytes()
         ours.from_bytes(theirs.to_bytes())
+        if isinstance(ours, Tokenizer) and len(ours.identifier.names) > 1 and len(languages) == 1:
+            with warnings.catch_warnings(action="ignore"):  # The language may well be new to it.
+                ours.lang = languages[0] or None
         errors = count_errors() or 0
         if errors - own_errors > _DEVIATIONS_OF_CHANCE * math.sqrt(errors + own_errors):
             ours.from_bytes(own)

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from spacy.language import Language
 from spacy.util import load_config
+from thinc.api import Config
 
 from ..adapters.packages import pipeline_folder
 from ..adapters.segmenter import Segmenter
 from ..corpus.sentence import Sentence, by_language
 from ..errors import InputError
+from ..layers import all_layers
 from ..lexical.lessons import Lessons
 from ..lexical.treebank import shows_spacing
 from ..models.encoder_start import sizes_of
@@ -38,6 +40,8 @@ from .teacher import Teacher
 from .training_data import TrainingData, guess_rules
 
 logger = logging.getLogger(__name__)
+
+_HEAD_SIZES = "recurrent_depth", "arc_width", "label_width"
 
 
 @dataclass(frozen=True)
@@ -151,6 +155,11 @@ def _build_pipeline(
         defaults.append("multilingual")
     defaults += ["adaptation"] * (source is not None)
     defaults += ["hugging_face"] * is_from_hugging_face(source or options.encoder)
+    if source and not shipped.is_of_first_release:
+        shipped = shipped._replace(
+            configs={**shipped.configs, "source": _head_sizes(source, corpora)}
+        )
+        defaults.append("source")
     config = start_job(options, defaults, pipeline_for(corpora), shipped)
     settings = config["nlp"]["tokenizer"]
     uses_rules = not (settings.get("learn") and shows_spacing(data.segmented))
@@ -162,3 +171,15 @@ def _build_pipeline(
 def _predicts_single_features(pipeline: Path) -> bool:
     components = load_config(pipeline / "config.cfg")["components"]
     return any(each.get("factory") == "lbag_features" for each in components.values())
+
+
+def _head_sizes(pipeline: Path, corpora: Mapping[Kind, object]) -> str:
+    """Return a config with a trained pipeline's, so that its heads can be taken over."""
+    theirs, sections = load_config(pipeline / "config.cfg")["components"], {}
+    for layer in all_layers():
+        model = theirs.get(layer.component, {}).get("model", {})
+        if layer.kind in corpora and (
+            sizes := {name: model[name] for name in _HEAD_SIZES if name in model}
+        ):
+            sections[layer.component] = {"model": sizes}
+    return Config({"components": sections}).to_str()
