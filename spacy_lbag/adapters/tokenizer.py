@@ -14,7 +14,6 @@ from spacy.scorer import Scorer
 from spacy.tokenizer import Tokenizer as RuleTokenizer
 from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
 
 from ..corpus.language_codes import checked_code
 from ..corpus.sentence import Sentence, by_language
@@ -31,6 +30,7 @@ from ..lexical.vocabulary import Vocabulary
 from .cutting import CutText
 from .examples import reference_sentences
 from .languages import follow_language, runs_of, set_languages, spacy_language
+from .spacy_rules import abbreviations_of, rule_tokenizer
 
 _FORMAT_VERSION = 3  # 2 has special cases; 3 has languages, and an expander for each
 _OTHER_CODES = {"no": "nb", "se": "sme", "ku": "kmr"}
@@ -213,7 +213,7 @@ class Tokenizer:
         self.identifier.learn(lessons.texts(sentences, _CHARACTERS_FOR_LANGUAGES))
         texts = lessons.texts(sentences, _CHARACTERS_FOR_WORDS)
         self.splitter.vocabulary = vocabulary = Vocabulary()
-        vocabulary.learn(sentences, texts, {code: _abbreviations_of(code) for code in texts})
+        vocabulary.learn(sentences, texts, {code: abbreviations_of(code) for code in texts})
         if self.learns_cuts and teaches_cuts(sentences):
             self.splitter.learn(sentences, lessons, vocabulary)
         treebanks = by_language(sentences)
@@ -276,13 +276,6 @@ def has_rules(code: str) -> bool:
     return spacy_language(code) is not None
 
 
-def _abbreviations_of(code: str) -> list[str]:
-    """Return those among spaCy's exceptions for a language, without their full stops."""
-    language = spacy_language(code) if code else None
-    exceptions = (language.Defaults.tokenizer_exceptions or ()) if language else ()
-    return [each[:-1] for each in exceptions if each.endswith(".") and each[:2].isalpha()]
-
-
 def build_tokenizer(
     rules: str | None = None, learn: bool = True, lang: str | None = None
 ) -> Callable[[Language], Tokenizer]:
@@ -295,22 +288,7 @@ def build_tokenizer(
     def create(nlp: Language) -> Tokenizer:
         if rules is not None and not has_rules(rules):
             raise InputError(f"spaCy has no tokenizer rules for {rules!r}")
-        defaults = ((spacy_language(rules) if rules else None) or nlp).Defaults
-        tokenizer = RuleTokenizer(
-            nlp.vocab,
-            rules=defaults.tokenizer_exceptions,
-            prefix_search=compile_prefix_regex(defaults.prefixes).search
-            if defaults.prefixes
-            else None,
-            suffix_search=compile_suffix_regex(defaults.suffixes).search
-            if defaults.suffixes
-            else None,
-            infix_finditer=compile_infix_regex(defaults.infixes).finditer
-            if defaults.infixes
-            else None,
-            token_match=defaults.token_match,
-            url_match=defaults.url_match,
-        )
+        tokenizer = rule_tokenizer(nlp, rules)
         result = Tokenizer(tokenizer, learn)
         result.lang = result.configured_lang = lang
         return result
