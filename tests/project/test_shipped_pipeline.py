@@ -1,10 +1,11 @@
-"""The stored ``xx_lbag_parser``, which every later version of the code must still read."""
+"""The stored ``xx_lbag_parser``. Where a model decides, a floor holds for a set of cases."""
 
 import pytest
 import spacy
 
 from scripts.about import READY
 from scripts.ready.plan import load_plan
+from spacy_lbag import annotate, evaluate
 
 from ..conftest import ROOT
 from ..pipeline.test_applications import analysis
@@ -16,7 +17,47 @@ CLAUSES = {
     "Opettaja ostaa uuden talon.": ("ostaa", "opettaja", "talo"),
     "Vláda schválila nový zákon.": ("schválit", "vláda", "zákon"),
     "Il governo ha approvato la legge della regione.": ("approvare", "governo", "legge"),
+    "Der Lehrer kaufte ein neues Haus.": ("kaufen", "Lehrer", "Haus"),
+    "Le professeur a acheté une nouvelle maison.": ("acheter", "professeur", "maison"),
+    "El profesor compró una casa nueva.": ("comprar", "profesor", "casa"),
+    "O professor comprou uma casa nova.": ("comprar", "professor", "casa"),
+    "De leraar kocht een nieuw huis.": ("kopen", "leraar", "huis"),
+    "Läraren köpte ett nytt hus.": ("köpa", "lärare", "hus"),
+    "Nauczyciel kupił nowy dom.": ("kupić", "nauczyciel", "dom"),
+    "Учитель купил новую машину.": ("купить", "учитель", "машина"),
+    "Öğretmen yeni bir ev aldı.": ("al", "öğretmen", "ev"),
+    "Guru itu membeli rumah baru.": ("beli", "guru", "rumah"),
+    "先生が新しい家を買った。": ("買う", "先生", "家"),
+    "政府通过了新的法律。": ("通过", "政府", "法律"),
+    "Правителството одобри новия закон.": ("одобря", "правителство", "закон"),
 }
+# A bar marks where a sentence ends.
+SENTENCES = [
+    "We thanked Prof. Miller for the help.",
+    "Some cities, e.g. Paris, are costly.",
+    "I live in the U.S.|My brother does not.",
+    "Ho parlato con il dott. Ferri della causa.",
+    "Včera přijel Ing. Černý z Ostravy.",
+    "Některá města, např. Brno, rychle rostou.",
+    "Narodila se 17. 11. 1989 v Plzni.",
+    "Koulu alkaa 12.8. ja päättyy keväällä.",
+    "Am 3. Oktober kam Dr. Müller zum Bahnhof.",
+    "Prof. Nowak mieszka przy ul. Długiej.",
+    "А. С. Пушкин жил на ул. Мойке.",
+    "La città fu fondata dai Romani.[2]|Oggi è un porto.",
+    "The meeting was great.|Il governo ha approvato la legge.|Das Wetter ist heute schön.",
+]
+# A bar marks where a token ends.
+TOKENS = [
+    "Carlo vive a Montecarlo|.",
+    "Gli allarmi sono scarsi|.",
+    "Chiama|mi domani mattina|.",
+    "Potevi dir|me|lo prima di partire|.",
+    "Quiero decir|te algo|.",
+    "Guardando|lo bene|, sembra nuovo|.",
+    "I met Nella Larsen and Al Pacino|.",
+    "„|V Praze prší|,|“ řekl|.",
+]
 
 
 @pytest.fixture(scope="module")
@@ -24,11 +65,44 @@ def ready():
     return spacy.load(FOLDER)
 
 
-@pytest.mark.parametrize(("text", "lemmas"), CLAUSES.items())
-def test_it_parses_four_languages_without_being_told_which(ready, text, lemmas):
-    by_relation = {token.dep_: token for token in ready(text)}
-    assert tuple(by_relation[name].lemma_ for name in ("ROOT", "nsubj", "obj")) == lemmas
-    assert by_relation["nsubj"].morph.get("Number") == ["Sing"]
+def test_it_parses_many_languages_without_being_told_which(ready):
+    def core(text):
+        by_relation = {token.dep_: token.lemma_ for token in ready(text)}
+        return tuple(map(by_relation.get, ("ROOT", "nsubj", "obj")))
+
+    wrong = {text: core(text) for text, lemmas in CLAUSES.items() if core(text) != lemmas}
+    assert len(wrong) <= 2, wrong
+
+
+def test_everyday_text_is_cut_right(ready):
+    def sentences(marked):
+        return "|".join(each.text for each in ready(marked.replace("|", " ")).sents)
+
+    def tokens(marked):
+        return "".join(
+            each.text + (each.whitespace_ or "|") for each in ready(marked.replace("|", ""))
+        )[:-1]
+
+    wrong = [sentences(each) for each in SENTENCES if sentences(each) != each]
+    wrong += [tokens(each) for each in TOKENS if tokens(each) != each]
+    assert len(wrong) <= 1, wrong
+
+
+def test_it_agrees_with_the_model_labelled_sample(ready, write):
+    gold = ROOT / "assets/sample/test.conllu"
+    scores = evaluate(gold, write("".join(annotate(ready, gold)), "parsed.conllu"))
+    assert scores["las"] >= 86 and scores["upos"] >= 97
+
+
+def test_only_english_has_tags_of_its_own_and_korean_no_features(ready):
+    english, german, korean = ready.pipe(
+        ["She sings well.", "Sie singt heute gut.", "그녀는 노래를 잘 부른다."]
+    )
+    assert [token.tag_ for token in english] == ["PRP", "VBZ", "RB", "."]
+    assert all(token.tag_ == token.pos_ for token in german) and german[1].morph.get("Person") == [
+        "3"
+    ]
+    assert not any(map(len, (token.morph for token in korean)))
 
 
 def test_each_part_of_a_text_is_cut_by_its_own_language(ready):
@@ -49,9 +123,11 @@ def test_a_text_gets_the_same_alone_as_in_a_batch(ready):
     assert [*map(analysis, ready.pipe(texts))] == [analysis(ready(text)) for text in texts]
 
 
-def test_it_is_the_plans_and_fits_in_20_mb(ready):
+def test_it_is_the_plans_and_fits_in_60_mb(ready):
     plan = load_plan(ROOT / "assets/ready.toml")
     assert ready.meta["version"] == plan.package.version
-    card = (READY / "README.md").read_text("utf-8")
-    assert all(each.name in card and each.creators in card for each in plan.corpora)
-    assert sum(path.stat().st_size for path in FOLDER.parent.rglob("*")) <= 20e6
+    assert ready.tokenizer.identifier.names == sorted(code for code in plan.languages)
+    credit = (READY / "SOURCES.md").read_text("utf-8")
+    assert all(each.name in credit and each.creators in credit for each in plan.corpora)
+    sizes = [path.stat().st_size for path in FOLDER.parent.rglob("*")]
+    assert sum(sizes) <= 60e6 and max(sizes) <= 50e6

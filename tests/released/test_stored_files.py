@@ -40,7 +40,7 @@ def test_pipelines(folder, expected, name):
 
 def test_the_ready_pipeline():
     expected = json.loads((RELEASES[0] / "expected.json").read_bytes())["ready"]["texts"]
-    folder = ROOT / "ready/xx_lbag_parser/xx_lbag_parser-1.0.0"
+    folder = ROOT / "tests/released/xx_lbag_parser-1.0.0"
     assert uses.pipeline_output(folder, uses.EVERYDAY_TEXTS) == expected
 
 
