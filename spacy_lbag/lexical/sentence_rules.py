@@ -21,7 +21,7 @@ _ITEM = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4})[.)]")
 _BEFORE_NUMBERS = ("(", "§", "$", "€", "£", "#")
 _CLIPPED = re.compile(r"(?:[a-z]{1,2}|\w+(?=str))[b-df-hj-np-tv-xz]{2,3}")  # `odst`, `Hauptstr`
 _LONGEST_ITEM = 3
-_LONGEST_SPEECH_TAG = 6
+_LONGEST_SPEECH_TAG, _TOKENS_OF_A_TWEET = 6, 25
 _WORDS_OF_A_HEADING, _LONGEST_HEADING = 8, 48
 _OPENING_KINDS = "A0xHKCh"  # a capital, a digit, or a letter of a script without capitals
 _OPEN_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PART", "SCONJ")
@@ -67,6 +67,7 @@ class Rules:
     ) -> None:
         self.forms, self.gaps, self.languages, self.vocabulary = forms, gaps, languages, vocabulary
         self.verdicts = np.zeros(len(forms), np.int64)
+        self.plain_ends: list[int] = []
 
     def word_before(self, period: int) -> str:
         """Return the word that a full stop is attached to, in the same token or not."""
@@ -106,6 +107,23 @@ class Rules:
             goes_on = abbreviates != NEVER or bool(is_clipped and len(following) <= 3)
         if goes_on:
             self.verdicts[at + 1] = -1
+
+    def is_plain_end(self, at: int) -> bool:
+        """Say whether a lone mark stands between a word and a capital, one of them a common word.
+
+        A treebank of tweets has each as one sentence, and must not teach that of all its language.
+        """
+        if not (
+            at and len(self.forms[at]) == 1 and self.gaps[at + 1] and self.forms[at + 1].istitle()
+        ):
+            return False
+        if not self.forms[at - 1].isalpha() or COMMON not in (
+            self._kind(at - 1),
+            self._kind(at + 1),
+        ):
+            return False
+        near = self.forms[max(0, at - _TOKENS_OF_A_TWEET) : at + _TOKENS_OF_A_TWEET]
+        return not any(form[0] in "@#" for form in near)
 
     def after_ellipsis(self, at: int) -> None:
         following = self.forms[at + 1]

@@ -52,6 +52,7 @@ _OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM, _INITIAL = range(7)
 _PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
 # A boundary that is missed spoils two sentences, and the model is shy where no mark shows one.
 _LEANING = 0.7
+_LEANING_AT_A_PLAIN_END = 3.0
 _BY_RULE = 100.0  # more than any score
 _FORCED = (
     f"a stretch of more than {LONGEST_GUESSED_SENTENCE:,} tokens had no sentence boundary, "
@@ -119,6 +120,7 @@ class SentenceSplitter(Caching):
         scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
         if rules:
             scores += _LEANING * (table[:, _RULE] < 2)
+            scores[[at + 1 for at in rules.plain_ends]] += _LEANING_AT_A_PLAIN_END
             rules.by_lines(np.zeros(1, bool) if breaks is None else breaks, scores > 0)
             scores += _BY_RULE * rules.verdicts
         (result := np.full(len(is_read), -_BY_RULE))[is_read] = scores
@@ -205,6 +207,12 @@ class SentenceSplitter(Caching):
                 rules.after_ellipsis(at)
             elif marks[at] == EXCLAMATION:
                 rules.after_exclamation(at)
+            if (
+                marks[at] in (PERIOD, EXCLAMATION)
+                and table[at, _SHORT] <= 1
+                and rules.is_plain_end(at)
+            ):
+                rules.plain_ends.append(at)
         return rules
 
     def to_bytes(self) -> bytes:

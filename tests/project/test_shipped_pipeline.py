@@ -37,6 +37,8 @@ SENTENCES = [
     "Some cities, e.g. Paris, are costly.",
     "I live in the U.S.|My brother does not.",
     "Ho parlato con il dott. Ferri della causa.",
+    "Il treno è partito.|Noi siamo rimasti.",
+    "Come stai oggi?|Hai ragione, sono stanco.",
     "Včera přijel Ing. Černý z Ostravy.",
     "Některá města, např. Brno, rychle rostou.",
     "Narodila se 17. 11. 1989 v Plzni.",
