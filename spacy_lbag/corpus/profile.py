@@ -105,12 +105,6 @@ def has_crossing_arc(sentence: Sentence) -> np.ndarray:
     return (crosses | crosses.T).any(1)
 
 
-def shared_sentences(sentences: Sequence[Sentence], others: Sequence[Sentence]) -> list[Sentence]:
-    """Return the sentences whose text is among the others, whatever its spacing."""
-    known = set(map(text_key, others))
-    return [sentence for sentence in sentences if text_key(sentence) in known]
-
-
 def text_key(sentence: Sentence) -> str:
     """Return what two copies of a sentence have in common, whatever their spacing."""
     return composed("".join(sentence.text.split()))

@@ -1,10 +1,7 @@
-"""Telling apart the languages of one model, by naive Bayes over the characters around a place."""
-
-from collections.abc import Sequence
+"""How pipelines of the first release tell languages apart: naive Bayes over nearby characters."""
 
 import numpy as np
 
-from ..corpus.sentence import Sentence
 from ..corpus.spelling import composed
 from ..formats.container import pack_compressed, unpack_compressed
 from .characters import lowered
@@ -13,13 +10,11 @@ _KIND = "language guesser"
 _BUCKET_BITS = 16
 _GRAM_SIZES = (2, 4)
 _MULTIPLIER = np.uint32(0x9E3779B1)  # 2**32 over the golden ratio, which spreads codes well
-_UNIFORM_SHARE = 0.1
-_STEPS_PER_NAT = 8
 _REACH = 60  # characters on either side of a place
 
 
 class LanguageGuesser:
-    """Until it has learned from several languages, all text is in language 0."""
+    """It is only ever loaded. Without several languages, all text is in language 0."""
 
     def __init__(self) -> None:
         self.names: list[str] = []
@@ -44,16 +39,6 @@ class LanguageGuesser:
 
     def _evidence(self, text: str) -> np.ndarray:
         return self.scores.take(_buckets(text), 0).sum(0, np.int32)
-
-    def learn(self, sentences: Sequence[Sentence]) -> None:
-        self.names = list(dict.fromkeys(each.language for each in sentences))
-        shares = np.zeros((2**_BUCKET_BITS * self.has_learned, len(self.names)))
-        for index, name in enumerate(self.names if self.has_learned else ()):
-            text = " ".join(each.text for each in sentences if each.language == name)
-            counts = np.bincount(_buckets(composed(text)).ravel(), minlength=len(shares))
-            shares[:, index] = counts / counts.sum() + _UNIFORM_SHARE / len(shares)
-        odds = np.log(shares / shares.max(1, keepdims=True, initial=0))
-        self.scores = np.rint(_STEPS_PER_NAT * odds).clip(-128).astype(np.int8)
 
     def to_bytes(self) -> bytes:
         return pack_compressed(_KIND, {"names": self.names}, {"scores": self.scores}, version=1)

@@ -23,7 +23,7 @@ class KnowsLanguages:
         return self
 
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
-        """Note which labels each language has in these training sentences, if it has any labels."""
+        """A component with labels notes which of them each language has in these sentences."""
 
     def languages_of(self, doc: Doc) -> list[str]:
         """Return each token's language, empty where there is none."""

@@ -40,7 +40,12 @@ class _UnigramCutter(PieceCutter):
             min(self.scores) - _COST_OF_UNKNOWN,
         )
         empty = {"type": "Unigram", "unk_id": 0, "vocab": [pieces[self.unknown]]}
-        bare = {**stored, "model": empty, "added_tokens": [], "post_processor": None}
+        bare: dict[str, Any] = {
+            **stored,
+            "model": empty,
+            "added_tokens": [],
+            "post_processor": None,
+        }
         super().__init__(Tokenizer.from_str(json.dumps(bare)), symbols, skipped)
 
     def _ids(self, form: str) -> list[int]:

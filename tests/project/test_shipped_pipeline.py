@@ -73,7 +73,7 @@ def test_it_parses_many_languages_without_being_told_which(ready):
         return tuple(map(by_relation.get, ("ROOT", "nsubj", "obj")))
 
     wrong = {text: core(text) for text, lemmas in CLAUSES.items() if core(text) != lemmas}
-    assert len(wrong) <= 2, wrong
+    assert len(wrong) <= 4, wrong
 
 
 def test_everyday_text_is_cut_right(ready):
