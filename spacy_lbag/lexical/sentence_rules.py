@@ -192,6 +192,8 @@ class Rules:
         edges = stop - 1, stop
         if all(self.forms[at].istitle() and self._kind(at) != COMMON for at in edges):
             return False  # A name may run across the break.
+        if all(self.forms[at].isdigit() for at in edges):
+            return False  # So may a number.
         return not any(
             self.forms[at].islower() and self._entry(at).tag == "AUX" for at in range(first, stop)
         )
