@@ -101,20 +101,15 @@ class Features(KnowsLanguages, HeadPipe):
 
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
         doc, labels, is_own = layout.doc, self.labels, ~layout.is_surplus
-        rows = [*map(tuple, answers[is_own].tolist())]
-        keys = {
-            row: doc.vocab.morphology.add("|".join(labels[at] for at in row if at != NO_LABEL))
-            for row in set(rows)
-        }
+        rows = [*map(tuple, answers.tolist())]
+        bundles = {row: "|".join(labels[at] for at in row if at != NO_LABEL) for row in set(rows)}
+        keys = {row: doc.vocab.morphology.add(bundle) for row, bundle in bundles.items()}
         values = np.full(len(doc), doc.vocab.morphology.add(""), np.uint64)
-        values[layout.tokens[is_own]] = np.array([keys[row] for row in rows], np.uint64)
+        values[layout.tokens[is_own]] = np.array([keys[row] for row in rows], np.uint64)[is_own]
         if not self.overwrite:
             values = np.where(old := doc.to_array(MORPH), old, values)
         elif layout.surplus:
-            bundles = (
-                "|".join(labels[at] for at in row if at != NO_LABEL) for row in answers.tolist()
-            )
-            store_column(layout, "features", [*map(ordered_features, bundles)])
+            store_column(layout, "features", [ordered_features(bundles[row]) for row in rows])
         write_columns(doc, {MORPH: values})
 
 

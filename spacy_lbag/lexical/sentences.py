@@ -105,17 +105,15 @@ class SentenceSplitter(Caching):
         languages: Sequence[str],
     ) -> np.ndarray:
         """Return ``(tokens,)`` log-odds that a sentence starts."""
-        table = self._cells(forms, languages)
+        table, is_read = self._cells(forms, languages), np.ones(len(forms), bool)
         if self.vocabulary and (unread := unread_tokens(forms, gaps, table[:, _MARK])):
-            (is_read := np.ones(len(forms), bool))[unread] = False
+            is_read[unread] = False
             forms, languages = [*compress(forms, is_read)], [*compress(languages, is_read)]
             table, gaps, breaks = (
                 table[is_read],
                 gaps[is_read],
                 breaks if breaks is None else breaks[is_read],
             )
-        else:
-            is_read = np.ones(len(forms), bool)
         rules = self._complete(table, forms, gaps, languages)
         scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
         if rules:
