@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import islice
-from types import ModuleType
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -28,6 +27,7 @@ class Distribution:
 
     _first_word: ClassVar[int]
     _structure_name: ClassVar[str]
+    _structure_axes = 2
 
     def __init__(self, parts: Sequence[Tensor], lengths: Tensor | Sequence[int]) -> None:
         """``parts`` are the kernels' score tensors. The first is ``(batch, rows, columns)``."""
@@ -41,7 +41,7 @@ class Distribution:
         self._lengths = checked_lengths(lengths, batch_size, rows - self._first_word)
 
     @property
-    def _kernels(self) -> ModuleType:
+    def _kernels(self) -> Any:
         """A module with ``sums``, ``best`` and ``samples``. Importing it loads Numba."""
         raise NotImplementedError
 
@@ -58,19 +58,51 @@ class Distribution:
     @property
     def entropy(self) -> Tensor:
         """``(batch,)``, in nats. Differentiable."""
+        return self._returned(without_rounding_below_zero(self._surprise_at(self)))
+
+    def cross_entropy(self, other: Self) -> Tensor:
+        """Return ``(batch,)``: the expected ``-other.log_prob``. Differentiable in both.
+
+        It is infinite where the other forbids a structure that this one allows.
+        """
+        return self._returned(self._unless_forbidden_by(other, self._surprise_at(other)))
+
+    def kl(self, other: Self) -> Tensor:
+        """Return ``(batch,)``: the cross-entropy, less this one's entropy."""
+        difference = self._surprise_at(other) - self._surprise_at(self)
+        return self._returned(self._unless_forbidden_by(other, difference))
+
+    def _surprise_at(self, other: Self) -> Tensor:
+        """Return the cross-entropy over the picks that the other allows."""
+        if other._layout != self._layout:
+            raise ValueError(
+                "both distributions must be of one kind, with equal shapes and lengths"
+            )
         log_partition, *marginals = self._sums
         self._require_structures(log_partition.detach().numpy())
         expected = sum(
-            (own * part.masked_fill(own == 0, 0)).sum((1, 2))
-            for own, part in zip(marginals, self._parts, strict=True)
+            (own * part.masked_fill((own == 0) | part.isinf(), 0)).sum((1, 2))
+            for own, part in zip(marginals, other._parts, strict=True)
         )
-        return self._returned(without_rounding_below_zero(log_partition - expected))
+        return other._sums[0] - expected
+
+    def _unless_forbidden_by(self, other: Self, result: Tensor) -> Tensor:
+        """A marginal may underflow, so the structure with the most forbidden picks is sought."""
+        pairs = zip(self._parts, other._parts, strict=True)
+        counts = [own.detach().where(own.isinf(), part.isinf().double()) for own, part in pairs]
+        is_forbidden = torch.from_numpy(self._with(counts)._best[1] > 0)
+        return without_rounding_below_zero(result.masked_fill(is_forbidden, math.inf))
+
+    @property
+    def _layout(self) -> tuple:
+        settings = {name: each for name, each in vars(self).items() if name[0] != "_"}
+        return type(self), settings, self._parts[0].shape, self._lengths.tolist()
 
     @property
     def argmax(self) -> Tensor:
         """The best structure, ``(batch, rows)``."""
         self._require_structures(self._best[1])
-        return torch.tensor(self._best[0], device=self._device)
+        return self._structures(torch.tensor(self._best[0]))
 
     @property
     def max(self) -> Tensor:
@@ -90,11 +122,10 @@ class Distribution:
         Picks that no allowed structure has give minus infinity. Leading dimensions, as those of
         ``sample`` and ``topk``, are kept.
         """
-        if (structure := torch.as_tensor(structure)).ndim > 2:
+        if (structure := torch.as_tensor(structure)).ndim > self._structure_axes:
             parts = [self.log_prob(each) for each in structure]
-            return (
-                torch.stack(parts) if parts else self._returned(torch.zeros(structure.shape[:-1]))
-            )
+            shape = structure.shape[: 1 - self._structure_axes]
+            return torch.stack(parts) if parts else self._returned(torch.zeros(shape))
         kept = self.given(structure)._sums[0]
         surprise = (self._sums[0] - kept).masked_fill(kept.isinf(), math.inf)
         return self._returned(-without_rounding_below_zero(surprise))
@@ -125,7 +156,7 @@ class Distribution:
         # Rounding may have ranked two all but equal structures the other way round.
         scores, order = scores.sort(dim=0, descending=True, stable=True)
         structures = torch.from_numpy(picks).take_along_dim(order[..., None], 0)
-        return structures.to(self._device), self._returned(scores)
+        return self._structures(structures), self._returned(scores)
 
     def sample(self, count: int = 1, generator: torch.Generator | None = None) -> Tensor:
         """Return ``(count, batch, rows)`` independent, unbiased draws."""
@@ -135,7 +166,10 @@ class Distribution:
         device = generator.device if generator else "cpu"
         seed = int(torch.randint(2**32, (), generator=generator, device=device))
         picks = self._kernels.samples(*self._arrays, self._lengths, count, seed)
-        return torch.from_numpy(picks).to(self._device)
+        return self._structures(torch.from_numpy(picks))
+
+    def _structures(self, picks: Tensor) -> Tensor:
+        return picks.to(self._device)
 
     def _score(self, picks: Tensor) -> Tensor:
         """Return the ``(batch,)`` totals of whole structures, on the CPU."""

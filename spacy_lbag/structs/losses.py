@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from ..runtime.structures import LOSSES as LOSSES
 from ..runtime.structures import crossing
+from . import on_device
 from .distribution import (
     UNKNOWN,
     agrees,
@@ -39,6 +40,7 @@ def tree_loss(
     labelled: bool = True,
     margin: float = 2.0,
     generator: torch.Generator | None = None,
+    checked: bool = True,
 ) -> Tensor:
     """Return each sentence's loss, ``(batch,)``. It is never negative.
 
@@ -57,15 +59,20 @@ def tree_loss(
         What a hinge loss asks of a wrong head, and again of a wrong labelled arc.
     generator:
         Draws Single's negative examples.
+    checked:
+        False trusts the values of all arguments. Then, on a GPU, no loss but a hinge or a
+        projective one waits for the host, unless the sentences are very long.
     """
     if name not in LOSSES:
         raise ValueError(f"the loss must be one of {tuple(LOSSES)}, not {name!r}")
     loss = LOSSES[name]
     check_arc_scores(scores)
     batch_size, size, _ = scores.shape
-    lengths = torch.from_numpy(checked_lengths(lengths, batch_size, size - 1))
-    is_word = word_mask(lengths.to(scores.device), size, 1)
-    heads = checked_picks(heads, is_word, size)
+    lengths = torch.as_tensor(
+        checked_lengths(lengths, batch_size, size - 1) if checked else lengths
+    )
+    is_word, finite = word_mask(lengths.to(scores.device), size, 1), _finite if checked else _as_is
+    heads = checked_picks(heads, is_word, size) if checked else heads.masked_fill(~is_word, UNKNOWN)
     if label_scores is None:
         if labels is not None:
             raise ValueError("labels need label scores")
@@ -76,8 +83,10 @@ def tree_loss(
             f"not {tuple(label_scores.shape)}"
         )
     labels = torch.full_like(heads, UNKNOWN) if labels is None else labels
-    labels = checked_picks(labels, is_word, label_scores.shape[-1])
-    check_values(scores, label_scores)
+    if checked:
+        labels = checked_picks(labels, is_word, label_scores.shape[-1])
+        check_values(scores, label_scores)
+    labels = labels.masked_fill(~is_word, UNKNOWN)
 
     if not loss.is_global:
         is_candidate = word_mask(lengths.to(scores.device) + 1, size, 0)[:, None]
@@ -85,7 +94,7 @@ def tree_loss(
         # Row 0 is no word's. It keeps its loop, so that no row is empty.
         scores = scores.masked_fill(~is_candidate | (is_loop & is_word[..., None]), -math.inf)
     if loss.kind == "single":
-        return _finite(_single(scores, heads, label_scores, labels, generator))
+        return finite(_single(scores, heads, label_scores, labels, generator))
     if loss.projective:
         may_be_root = at_labels(label_scores[:, :, :1], labels)[..., 0].isfinite()
         is_crossing = crossing_arcs(heads, lengths, may_be_root | (labels == UNKNOWN))
@@ -112,7 +121,12 @@ def tree_loss(
 
     if loss.kind == "local":
         free, gold = both.masked_fill(~is_word.repeat(2, 1)[..., None], 0).logsumexp(-1).chunk(2)
-        return without_rounding_below_zero(free - _finite(gold)).sum(1)
+        return without_rounding_below_zero(free - finite(gold)).sum(1)
+    if not (checked or loss.projective or loss.kind == "hinge") and on_device.takes(
+        both, size**2 // 3
+    ):
+        free, gold = on_device.tree_log_partition(both, lengths.to(both.device).repeat(2)).chunk(2)
+        return without_rounding_below_zero(free - gold).to(scores.dtype)
     # The two totals may be far larger than their difference, which so needs float64.
     trees = DependencyTree(both.cpu().double(), lengths.repeat(2), loss.projective)
     free, gold = (trees.max if loss.kind == "hinge" else trees.log_partition).chunk(2)
@@ -147,6 +161,10 @@ def _log_sum_exp(scores: Tensor) -> Tensor:
     """PyTorch's own takes every exponential again for the gradient."""
     highest = scores.detach().amax(-1)
     return (scores - highest[..., None]).exp_().sum(-1).log() + highest
+
+
+def _as_is(totals: Tensor) -> Tensor:
+    return totals
 
 
 def _finite(totals: Tensor) -> Tensor:

@@ -1,17 +1,18 @@
-"""The distribution over single-root dependency trees."""
+"""The distribution over dependency trees."""
 
 import math
 from collections.abc import Sequence
-from types import ModuleType
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from .distribution import Distribution
+from .reductions import SeveralRoots
 
 
 class DependencyTree(Distribution):
-    """Trees in which exactly one word hangs on the root. Its structures are heads.
+    """Trees in which, by default, exactly one word hangs on the root. Its structures are heads.
 
     scores:
         ``(batch, n + 1, n + 1)``, indexed ``[sentence, dependent, head]``. Position 0
@@ -20,29 +21,40 @@ class DependencyTree(Distribution):
         ``(batch,)``, counting words only.
     projective:
         Whether to rule out arcs that cross each other, or the root's.
+    single_root:
+        False lets any number of words hang on the root.
     """
 
     _first_word = 1
     _structure_name = "single-root tree"
 
     def __init__(
-        self, scores: Tensor, lengths: Tensor | Sequence[int], projective: bool = False
+        self,
+        scores: Tensor,
+        lengths: Tensor | Sequence[int],
+        projective: bool = False,
+        single_root: bool = True,
     ) -> None:
         check_arc_scores(scores)
         super().__init__([scores], lengths)
-        self.projective = projective
+        self.projective, self.single_root = projective, single_root
 
     @property
-    def _kernels(self) -> ModuleType:
-        from ..kernels import nonprojective, projective
-
-        return projective if self.projective else nonprojective
+    def _kernels(self) -> Any:
+        return tree_kernels(self.projective, self.single_root)
 
     def _candidates(self, index: int) -> np.ndarray:
         size = self._lengths[index] + 1
         scores = self._arrays[0][index, :size, :size].copy()
         np.fill_diagonal(scores, -math.inf)
         return scores
+
+
+def tree_kernels(is_projective: bool, single_root: bool) -> Any:
+    from ..kernels import nonprojective, projective
+
+    kernels = projective if is_projective else nonprojective
+    return kernels if single_root else SeveralRoots(kernels)
 
 
 def check_arc_scores(scores: Tensor) -> None:
