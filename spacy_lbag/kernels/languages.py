@@ -79,8 +79,12 @@ def learn_languages(
     answers: np.ndarray,
     room: tuple,
     rate: float,
+    first: int,
 ) -> None:
-    """One AdaGrad pass. Only the languages that are mistaken move, so most weights stay zero."""
+    """One AdaGrad pass. Only the languages that are mistaken move, so most weights stay zero.
+
+    Those before the ``first`` do not move at all.
+    """
     squares = np.full(len(weights), 0.05, np.float32)
     scores = np.empty(weights.shape[1], np.float32)
     for stretch in range(len(edges)):
@@ -90,7 +94,7 @@ def learn_languages(
         gradients = np.exp(scores - scores.max())
         gradients /= gradients.sum()
         gradients[answers[stretch]] -= 1
-        wrong = np.nonzero(np.abs(gradients) >= _LEAST_GRADIENT)[0]
+        wrong = first + np.nonzero(np.abs(gradients[first:]) >= _LEAST_GRADIENT)[0]
         step = rate * min(1.0, 2 - 2 * stretch / len(edges))
         for feature in range(count if len(wrong) else 0):
             row, value = room[0][feature], room[1][feature]

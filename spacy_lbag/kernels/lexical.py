@@ -60,8 +60,12 @@ def learn(
     rate: float,
     dropout: float,
     seed: int,
+    is_learned: np.ndarray,
 ) -> None:
-    """One AdaGrad pass over groups of rows. A group's softmax also has "none", which scores 0."""
+    """One AdaGrad pass over groups of rows. A group's softmax also has "none", which scores 0.
+
+    Only the templates for which ``is_learned`` holds take part.
+    """
     most = np.diff(edges).max()
     features = np.empty((most, len(steps)), np.uint32)
     is_kept = np.empty(len(steps), np.bool_)
@@ -71,7 +75,7 @@ def learn(
         first, count = edges[group], edges[group + 1] - edges[group]
         for feature in range(len(steps)):
             random = _mix(random, np.uint64(group + 1))
-            is_kept[feature] = random & np.uint64(1023) >= 1024 * dropout
+            is_kept[feature] = is_learned[feature] and random & np.uint64(1023) >= 1024 * dropout
         top = 0.0
         for row in range(count):
             base, kind, total = bases[first + row], classes[first + row], 0.0

@@ -42,6 +42,14 @@ class ByLanguage(Generic[Model]):
             self._models[language] = model
         return model
 
+    def kept(self, language: str) -> Model:
+        """Return a language's model, which may then change, and will be stored as it is."""
+        model = self[language]
+        if len(self.languages) > 1:
+            self._stored.pop(language, None)
+            self.languages += [language] * (language not in self.languages)
+        return model
+
     def stored(self) -> dict[str, bytes]:
         """Return the bytes of each model that has learned."""
         if len(self.languages) == 1:

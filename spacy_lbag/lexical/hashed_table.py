@@ -1,6 +1,6 @@
 """A byte for each of many keys, in a fifth of a dictionary's memory."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -15,6 +15,9 @@ class HashedTable:
     def __getitem__(self, keys: np.ndarray | np.uint32) -> np.ndarray:
         places = self.keys.searchsorted(keys, side="right") - 1
         return self.values[places] * (self.keys[places] == keys)
+
+    def items(self) -> Iterator[tuple[int, int]]:
+        return zip(self.keys.tolist(), self.values.tolist(), strict=True)
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         """Return what is stored. The gaps between the keys compress well, byte by byte."""

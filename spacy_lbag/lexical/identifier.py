@@ -88,11 +88,22 @@ class LanguageIdentifier:
         self.names = sorted(filter(None, texts))
         if len(self.names) < 2:
             return
+        buckets = _BUCKETS if len(self.names) > _FEW else _BUCKETS_FOR_FEW
+        self._fit(np.zeros((buckets, len(self.names)), np.float32), texts, 0)
+
+    def add_language(self, name: str, texts: Mapping[str, Sequence[str]]) -> None:
+        """Learn to tell its lines from the others' there, which keep their weights."""
+        self.names = [*self.names, name]
+        weights = np.pad(self.weights / np.float32(_STEPS_PER_NAT), [(0, 0), (0, 1)])
+        self._fit(weights, texts, len(self.names) - 1)
+
+    def _fit(self, weights: np.ndarray, texts: Mapping[str, Sequence[str]], first: int) -> None:
         from ..kernels.languages import learn_languages
 
         random = np.random.default_rng(0)
         joined = [
-            _cleaned(" ".join(texts[name])[:_MOST_CHARACTERS_TO_LEARN]) for name in self.names
+            _cleaned(" ".join(texts.get(name, ()))[:_MOST_CHARACTERS_TO_LEARN])
+            for name in self.names
         ]
         text, offset, edges = points_and_kinds("".join(joined)), 0, []
         for own in joined:
@@ -100,9 +111,8 @@ class LanguageIdentifier:
             offset += len(own)
         answers = np.arange(len(edges)).repeat([*map(len, edges)])
         order = random.permutation(len(answers))
-        buckets = _BUCKETS if len(self.names) > _FEW else _BUCKETS_FOR_FEW
-        weights = np.zeros((buckets, len(self.names)), np.float32)
-        learn_languages(weights, text, np.concatenate(edges)[order], answers[order], _room(), _RATE)
+        examples = np.concatenate(edges)[order], answers[order]
+        learn_languages(weights, text, *examples, _room(), _RATE, first)
         self.weights = np.rint(weights * _STEPS_PER_NAT).clip(-127, 127).astype(np.int8)
 
     def to_bytes(self) -> bytes:

@@ -42,7 +42,7 @@ _KIND = "table of lemmas"
 _SHORTEST_STEM = 1
 # Rarer edits are irregular, and are offered only to the forms that had them.
 _LEAST_FORMS = 2
-_MOST_KEYS_TO_LEARN = 40_000
+_MOST_KEYS_TO_LEARN, _GROWTH_TO_LEARN_ANEW = 40_000, 1.25
 _NO_EDIT, _IRREGULAR = Edit("", "", "", ""), code("irregular")
 _FROM_DICTIONARY = code("dictionary")
 _KNOWN, _LISTED, _AGREES = _FEATURES.columns["known"], _FEATURES.columns["listed"], 3
@@ -83,6 +83,17 @@ class LemmaChooser(Caching):
     def lemma(self, word: tuple[str | None, ...]) -> str:
         """``word`` is a form and its tags, which may be None."""
         return self.cached(self._choose)(word)
+
+    def certainty(self, word: tuple[str | None, ...]) -> float:
+        """Return the model's share for its best lemma, or 1 where it has no choice to make."""
+        key = tuple(visible(each or "") for each in word)
+        if "\t".join(key) in self.lemmas or _is_its_own_lemma(key[0]):
+            return 1.0
+        rows = np.array([*self._candidates(key).values()] if self.lemmas else [], np.uint32)
+        if not len(rows):
+            return 1.0
+        scores = np.append(self.model.scores(rows, np.arange(len(rows))), 0)  # or none of them
+        return float(np.exp(scores[:-1].max() - np.logaddexp.reduce(scores)))
 
     def _choose(self, word: tuple[str | None, ...]) -> str:
         key = tuple(visible(each or "") for each in word)
@@ -149,16 +160,24 @@ class LemmaChooser(Caching):
 
     def learn(self, words: Iterable[Word], columns: Collection[str] = TAG_COLUMNS) -> None:
         self.columns = [name for name in TAG_COLUMNS if name in columns]
-        counts: dict[Key, Counter[str]] = defaultdict(Counter)
-        for word in words:
-            if word.lemma:
-                values = word.upos, word.xpos, ordered_features(word.features)
-                tags = (
-                    composed(value) if value and name in columns else ""
-                    for name, value in zip(TAG_COLUMNS, values, strict=True)
-                )
-                counts[composed(word.form), *tags][composed(word.lemma)] += 1
-        lemmas = {key: own.most_common(1)[0][0] for key, own in sorted(counts.items())}
+        self._fit(_commonest(words, columns))
+
+    def correct(self, words: Iterable[Word], columns: Collection[str]) -> dict[Key, str]:
+        """Add these words' lemmas, and return those that it would have got wrong.
+
+        ``columns`` are the tags that it will be given. With many new words it learns anew from all.
+        """
+        self.columns = self.columns if self.lemmas else [*filter(columns.__contains__, TAG_COLUMNS)]
+        new = _commonest(words, {*columns} & {*self.columns})
+        wrong = {key: lemma for key, lemma in new.items() if self.lemma(key) != lemma}
+        joined = self.lemmas | {"\t".join(key): lemma for key, lemma in new.items()}
+        if len(joined) > _GROWTH_TO_LEARN_ANEW * len(self.lemmas):
+            self._fit({tuple(key.split("\t")): lemma for key, lemma in joined.items()})
+        else:
+            self._take(joined, self.edits.edits, self.edits_of_tag)
+        return wrong
+
+    def _fit(self, lemmas: dict[Key, str]) -> None:
         pairs = {key: (lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
         edits = {pair: Edit.between(*pair, _SHORTEST_STEM) for pair in set(pairs.values())}
         uses = Counter(filter(None, edits.values()))
@@ -197,6 +216,19 @@ class LemmaChooser(Caching):
         if isinstance(lemmas, list):  # The table may also be stored as rows.
             lemmas = {"\t".join(row[:4]): row[4] for row in lemmas}
         self._take(lemmas, stored["edits"], stored.get("edits_of_tag", {}))
+
+
+def _commonest(words: Iterable[Word], columns: Collection[str]) -> dict[Key, str]:
+    counts: dict[Key, Counter[str]] = defaultdict(Counter)
+    for word in words:
+        if word.lemma:
+            values = word.upos, word.xpos, ordered_features(word.features)
+            tags = (
+                composed(value) if value and name in columns else ""
+                for name, value in zip(TAG_COLUMNS, values, strict=True)
+            )
+            counts[composed(word.form), *tags][composed(word.lemma)] += 1
+    return {key: own.most_common(1)[0][0] for key, own in sorted(counts.items())}
 
 
 def _packed(lemmas: dict[str, str]) -> np.ndarray:

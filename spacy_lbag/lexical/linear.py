@@ -19,6 +19,7 @@ _STEP = 1 / 24
 # Little data needs more passes, and much data is done with fewer.
 _ROWS_TO_VISIT = 6_000_000
 _LEAST_EPOCHS, _MOST_EPOCHS = 3, 30
+_RATE_OF_CORRECTIONS = 0.04
 
 
 @lru_cache(2**14)
@@ -104,26 +105,65 @@ class LinearModel:
         self.weights, self.features, self.is_of_version_1 = None, self._newest_features, False
         if not len(rows):
             return
+        size = max(2 ** (len(rows) * len(self.features.steps)).bit_length(), 2**16)
+        priors = np.zeros(len(rows)) if priors is None else priors
+        examples = table, rows, classes, priors, is_right, group_sizes
+        is_learned = np.ones(len(self.features.steps), bool)
+        steps = self._steps(examples, is_learned, min(size, most_weights), rate, dropout)
+        self.weights = (steps * (abs(steps) > 1)).astype(np.int8)
+
+    def correct(
+        self,
+        table: np.ndarray,
+        rows: np.ndarray,
+        is_right: np.ndarray,
+        scores: np.ndarray,
+        group_sizes: Sequence[int] | None = None,
+    ) -> None:
+        """Go on learning, from rows that now get these scores.
+
+        Where each language has weights of its own, the shared ones stay, and so do the others.
+        """
+        if self.weights is None or not len(rows):
+            return
+        is_own = np.array(["language" in each for each in self.features.templates.split(",")])
+        examples = table, rows, None, scores, is_right, group_sizes
+        steps = self._steps(
+            examples, is_own | ~is_own.any(), len(self.weights), _RATE_OF_CORRECTIONS, 0.0
+        )
+        if self.weights.dtype == np.int8:
+            self.weights = (self.weights + steps).clip(-127, 127).astype(np.int8)
+        else:
+            self.weights = self.weights + steps * np.float32(_STEP)
+
+    def _steps(
+        self, examples: tuple, is_learned: np.ndarray, size: int, rate: float, dropout: float
+    ) -> np.ndarray:
+        """Return ``(size,)`` weights, in whole steps, that correct the examples' priors."""
         from ..kernels.lexical import learn
 
+        table, rows, classes, priors, is_right, group_sizes = examples
         edges = np.arange(len(rows) + 1) if group_sizes is None else np.cumsum([0, *group_sizes])
-        size = min(
-            max(2 ** (len(rows) * len(self.features.steps)).bit_length(), 2**16), most_weights
-        )
         weights, squares = np.zeros(size, np.float32), np.full(size, 0.1, np.float32)
-        priors = np.zeros(len(rows), np.float32) if priors is None else priors.astype(np.float32)
-        arguments = *self.features.arguments(table, rows, classes), priors, is_right, edges
-        epochs = min(max(_ROWS_TO_VISIT // len(rows), _LEAST_EPOCHS), _MOST_EPOCHS)
-        for epoch in range(epochs):
+        cells = self.features.arguments(table, rows, classes)
+        arguments = weights, squares, *cells, priors.astype(np.float32), is_right, edges
+        for epoch in range(min(max(_ROWS_TO_VISIT // len(rows), _LEAST_EPOCHS), _MOST_EPOCHS)):
             order = np.random.default_rng(epoch).permutation(len(edges) - 1)
-            learn(weights, squares, *arguments, order, rate, dropout, epoch)
-        steps = np.rint(weights / _STEP).clip(-127, 127)
-        self.weights = (steps * (abs(steps) > 1)).astype(np.int8)
+            learn(*arguments, order, rate, dropout, epoch, is_learned)
+        return np.rint(weights / _STEP).clip(-127, 127)
 
     def fit_groups(
         self, groups: Iterable[Sequence[Candidate]], *, rate: float, dropout: float
     ) -> None:
         """Learn to choose among candidates, or to choose none where none is right."""
+        *examples, sizes = self._grouped(groups)
+        self.fit(*examples, group_sizes=sizes, rate=rate, dropout=dropout)
+
+    def correct_groups(self, groups: Iterable[Sequence[Candidate]]) -> None:
+        table, rows, is_right, sizes = self._grouped(groups)
+        self.correct(table, rows, is_right, self.scores(table, rows), sizes)
+
+    def _grouped(self, groups: Iterable[Sequence[Candidate]]) -> tuple:
         cells, is_right, sizes = array("I"), [], []
         for group in filter(None, groups):
             sizes.append(len(group))
@@ -131,8 +171,7 @@ class LinearModel:
                 cells.extend(row)
                 is_right.append(verdict)
         table = np.array(cells, np.uint32).reshape(-1, len(self.features.columns))
-        rows, verdicts = np.arange(len(table)), np.array(is_right, bool)
-        self.fit(table, rows, verdicts, group_sizes=sizes, rate=rate, dropout=dropout)
+        return table, np.arange(len(table)), np.array(is_right, bool), sizes
 
     def to_bytes(
         self,

@@ -1,7 +1,8 @@
 """Finding the words of a multiword token: `della` is `di` + `la`, `trovarlo` is `trovar` + `lo`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .characters import kinds_of, lowered
 from .dictionaries import dictionary_of
 from .edits import Edit, Edits
 from .languages import LanguageGuesser
-from .linear import Features, LinearModel, code
+from .linear import Candidate, Features, LinearModel, code
 from .treebank import commonest_tags
 
 # A row is one reading of a token, whose words are joined by tabs. The reading of a token that the
@@ -167,19 +168,8 @@ class Expander(Caching):
         return own, own, code(kinds_of(tokens[index][0])), own, own, own, *neighbours, own, own
 
     def learn(self, sentences: Sequence[Sentence]) -> None:
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        spellings: dict[str, str] = {}
-        occurrences = []
-        for sentence in sentences if any(each.multiwords for each in sentences) else ():
-            forms, tokens = sentence.forms, list(sentence.tokens())
-            surfaces = [token.form for token in tokens]
-            for index, token in enumerate(tokens):
-                key = _key(token.form)
-                words = forms[token.start : token.end]
-                reading = "\t".join(map(_key, words)) if len(words) > 1 else ""
-                counts[key][reading] += 1
-                spellings[key] = token.form
-                occurrences.append((key, reading, surfaces, index))
+        uses = [*_uses(sentences)] if any(each.multiwords for each in sentences) else []
+        counts = _counted(uses)
         readings = {key: sorted(set(own) - {""}) for key, own in counts.items() if any(own)}
         commonest = {key: own.most_common(1)[0][0] for key, own in counts.items()}
         edits = {key: _edit(key, reading) for key, reading in commonest.items() if reading}
@@ -188,15 +178,36 @@ class Expander(Caching):
         general = sorted(set(filter(None, edits.values())))
         self._take({"readings": readings, "plain": plain, "edits": general})
 
-        groups = [
-            [(self._in_context(each, surfaces, index), each == reading) for each in readings[key]]
-            for key, reading, surfaces, index in occurrences
-            if len(counts[key]) > 1
-        ]
-        for key, form in spellings.items():
+        groups = [self._choices(use) for use in uses if len(counts[use.key]) > 1]
+        for key, form in {use.key: use.tokens[use.place] for use in uses}.items():
             fitting = self.edits.fitting(key)
             groups.append([(self._by_stem(edit, form), edit == edits.get(key)) for edit in fitting])
         self.model.fit_groups(groups, rate=0.05, dropout=0.2)
+
+    def correct(self, sentences: Sequence[Sentence]) -> None:
+        """A token that it reads wrongly gets these readings, or gains them if it is ambiguous."""
+        if not self.readings:
+            return self.learn(sentences)
+        uses, wrong, found = [*_uses(sentences)], set(), dict[int, list[str]]()
+        for use in uses:
+            found = found if use.place else self.expansions(use.tokens)
+            if "\t".join(map(_key, found.get(use.place, ()))) != use.reading:
+                wrong.add(use.key)
+        counts = _counted([use for use in uses if use.key in wrong])
+        for key, own in counts.items():
+            known = [*self.readings.pop(key, ()), *[""] * (key in self.plain)]
+            wanted, tag = {*own, *known * (len(known) > 1)}, self.plain.pop(key, "")
+            self.plain |= {key: tag} if "" in wanted else {}
+            self.readings |= {key: sorted(wanted - {""})} if any(wanted) else {}
+            if self.languages_of:
+                self.languages_of[key] = [*self.guesser.names]
+        self.forget()
+        choices = (self._choices(use) for use in uses if use.key in wrong & self.readings.keys())
+        self.model.correct_groups(choices)
+
+    def _choices(self, use: "_Use") -> list[Candidate]:
+        rows = (self._in_context(each, use.tokens, use.place) for each in self.readings[use.key])
+        return [*zip(rows, (each == use.reading for each in self.readings[use.key]), strict=True)]
 
     def to_bytes(self) -> bytes:
         description = {"readings": self.readings, "plain": self.plain, "edits": self.edits.edits}
@@ -206,6 +217,32 @@ class Expander(Caching):
     def from_bytes(self, content: bytes) -> None:
         self._take(stored := self.model.from_bytes(_KIND, content))
         self.language = stored.get("language", "")
+
+
+class _Use(NamedTuple):
+    """A token in a treebank. Its reading is empty if it is one word."""
+
+    key: str
+    reading: str
+    tokens: list[str]
+    place: int
+
+
+def _uses(sentences: Sequence[Sentence]) -> Iterator[_Use]:
+    for sentence in sentences:
+        forms, tokens = sentence.forms, list(sentence.tokens())
+        surfaces = [token.form for token in tokens]
+        for index, token in enumerate(tokens):
+            words = forms[token.start : token.end]
+            reading = "\t".join(map(_key, words)) if len(words) > 1 else ""
+            yield _Use(_key(token.form), reading, surfaces, index)
+
+
+def _counted(uses: Sequence[_Use]) -> dict[str, Counter[str]]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for use in uses:
+        counts[use.key][use.reading] += 1
+    return counts
 
 
 def _key(token: str) -> str:

@@ -10,9 +10,11 @@ import numpy as np
 from ..corpus.sentence import Sentence, by_language
 from ..corpus.spelling import composed, visible
 from .caching import Caching
-from .characters import CLOSER, LOWER, PAUSE, STOP, folded, kinds_of, shape_of
+from .characters import folded, kinds_of, shape_of
+from .exceptions import Exceptions
 from .lessons import Lessons
 from .linear import Features, LinearModel, code
+from .plain_rule import ENDING_ROLES, role_of, verdicts_of
 from .sentence_rules import ELLIPSIS, EXCLAMATION, PERIOD, Rules, mark_of, unread_tokens
 from .treebank import RunningText, running_text, shows_spacing
 from .vocabulary import Vocabulary
@@ -48,7 +50,6 @@ _ROLE, _GAP, _RULE, _MARK, _SHORT = (
 _KIND = "sentence splitter"
 _MOST_CHARACTERS = 2_000_000
 _MOST_SENTENCES_OF_SEVERAL = 5000
-_OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM, _INITIAL = range(7)
 _PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
 # A boundary that is missed spoils two sentences, and the model is shy where no mark shows one.
 _LEANING = 0.7
@@ -74,6 +75,7 @@ class SentenceSplitter(Caching):
         self.vocabulary: Vocabulary | None = None
         self.languages: list[str] = []
         self.sees_spacing = True
+        self.exceptions = Exceptions()
 
     def starts(
         self,
@@ -90,7 +92,9 @@ class SentenceSplitter(Caching):
         """
         if languages is None or len(self.languages) < 2:
             languages = ["".join(self.languages) if len(self.languages) < 2 else ""] * len(forms)
-        scores = self._scores(forms, gaps, breaks, languages)
+        _, is_read, own = self._scores(forms, gaps, breaks, languages)
+        (scores := np.full(len(is_read), -_BY_RULE))[is_read] = own
+        self.exceptions.apply(forms, scores)
         starts = np.where(given == 0, (scores > 0) & self.splits, given > 0)
         starts[:1] = True
         if len(starts) > LONGEST_GUESSED_SENTENCE:
@@ -103,8 +107,8 @@ class SentenceSplitter(Caching):
         gaps: np.ndarray,
         breaks: np.ndarray | None,
         languages: Sequence[str],
-    ) -> np.ndarray:
-        """Return ``(tokens,)`` log-odds that a sentence starts."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return a table, the ``(tokens,)`` that have a row in it, and their log-odds."""
         table, is_read = self._cells(forms, languages), np.ones(len(forms), bool)
         if self.vocabulary and (unread := unread_tokens(forms, gaps, table[:, _MARK])):
             is_read[unread] = False
@@ -121,8 +125,23 @@ class SentenceSplitter(Caching):
             scores[[at + 1 for at in rules.plain_ends]] += _LEANING_AT_A_PLAIN_END
             rules.by_lines(np.zeros(1, bool) if breaks is None else breaks, scores > 0)
             scores += _BY_RULE * rules.verdicts
-        (result := np.full(len(is_read), -_BY_RULE))[is_read] = scores
-        return result
+        return table, is_read, scores
+
+    def correct(self, sentences: Sequence[Sentence], language: str) -> None:
+        """Go on learning from one language's sentences. What it still gets wrong, it notes."""
+        if len(self.languages) < 2:
+            language = "".join(self.languages)
+        elif language not in self.languages:
+            self.languages.append(language)
+        self.forget()
+        forms, spaces, starts = running_text(sentences)
+        gaps, languages = np.roll(np.array(spaces, bool), 1), [language] * len(forms)
+        table, is_read, scores = self._scores(forms, gaps, None, languages)
+        is_start = np.isin(np.arange(len(forms)), starts)
+        rows = 1 + np.flatnonzero(abs(scores[1:]) < _BY_RULE / 2)
+        self.model.correct(table, rows, is_start[is_read][rows], scores[rows])
+        found = self.starts(forms, gaps, np.zeros(len(forms), int), None, languages)
+        self.exceptions.note(forms, is_start, found)
 
     def learn(
         self,
@@ -139,6 +158,7 @@ class SentenceSplitter(Caching):
         self.languages = sorted({*treebanks, *(language for language, _ in more)})
         self.tags, self.vocabulary, self.sees_spacing = {}, vocabulary, shows_spacing(sentences)
         self.model = LinearModel(_FEATURES_BY_LANGUAGE if len(self.languages) > 1 else _FEATURES)
+        self.exceptions = Exceptions()
         self.forget()
         most = _MOST_SENTENCES_OF_SEVERAL if len(treebanks) > 1 else None
         texts = [(language, running_text(own[:most])) for language, own in treebanks.items()]
@@ -149,7 +169,7 @@ class SentenceSplitter(Caching):
             self._complete(table, forms, gaps, languages)
             own = np.arange(1, len(table))
             if number >= len(texts):
-                own = own[np.isin(table[:-1, _ROLE], (_STOP, _CLOSER)) | (table[:-1, _MARK] > 0)]
+                own = own[np.isin(table[:-1, _ROLE], ENDING_ROLES) | (table[:-1, _MARK] > 0)]
             rows.append(own + first)
             answers.append(np.isin(own, starts))
             first += len(table)
@@ -176,7 +196,7 @@ class SentenceSplitter(Caching):
             else (0, self.tags.get(word, ""))
         )
         texts = word, shape_of(form), kinds[:1], kinds[-1:], word[-3:], tag
-        rest = _role(form, kinds), 0, 0, code(language), usage, mark_of(form), 0
+        rest = role_of(form, kinds), 0, 0, code(language), usage, mark_of(form), 0
         return struct.pack("15I", *map(code, texts), *rest, code(word[-1:]), code(word[-2:]))
 
     def _cells(self, forms: Sequence[str], languages: Sequence[str]) -> np.ndarray:
@@ -188,7 +208,7 @@ class SentenceSplitter(Caching):
         self, table: np.ndarray, forms: Sequence[str], gaps: np.ndarray, languages: Sequence[str]
     ) -> Rules | None:
         """Fill in the rest of the table, and return the verdicts of the rules for punctuation."""
-        table[:, _RULE] = _rule(table[:, _ROLE], gaps)
+        table[:, _RULE] = verdicts_of(table[:, _ROLE], gaps)
         table[:, _GAP] = gaps & self.sees_spacing
         if self.vocabulary is None:
             return None
@@ -215,6 +235,7 @@ class SentenceSplitter(Caching):
 
     def to_bytes(self) -> bytes:
         description = {"tags": self.tags, "sees_spacing": self.sees_spacing}
+        description |= {"exceptions": self.exceptions.starts} if self.exceptions.starts else {}
         if self.vocabulary is None:
             return self.model.to_bytes(_KIND, description)
         words, arrays = self.vocabulary.stored()
@@ -225,44 +246,12 @@ class SentenceSplitter(Caching):
     def from_bytes(self, content: bytes) -> None:
         stored = self.model.from_bytes(_KIND, content)
         self.tags, self.sees_spacing = stored["tags"], stored["sees_spacing"]
+        self.exceptions = Exceptions(stored.get("exceptions"))
         self.vocabulary, self.languages = (
             Vocabulary.from_stored(stored),
             stored.get("languages", []),
         )
         self.forget()
-
-
-def _role(form: str, kinds: str) -> int:
-    if not kinds.strip(STOP):
-        return _PAUSE if form == "..." else _STOP
-    if not kinds.strip(CLOSER + '"'):
-        return _CLOSER
-    if form.isdigit() and len(form) <= 2:
-        return _ITEM
-    if form.isupper() and len(form) == 1:
-        return _INITIAL
-    return _PAUSE if not kinds.strip(PAUSE) else _LOWER if kinds[0] == LOWER else _OTHER
-
-
-def _rule(roles: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """Return ``(tokens,)``: 2 where a sentence starts, 1 after a comma or an initial, else 0."""
-    verdicts = np.zeros(len(roles), np.uint32)
-    verdicts[1:] = roles[:-1] == _PAUSE
-    for stop in (roles[:-1] == _STOP).nonzero()[0].tolist():
-        if stop and roles[stop - 1] == _ITEM and (stop == 1 or verdicts[stop - 1] == 2):
-            continue  # `2.` numbers the sentence that it opens.
-        if stop and roles[stop - 1] == _INITIAL and not gaps[stop]:
-            verdicts[stop + 1] = 1  # `C. Marius` is likelier than `plan B. Then`.
-            continue
-        place = stop + 1
-        while place < len(roles) - 1 and roles[place] == _CLOSER and not gaps[place]:
-            place += 1
-        if roles[place] == _LOWER:
-            # `"Why?" she asked` goes on, and so does `3.a` or a web address cut at its dots.
-            verdicts[place] = 2 * (gaps[place] and place == stop + 1)
-        elif roles[place] in (_OTHER, _ITEM, _INITIAL) or (roles[place] == _CLOSER and gaps[place]):
-            verdicts[place] = 2
-    return verdicts
 
 
 def _cut_long_sentences(starts: np.ndarray, scores: np.ndarray) -> None:

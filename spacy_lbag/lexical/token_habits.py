@@ -71,9 +71,9 @@ def samples_of(
                         for a, b in pairs
                     ],
                 )
-        yield Sample(language, habits, *_joined(forms, spaces))
+        yield Sample(language, habits, *joined(forms, spaces))
     if spare and len(treebanks) > 1:
-        yield Sample("xx", Habits(), *_joined(*running_text(spare)[:2]), is_spare=True)
+        yield Sample("xx", Habits(), *joined(*running_text(spare)[:2]), is_spare=True)
 
 
 def teaches_cuts(sentences: Sequence[Sentence]) -> bool:
@@ -84,8 +84,8 @@ def teaches_cuts(sentences: Sequence[Sentence]) -> bool:
     return sum(" " in form for form in forms) > _COMMON * len(forms)
 
 
-def _joined(forms: Sequence[str], spaces: Sequence[bool]) -> tuple[str, np.ndarray]:
-    """The text ends in a line break, so that nothing looks beyond it."""
+def joined(forms: Sequence[str], spaces: Sequence[bool]) -> tuple[str, np.ndarray]:
+    """Return a text and its ``(tokens, 2)`` spans. A line break ends it, to stop any look ahead."""
     sizes = np.array([*map(len, forms)], np.int64)
     starts = (sizes + spaces).cumsum() - sizes - spaces
     text = "".join(form + " " * space for form, space in zip(forms, spaces, strict=True))
@@ -97,7 +97,7 @@ def _mean_length(forms: Sequence[str]) -> float:
 
 
 def _habits(forms: Sequence[str], spaces: Sequence[bool]) -> Habits:
-    text, spans = _joined(forms, spaces)
+    text, spans = joined(forms, spaces)
     kinds, starts = kinds_of(text), set(spans[:, 0].tolist())
     cuts = sum(kinds[at - 1] in LETTERS and kinds[at] in LETTERS for at in starts if at)
     spaced = [own for form in forms if " " in form or "\xa0" in form for own in [kinds_of(form)]]

@@ -100,10 +100,7 @@ class TokenSplitter(Caching):
         if len(self.habits) == 1:
             (language,) = self.habits
         habits = self.habits.get(language, Habits())
-        if self.vocabulary is None:
-            rows = self._describe_as_before(text)
-        else:
-            rows = self._describe(text, language, habits)
+        rows = self._describe(text, language, habits)
         odds = rows.odds
         if keeps_names:
             token_rules.keep_names_whole(rows.text, rows.kinds, odds)
@@ -119,6 +116,8 @@ class TokenSplitter(Caching):
     def _describe(
         self, text: str, language: str, habits: Habits, in_training: bool = False
     ) -> _Rows:
+        if self.vocabulary is None:
+            return self._describe_as_before(text)
         rows = _plain_rows(*_letters_of(text, hides_invisible=True))
         table, odds, kinds = rows.table, rows.odds, np.frombuffer(rows.kinds.encode(), np.uint8)
         is_inside = _IS_SPACED[kinds[1:]] & _IS_SPACED[kinds[:-1]]
@@ -185,10 +184,22 @@ class TokenSplitter(Caching):
             most_weights=2**22,
         )
 
+    def correct(self, sentences: Sequence[Sentence], language: str, lessons: Lessons) -> None:
+        """Go on learning from one language's sentences. One that it knows keeps its habits."""
+        (language,) = self.habits if len(self.habits) == 1 else [language]
+        sample = next(samples_of({language: [*sentences]}, {}))
+        if language in self.habits:
+            sample, lessons = sample._replace(habits=self.habits[language]), Lessons()
+        elif self.vocabulary:
+            self.habits[language] = sample.habits
+        self.forget()
+        ((table, places, priors, answers),) = self._examples([sample], lessons)
+        self.model.correct(table, places, answers, priors + self.model.scores(table, places))
+
     def _examples(self, samples: Sequence[Sample], lessons: Lessons) -> Iterator[tuple]:
         """Yield each sample's table, and its open rows with their priors and answers."""
         for language, habits, text, spans, _ in samples:
-            if habits.lists_words:
+            if habits.lists_words and self.vocabulary:
                 rows, seed = _plain_rows(*_letters_of(text, hides_invisible=True)), code(language)
                 self.lists.add_words(rows.table[:, 0], rows.offsets.searchsorted(spans), seed)
                 lines = (own.get(language, ()) for own in (lessons.sentences, lessons.paragraphs))

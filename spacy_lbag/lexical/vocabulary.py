@@ -71,8 +71,12 @@ class Vocabulary:
         texts: Mapping[str, Sequence[str]],
         listed: Mapping[str, Iterable[str]],
     ) -> None:
-        """``texts`` are each language's lines, and ``listed`` any known abbreviations."""
-        treebanks, values, ids = by_language(treebank), {}, {"": 0}
+        """``texts`` are each language's lines, and ``listed`` any known abbreviations.
+
+        A word that it has learned before stays as it is.
+        """
+        treebanks, ids = by_language(treebank), {tag: at for at, tag in enumerate(self.tags)}
+        values, earlier = {}, dict(self.table.items())
         most = _MOST_WORDS if len(texts) < 2 else _MOST_WORDS_A_LANGUAGE
         for language, lines in texts.items():
             tags = commonest_tags(treebanks.get(language, ()), lambda form: folded(composed(form)))
@@ -86,7 +90,7 @@ class Vocabulary:
                 tag = ids.setdefault(tags.get(word, ""), len(ids))
                 value = kinds.get(word, UNSEEN) << _TAG_BITS | tag * (tag < 2**_TAG_BITS)
                 values[_key(word, language)] = value
-        self.table, self.tags = HashedTable(values), [*ids][: 2**_TAG_BITS]
+        self.table, self.tags = HashedTable(values | earlier), [*ids][: 2**_TAG_BITS]
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         return {"vocabulary_tags": self.tags}, self.table.arrays("vocabulary")

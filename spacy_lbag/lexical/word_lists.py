@@ -52,7 +52,7 @@ class WordLists:
 
     def add_words(self, letters: np.ndarray, spans: np.ndarray, seed: int) -> None:
         """``spans`` are the ``(words, 2)`` starts and ends of a training text's words."""
-        values = dict(zip(self.words.keys.tolist(), self.words.values.tolist(), strict=True))
+        values = dict(self.words.items())
         bits, sizes = _fold_bits(len(letters)), spans[:, 1] - spans[:, 0]
         for size in range(1, _LONGEST_WORD + 1):
             starts = spans[sizes == size, 0]
@@ -70,7 +70,7 @@ class WordLists:
         information = np.log(counts * len(pairs) / (lefts * rights)).clip(-1, 8)
         values = 1 + np.rint(information + 1) * 3 + np.log(counts / 2).clip(0, 2.9) // 1
         kept = counts >= _LEAST_PAIRS
-        old = dict(zip(self.bonds.keys.tolist(), self.bonds.values.tolist(), strict=True))
+        old = dict(self.bonds.items())
         self.bonds = HashedTable(
             old | dict(zip(keys[kept].tolist(), values[kept].astype(int).tolist(), strict=True))
         )
