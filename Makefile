@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint check-install
+.PHONY: demo test lint check-install check-versions
 
 demo: $(VENV)/.demo
 	$(BIN)/python -m spacy project run all
@@ -21,6 +21,11 @@ lint: $(VENV)/.test
 FROM ?= wheel
 check-install: $(VENV)/.test
 	$(BIN)/python -m scripts.check_install $(FROM)
+
+# The quick tests on the lowest versions that setup.cfg allows, and on the newest Python for spaCy.
+NEWEST_PYTHON ?= python3.14
+check-versions: $(VENV)/.test
+	$(BIN)/python -m scripts.check_versions $(NEWEST_PYTHON)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,21 +1,20 @@
-"""Every check of the GPU path, then the speed of pre-training, in under ten minutes.
+"""The commands on a GPU, then its checks, then its speed, within nine minutes.
 
 python -m benchmarks.gpu [--device cuda]
 
-It needs only PyTorch, NumPy and Numba. Where spaCy, CuPy and this package are installed, it also
-runs the commands. With ``--device cpu`` it checks the checks.
+The commands need spaCy, CuPy and this package installed, and fail without. The rest needs only
+PyTorch, NumPy and Numba. With ``--device cpu`` it checks the checks.
 """
 
 import argparse
-import importlib.metadata
-import importlib.util
-import subprocess
+import faulthandler
+import math
 import sys
 import tempfile
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from itertools import islice
 from pathlib import Path
@@ -24,19 +23,24 @@ import numpy as np
 import torch
 from torch.testing import assert_close
 
+from spacy_lbag.corpus.indexed import IndexedText
+from spacy_lbag.nn.devices import prepare
 from spacy_lbag.nn.encoder import CONTEXTS, SIZES, Encoder, EncoderSizes
 from spacy_lbag.nn.heads import EntityHead, ParserHead, TaggerHead
 from spacy_lbag.nn.noise import Noise
 from spacy_lbag.pretraining.objectives import OBJECTIVES
+from spacy_lbag.runtime.structures import DEFAULT_LOSS
 from spacy_lbag.structs import LOSSES, DependencyTree
+from spacy_lbag.structs.on_device import tree_log_partition
 from spacy_lbag.training.fine_tuning import FineTuning, FineTuningSettings, Gold, Network
 from spacy_lbag.training.text_cache import TextCache
+from spacy_lbag.training.workers import workers
 
+from .gpu_commands import run_commands
 from .pretraining import made_up_sentences, pretraining_stage, report, steps_of
 
-_ROOT = Path(__file__).parents[1]
 _TINY = {"width": 64, "depth": 2, "heads": 2, "hidden_width": 64, "character_filters": 16}
-_SECONDS_FOR_A_COMMAND = 90
+_SECONDS_FOR_SPEED, _SECONDS_IN_ALL = 60, 525
 
 
 def _encoder(text: TextCache, context: str = "transformer") -> Encoder:
@@ -53,6 +57,8 @@ def trees_equal_the_cpus(device: torch.device, text: TextCache) -> None:
         )
         for name in "log_partition", "marginals", "argmax":
             assert_close(getattr(there, name), getattr(here, name).to(device))
+    found = tree_log_partition(scores.to(device), lengths.to(device)).cpu()
+    assert_close(found, DependencyTree(scores.double(), lengths).log_partition)
 
 
 def encoders_equal_the_cpus(device: torch.device, text: TextCache) -> None:
@@ -92,94 +98,85 @@ def _refusing_to_wait(device: torch.device) -> Iterator[None]:
         torch.cuda.set_sync_debug_mode("default")
 
 
-def every_head_and_loss_learns(device: torch.device, text: TextCache) -> None:
+def _fine_tuning(
+    encoder: Encoder, sentences: IndexedText, loss: str, words: int, device: torch.device
+) -> FineTuning:
     """Each word hangs on the one before it, and has a tag and an entity tag of 0."""
-    sentences = text.held_out
     heads = np.concatenate([np.arange(length) for length in sentences.lengths])
-    zeros = np.zeros((len(heads), 2), np.int64)
+    zeros, width = np.zeros((len(heads), 2), np.int64), encoder.width
     answers = [zeros[:, :1], np.stack([heads, heads > 0], axis=1), zeros]
-    noise = Noise(0.1, 0.1, 0.1)
     settings = FineTuningSettings(
-        learn_rate=0.01, batch_words=200, warmup=0, decay=0, dropout=0.1, noise=noise
+        learn_rate=0.64 / width,
+        batch_words=words,
+        warmup=0,
+        decay=0,
+        dropout=0.1,
+        noise=Noise(0.1, 0.1, 0.1),
     )
+    parser = ParserHead(width, ["dep"], recurrent_depth=1, arc_width=32, label_width=8, loss=loss)
+    others = TaggerHead(width, "AB", recurrent_depth=0), EntityHead(width, "A", recurrent_depth=1)
+    network = Network(encoder, [others[0], parser, others[1]]).to(device)
+    return FineTuning(network, Gold(encoder.encode(sentences), answers), settings)
+
+
+def every_head_and_loss_learns(device: torch.device, text: TextCache) -> None:
     for loss in LOSSES:
-        encoder = _encoder(text)
-        parser = ParserHead(64, ["dep"], recurrent_depth=1, arc_width=32, label_width=8, loss=loss)
-        others = TaggerHead(64, "AB", recurrent_depth=0), EntityHead(64, "A", recurrent_depth=1)
-        network = Network(encoder, [others[0], parser, others[1]]).to(device)
-        stage = FineTuning(network, Gold(encoder.encode(sentences), answers), settings)
-        losses = [float(loss) for loss, _ in islice(steps_of(stage), 8)]
+        stage = _fine_tuning(_encoder(text), text.held_out, loss, 200, device)
+        losses = [next(steps := steps_of(stage))[0]]
+        with _refusing_to_wait(device) if loss == DEFAULT_LOSS else nullcontext():
+            losses += (each for each, _ in islice(steps, 7))
         assert min(losses[-3:]) < losses[0], loss
-        network.eval().decode(encoder.encode(sentences).batch(np.arange(4)).to(device))
+        stage.network.eval().decode(stage.gold.words.batch(np.arange(4)).to(device))
 
 
 def commands_run_and_their_models_load_on_a_cpu(device: torch.device, text: TextCache) -> None:
-    sample, folder = _ROOT / "assets" / "sample", text.path.parent
-    train, dev, gpu = sample / "train.conllu", sample / "dev.conllu", ("--gpu-id", device.index)
-    paths = "--paths.train", train, "--paths.dev", dev, "--paths.init_tok2vec", folder / "encoder"
-    stock = (
-        _ROOT / "configs/parser.cfg",
-        *paths,
-        "--training.max_steps",
-        60,
-        "--training.eval_frequency",
-        30,
+    run_commands(text.path.parent, -1 if device.type == "cpu" else device.index)
+
+
+def _base_encoder(text: TextCache) -> Encoder:
+    return Encoder(SIZES["base"], SIZES["base"].lexicon(text.counts))
+
+
+def fine_tuning_speed(device: torch.device, text: TextCache) -> None:
+    """The base size with three heads, each device at a batch that suits it."""
+    sentences, threads, speeds = text.pool(0, 0), torch.get_num_threads(), []
+    torch.set_num_threads(2)
+    for each, words, steps in (torch.device("cpu"), 1000, 4), (device, 4000, 60):
+        stage = _fine_tuning(_base_encoder(text), sentences, DEFAULT_LOSS, words, each)
+        with workers(stage.encoder) as map_jobs:
+            float(next(results := steps_of(stage, map_jobs))[0])
+            started, done = time.perf_counter(), [*islice(results, steps)]
+            float(done[-1][0])
+        speeds.append(sum(count for _, count in done) / (time.perf_counter() - started))
+    torch.set_num_threads(threads)
+    print(f"{speeds[1]:,.0f} words/s, {speeds[1] / speeds[0]:.0f} times two CPU cores")
+
+
+def pretraining_speed(device: torch.device, text: TextCache, compiles: bool = False) -> None:
+    stage = pretraining_stage(
+        _base_encoder(text).to(device), text, "hybrid", batch_words=65_536, compile=compiles
     )
-    ours = (
-        "--train",
-        train,
-        "--train",
-        sample / "train.iob2",
-        "--raw",
-        sample / "raw.txt",
-        "--steps",
-        60,
+    steps = steps_of(stage)
+    float(next(steps)[0])
+    started = time.monotonic()
+    float([*islice(steps, 10)][-1][0])
+    seconds = _SECONDS_FOR_SPEED if compiles else _SECONDS_FOR_SPEED / 3
+    report(
+        stage, rounds=3, steps_a_round=math.ceil(seconds / 4 * 10 / (time.monotonic() - started))
     )
-    for command in (
-        (
-            "spacy_lbag",
-            "pretrain",
-            "--raw",
-            sample / "raw.txt",
-            "--steps",
-            30,
-            "--output",
-            folder / "encoder",
-            *gpu,
-        ),
-        ("spacy", "train", *stock, "--output", folder, *gpu),
-        ("spacy_lbag", "train", *ours, "--output", folder / "ours", *gpu),
-        ("spacy_lbag", "annotate", folder / "ours", sample / "demo.txt", "--confidence", *gpu),
-        ("spacy_lbag", "annotate", folder / "model-best", sample / "demo.txt"),
-    ):
-        arguments = [sys.executable, "-m", *map(str, command)]
-        subprocess.run(
-            arguments, check=True, timeout=_SECONDS_FOR_A_COMMAND, stdout=subprocess.DEVNULL
-        )
 
 
-def speed(device: torch.device, text: TextCache, compiles: bool = False) -> None:
-    encoder = Encoder(SIZES["base"], SIZES["base"].lexicon(text.counts)).to(device)
-    settings = {"batch_words": 65_536, "compile": compiles}
-    report(pretraining_stage(encoder, text, "hybrid", **settings), rounds=3, steps_a_round=30)
-
-
-def compiled_speed(device: torch.device, text: TextCache) -> None:
-    speed(device, text, compiles=True)
-
-
-def _has_commands() -> bool:
-    is_installed = bool(
-        importlib.metadata.entry_points(group="spacy_factories", name="lbag_parser")
-    )
-    return is_installed and all(map(importlib.util.find_spec, ("spacy", "cupy")))
+def compiled_pretraining_speed(device: torch.device, text: TextCache) -> None:
+    pretraining_speed(device, text, compiles=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", type=torch.device, default="cuda:0")
     device = parser.parse_args().device
+    faulthandler.dump_traceback_later(_SECONDS_IN_ALL, exit=True)
     checks: list[Callable] = [
+        commands_run_and_their_models_load_on_a_cpu,
         trees_equal_the_cpus,
         encoders_equal_the_cpus,
         pretraining_learns_and_never_waits,
@@ -188,13 +185,9 @@ def main() -> None:
     if device.type == "cuda":
         if not torch.cuda.is_available():
             sys.exit(f"PyTorch {torch.__version__} sees no GPU")
-        device = torch.device("cuda", device.index or 0)
+        prepare(device := torch.device("cuda", device.index or 0))
         print(f"{torch.cuda.get_device_name(device)}, PyTorch {torch.__version__}")
-        checks += [speed, compiled_speed]
-        if _has_commands():
-            checks.append(commands_run_and_their_models_load_on_a_cpu)
-        else:
-            print("SKIPPED the commands: they need spaCy, CuPy and this package installed")
+        checks += [fine_tuning_speed, pretraining_speed, compiled_pretraining_speed]
     failures = 0
     with tempfile.TemporaryDirectory() as folder:
         sentences = made_up_sentences(150_000 if device.type == "cuda" else 1000)

@@ -9,6 +9,7 @@ from spacy_lbag.files import replacing
 
 DATASET = "wikimedia/wikipedia"
 DUMP = "20231101"
+_ITS_CODES = {"nb": "no", "sme": "se", "kmr": "ku", "lzh": "zh-classical", "yue": "zh-yue"}
 # Shorter lines are headings, captions and list items.
 _SHORTEST_PARAGRAPH = 80
 # For scripts without spaces, where counting the words would need a tokenizer.
@@ -17,6 +18,7 @@ _CHARACTERS_PER_WORD = 6
 
 def fetch_wikipedia(language: str, words: int, cache: Path, dataset: str = DATASET) -> Path:
     """Return a cached file of about that many words, a paragraph a line."""
+    language = _ITS_CODES.get(language, language)
     target = cache / f"wikipedia-{DUMP}-{language}-{words}.txt"
     if target.is_file():
         return target

@@ -47,9 +47,9 @@ def read_language(code: str, language: Language, data: Path, dev_words: int | No
                 print(f"{corpus.name}: left out {copies:,} {part} sentences that another file has")
             if part == "train" or not corpus.auxiliary:
                 files[name] += first_words(kept, dev_words if part == "dev" else None)
-    if not language.xpos:
-        for word in words_of(each for own in files.values() for each in own):
-            word.xpos = None
+    # Few of the treebanks have enhanced graphs, and predicting them would slow every language.
+    for word in words_of(each for own in files.values() for each in own):
+        word.xpos, word.graph = word.xpos if language.xpos else None, None
     return files
 
 

@@ -19,11 +19,11 @@ from spacy_lbag.training.sampling import likeness_order
 
 from ..about import refuse_inputs_in
 from .annotated import Files, drop_rare_subtypes, formatted, read_language
-from .plan import PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER, Language, Plan
+from .plan import PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER, TEACHER_FOLDER, Language, Plan
 from .upstream import with_files
 
 _LIKENESS = 0.5
-_WORDS_WITHOUT_A_TEACHER = 250_000
+_WORDS_FOR_LEXICAL_MODELS = 250_000
 _BYTES_OF_A_LONG_WORD = 12
 
 
@@ -36,10 +36,11 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str) -> None:
             language = with_files(stated, data, mirror)
             files |= (own := read_language(code, language, data, plan.dev_words))
             known = {" ".join(each.forms) for sentences in own.values() for each in sentences}
-            words = language.teacher_words or _WORDS_WITHOUT_A_TEACHER
-            for folder, names in (
-                (SENTENCE_FOLDER, language.sentences),
-                (RAW_FOLDER, language.texts),
+            taught = (language.teacher_words or plan.teacher_words) * bool(plan.teacher)
+            for folder, names, words in (
+                (SENTENCE_FOLDER, language.sentences, _WORDS_FOR_LEXICAL_MODELS),
+                (RAW_FOLDER, language.texts, _WORDS_FOR_LEXICAL_MODELS),
+                (TEACHER_FOLDER, language.texts, taught),
             ):
                 if lines := [*_first(_lines(names, data), words, known)]:
                     write_bytes(staged / folder / f"{code}.txt", "".join(lines).encode())

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, Validati
 from spacy_lbag.experiments.toml_file import Strict, fault_at, most_telling, read_toml
 
 PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER = "pretraining.txt", "raw", "sentences"
+TEACHER_FOLDER = "for_teacher"
 
 
 class Upstream(Strict):
@@ -66,8 +67,10 @@ class Plan(Strict):
     teacher: str | None = None
     teacher_config: str | None = None
     teacher_steps: PositiveInt | None = None
+    teacher_words: PositiveInt = 250_000
     student: str | None = None
     config: str
+    student_config: str | None = None
     pretraining_steps: PositiveInt | None = None
     student_steps: PositiveInt
     dev_words: PositiveInt | None = None

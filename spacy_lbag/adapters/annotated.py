@@ -10,7 +10,7 @@ from ..errors import InputError
 
 
 def read_annotated(path: Path, reading: Reading = DEFAULT_READING) -> list[Sentence]:
-    """Read a CoNLL-U file, a NER file or a ``.spacy`` file."""
+    """Read a CoNLL-U file, a NER file, spans in JSON or a ``.spacy`` file."""
     return list(sound_sentences(scan_annotated(path, reading), path, reading.skip_invalid))
 
 
@@ -19,9 +19,12 @@ def scan_annotated(
 ) -> Scan:
     """Yield such a file's sentences, or their faults."""
     if not reading.is_doc_bin(path):
-        return DataFile.inspect(path, reading, is_annotated=True).scan(
-            check_trees=check_trees, noted_entities=noted_entities
-        )
+        file = DataFile.inspect(path, reading, is_annotated=True)
+        if file.kind != "spans":
+            return file.scan(check_trees=check_trees, noted_entities=noted_entities)
+        from .marked_texts import scan_marked_texts
+
+        return scan_marked_texts(file, reading.segmenter and reading.segmenter())
     if reading.labels:
         raise InputError("entity types can be changed only in a NER file, as by `convert`", path)
     from .doc_bin import scan_doc_bin

@@ -31,7 +31,7 @@ from .records import DocWithSpans
 
 # On a Doc an arc without a label counts as no arc, so such an arc gets this one.
 _NO_RELATION = "_"
-_BESIDE_THE_TOKENS = "misc", "notes"
+_BESIDE_THE_TOKENS = "misc", "notes", "graph"
 
 
 def plain_doc(vocab: Vocab, sentence: Sentence, *, with_tags: bool = False) -> Doc:

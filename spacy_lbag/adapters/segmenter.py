@@ -41,7 +41,7 @@ class Segmenter:
 
     def sentences(self, text: str) -> Iterator[list[str]]:
         cut = self.tokenizer.analyse(text)
-        for own in self._ranges(cut):
+        for own in self.ranges(cut):
             yield [form for at in own for form in cut.expansions.get(at) or [cut.tokens[at]]]
 
     def expand(self, tokens: list[str]) -> list[str]:
@@ -55,7 +55,7 @@ class Segmenter:
     def segment(self, text: str) -> Iterator[Sentence]:
         """Yield sentences that keep their multiword tokens, to be scored."""
         cut = self.tokenizer.analyse(text)
-        for own in self._ranges(cut):
+        for own in self.ranges(cut):
             sentence = Sentence([], language=cut.languages[own.start])
             for index in own:
                 first, token = len(sentence), cut.tokens[index]
@@ -64,7 +64,7 @@ class Segmenter:
                     sentence.multiwords.append(Token(token, first, len(sentence)))
             yield sentence
 
-    def _ranges(self, cut: CutText) -> Iterator[range]:
+    def ranges(self, cut: CutText) -> Iterator[range]:
         """Yield the numbers of each sentence's tokens."""
         gaps = cut.gaps[:-1]
         given = np.array([*map(ends_paragraph, gaps)], np.int64)

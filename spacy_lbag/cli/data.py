@@ -50,7 +50,9 @@ def annotate(
     ] = False,
     decoder: Annotated[
         str | None,
-        Option(metavar="NAME", help="mst, eisner, mst_marginals, eisner_marginals or greedy."),
+        Option(
+            metavar="NAME", help="valid, mst, eisner, mst_marginals, eisner_marginals or greedy."
+        ),
     ] = None,
     columns: Annotated[
         str, Option(metavar="NAMES", help="Which columns of CoNLL-U to fill in.")
@@ -65,6 +67,7 @@ def annotate(
         Option(metavar="CODE", help="The file's language; else each sentence's is guessed."),
     ] = None,
     lemmas: LemmasOption = None,
+    processes: Annotated[int, Option(metavar="N", help="Share the work among N processes.")] = 1,
 ) -> None:
     """Annotate a file. Given words and sentences are kept."""
     from ..jobs.annotate import AnnotationOptions, check_output, load_pipeline
@@ -74,7 +77,11 @@ def annotate(
     if columns == _STANDARD_COLUMNS:
         names = [*AnnotationOptions().columns]  # with those of any further layer
     reading = reading_of(encoding, token_column, tag_column, format=format)
-    options = AnnotationOptions(confidence, nbest, least_sure, keep, decoder, names, reading, lang)
+    options = AnnotationOptions(
+        confidence, nbest, least_sure, keep, decoder, names, reading, lang, processes
+    )
+    if processes > 1 and gpu_id >= 0:
+        raise InputError("--processes is for CPU cores, so it cannot go with --gpu-id")
     with rereadable(file) as path:
         if output is not None:
             check_output(path, output, options)

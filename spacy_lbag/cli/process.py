@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import signal
 import sys
 import time
@@ -35,6 +36,11 @@ def is_leader() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
+def unquoted(argument: str) -> str:
+    """On Windows, `spacy project run` leaves the quotes on an argument. No file's name has any."""
+    return argument[1:-1] if re.fullmatch('"[^"]*"', argument) else argument
+
+
 def run(command: Callable[[], object]) -> None:
     """Run a command with messages on standard error, and no traceback for bad input."""
     logger = logging.getLogger("spacy_lbag")
@@ -45,6 +51,8 @@ def run(command: Callable[[], object]) -> None:
     logger.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    if sys.platform == "win32":
+        sys.argv[1:] = map(unquoted, sys.argv[1:])
     try:
         with naming_missing_packages():
             command()

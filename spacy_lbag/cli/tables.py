@@ -24,7 +24,9 @@ def format_scores(
         f"  {METRICS.get(name, name):<10}{format_score(score):>6}{spreads.get(name, '')}"
         for name, score in scores.items()
     ]
-    usual = (ENTITY_PROTOCOL if name.startswith("ents") else CONLL_2018 for name in scores)
+    usual = (
+        ENTITY_PROTOCOL if name.startswith(("ents", "spans")) else CONLL_2018 for name in scores
+    )
     return "\n".join([*rows, *(f"({protocol or each})" for each in dict.fromkeys(usual))])
 
 
@@ -70,6 +72,9 @@ def format_analysis(analysis: "Analysis") -> str:
     for metric in "upos", "uas", "las":
         scores = (format_score(own[metric]) for own in analysis.scores.values())
         rows.append([METRICS[metric], *scores])
+    rows.append(["Relations with their heads, F1"])
+    for label, scores_of in list(analysis.relations.items())[: 2 * MOST_CLASSES]:
+        rows.append([f"  {label}", *(format_score(own.f1) for own in scores_of.values())])
     for breakdown, shares, _ in analysis.sections.values():
         counts = breakdown.counts_errors
         rows.append([f"{breakdown.title}, {'number' if counts else '% right'}"])

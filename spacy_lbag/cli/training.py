@@ -95,6 +95,10 @@ def train(
     lemmas: LemmasOption = None,
     raw: Annotated[list[Path] | None, Option(metavar="FILE", help=_RAW_HELP)] = None,
     encoder: EncoderOption = None,
+    extend: Annotated[
+        bool,
+        Option("--extend", help="Keep all of --encoder's pipeline that the data do not teach."),
+    ] = False,
     vectors: VectorsOption = None,
     lang: LangOption = None,
     minutes: MinutesOption = None,
@@ -180,22 +184,30 @@ def distill(
             auxiliary=auxiliary or (),
             sentences=sentences or (),
         )
-    print(f"The teacher annotated {result.taught_words:,} words.")
     _report(result, output)
 
 
 def _report(result: "TrainingResult", output: Path) -> None:
+    if not is_leader():
+        return
+    if result.taught_words:
+        print(f"The teacher annotated {result.taught_words:,} words.")
     for name, position in result.stages.items():
         print(format_stage(name, position))
     if result.segmentation:
-        words, sentences = result.segmentation.values()
-        print(f"Dev F1 on running text: words {words:.2f}, sentences {sentences:.2f}")
-    tags = f" with {result.tag_input} POS as input" if result.tag_input else ""
-    print(f"Dev scores after {result.kept_stage}, on gold words{tags}:")
-    print(format_scores(result.scores, margins=result.margins))
-    print(f"± is a 95% interval over the {result.dev_sentences:,} dev sentences.", end=" ")
-    is_small = result.dev_sentences < _SENTENCES_FOR_A_FAIR_SCORE
-    print("So few give only a rough idea. " * is_small + "Text unlike them will score lower.")
+        scores = (
+            f"{name} {score:.2f}"
+            + f" ± {result.margins.get(name, 0):.1f}" * (name in result.margins)
+            for name, score in result.segmentation.items()
+        )
+        print(f"Dev F1 on running text: {', '.join(scores)}")
+    if result.scores:
+        tags = f" with {result.tag_input} POS as input" if result.tag_input else ""
+        print(f"Dev scores after {result.kept_stage}, on gold words{tags}:")
+        print(format_scores(result.scores, margins=result.margins))
+        print(f"± is a 95% interval over the {result.dev_sentences:,} dev sentences.", end=" ")
+        is_small = result.dev_sentences < _SENTENCES_FOR_A_FAIR_SCORE
+        print("So few give only a rough idea. " * is_small + "Text unlike them will score lower.")
     print(f"Finished in {format_duration(time.monotonic() - STARTED)}.")
     print(f"Load the pipeline with spacy.load({str(output)!r})")
 
@@ -259,6 +271,7 @@ def _job_options(
     rename_label: list[str] | None = None,
     drop_label: list[str] | None = None,
     skip_invalid: bool = False,
+    extend: bool = False,
     **_: object,
 ) -> "JobOptions":
     """Gather those of a command's arguments that every job has."""
@@ -282,6 +295,7 @@ def _job_options(
         reading,
         vectors,
         cache,
+        extend,
     )
 
 

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from ..errors import InputError
 from . import formats
 from .entity_columns import Columns, find_columns
-from .entity_file import rewrite_tags, scan_entity_file
+from .entity_file import relabelled, rewrite_tags, scan_entity_file
 from .faults import Scan, in_sentence, sound_sentences
 from .fields import Fields
 from .lines import Line, NotUnicodeError, read_lines
@@ -24,6 +24,7 @@ from .treebank import rewrite_sentence, scan_treebank
 logger = logging.getLogger(__name__)
 
 _SAMPLED_LINES = 2000
+_JSON = "json", "jsonl"
 _LONGEST_ROW = 20_000
 _IDENTIFIER = re.compile(r"\d+([-.]\d+)?")
 _NOT_ANNOTATED = (
@@ -47,7 +48,7 @@ class Passage(NamedTuple):
 @dataclass(frozen=True)
 class DataFile:
     path: Path
-    kind: Literal["treebank", "entities", "text"] = "text"
+    kind: Literal["treebank", "entities", "text", "spans"] = "text"
     columns: Columns | None = None
     reading: Reading = DEFAULT_READING
     encoding: str = "utf-8"
@@ -69,7 +70,7 @@ class DataFile:
         if not (sample := [line for _, line in file._sample() if line.strip()]):
             raise EmptyFileError("the file is empty", path, 1)
         if reading.format in formats.TEXT_FORMATS or named == "jsonl":
-            return replace(file, text_format=str(named))
+            return replace(file, kind="spans" if is_annotated else "text", text_format=str(named))
         if not reading.format:
             formats.refuse_exports(sample[0], path)
         is_annotated |= named in ("conllu", "ner", formats.COLUMNS)
@@ -77,7 +78,10 @@ class DataFile:
             return found
         if named == "conllu":
             return replace(file, kind="treebank")
-        text_format = formats.text_format(sample, formats.TEXT if is_annotated else named, path)
+        is_doubted = is_annotated and named != "json"
+        text_format = formats.text_format(sample, formats.TEXT if is_doubted else named, path)
+        if is_annotated and text_format in _JSON and named not in ("ner", formats.COLUMNS):
+            return replace(file, kind="spans", text_format=text_format)
         if is_annotated:
             hint = "; for text, name its --format" * (named == formats.COLUMNS)
             raise InputError(_NOT_ANNOTATED + hint, path, 1)
@@ -152,7 +156,7 @@ class DataFile:
 
         With ``noted_entities``, a treebank's words take the entity tags in their MISC column.
         """
-        if self.kind == "text":
+        if self.kind in ("text", "spans"):
             raise InputError(_NOT_ANNOTATED, self.path, 1)
         if self.columns:
             items = scan_entity_file(self.lines(), self.path, self.columns, self.reading.labels)
@@ -162,6 +166,7 @@ class DataFile:
             items = scan_treebank(
                 self.lines(), self.path, check_trees=check_trees, noted_entities=noted_entities
             )
+            items = relabelled(items, self.path, self.reading.labels) if noted_entities else items
         item = None
         for item in items:
             if isinstance(item, Sentence) and len(item) > LONGEST_SENTENCE:

@@ -37,6 +37,7 @@ class Columns(NamedTuple):
     ids: tuple[int, ...] = ()  # where no blank line parts sentences, the columns of their ids
     counter: int | None = None  # or else one that numbers each sentence's words
     is_certain: bool = True  # whether no text could have such lines
+    inner: tuple[int, ...] = ()  # further columns of tags, for nested entities
 
     def split(self, line: str) -> list[str]:
         return _cells(line, self.separator)
@@ -60,8 +61,8 @@ def find_columns(
 ) -> Columns | None:
     """Return the layout of some first non-blank lines, if they may have tags.
 
-    Where several columns hold tags, the first wins, phrase chunks aside. Where none does, it
-    is the last one of underscores. The token is the first other column that holds no ids.
+    Where several columns hold tags, the first is the outermost, phrase chunks aside. Where none
+    does, it is the last one of underscores. The token is the first other column that holds no ids.
     """
     lines = [(number, line) for number, line in sample if not line.startswith(("#", "-DOCSTART-"))]
     separator = "\t" if 2 * sum("\t" in line.strip() for _, line in lines) > len(lines) else None
@@ -88,7 +89,11 @@ def find_columns(
     is_certain = bool(separator) or _proves_tags(cells, rows)
     if not (is_certain or is_expected or all(map(_is_usual_tag, cells))):
         return None
-    if len(found) > 1:
+    inner = tuple(each for each in found[1:] if _is_nested(rows, tag, each))
+    if len(found) == 1 + len(inner) > 1:
+        message = "%s: column %d has the outermost entities; --tag-column would read it alone"
+        logger.warning(message, path, tag + 1)
+    elif len(found) > 1:
         message = (
             "%s: several columns hold tags; reading column %d, unless --tag-column says another"
         )
@@ -99,7 +104,13 @@ def find_columns(
     has_blank_lines = sample[-1][0] - sample[0][0] >= len(sample)
     ids, counter = ((), None) if has_blank_lines else _numbering(columns, token, tag, titles)
     header, width = lines[0][0] if titles else 0, 0 if separator else width
-    return Columns(separator, token, tag, scheme, header, width, ids, counter, is_certain)
+    return Columns(separator, token, tag, scheme, header, width, ids, counter, is_certain, inner)
+
+
+def _is_nested(rows: list[list[str]], outer: int, inner: int) -> bool:
+    """A second opinion on the same entities mostly repeats the first, or lies outside them."""
+    pairs = [(row[outer], row[inner]) for row in rows if len(row) > inner and "-" in row[inner]]
+    return 2 * sum(first in (second, "O") for first, second in pairs) < max(1, len(pairs))
 
 
 def _is_header(cells: list[str]) -> bool:

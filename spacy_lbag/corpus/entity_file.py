@@ -11,7 +11,8 @@ from .entity_columns import UNTAGGED, Columns, as_tag
 from .entity_tags import Entity, entities_of, tags_of
 from .faults import Scan, in_sentence
 from .lines import Line, blocks_of
-from .sentence import Sentence, Word, sentence_name
+from .nesting import inner_entities, levels_of, set_entities
+from .sentence import INNER, Sentence, Word, sentence_name
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +46,8 @@ def scan_entity_file(
         yield from (in_sentence(fault, name) for fault in faults)
         if not faults:
             changed.update(_relabel(words, labels))
+            if columns.inner:
+                _read_inner(words, dict(block), columns, labels)
             yield Sentence(words, name=name, lines=range(block[0][0], block[-1][0] + 1))
     if ordinal == 1 and sum(word.form in ".!?。।" for word in words[:-1]) > 1:
         message = "%s: all %d words are read as one sentence, since no blank line parts them"
@@ -58,6 +61,22 @@ def scan_entity_file(
         logger.warning(
             "%s: %d tags were read with an upper-case prefix", path, counts["lower case"]
         )
+    _report_changes(path, labels, changed)
+
+
+def relabelled(scan: Scan, path: Path, labels: Mapping[str, str | None]) -> Scan:
+    """Change the types of the entities that a treebank has in MISC."""
+    changed: Counter[str] = Counter()
+    for item in scan:
+        changed.update(
+            _relabel(item.words, labels) if labels and isinstance(item, Sentence) else ()
+        )
+        yield item
+    if changed:
+        _report_changes(path, labels, changed)
+
+
+def _report_changes(path: Path, labels: Mapping[str, str | None], changed: Counter[str]) -> None:
     for old, new in labels.items():
         change = f"renamed to {new}" if new else "dropped"
         logger.warning("%s: %d entities of type %s were %s", path, changed[old], old, change)
@@ -100,6 +119,19 @@ def _rows(
         else:
             counts["lower case"] += tag != cell
             yield Word(cells[columns.token], entity=None if tag == UNTAGGED else tag, line=number)
+
+
+def _read_inner(
+    words: list[Word], lines: dict[int, str], columns: Columns, labels: Mapping[str, str | None]
+) -> None:
+    rows, inner = [dict(enumerate(columns.split(lines[word.line or 0]))) for word in words], []
+    for column in columns.inner:
+        tags = (as_tag(row.get(column, "")) for row in rows)
+        for each in entities_of([None if tag == UNTAGGED else tag for tag in tags]):
+            if label := labels.get(each.label, each.label):
+                inner.append(each._replace(label=label))
+    if inner and all(word.entity for word in words):
+        set_entities(words, entities_of([word.entity for word in words]) + inner)
 
 
 def _relabel(words: list[Word], labels: Mapping[str, str | None]) -> list[str]:
@@ -148,12 +180,21 @@ def rewrite_tags(lines: Sequence[Line], sentence: Sentence, columns: Columns) ->
     """
     entities = entities_of([word.entity for word in sentence.words])
     tags = tags_of(entities, len(sentence), columns.prefixes)
-    result = dict(lines)
-    for word, tag in zip(sentence.words, tags, strict=True):
+    result, inner = dict(lines), dict[int, list[str]]()
+    if sentence.words[0].get(INNER):
+        levels = [*levels_of(inner_entities(sentence.words)), *[[]] * len(columns.inner)]
+        inner = {
+            column: tags_of(level, len(sentence), columns.prefixes)
+            for column, level in zip(columns.inner, levels, strict=False)
+        }
+    for index, (word, tag) in enumerate(zip(sentence.words, tags, strict=True)):
         assert word.line is not None
         cells = result[word.line].split(columns.separator)
         cells[columns.tag] = tag
+        for column in (each for each in inner if each < len(cells)):
+            cells[column] = inner[column][index]
+        notes = [note for note in word.written_notes if not note.startswith(INNER)]
         if cells[-1].startswith("EntProb="):
             del cells[-1]
-        result[word.line] = (columns.separator or " ").join([*cells, *word.written_notes])
+        result[word.line] = (columns.separator or " ").join([*cells, *notes])
     return "".join(f"{line}\n" for line in result.values())

@@ -23,8 +23,11 @@ class NotUnicodeError(InputError):
     """The file may be in another encoding."""
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
-    """Yield the lines of a file, compressed or not, with any line ends. UTF-16 tells itself."""
+def read_lines(path: Path, encoding: str = "utf-8", *, strict: bool = True) -> Iterator[Line]:
+    """Yield the lines of a file, compressed or not, with any line ends. UTF-16 tells itself.
+
+    Unless ``strict``, a byte that cannot be decoded comes as a lone surrogate.
+    """
     if path.exists() and not path.is_file():
         raise InputError("this is not a regular file", path, 1)
     number, end = 0, ""
@@ -38,7 +41,7 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
                 is_rest_of_end, end = (end, line) == ("\r", "\r\n"), line[-1]
                 if not is_rest_of_end:
                     number += 1
-                    yield number, _checked(line.rstrip("\r\n"), encoding, path, number)
+                    yield number, _checked(line.rstrip("\r\n"), encoding, path, number, strict)
     except InputError:
         raise
     except Exception as error:  # Each decompressor has errors of its own.
@@ -52,18 +55,22 @@ def _unpacked(descriptor: int) -> Any:
     return xopen(open(descriptor, "rb", closefd=False), "rb", threads=0)
 
 
-def _checked(line: str, encoding: str, path: Path, number: int) -> str:
+def _checked(line: str, encoding: str, path: Path, number: int, strict: bool) -> str:
     if "\0" in line:
         cause = "this is a binary file, or else text whose --encoding must be named"
         raise NotUnicodeError(cause, path, number)
     if len(line) > LONGEST_LINE:
         cause = f"a line may have {LONGEST_LINE:,} characters, and this one has more"
         raise InputError(cause, path, number)
-    if not line.isascii() and _UNDECODED.search(line):
+    if strict and is_undecoded(line):
         cause = f"not valid {encoding.upper()}; save the file as UTF-8, or name its --encoding"
         raise NotUnicodeError(cause, path, number)
     # Files joined with `cat` have byte order marks in the middle too.
     return line.removeprefix("\ufeff")
+
+
+def is_undecoded(text: str) -> bool:
+    return not text.isascii() and _UNDECODED.search(text) is not None
 
 
 def blocks_of(lines: Iterable[Line]) -> Iterator[list[Line]]:

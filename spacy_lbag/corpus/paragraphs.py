@@ -1,17 +1,16 @@
 """The texts of a file: its lines, its wrapped blocks, or the ``text`` of its JSON objects."""
 
-import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
 from .data_file import DataFile
 from .formats import TEXT
-from .lines import LONGEST_LINE, Line
+from .json_items import json_items
+from .lines import Line
 
 logger = logging.getLogger(__name__)
 
@@ -117,7 +116,7 @@ def _unwrapped(lines: Iterable[Line]) -> Iterator[Text]:
 
 def _json_texts(file: DataFile) -> Iterator[Text]:
     repaired = 0
-    for number, item in _json_items(file):
+    for number, item in json_items(file):
         content = item.get("text") if isinstance(item, dict) else item
         if not isinstance(content, str):
             raise InputError('expected a JSON object with a "text" string', file.path, number)
@@ -128,30 +127,3 @@ def _json_texts(file: DataFile) -> Iterator[Text]:
     if repaired:
         message = "%s: %d characters, NULs or halves of surrogate pairs, were replaced by U+FFFD"
         logger.warning(message, file.path, repaired)
-
-
-def _json_items(file: DataFile) -> Iterator[tuple[int, object]]:
-    """Yield each line's value, or each item of an array with the line that the array starts on."""
-    if file.text_format == "jsonl":
-        for number, line in file.lines():
-            if line.strip():
-                yield number, _parsed(line, file.path, number)
-        return
-    lines, size = [], 0
-    for number, line in file.lines():
-        lines.append(line)
-        if (size := size + len(line)) > LONGEST_LINE:
-            cause = f"a JSON file may have {LONGEST_LINE:,} characters; save it as JSONL"
-            raise InputError(cause, file.path, number)
-    value = _parsed("\n".join(lines), file.path, 1)
-    yield from ((1, item) for item in (value if isinstance(value, list) else [value]))
-
-
-def _parsed(content: str, path: Path, first_line: int) -> object:
-    try:
-        return json.loads(content)
-    except json.JSONDecodeError as error:
-        cause = f"expected JSON: {error.msg.lower()}, at column {error.colno}"
-        raise InputError(cause, path, first_line + error.lineno - 1) from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"expected JSON: {error}", path, first_line) from None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from .formats import ANNOTATED_FORMATS, TEXT_FORMATS, format_by_name
@@ -25,6 +26,8 @@ class Reading:
         ``TEXT_FORMATS``.
     raw_format:
         The same for the raw text that a job learns from.
+    segmenter:
+        Returns what cuts the texts of a file of spans, if not spaCy's rules.
     """
 
     encoding: str | None = None
@@ -34,6 +37,7 @@ class Reading:
     skip_invalid: bool = False
     format: str | None = None
     raw_format: str | None = None
+    segmenter: Any = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         known = *ANNOTATED_FORMATS, *TEXT_FORMATS

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 LONGEST_SENTENCE = 2000
 """Memory grows with the square of a sentence's words, so more than this are refused."""
 
-CONLLU_ATTRIBUTES = ("lemma", "upos", "xpos", "features", "head", "relation")
+CONLLU_ATTRIBUTES = ("lemma", "upos", "xpos", "features", "head", "relation", "graph")
 """Those of a word that have a column, from the third on."""
+
+INNER = "Inner"
+"""The note that has the tags of a word's nested entities."""
 
 _IDENTIFIER = re.compile(r"#\s*sent_id\s*=?\s*(\S+)")
 
@@ -33,11 +36,14 @@ class Word:
     notes: dict[str, str] | None = None  # further results, for MISC or a column of their own
     gap: str | None = None  # the very whitespace after it, where it comes from running text
     misc: str | None = None  # the MISC cell of its file
+    graph: str | None = None  # its enhanced dependencies, as in DEPS
 
     def get(self, attribute: str) -> Any:
         """Return one of its own attributes, or else the note or the entry of MISC of that name."""
         if attribute in _OWN_ATTRIBUTES:
             return getattr(self, attribute)
+        if not self.misc:
+            return (self.notes or {}).get(attribute) or None
         entries = dict(each.partition("=")[::2] for each in (self.misc or "").split("|"))
         return (entries | (self.notes or {})).get(attribute) or None
 
@@ -54,7 +60,7 @@ class Word:
 
     @property
     def written_notes(self) -> list[str]:
-        return [f"{key}={value}" for key, value in (self.notes or {}).items()]
+        return ["=".join(note) for note in (self.notes or {}).items() if note != (INNER, "O")]
 
     @property
     def may_be_root(self) -> bool:
@@ -106,6 +112,12 @@ class Sentence:
             token = multiwords.get(index) or Token(self.words[index].form, index, index + 1)
             yield token
             index = token.end
+
+
+def arcs_of(word: Word) -> list[tuple[int, str]]:
+    """Return the heads and labels of its enhanced dependencies, but for those on empty nodes."""
+    pairs = (each.partition(":")[::2] for each in (word.graph or "").split("|"))
+    return [(int(head), label) for head, label in pairs if head.isdecimal()]
 
 
 def by_language(sentences: Iterable[Sentence]) -> dict[str, list[Sentence]]:

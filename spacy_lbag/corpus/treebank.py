@@ -13,7 +13,15 @@ from .entity_tags import TAG, entities_of, tags_of
 from .faults import Scan, in_sentence
 from .language_codes import LANGUAGE_KEY
 from .lines import Line, blocks_of
-from .sentence import CONLLU_ATTRIBUTES, Sentence, Token, Word, find_arc_fault, sentence_name
+from .sentence import (
+    CONLLU_ATTRIBUTES,
+    Sentence,
+    Token,
+    Word,
+    arcs_of,
+    find_arc_fault,
+    sentence_name,
+)
 
 _PREDICTED = {name: column for column, name in enumerate(CONLLU_ATTRIBUTES, 2)}
 _DEPS, _MISC = 8, 9
@@ -92,6 +100,7 @@ def _parse_rows(rows: list[Line], path: Path) -> Sentence:
             raise InputError(f"HEAD must be a word number or _, not {head!r}", path, number)
         head_number = int(head) if head else 0 if (relation or "").lower() == "root" else None
         word = Word(cells[1], space_after, lemma, upos, xpos, features, head_number, relation)
+        word.graph = None if cells[_DEPS] in ("_", "") else cells[_DEPS]
         word.line, word.misc = (
             number,
             None if cells[_MISC] in ("_", "SpaceAfter=No") else cells[_MISC],
@@ -164,7 +173,7 @@ def rewrite_sentence(
 
     Words are matched to lines by their ``line``. All else stays as it is, unless a ``suffix``
     marks this as a repeat, which gets an id of its own and opens no document or paragraph.
-    Without ``keeps_graph`` DEPS is blanked, since it repeats the old arcs.
+    Without ``keeps_graph`` the words' old DEPS are blanked, since they repeat the old arcs.
     """
     words = {word.line: word for word in sentence.words}
     void = {*sentence.comments, *(_COMMENTS_ON_TREES if sentence.words[0].head is not None else ())}
@@ -177,7 +186,8 @@ def rewrite_sentence(
                 result.append(line.rstrip() + suffix if suffix and key == "sent_id" else line)
         else:
             cells = line.split("\t")[:10]
-            cells[_DEPS] = cells[_DEPS] if keeps_graph else "_"
+            if not (keeps_graph or ("." in cells[0] and sentence.words[0].graph)):
+                cells[_DEPS] = "_"
             result += [*added, _rewrite_row(cells, words.get(number))]
             added = []
     return "".join(f"{line}\n" for line in result)
@@ -218,13 +228,16 @@ def format_sentence(sentence: Sentence, identifier: str) -> str:
     comments = {"sent_id": identifier, "text": sentence.text, **language, **sentence.comments}
     lines = ["# newdoc"] * (sentence.opens == "newdoc") + ["# newpar"] * bool(sentence.opens)
     lines += (f"# {key} = {value}" for key, value in comments.items())
+    # Empty nodes are not written, so a graph that has any would dangle.
+    is_whole = all(len(arcs_of(w)) > w.graph.count("|") for w in sentence.words if w.graph)
     for token in sentence.tokens():
         spacing = _spacing(sentence.words[token.end - 1], "" if token.start else sentence.lead)
         if token.end - token.start > 1:
             lines.append(_row([f"{token.start + 1}-{token.end}", token.form, *[None] * 7], spacing))
             spacing = []
         for number, word in enumerate(sentence.words[token.start : token.end], token.start + 1):
-            cells = [number, word.form, *(getattr(word, name) for name in _PREDICTED), None]
+            cells = [number, word.form, *(getattr(word, name) for name in _PREDICTED)]
+            cells[_DEPS] = cells[_DEPS] if is_whole else None
             lines.append(_row(cells, _notes(word) + spacing))
     return "\n".join(lines) + "\n\n"
 

@@ -1,8 +1,8 @@
 """Several systems' errors side by side, as figures and as examples."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from .breakdowns import BREAKDOWNS, Breakdown, Cases, Classes, Output
 from .calibration import KINDS, Calibration, Claims, calibration
 from .examples import Example, examples_of
 from .significance import mean_and_deviation
-from .tally import percent
+from .tally import LabelScore, percent
 
 MOST_CLASSES = 10
 """A page shows this many of a breakdown's classes."""
@@ -42,6 +42,7 @@ class Analysis:
     sections: dict[str, Section]
     calibration: dict[str, dict[str, Calibration]]  # by kind, then by system
     sure_errors: list[Example]
+    relations: dict[str, dict[str, LabelScore]] = field(default_factory=dict)  # then by system
 
     def as_json(self) -> dict[str, Any]:
         return {"version": 1, "protocol": self.protocol, "systems": self._by_system()}
@@ -53,6 +54,8 @@ class Analysis:
             for key, section in self.sections.items():
                 shares = section.shares.items()
                 result[name][key] = {label: own[name]._asdict() for label, own in shares}
+            relations = self.relations.items()
+            result[name]["relations"] = {label: own[name]._asdict() for label, own in relations}
             for kind, by_system in self.calibration.items():
                 error, overall, bins = by_system[name]
                 rows = [each._asdict() for each in bins]
@@ -67,14 +70,14 @@ class Analysis:
 def analysis_of(systems: Mapping[str, Sequence[Output]]) -> Analysis:
     firsts, shown = {name: outputs[0] for name, outputs in systems.items()}, set[int]()
 
-    def examples(failures: Mapping[str, list[list[int]]]) -> list[Example]:
+    def examples(failures: Mapping[str, list[list[int]]], values: Any = None) -> list[Example]:
         """The systems share the room, so that a page's size is bounded."""
         names = [name for name, own in failures.items() if own][:_MOST_SYSTEMS_WITH_EXAMPLES]
         return [
             example
             for name in names
             for example in islice(
-                examples_of(name, firsts[name].verdicts, failures[name], shown),
+                examples_of(name, firsts[name].verdicts, failures[name], shown, values),
                 max(1, _EXAMPLES // len(names)),
             )
         ]
@@ -85,7 +88,7 @@ def analysis_of(systems: Mapping[str, Sequence[Output]]) -> Analysis:
             name: [breakdown.classify(each) for each in outputs]
             for name, outputs in systems.items()
         }
-        labels = _labels([run for own in runs.values() for run in own], key == "confusions")
+        labels = _labels([run for own in runs.values() for run in own], breakdown.is_ranked)
         sections[key] = Section(
             breakdown,
             {
@@ -93,7 +96,10 @@ def analysis_of(systems: Mapping[str, Sequence[Output]]) -> Analysis:
                 for label in labels
             },
             {
-                label: examples({name: _of(own[0], label).failures for name, own in runs.items()})
+                label: examples(
+                    {name: _of(own[0], label).failures for name, own in runs.items()},
+                    breakdown.values,
+                )
                 for label in labels[:MOST_CLASSES]
             },
         )
@@ -110,13 +116,33 @@ def analysis_of(systems: Mapping[str, Sequence[Output]]) -> Analysis:
             for kind in KINDS
         },
         examples({name: _sure_errors(first.claims["HeadProb"]) for name, first in firsts.items()}),
+        _by_relation(systems),
     )
+
+
+def _by_relation(systems: Mapping[str, Sequence[Output]]) -> dict[str, dict[str, LabelScore]]:
+    tables = {
+        name: [each.verdicts.labels()["relations"] for each in own] for name, own in systems.items()
+    }
+    absent = LabelScore(None, None, None, 0, 0)
+
+    def mean(scores: Iterable[LabelScore]) -> LabelScore:
+        return LabelScore._make(mean_and_deviation(each)[0] for each in zip(*scores, strict=True))
+
+    return {
+        label: {
+            name: mean(table.get(label, absent) for table in own) for name, own in tables.items()
+        }
+        for label in dict.fromkeys(
+            label for own in tables.values() for table in own for label in table
+        )
+    }
 
 
 def _labels(runs: Sequence[Classes], by_count: bool) -> list[str]:
     counts = Counter[str]()
     for run in runs:
-        counts.update({label: cases.size for label, cases in run.items()})
+        counts.update({label: len(cases.failures) for label, cases in run.items()})
     return [label for label, _ in counts.most_common()] if by_count else list(counts)
 
 

@@ -1,50 +1,28 @@
 """Ways of dividing a parser's successes and errors into classes."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from ..corpus.profile import has_crossing_arc
 from .alignment import ROOT, Annotation
-from .calibration import Claims
+from .classes import Breakdown as Breakdown
+from .classes import Cases as Cases
+from .classes import Classes as Classes
+from .classes import Output as Output
+from .classes import cases_of, errors_of
 from .patterns import FRAMES, back_edges, frames, head_related_errors
 from .protocol import universal
 from .trees import TreeVerdicts
+from .word_breakdowns import WORD_BREAKDOWNS
 
 _FREQUENCIES = ("high", "middle", "low", "unseen")
 _ARC_LENGTHS = (1, 2, 3, 4, 7, 11)
 _SENTENCE_LENGTHS = (1, 11, 21, 31, 41)
 _BACK_EDGE_STEPS = (1, 2, 3, 4)
 _GOLD_CROSSING = ("gold, not crossing", "gold, crossing")
-
-
-class Output(NamedTuple):
-    """What one seed of a system gave."""
-
-    verdicts: TreeVerdicts
-    claims: dict[str, Claims]
-    training_counts: Mapping[str, int]  # by form
-
-
-class Cases(NamedTuple):
-    """One class: how many cases it has, and the gold words at fault in each failed one."""
-
-    size: int
-    failures: list[list[int]]
-
-
-Classes = dict[str, Cases]
-
-
-class Breakdown(NamedTuple):
-    title: str
-    explanation: str
-    classify: Callable[[Output], Classes]
-    counts_errors: bool = False
-    """Whether every case is an error, so that a class is told by its share of them all."""
 
 
 def _by_frequency(output: Output) -> Classes:
@@ -79,7 +57,7 @@ def _by_back_edge(output: Output) -> Classes:
     verdicts = output.verdicts
     names = _range_names(_BACK_EDGE_STEPS)
     paths = back_edges(verdicts.gold.heads, verdicts.heads)
-    return _errors(
+    return errors_of(
         names,
         (
             (names[min(len(path) - 1, len(names)) - 1], path[0])
@@ -93,7 +71,7 @@ def _by_relatedness(output: Output) -> Classes:
     verdicts = output.verdicts
     names, related = ("related", "other"), head_related_errors(verdicts.gold.heads, verdicts.heads)
     wrong = np.flatnonzero(verdicts.has_head & ~verdicts.is_attached).tolist()
-    return _errors(names, ((names[word not in related], word) for word in wrong))
+    return errors_of(names, ((names[word not in related], word) for word in wrong))
 
 
 def _by_arc_length(output: Output) -> Classes:
@@ -118,14 +96,14 @@ def _by_crossing(output: Output) -> Classes:
     masks = zip(
         (*_GOLD_CROSSING, "predicted, crossing"), (~crosses, crosses, predicted), strict=True
     )
-    return {name: _cases(mask & verdicts.has_head, verdicts.is_attached) for name, mask in masks}
+    return {name: cases_of(mask & verdicts.has_head, verdicts.is_attached) for name, mask in masks}
 
 
 def _by_confusion(output: Output) -> Classes:
     verdicts = output.verdicts
     words = np.flatnonzero(verdicts.has_arc & verdicts.is_attached & ~verdicts.is_labelled).tolist()
     expected, found = verdicts.gold_relations, verdicts.relations
-    return _errors((), ((f"{expected[word]} → {found[word] or '_'}", word) for word in words))
+    return errors_of((), ((f"{expected[word]} → {found[word] or '_'}", word) for word in words))
 
 
 def _crossing(annotation: Annotation) -> np.ndarray:
@@ -134,20 +112,9 @@ def _crossing(annotation: Annotation) -> np.ndarray:
 
 def _labelled_in(verdicts: TreeVerdicts, names: Sequence[str], bins: np.ndarray) -> Classes:
     return {
-        name: _cases((bins == index) & verdicts.has_arc, verdicts.is_labelled)
+        name: cases_of((bins == index) & verdicts.has_arc, verdicts.is_labelled)
         for index, name in enumerate(names)
     }
-
-
-def _cases(is_member: np.ndarray, is_right: np.ndarray) -> Cases:
-    return Cases(int(is_member.sum()), np.argwhere(is_member & ~is_right).tolist())
-
-
-def _errors(names: Sequence[str], words: Iterable[tuple[str, int]]) -> Classes:
-    failures: dict[str, list[list[int]]] = defaultdict(list, {name: [] for name in names})
-    for name, word in words:
-        failures[name].append([word])
-    return {name: Cases(len(own), own) for name, own in failures.items()}
 
 
 def _range_names(starts: Sequence[int]) -> list[str]:
@@ -208,5 +175,7 @@ BREAKDOWNS = {
         "Words with the right head and a wrong relation, as gold → predicted.",
         _by_confusion,
         counts_errors=True,
+        is_ranked=True,
     ),
+    **WORD_BREAKDOWNS,
 }

@@ -1,6 +1,6 @@
 """Sentences that show an error, cut down to what a reader can take in."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .alignment import ROOT
@@ -28,10 +28,16 @@ class Example(NamedTuple):
     """The whole sentence, with the words at fault marked."""
     gold: list[Node]
     predicted: list[Node]
+    values: tuple[str, str] | None = None
+    """The gold and the predicted annotation, if that is shown in place of the trees."""
 
 
 def examples_of(
-    system: str, verdicts: TreeVerdicts, failures: Sequence[list[int]], shown: set[int]
+    system: str,
+    verdicts: TreeVerdicts,
+    failures: Sequence[list[int]],
+    shown: set[int],
+    values: Callable[[TreeVerdicts, int], tuple[str, str]] | None = None,
 ) -> Iterator[Example]:
     """Yield the plainest failures, from sentences not yet ``shown`` while there are any."""
     gold = verdicts.gold
@@ -49,7 +55,8 @@ def examples_of(
         if (sentence := sentence_of[words[0]]) not in own:
             own.add(sentence)
             shown.add(sentence)
-            yield _example(system, verdicts, words, sentence)
+            example = _example(system, verdicts, words, sentence)
+            yield example._replace(values=values(verdicts, words[0])) if values else example
 
 
 def _example(system: str, verdicts: TreeVerdicts, marked: list[int], number: int) -> Example:

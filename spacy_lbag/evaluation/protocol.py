@@ -21,7 +21,8 @@ TREE_METRICS = {
         *("UAS", "LAS", "CLAS", "MLAS", "BLEX", "UCM", "LCM"),
     )
 }
-METRICS = {**TREE_METRICS, "ents_p": "Precision", "ents_r": "Recall", "ents_f": "F1"}
+METRICS = {**TREE_METRICS, "elas": "ELAS", "eulas": "EULAS"}
+METRICS |= {"ents_p": "Precision", "ents_r": "Recall", "ents_f": "F1", "spans_f": "Nested F1"}
 """Each score's key, and its name in a table."""
 
 

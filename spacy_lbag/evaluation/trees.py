@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
-from itertools import compress
+from itertools import compress, product
 
 import numpy as np
 
-from ..corpus.sentence import Word
+from ..corpus.sentence import Word, arcs_of
 from .alignment import ROOT, Annotation, Span, align
 from .protocol import CONLL_2018, Protocol, universal
 from .tally import LabelScore, Tally, label_scores
@@ -74,7 +74,7 @@ class TreeVerdicts:
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
-        """Those of ``protocol.TREE_METRICS``, and one for each key of MISC in ``notes``."""
+        """Those of ``protocol.TREE_METRICS``, of any graphs, and of the ``notes`` in MISC."""
         gold, system, labelled = self.gold, self.system, self.is_labelled
         has_features = self._where(
             lambda right, found: _core(right.features) == _core(found.features)
@@ -103,8 +103,23 @@ class TreeVerdicts:
             "blex": self._f_score(labelled & has_lemma, *content),
             "ucm": self._complete(self.is_attached, self.has_head),
             "lcm": self._complete(labelled, self.has_arc),
+            **(self._over_graphs() if any(word.graph for word in gold.words) else {}),
             **{key: self._over_note(key) for key in self.notes},
         }
+
+    def _over_graphs(self) -> dict[str, Tally]:
+        """As the UD scorer counts: arcs from empty nodes are left out, and every pair may match."""
+        expected, found = map(_graph_arcs, (self.gold, self.system))
+        in_system, count = {**self.pairs, ROOT: ROOT}, self.gold.count_by_sentence
+        total = count(np.arange(len(expected)).repeat([*map(len, expected)]))
+        total += count(self._gold_word_at.repeat([*map(len, found)]))
+        right: dict[str, list[int]] = {"elas": [], "eulas": []}
+        for left, word in self.pairs.items():
+            for (head, label), (other, own) in product(expected[left], found[word]):
+                if in_system.get(head) == other and _plain_path(label) == _plain_path(own):
+                    right["eulas"].append(left)
+                    right["elas"] += [left] * (label == own)
+        return {name: Tally(2 * count(np.array(own, int)), total) for name, own in right.items()}
 
     def _over_note(self, key: str) -> Tally:
         is_given = _mask(self.gold, lambda word: word.get(key) is not None)
@@ -171,6 +186,18 @@ class TreeVerdicts:
         count = self.gold.count_by_sentence
         is_judged = count(~is_scored & ~self.is_left_out) == 0
         return Tally((is_judged & (count(is_scored & ~is_right) == 0)) * 1, is_judged * 1)
+
+
+def _graph_arcs(annotation: Annotation) -> list[list[tuple[int, str]]]:
+    return [
+        [(words.start + head - 1 if head else ROOT, label) for head, label in arcs_of(word)]
+        for words in annotation.sentence_words
+        for word in annotation.words[words.start : words.stop]
+    ]
+
+
+def _plain_path(label: str) -> list[str | None]:
+    return [*map(universal, label.split(">"))]
 
 
 def _mask(annotation: Annotation, holds: Callable[[Word], bool]) -> np.ndarray:

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -30,6 +31,8 @@ def lock_of(folder: Path) -> FileLock:
 
 
 def work(folder: Path, gpu_id: int) -> None:
+    # On Windows, NumPy's import hangs while another thread waits for standard input.
+    import_module("numpy")
     threading.Thread(target=_stop_with_input, daemon=True).start()
     try:
         with lock_of(folder).acquire(blocking=False):

@@ -20,6 +20,7 @@ VERSIONS = {
     "table of multiword tokens": 3,
     "table of lemmas": 3,
     "window tagger": 3,
+    "table of enhancements": 1,
 }
 
 

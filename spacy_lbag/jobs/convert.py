@@ -5,8 +5,9 @@ from pathlib import Path
 import spacy
 from spacy.tokens import DocBin
 
+from ..adapters.annotated import scan_annotated
 from ..adapters.conversion import annotated_doc
-from ..corpus.data_file import DataFile
+from ..corpus.faults import sound_sentences
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
 from ..files import refuse_inputs, write_bytes
@@ -20,7 +21,7 @@ def convert(path: Path, output: Path, reading: Reading = DEFAULT_READING) -> tup
     vocab = spacy.blank("xx").vocab
     docs = DocBin(store_user_data=True)
     word_count = 0
-    for sentence in DataFile.inspect(path, reading, is_annotated=True).sentences():
+    for sentence in sound_sentences(scan_annotated(path, reading), path, reading.skip_invalid):
         docs.add(annotated_doc(vocab, sentence))
         word_count += len(sentence)
     write_bytes(output, docs.to_bytes())

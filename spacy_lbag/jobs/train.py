@@ -1,29 +1,36 @@
 """The main job: raw text and annotated sentences in, a spaCy pipeline out."""
 
-import json
 import logging
-import shutil
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from spacy.language import Language
+from spacy.util import load_meta
 
+from ..adapters.marked_texts import by_rules
+from ..adapters.packages import pipeline_folder
+from ..adapters.segmenter import Segmenter
+from ..adapters.tokenizer import Tokenizer
 from ..corpus.data_file import DataFile
 from ..corpus.indexed import IndexedText
+from ..corpus.language_codes import language_of_file
 from ..corpus.raw import list_files
-from ..errors import InputError
-from ..evaluation.curves import CURVES_FILE, draw_curves
-from ..files import clear_leftovers, replacing
-from ..pipeline.calibration import CALIBRATION_WORDS, calibrate_on_sentences
+from ..files import clear_leftovers
+from ..pipeline.calibration import calibrate_on_sentences
 from ..training.checkpoints import LOG_FILE, Checkpoints, keeping_state
-from ..training.team import Team, launched_size
+from ..training.completion import complete
+from ..training.team import Team, is_restarted, joined
 from ..training.text_cache import TextCache
+from ..workflows.adaptation import correct_all, settle_language
 from ..workflows.corpora import sentence_weights
-from ..workflows.dev_scores import SPACY_NAMES, score_running_text
-from ..workflows.device import use_device
+from ..workflows.dev_scores import running_text_scores, scoring_seconds
+from ..workflows.device import torch_device, use_device
+from ..workflows.extension import keep_other_components, restrain
 from ..workflows.job import (
     JobOptions,
     defaults_for,
@@ -33,22 +40,25 @@ from ..workflows.job import (
 )
 from ..workflows.lemma_files import add_dictionary
 from ..workflows.lessons import lessons_for
+from ..workflows.loading import load_pipeline
 from ..workflows.prediction import annotate_sentences
 from ..workflows.preparation import Prepared, prepare
-from ..workflows.raw_text import index_raw, labels_file, remove_caches
+from ..workflows.raw_text import index_raw, labels_file, remove_caches, segmenter_of
+from ..workflows.rounds import Seen
+from ..workflows.saving import check_replaceable, save_pipeline
 from ..workflows.stages import (
     TrainingResult,
     default_training_steps,
     pretraining_words,
     run_stages,
-    slowness,
 )
 from ..workflows.teacher import Teacher
 from ..workflows.training_data import TrainingData, load_training_data
 
 logger = logging.getLogger(__name__)
 
-_SCORING_WORDS_PER_SECOND = 8000
+READY_PIPELINE = "xx_lbag_parser"
+_LEAST_SENTENCES_TO_CALIBRATE_ANEW = 20
 
 
 def train(
@@ -69,47 +79,97 @@ def train(
     are files with one on each line, and ``lemmas`` is a dictionary for the pipeline to keep.
     """
     options = options or JobOptions()
-    if launched_size() > 1:
-        raise InputError("only `pretrain` runs in several processes; give its result to --encoder")
+    options = replace(options, resume=options.resume or is_restarted())
     use_device(options.gpu_id)
-    dev_paths = [dev] if isinstance(dev, Path) else dev or []
-    data = load_training_data(train_paths, dev_paths, options.reading, auxiliary, options.lang)
-    raw_files = list_files(raw, options.reading)
-    _check_replaceable(output)
     folder = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
-    with job_folder(folder, Team()):
-        clear_leftovers(output.resolve())
-        lessons = lessons_for(data, raw_files, sentences, options.reading)
-        prepared = prepare(
-            data, options, teacher, defaults_for(options, folder), train_paths[0], lessons
-        )
-        if lemmas is not None:
-            add_dictionary(prepared.nlp, lemmas, options.reading)
-        is_read = raw and (teacher or prepared.reads_raw_text)
-        with (
-            closing(_index(prepared, raw_files, options, folder))
-            if is_read
-            else nullcontext() as cache
-        ):
-            result, checkpoints = _learn(prepared, data, cache, teacher, options, folder)
-        with keeping_state(output):
-            _save(prepared.nlp, result, output, folder / LOG_FILE)
-        checkpoints.clear()
-        remove_caches(folder, options)
-        (folder / LOG_FILE).unlink(missing_ok=True)
+    source = load_pipeline(own) if (own := pipeline_folder(options.encoder)) else None
+    is_later_round = source is not None and not defaults_for(options, folder).is_of_first_release
+    seen = Seen(source.meta if source else None)
+    dev_paths = [dev] if isinstance(dev, Path) else dev or []
+    reading = replace(
+        options.reading, segmenter=partial(_segmenter_for_spans, source, options.lang)
+    )
+    data = load_training_data(
+        train_paths,
+        dev_paths,
+        reading,
+        auxiliary,
+        options.lang,
+        seen if is_later_round else None,
+    )
+    if source is not None:
+        settle_language(data, source, options.extend, train_paths[0])
+    raw_files = list_files(raw, options.reading)
+    sentence_files = list_files(sentences, replace(options.reading, raw_format="sentences"))
+    check_replaceable(output)
+    if options.encoder is None and teacher is None:
+        _mention_the_ready_pipeline()
+    with joined(torch_device(options.gpu_id)) as team, job_folder(folder, team):
+        team.led(lambda: clear_leftovers(output.resolve()))
+        lessons = lessons_for(data, raw_files, sentence_files)
+        shipped = team.led(lambda: defaults_for(options, folder))
+        prepared = prepare(data, options, teacher, shipped, train_paths[0], lessons, source)
+        with ExitStack() as stack:
+            cache = None
+            if raw and (teacher or prepared.reads_raw_text):
+                index = partial(
+                    _index, prepared, raw_files + sentence_files, teacher, options, folder
+                )
+                cache = stack.enter_context(closing(TextCache(team.led(index))))
+                logger.info("Text to learn from: %s words", f"{cache.words:,}")
+            if lemmas is not None:
+                add_dictionary(prepared.nlp, lemmas, options.reading)
+            result, checkpoints = _learn(prepared, data, cache, teacher, options, folder, team)
+
+        def finish() -> None:
+            _last_lessons(prepared, data, seen)
+            with keeping_state(output):
+                save_pipeline(prepared.nlp, result, output, folder / LOG_FILE)
+            checkpoints.clear()
+            remove_caches(folder, options)
+            (folder / LOG_FILE).unlink(missing_ok=True)
+
+        team.led(finish)
     if result.warning:
         logger.warning(result.warning)
     return result
 
 
+def _mention_the_ready_pipeline() -> None:
+    if folder := pipeline_folder(READY_PIPELINE):
+        logger.info(
+            "%s is installed. `--encoder %s` starts from it, and gives far more from a small "
+            "treebank; the result then has its licence, %s",
+            READY_PIPELINE, READY_PIPELINE, load_meta(folder / "meta.json")["license"] or "if any",
+        )  # fmt: skip
+
+
+def _segmenter_for_spans(source: Language | None, lang: str | None) -> Segmenter | None:
+    if source is not None and isinstance(source.tokenizer, Tokenizer):
+        return segmenter_of(source)
+    return by_rules(lang) if lang else None
+
+
 def _index(
-    prepared: Prepared, files: Sequence[DataFile], options: JobOptions, folder: Path
-) -> TextCache:
-    """The annotated sentences' text counts as raw text too."""
-    needed = pretraining_words(prepared.recipe, options.steps)
-    cache = TextCache(index_raw(prepared.segmenter, files, options, folder, needed, prepared.forms))
-    logger.info("Text to learn from: %s words", f"{cache.words:,}")
-    return cache
+    prepared: Prepared,
+    files: Sequence[DataFile],
+    teacher: Teacher | None,
+    options: JobOptions,
+    folder: Path,
+) -> Path:
+    """The annotated sentences' text counts as raw text too.
+
+    Among several languages, a teacher gets only those that lack trees, in languages that have text.
+    """
+    needed, forms = pretraining_words(prepared.recipe, options.steps), prepared.forms
+    if teacher and prepared.recipe.mixes_languages:
+        languages = {language_of_file(file.path) for file in files}
+        forms = [
+            each.forms
+            for each in chain(*prepared.corpora)
+            if each.language in languages and not (each.words[0].upos or each.convention)
+        ]
+    return index_raw(prepared.segmenter, files, options, folder, needed, forms)
 
 
 def _learn(
@@ -119,10 +179,11 @@ def _learn(
     teacher: Teacher | None,
     options: JobOptions,
     folder: Path,
+    team: Team,
 ) -> tuple[TrainingResult, Checkpoints]:
-    """Train the encoder and the heads, and calibrate them."""
+    """Train the encoder and the heads."""
     nlp, recipe, listeners, tags = prepared.nlp, prepared.recipe, prepared.listeners, prepared.tags
-    segmentation = score_running_text(prepared.segmenter, data.dev.get("treebank", ()))
+    segmentation, margins = running_text_scores(prepared.segmenter, data.dev.get("treebank", ()))
     text = IndexedText.from_sentences(prepared.forms)
     counts, texts = (raw.counts, raw.pools()) if raw else (text.counts(), [text])
     encoder = prepare_encoder(
@@ -131,7 +192,8 @@ def _learn(
     taught = None
     if teacher and raw:
         path = labels_file(teacher.files, raw, recipe.likeness, options, folder)
-        taught, earlier_seconds = teacher.label(raw, text, recipe.likeness, path)
+        teacher.follow(prepared.segmenter.tokenizer.identifier)
+        taught, earlier_seconds = teacher.label(raw, text, recipe.likeness, path, team)
         if options.resume and options.cache is None:
             options = replace(options, started=options.started - earlier_seconds)
     encoded = encoder.encode(text.followed_by(taught.text) if taught else text, tags)
@@ -141,69 +203,48 @@ def _learn(
         gold = gold._replace(
             weights=np.pad(weights, (0, len(encoded.text) - len(text)), constant_values=1)
         )
-    if prepared.source is not None:
-        listeners.take_over(prepared.source)
-
+        if taught:
+            complete(gold, len(text))
     inputs = [repr((prepared.forms, tags, raw and raw.digest)).encode()]
     inputs += [answers.tobytes() for answers in gold.answers]
-    run = start_run(nlp, options, default_training_steps(recipe, gold, raw), folder, inputs, Team())
-    for dev in data.dev.values():
-        words = sum(map(len, dev))
-        words += 3 * min(words, CALIBRATION_WORDS) // 2
-        run.budget.set_aside(words * slowness(encoder) / _SCORING_WORDS_PER_SECOND)
+    if prepared.source is not None:
+        listeners.take_over(prepared.source)
+        if options.extend:
+            restrain(nlp, listeners, network, gold, [*chain(*prepared.corpora)], prepared.unmarked)
+    run = start_run(nlp, options, default_training_steps(recipe, gold, raw), folder, inputs, team)
 
     def score() -> dict[str, float]:
         listeners.hand_over()
-        return prepared.scorer.on_gold_words(nlp)
+        return team.led(lambda: prepared.scorer.on_gold_words(nlp))
 
     # The first call compiles any kernels, which must not happen after the budget's end.
     listeners.hand_over()
     list(annotate_sentences(nlp, data.segmented[:1]))
+    if options.minutes is not None:
+        run.budget.set_aside(scoring_seconds(nlp, data))
     result = run_stages(
         run, recipe, network, gold, raw, is_pretrained=prepared.is_pretrained, score=score
     )
-    result.margins, result.dev_sentences = prepared.scorer.margins(), prepared.scorer.sentence_count
+    result.margins = prepared.scorer.margins() | margins
+    result.dev_sentences = prepared.scorer.sentence_count
     result.segmentation, result.tag_input = segmentation, None if tags is None else recipe.tag_input
     result.taught_words = taught.words if taught else None
     listeners.hand_over()
-    for dev in data.dev.values():
-        calibrate_on_sentences(nlp, dev)
     return result, run.checkpoints
 
 
-def _check_replaceable(output: Path) -> None:
-    """Refuse an output whose replacement would destroy anything but a pipeline."""
-    if not output.exists():
-        return
-    if not output.is_dir():
-        raise InputError("the output must be a folder, but this is a file", output)
-    if output.resolve().is_mount():
-        raise InputError("a mount point cannot be replaced; name a folder inside it", output)
-    try:
-        components = json.loads((output / "meta.json").read_bytes())["components"]
-        own = {"config.cfg", "meta.json", "tokenizer", "vocab", ".DS_Store", *components}
-        own |= {LOG_FILE, CURVES_FILE}
-    except (OSError, ValueError, KeyError, TypeError):
-        own = set()
-    if foreign := sorted(path.name for path in output.iterdir() if path.name not in own):
-        raise InputError(
-            f"the output would replace this folder, but {foreign[0]!r} in it is no part of a "
-            "pipeline; choose another folder",
-            output,
-        )
-
-
-def _save(nlp: Language, result: TrainingResult, output: Path, log: Path) -> None:
-    nlp.meta["performance"] = {
-        SPACY_NAMES.get(name, name): score / 100 for name, score in result.scores.items()
-    }
-    if result.warning:
-        nlp.meta["warning"] = result.warning
-    if result.tag_input:
-        nlp.meta["tag_input"] = result.tag_input
-    _check_replaceable(output)
-    with replacing(output, is_folder=True) as staged:
-        nlp.to_disk(staged)
-        if log.exists():
-            shutil.copy(log, staged)
-            draw_curves(log, staged / CURVES_FILE)
+def _last_lessons(prepared: Prepared, data: TrainingData, seen: Seen) -> None:
+    """The dev data are scored. Now they fit the temperatures, and any corrections count."""
+    nlp, source = prepared.nlp, prepared.source
+    for kind, dev in data.dev.items():
+        is_partial = kind == "entities" and prepared.unmarked
+        if not (is_partial or (source and len(dev) < _LEAST_SENTENCES_TO_CALIBRATE_ANEW)):
+            calibrate_on_sentences(nlp, dev)
+    for kind, sentences in data.train.items():
+        seen.add(sentences, kind)
+    if source is not None and data.held_out and not prepared.recipe.keep_lexical_models:
+        correct_all(nlp, [*data.segmented, *data.held_out])
+        seen.add(data.held_out, "treebank")
+    seen.write(nlp.meta)
+    if source is not None and prepared.extends:
+        keep_other_components(nlp, source)

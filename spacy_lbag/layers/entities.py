@@ -40,6 +40,13 @@ class EntityRecognizer(HeadPipe):
 
     task = EntityRecognition()
     probability_kinds = ("ent",)
+    adds_labels = True
+    is_asked_for_probabilities = False
+    """By a later component."""
+
+    @property
+    def wants_plain_answers(self) -> bool:
+        return not (self.probabilities or self.is_asked_for_probabilities)
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
         if not any(

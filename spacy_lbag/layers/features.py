@@ -26,6 +26,8 @@ add_token_kind("morph")
 
 
 class FeatureTagger(FineTagger, Morphologizer):
+    estimated_kind = "bundle"
+
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
         """A bundle is one language's already."""
 
@@ -68,7 +70,7 @@ class Features(KnowsLanguages, HeadPipe):
     _cached: tuple = (None, None)
 
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
-        self.cfg["languages"] = labels_by_language(sentences, self.task)
+        self.cfg["languages"] = labels_by_language(sentences, self.task, self.cfg.get("languages"))
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
         """Return ``(words, 1)``: the number of each word's language."""
@@ -140,6 +142,8 @@ LAYER = Layer(
     component="morphologizer",
     factories=("lbag_morphologizer", "morphologizer", "lbag_features"),
     rank=20,
-    columns=(Column("feats", "features", "token.morph", {"ufeats": "morph_acc"}, ("morph",)),),
+    columns=(
+        Column("feats", "features", "token.morph", {"ufeats": "morph_acc"}, ("morph", "bundle")),
+    ),
     word_with=lambda label: Word("", features=ordered_features(label)),
 )

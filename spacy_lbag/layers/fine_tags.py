@@ -15,6 +15,7 @@ from spacy.tokens import Doc
 from thinc.api import Model, Optimizer, to_numpy
 
 from ..adapters.columns import write_columns
+from ..adapters.layout import WordLayout
 from ..aliases import moved_names
 from ..corpus.sentence import Sentence, Word
 from ..models.listener import require_states
@@ -22,6 +23,7 @@ from ..pipeline.batches import BoundedBatches
 from ..pipeline.checksums import Checksummed
 from ..pipeline.languages import KnowsLanguages, labels_by_language
 from ..pipeline.layer import Column, Layer
+from ..runtime.structures import log_sum_exp
 from ..runtime.threads import CHUNK_WORDS, in_threads
 from ..training.tasks import Tagging
 
@@ -40,11 +42,14 @@ STOCK_CONFIG = {
 class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
     """Among several languages, a word gets one of its own language's tags, or none."""
 
+    estimated_kind = "xpos"
     _weight: Any = None
     _scores: Any = None
 
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
-        self.cfg["languages"] = labels_by_language(sentences, Tagging("xpos"))
+        self.cfg["languages"] = labels_by_language(
+            sentences, Tagging("xpos"), self.cfg.get("languages")
+        )
 
     def predict(self, docs: Sequence[Doc]) -> list[np.ndarray]:
         softmax = self.model.get_ref("softmax") if self.model.has_ref("softmax") else None
@@ -94,6 +99,17 @@ class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
             if (is_tagless := (tags == doc.vocab.strings[_WHITESPACE]) & (is_space == 0)).any():
                 write_columns(doc, {TAG: tags * ~is_tagless})
 
+    def estimates(self, layout: WordLayout) -> dict[str, list[float]]:
+        """Return each word's uncalibrated probability. One that got no tag of its own has 1."""
+        doc, softmax = layout.doc, self.model.get_ref("softmax")
+        states = to_numpy(self.model.get_ref("tok2vec").predict([doc])[0])[layout.tokens]
+        scores = states @ to_numpy(softmax.get_param("W")).T + to_numpy(softmax.get_param("b"))
+        best = np.exp(scores.max(1) - log_sum_exp(scores))
+        if languages := self.cfg.get("languages"):
+            has_tags = np.array([bool(languages.get(each)) for each in self.languages_of(doc)])
+            best = np.where(has_tags[layout.tokens], best, 1)
+        return {self.estimated_kind: best.tolist()}
+
     def finish_update(self, sgd: Optimizer) -> None:
         super().finish_update(sgd)
         self._weight = None  # An optimizer changes the matrix in place.
@@ -115,6 +131,6 @@ LAYER = Layer(
     component="fine_tagger",
     factories=("lbag_fine_tagger", "tagger"),
     rank=10,
-    columns=(Column("xpos", "xpos", "token.tag", {"xpos": "tag_acc"}),),
+    columns=(Column("xpos", "xpos", "token.tag", {"xpos": "tag_acc"}, ("xpos",)),),
     word_with=lambda label: None if label == _WHITESPACE else Word("", xpos=label),
 )

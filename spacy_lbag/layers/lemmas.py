@@ -1,7 +1,8 @@
 """Lemmas: the ``lbag_lemmatizer`` component."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import Any, Self
 
 import srsly
@@ -59,21 +60,32 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
             self.given[f"{lang or ''}\t{pos or ''}\t{visible(form)}"] = lemma
 
     def __call__(self, doc: Doc) -> Doc:
-        layout, by_token = WordLayout.of(doc), self.languages_of(doc)
+        layout = WordLayout.of(doc)
+        write_lemmas(layout, self._by_word(layout, LemmaChooser.lemma, lambda given: given))
+        return doc
+
+    def estimates(self, layout: WordLayout) -> dict[str, list[float]]:
+        """Return each lemma's uncalibrated probability, if its word's tags are right."""
+        return {"lemma": self._by_word(layout, LemmaChooser.certainty, lambda _: 1.0)}
+
+    def _by_word(self, layout: WordLayout, ask: Callable, if_given: Callable) -> list:
+        by_token = self.languages_of(layout.doc)
         languages = [by_token[token] for token in layout.tokens.tolist()]
         used = {name for language in set(languages) for name in self.choosers[language].columns}
         columns = read_morphology(layout, used | {"upos"})
         forms = layout.forms()
-        lemmas: list[str] = []
+        results: list = []
         for language, run in groupby(languages):
-            chooser, own = self.choosers[language], slice(len(lemmas), len(lemmas) + len([*run]))
+            chooser, own = self.choosers[language], slice(len(results), len(results) + len([*run]))
             blank, known = [None] * len(forms[own]), chooser.columns if chooser.lemmas else ["upos"]
             tags = (columns[name][own] if name in known else blank for name in TAG_COLUMNS)
-            lemmas += map(chooser.lemma, zip(forms[own], *tags, strict=True))
-        if self.given:
-            lemmas = [*map(self._given_or, languages, columns["upos"], forms, lemmas)]
-        write_lemmas(layout, lemmas)
-        return doc
+            results += map(ask, repeat(chooser), zip(forms[own], *tags, strict=True))
+        for at, word in enumerate(
+            zip(languages, columns["upos"], forms, strict=True) if self.given else ()
+        ):
+            if lemma := self._given_or(*word, ""):
+                results[at] = if_given(lemma)
+        return results
 
     def _given_or(self, language: str, upos: str | None, form: str, lemma: str) -> str:
         spellings = visible(form), visible(form).lower()
@@ -84,13 +96,34 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
 
     def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
         """Learn to use only the tags that the pipeline will predict, and that a language has."""
-        earlier = nlp.pipe_names[: nlp.pipe_names.index(self.name)] if nlp else []
-        predicted, choosers = tag_columns(nlp, earlier) if nlp else set(), {}
+        choosers = {}
         for language, own in by_language(sentences).items():
-            columns = [name for name in predicted if any(word.get(name) for word in words_of(own))]
             choosers[language] = LemmaChooser(language)
-            choosers[language].learn(words_of(own), columns)
+            choosers[language].learn(words_of(own), self._columns(own, nlp))
         self.choosers = ByLanguage.of(LemmaChooser, choosers)
+
+    def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
+        """A corrected lemma holds whatever features the word will get, unless it is ambiguous."""
+        lemmas = defaultdict(set)
+        for word in (word for word in words_of(sentences) if word.lemma):
+            lemmas[visible(word.form), word.upos or ""].add(word.lemma)
+        if not lemmas:
+            return
+        chooser = self.choosers.kept(language)
+        is_known = bool(chooser.lemmas)
+        wrong = chooser.correct(words_of(sentences), self._columns(sentences, nlp))
+        corrected = {key[:2] for key in wrong if is_known}
+        for (form, upos), own in lemmas.items():
+            key = f"{chooser.language}\t{upos}\t{form}"
+            if len(own) > 1:
+                self.given.pop(key, None)
+            elif (form, upos) in corrected or self._given_or(chooser.language, upos, form, ""):
+                self.given[key] = str(own.pop())
+
+    def _columns(self, sentences: Sequence[Sentence], nlp: Language | None) -> list[str]:
+        earlier = nlp.pipe_names[: nlp.pipe_names.index(self.name)] if nlp else []
+        predicted = tag_columns(nlp, earlier) if nlp else ()
+        return [name for name in predicted if any(word.get(name) for word in words_of(sentences))]
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         models = self.choosers.stored()
@@ -131,5 +164,5 @@ LAYER = Layer(
     component="lemmatizer",
     factories=("lbag_lemmatizer",),
     rank=40,
-    columns=(Column("lemma", "lemma", "token.lemma", {"lemmas": "lemma_acc"}),),
+    columns=(Column("lemma", "lemma", "token.lemma", {"lemmas": "lemma_acc"}, ("lemma",)),),
 )

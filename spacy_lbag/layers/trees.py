@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from thinc.api import Model
 from ..adapters.annotations import write_trees
 from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
+from ..adapters.morphology import read_morphology
 from ..adapters.noun_chunks import are_universal, noun_chunks
 from ..adapters.records import set_noun_chunks
 from ..corpus.sentence import Sentence, Word, find_arc_fault
@@ -25,6 +27,8 @@ from ..pipeline.head import HeadPipe, Results, default_config
 from ..pipeline.layer import Column, Layer
 from ..runtime.structures import LOSSES, UNKNOWN
 from ..runtime.trees import DECODERS, ROOT_LABEL, Objective, TreePrediction
+from ..runtime.valid_trees import valid_answers
+from ..runtime.validity import Rules, kind_of
 from ..training.tasks import answers_of, words_of
 
 logger = logging.getLogger(__name__)
@@ -66,7 +70,8 @@ class Parser(HeadPipe):
     """Gives each sentence a single-root tree, in ``token.head`` and ``token.dep_``.
 
     decoder:
-        ``mst``, ``eisner``, ``mst_marginals`` or ``eisner_marginals``. None follows the loss.
+        ``mst``, ``eisner``, ``mst_marginals``, ``eisner_marginals``, or ``valid`` for a tree that
+        keeps the rules of Universal Dependencies. None follows the loss.
     keep:
         Whether arcs and labels that are on the Doc already stay.
     """
@@ -176,9 +181,25 @@ class Parser(HeadPipe):
     def prediction(
         self, head: Any, states: Any, lengths: np.ndarray, given: np.ndarray | None
     ) -> TreePrediction:
-        return head.predict(states, lengths, given, self.decoder)
+        if given is None or given.shape[-1] == 2:
+            return head.predict(states, lengths, given, self.decoder)
+        answers = given[..., :2] if (given[..., :2] != UNKNOWN).any() else None
+        prediction = head.predict(states, lengths, answers, self.decoder)
+        prediction.mend = partial(valid_answers, _rules(self.labels), given[..., 2])
+        return prediction
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
+        """For the decoder ``valid``, a third column has the kind of each word."""
+        answers = self._given_answers(layouts)
+        if self.decoder != "valid":
+            return answers
+        columns = (read_morphology(each, ["upos", "features"]).values() for each in layouts)
+        kinds = np.array([kind for own in columns for kind in map(kind_of, *own)], np.int64)
+        return np.column_stack(
+            [np.full((len(kinds), 2), UNKNOWN) if answers is None else answers, kinds]
+        )
+
+    def _given_answers(self, layouts: list[WordLayout]) -> np.ndarray | None:
         if not self.keep or not any(each.doc.to_array([HEAD, DEP]).any() for each in layouts):
             return None
         sentences = []
@@ -228,6 +249,9 @@ class Parser(HeadPipe):
         # A sourced component has another vocabulary than the Docs that it is given.
         if self.vocab.get_noun_chunks is noun_chunks:
             set_noun_chunks(layout.doc, noun_chunks)
+
+
+_rules = lru_cache(4)(Rules)
 
 
 def _sentences_in(layouts: list[WordLayout]) -> list[Sentence]:

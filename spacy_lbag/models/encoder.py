@@ -74,8 +74,9 @@ def build_encoder(
     ``frozen`` and ``frozen_layers`` are for a Hugging Face model. The three ``_prob`` are the
     input noise in training; see ``nn.noise.Noise``. With ``int8``, a CPU that multiplies bytes
     predicts with them. With ``subwords``, a Hugging Face model with BERT's layers becomes our own
-    subword encoder, whose table ``lexicon_size`` prunes and ``word_width`` factors. Its layers
-    above ``piece_depth`` read whole words, and it gets a table of up to so many ``affixes``.
+    subword encoder, whose table ``lexicon_size`` prunes and ``word_width`` factors. Its layers keep
+    ``hidden_width`` feed-forward units, and read whole words above ``piece_depth``. It gets a table
+    of up to so many ``affixes``.
     """
     arguments = locals()
     if size not in (None, *SIZES):

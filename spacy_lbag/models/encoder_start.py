@@ -11,17 +11,20 @@ from ..adapters.layout import WordLayout
 from ..adapters.morphology import read_morphology
 from ..adapters.packages import pipeline_folder
 from ..adapters.vectors import load_vectors
+from ..corpus.indexed import IndexedText
 from ..errors import InputError
 from ..nn.base_encoder import BaseEncoder
 from ..nn.encoder import Encoder
 from ..nn.hugging_face import HuggingFaceEncoder
+from ..nn.narrowing import narrow
 from ..nn.storage import as_subword_encoder, load_encoder
 from ..nn.subwords import SubwordEncoder
 from ..pretraining.static_vectors import encoder_from_vectors
 from ..runtime.sizes import EncoderSizes
 from .shim import shim_of
 
-_TABLE_SIZES = "lexicon_size", "word_width"
+_FITTED_SIZES = "lexicon_size", "word_width", "hidden_width"
+_SENTENCES_FOR_A_SAMPLE = 50_000
 _MORE_AFFIXES = 5000  # for the words of a new language or domain
 
 
@@ -43,9 +46,9 @@ def load_pretrained(model: Model, path: Path | str) -> None:
     for name, stated in model.attrs["stated_sizes"].items():
         if isinstance(encoder, HuggingFaceEncoder | SubwordEncoder) and name == "depth":
             encoder.keep_layers(stated)
-        elif isinstance(encoder, SubwordEncoder) and name in _TABLE_SIZES:
-            if name == "word_width" and stated > encoder.sizes.word_width:
-                raise InputError(f"word_width may be at most {encoder.sizes.word_width}", path)
+        elif isinstance(encoder, SubwordEncoder) and name in _FITTED_SIZES:
+            if name != "lexicon_size" and stated > (most := getattr(encoder.sizes, name)):
+                raise InputError(f"{name} may be at most {most}", path)
         elif not isinstance(encoder, Encoder):
             raise InputError(f"a Hugging Face model has its own sizes; leave {name} unset", path)
         elif (actual := getattr(encoder.sizes, name)) != stated:
@@ -62,15 +65,24 @@ def load_pretrained(model: Model, path: Path | str) -> None:
     set_encoder(model, encoder)
 
 
-def fit_table(model: Model, counts: Mapping[str, int]) -> None:
-    """Fit a subword encoder's tables to the config's sizes, for a text with these forms."""
+def is_fitted_to_text(model: Model) -> bool:
+    """Say whether a given encoder is to be cut down, or to get affixes, by what a text needs."""
+    return bool(model.attrs["stated_sizes"].keys() & _FITTED_SIZES or model.attrs["affixes"])
+
+
+def fit_table(model: Model, counts: Mapping[str, int], sample: IndexedText | None = None) -> None:
+    """Fit a subword encoder to the config's sizes, for a text with these forms and sentences."""
     encoder, stated = shim_of(model).module, model.attrs["stated_sizes"]
     if isinstance(encoder, SubwordEncoder):
-        size, rank = (stated.get(name, getattr(encoder.sizes, name)) for name in _TABLE_SIZES)
+        size, rank, units = (
+            stated.get(name, getattr(encoder.sizes, name)) for name in _FITTED_SIZES
+        )
         if size < encoder.sizes.lexicon_size:
             encoder.prune(size, counts)
         if rank < encoder.sizes.word_width:
             encoder.factor(rank, counts)
+        if sample is not None and units < encoder.sizes.hidden_width:
+            narrow(encoder, units, sample)
         known = len(encoder.affixes.rows)
         if most := model.attrs["affixes"] or (known and known + _MORE_AFFIXES):
             encoder.add_affixes(most, counts)
@@ -101,14 +113,16 @@ def start_from_docs(
 ) -> None:
     if pretrained is not None:
         load_pretrained(model, pretrained)
-        if not (model.attrs["stated_sizes"].keys() & _TABLE_SIZES or model.attrs["affixes"]):
+        if not is_fitted_to_text(model):
             return
     counts: Counter[str] = Counter()
     tags: set[str | None] = set()
+    sample: list[list[str]] = []
     for layout in map(WordLayout, docs):
         counts.update(layout.forms())
+        sample += layout.sentences() if len(sample) < _SENTENCES_FOR_A_SAMPLE else ()
         tags.update(read_morphology(layout, ["upos"])["upos"] if sizes_of(model).tag_width else ())
     if pretrained is None:
         start_encoder(model, counts, sorted(filter(None, tags)), vectors)
     else:
-        fit_table(model, counts)
+        fit_table(model, counts, IndexedText.from_sentences(sample))

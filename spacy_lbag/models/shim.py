@@ -14,6 +14,12 @@ from ..runtime.threads import is_forked
 Stored = tuple[Description, Arrays]
 
 
+def current_device() -> str | None:
+    """Return PyTorch's name for the GPU that spaCy now builds its models on, if any."""
+    ops = get_current_ops()
+    return None if ops.device_type == "cpu" else f"cuda:{ops.xp.cuda.runtime.getDevice()}"
+
+
 class ModuleShim(Shim):
     """A model as stored arrays, as a PyTorch module, or as both. It starts as neither.
 
@@ -32,7 +38,7 @@ class ModuleShim(Shim):
         self._runner: Any = None
         self._stepper: PyTorchShim | None = None
         self._is_lent = False
-        self._device = None if get_current_ops().device_type == "cpu" else "current"
+        self._device = current_device()
 
     def export(self, module: Any) -> Stored:
         raise NotImplementedError
@@ -57,10 +63,10 @@ class ModuleShim(Shim):
 
     @module.setter
     def module(self, module: Any) -> None:
-        if self._device == "current":
-            from thinc.util import get_torch_default_device
+        if self._device is not None:
+            from ..nn.devices import prepare
 
-            self._device = str(get_torch_default_device())
+            prepare(self._device)
         self._model, self._stepper = module.to(self._device or "cpu").eval(), None
         self.settle()
 

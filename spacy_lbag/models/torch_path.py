@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 from spacy.tokens import Doc
-from thinc.api import Model, torch2xp, xp2torch
+from thinc.api import Model, torch2xp
 from thinc.types import Floats2d
 from torch import Tensor
 
 from ..corpus.indexed import IndexedText
+from ..nn.devices import tensor_of
 from ..nn.heads import Head
 from ..nn.noise import Noise
 from .batching import Batch, batches, by_word
@@ -48,7 +49,7 @@ def encode(
 
     def backprop(gradients: list[Floats2d]) -> list[Doc]:
         if states.requires_grad:
-            gradient = xp2torch(model.ops.xp.concatenate(gradients), device=device)
+            gradient = tensor_of(model.ops.xp.concatenate(gradients), device)
             states[: len(gradient)].backward(gradient)
         return []
 
@@ -78,7 +79,7 @@ def run_head(
     lengths = np.concatenate([layout.lengths for layout in inputs.layouts])
     with shim_of(model).running(model, is_train) as head:
         device = next(head.parameters()).device
-        leaves = xp2torch(by_row, device=device).requires_grad_(is_train)
+        leaves = tensor_of(by_row, device).requires_grad_(is_train)
         loss, results = torch.zeros((), device=device), []
         for batch in batches(lengths, device):
             states, answers = _padded(leaves, rows, batch), batch.answers(inputs.answers)
@@ -104,4 +105,4 @@ def _padded(states: Tensor, rows: np.ndarray, batch: Batch) -> Tensor:
 
 
 def _moved(array: Any, beside: Tensor) -> Tensor:
-    return torch.from_numpy(array).to(beside.device)
+    return tensor_of(array, beside.device)

@@ -49,7 +49,7 @@ class HuggingFaceEncoder(BaseEncoder):
             # Each word is cut by itself, and must look as if a space came before it.
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, add_prefix_space=True)
             body, report = transformers.AutoModel.from_pretrained(name, output_loading_info=True)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, ImportError) as error:
             raise InputError(f"cannot load the model: {error}", f"hf:{name}") from None
         finally:
             transformers.logging.set_verbosity(verbosity)
@@ -69,6 +69,10 @@ class HuggingFaceEncoder(BaseEncoder):
         unknown = padding if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         mask = unknown if tokenizer.mask_token_id is None else tokenizer.mask_token_id
         symbols = Symbols(opening, closing, padding, unknown, mask, room)
+        if not _looks_ahead(body, [*opening, unknown]):
+            raise InputError(
+                "this needs an encoder, and this model sees no later word", f"hf:{name}"
+            )
         return cls(body.float(), tokenizer.backend_tokenizer, symbols)
 
     def describe(self) -> dict[str, Any]:
@@ -152,6 +156,13 @@ class HuggingFaceEncoder(BaseEncoder):
         count = batch.edges.shape[0] * batch.edges.shape[1]
         draws = torch.rand(count, device=batch.pieces.device, generator=generator())
         return self(batch.masked(draws < noise.mask_prob))
+
+
+@torch.no_grad()
+def _looks_ahead(body: Any, start: list[int]) -> bool:
+    """No setting marks every decoder, so the model is tried."""
+    one, other = (body.eval()(input_ids=torch.tensor([[*start, last]]))[0][0, 0] for last in (5, 6))
+    return not torch.equal(one, other)
 
 
 def _transformers() -> Any:

@@ -1,5 +1,7 @@
 """BiLSTMs: in the second paper's encoder, and between any encoder and a head."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 
@@ -26,8 +28,11 @@ class BiLSTM(nn.Module):
             return tensor.flatten(0, 1).index_select(0, rows).view(batch_size, length, -1)
 
         dropped = self.dropout(states)
-        rightward = self.rightward(dropped)[0]
-        leftward = mirror(self.leftward(mirror(dropped))[0])
+        # Under autocast cuDNN's LSTM takes float16, whatever is asked, and gradients underflow.
+        with torch.autocast("cuda", enabled=False) if states.is_cuda else nullcontext():
+            dropped = dropped.float() if states.is_cuda else dropped
+            rightward = self.rightward(dropped)[0]
+            leftward = mirror(self.leftward(mirror(dropped))[0])
         return torch.cat([rightward, leftward], dim=-1)
 
 

@@ -61,9 +61,11 @@ class SubwordEncoder(BaseEncoder):
         """A frozen model only has its layers mixed. Any other may keep its lowest ``layers``."""
         if not is_frozen and not 0 <= layers < self.sizes.depth:
             raise InputError(f"frozen_layers must lie between 0 and {self.sizes.depth - 1}")
-        for part in self.body, self.word_start, self.affix_input, self.pooling:
+        for part in self.body, self.word_start, self.affix_input:
             if part is not None:
                 part.requires_grad_(not (is_frozen or layers))
+        if self.pooling is not None:
+            self.pooling.requires_grad_(not is_frozen and layers <= (self.sizes.piece_depth or 0))
         self.body.layers[layers:].requires_grad_(not is_frozen)
         for layer in self.body.layers:
             layer.dropout.share = 0.0 if is_frozen else DROPOUT_SHARE  # type: ignore[union-attr]

@@ -49,9 +49,11 @@ class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
         validate_get_examples(get_examples, "SharedEncoder.initialize")
         initialize_encoder(self.model, get_examples, nlp, path, vectors)
         self.size_listeners()
-        for listener in self.listeners:
-            if isinstance(listener, Listener):
-                listener.run_upstream = self.pipe
+
+    def add_listener(self, listener: Tok2VecListener, component_name: str) -> None:
+        super().add_listener(listener, component_name)
+        if isinstance(listener, Listener):
+            listener.run_upstream = self.pipe
 
     def size_listeners(self) -> None:
         """Tell the width to the listeners that do not state one."""

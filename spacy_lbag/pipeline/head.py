@@ -61,6 +61,8 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
 
     task: ClassVar[Task]
     probability_kinds: ClassVar[tuple[str, ...]]
+    adds_labels = False
+    """Whether ``update`` adds the labels that it lacks. Otherwise their words count as unknown."""
 
     def __init__(
         self,
@@ -98,12 +100,19 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
         return self.labels
 
     def add_label(self, label: str) -> int:
-        """Add a label beyond those of the training data, before initialisation."""
+        """Return 1 if the label is new. A trained head keeps what it has learned of the others."""
+        if not (isinstance(label, str) and label):
+            raise ValueError(f"a label must be a string that is not empty, not {label!r}")
         if label in self.labels:
             return 0
-        if not shim_of(self.model).is_empty:
-            raise ValueError(f"{self.name} is initialised already, and cannot take new labels")
-        self._added_labels.append(label)
+        if shim_of(self.model).is_empty:
+            self._added_labels.append(label)
+        else:
+            trained = self.head
+            start_head(self.model, trained.width, [*trained.labels, label])
+            self.head.take_over(trained)
+            shim_of(self.model).settle()
+            self.prepare_vocab()
         return 1
 
     def initialize(
@@ -271,6 +280,9 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
             copy_gold_boundaries(example)
             layouts.append(WordLayout(example.predicted))
             sentences += aligned_sentences(example, layouts[-1])
+        for label in self.task.labels(words_of(sentences)) if self.adds_labels else ():
+            if self.add_label(label):
+                logger.info("%s has the new label %s", self.name, label)
         answers = answers_of(self.task, self.labels, sentences)
         set_dropout_rate(self.model, drop)
         loss, backprop = self.model.begin_update(HeadInput(layouts, answers))

@@ -1,6 +1,6 @@
 """What the components share whose answers follow a sentence's language."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spacy.language import Language
@@ -30,10 +30,12 @@ class KnowsLanguages:
         return token_languages(doc, self.tokenizer.languages_of(doc) if self.tokenizer else None)
 
 
-def labels_by_language(sentences: Sequence[Sentence], task: Task) -> dict[str, list[str]]:
+def labels_by_language(
+    sentences: Sequence[Sentence], task: Task, known: Mapping[str, list[str]] | None = None
+) -> dict[str, list[str]]:
     """Return those of each language that has a treebank, or nothing unless there are several."""
     followed = (each for each in sentences if each.words[0].upos and not each.convention)
-    treebanks = by_language(followed)
-    return {
-        name: task.labels(words_of(own)) for name, own in treebanks.items() if len(treebanks) > 1
-    }
+    labels = dict(known or {})
+    for name, own in by_language(followed).items():
+        labels[name] = sorted({*labels.get(name, ()), *task.labels(words_of(own))})
+    return labels if len(labels) > 1 else {}

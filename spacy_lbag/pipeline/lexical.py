@@ -29,6 +29,10 @@ class LexicalPipe(BoundedBatches, Pipe):
     def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
         raise NotImplementedError
 
+    def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
+        """Go on learning from one language's sentences. Unless it knows how, it starts anew."""
+        self.learn(sentences, nlp)
+
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         return self.chooser.to_bytes()
 

@@ -39,6 +39,12 @@ class Senter(KnowsLanguages, LexicalPipe):
             sentences, more, self.tokenizer.splitter.vocabulary if self.tokenizer else None
         )
 
+    def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
+        """The tokenizer has been corrected before."""
+        if self.tokenizer and self.chooser.vocabulary and self.tokenizer.splitter.vocabulary:
+            self.chooser.vocabulary = self.tokenizer.splitter.vocabulary
+        self.chooser.correct(sentences, language)
+
     def _cut(self, lines: Sequence[str], language: str) -> RunningText:
         assert self.tokenizer is not None
         cut = self.tokenizer.analyse("\n".join(lines), language)

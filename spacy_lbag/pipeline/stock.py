@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 from spacy.pipeline import Morphologizer, Tagger
-from thinc.api import xp2torch
 
+from ..nn.devices import tensor_of
 from ..nn.heads.base import shared_rows
 from ..nn.heads.composite import CompositeHead
 from ..training.tasks import Tagging
@@ -50,7 +50,7 @@ class StockTagger:
         """Start from a trained component's weights, for the labels that both have."""
         to, source = shared_rows(self.pipe.labels, other.labels)
         weight = self.head.output.weight
-        weight[to] = xp2torch(other.model.get_ref("softmax").get_param("W"))[source].to(weight)
+        weight[to] = tensor_of(other.model.get_ref("softmax").get_param("W"), weight.device)[source]
 
     def hand_over(self) -> None:
         softmax = self.pipe.model.get_ref("softmax")

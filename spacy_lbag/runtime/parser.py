@@ -1,6 +1,6 @@
 """The runner of the biaffine parser."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,9 @@ class ParserRunner(HeadRunner):
             objective=self.objective,
             decoder=decoder,
             label_count=self.labels.width,
+            labels_of_sentence=lambda at: self._score_labels(
+                features[sizes[:at].sum() :][: sizes[at]], sizes[[at]], None
+            )[0],
         )
 
     def _score_labels(
@@ -76,11 +79,15 @@ class ParserRunner(HeadRunner):
         scores[heads == 0, 1:] = scores[heads != 0, 0] = -np.inf
         return scores[:, :, None]
 
+    @cached_property
+    def _halves(self) -> Linear:
+        return Linear(self.label_form.reshape(-1, self.label_width + 1))
+
     def _all_labels(
         self, features: np.ndarray, starts: np.ndarray, sizes: np.ndarray
     ) -> np.ndarray:
         side, count = features.shape[2], self.labels.width
-        halves = Linear(self.label_form.reshape(-1, side))(features[:, 1])
+        halves = self._halves(features[:, 1])
         scores = np.zeros((len(sizes), sizes.max(), sizes.max(), count), np.float32)
         for own, start, size in zip(scores, starts, sizes, strict=True):
             by_head = Linear(halves[start : start + size].reshape(-1, side))

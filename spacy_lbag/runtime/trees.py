@@ -36,6 +36,7 @@ DECODERS = {
     "eisner": Decoder(projective=True, on_marginals=False),
     "mst_marginals": Decoder(projective=False, on_marginals=True),
     "eisner_marginals": Decoder(projective=True, on_marginals=True),
+    "valid": Decoder(projective=False, on_marginals=False),  # :mod:`valid_trees` mends its best
 }
 
 
@@ -72,9 +73,13 @@ class TreePrediction(Prediction):
         those of all arcs. The first label is the root's.
     given:
         A label of ``label_count`` is one that the model lacks. It stays, on any arc but the root's.
+    labels_of_sentence:
+        Gives those of all of one sentence's arcs, if that can be done sooner than the batch's.
     """
 
     kinds = ("head", "dep")
+    mend: Callable[["TreePrediction", np.ndarray], np.ndarray] | None = None
+    """Maps it and its best answers to the best that keep further rules."""
 
     def __init__(
         self,
@@ -86,8 +91,10 @@ class TreePrediction(Prediction):
         objective: Objective,
         decoder: str | None,
         label_count: int,
+        labels_of_sentence: Callable[[int], np.ndarray] | None = None,
     ) -> None:
         check_scores(arcs)
+        self._labels_of_sentence = labels_of_sentence or (lambda at: score_labels(None)[at])
         self._score_labels, self._lengths, self._objective = score_labels, lengths, objective
         self._decoder = DECODERS[decoder or objective.default_decoder]
         # Local's softmax over heads would take the same amount from every tree.
@@ -113,7 +120,17 @@ class TreePrediction(Prediction):
             scores = np.where(np.isinf(self._summed), self._summed, self._sums(1.0)[1])
         heads, totals = self._kernels.best(scores, self._lengths)
         require_structures(totals, "single-root tree")
-        return self._answers(heads)
+        return self.mend(self, self._answers(heads)) if self.mend else self._answers(heads)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self._lengths
+
+    def of_sentence(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return its arcs' and labels' scores and its given labels, without padding."""
+        own = slice(self._lengths[index] + 1)
+        arcs = self._with_labels(lambda labels: labels.max(-1))[index, own, own]
+        return arcs, self._labels_of_sentence(index)[own, own], self._given_labels[index, own]
 
     def greedy(self) -> np.ndarray:
         """Return each word's own best answer. Together they may be no tree."""

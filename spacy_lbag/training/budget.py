@@ -2,7 +2,7 @@
 
 import time
 
-# The small model on two cores. It only guides how the time is divided, never the total.
+# The small model on two cores, for a caller that has measured nothing.
 _TYPICAL_WORDS_PER_SECOND = 6500
 
 
@@ -45,13 +45,14 @@ class TimeBudget(Budget):
     def __init__(self, total: float, started: float) -> None:
         super().__init__(total)
         self._started = started
+        self.words_per_second: float = _TYPICAL_WORDS_PER_SECOND
 
     @property
     def spent(self) -> float:
         return self._counted + time.monotonic() - self._started
 
     def _cost(self, steps: int, step_words: float) -> float:
-        return steps * step_words / _TYPICAL_WORDS_PER_SECOND
+        return steps * step_words / self.words_per_second
 
     def count_step(self) -> None:
         pass

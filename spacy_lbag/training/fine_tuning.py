@@ -72,7 +72,7 @@ class Network(nn.Module):
         self.encoder = encoder
         self.heads = nn.ModuleList(heads)
 
-    def _heads(self) -> Iterator[Head]:
+    def task_heads(self) -> Iterator[Head]:
         return (head for head in self.heads if isinstance(head, Head))
 
     def loss(
@@ -87,7 +87,7 @@ class Network(nn.Module):
             states = self.encoder.noisy(batch, noise).float()
         else:
             states = self.encoder.marked(batch, noise, marks).float()
-        pairs = zip(self._heads(), answers, strict=True)
+        pairs = zip(self.task_heads(), answers, strict=True)
         with _in_float32(states):
             losses = [
                 head.loss(states, batch.lengths, own) for head, own in pairs if own is not None
@@ -100,7 +100,7 @@ class Network(nn.Module):
         states = self.encoder(batch).float()
         is_padding = ~batch.is_word[..., None]
         with _in_float32(states):
-            answers = [head.decode(states, batch.lengths) for head in self._heads()]
+            answers = [head.decode(states, batch.lengths) for head in self.task_heads()]
         return [own.masked_fill(is_padding, UNKNOWN) for own in answers]
 
 
@@ -126,6 +126,9 @@ class FineTuning(Stage):
         self.network = network.train()
         self.gold = gold
         self.score = score
+        for head, answers in zip(network.task_heads(), gold.answers, strict=True):
+            head.expect(answers)
+        self.per_step = self.shard_count
         text = gold.words.text
         self.step_words = settings.step_words(len(text.tokens) / len(text))
         self.epoch_steps = max(1, round(len(text.tokens) / self.step_words))
@@ -145,7 +148,7 @@ class FineTuning(Stage):
         return {"network": self.network, **({"plateau": self.plateau} if self.plateau else {})}
 
     def shards(self, seed: int, per_step: int, steps_done: int) -> Iterator[np.ndarray]:
-        lengths, sizes = self.gold.words.sizes, self.gold.corpus_sizes
+        lengths, sizes, self.per_step = self.gold.words.sizes, self.gold.corpus_sizes, per_step
         sizes, size = sizes or [len(lengths)], self.settings.shard_size(per_step)
         if self.gold.weights is None:
             stream = mixed_stream(lengths, sizes, size, seed)
@@ -166,7 +169,7 @@ class FineTuning(Stage):
         batch = self.gold.words.batch(shard).to(device)
         loss = self.network.loss(batch, answers, self.noise, marks)
         # Dividing by the nominal size gives a word the same weight in every batch.
-        return loss * (self.shard_count / self.step_words), int(is_word.sum())
+        return loss * (self.per_step / self.step_words), int(is_word.sum())
 
     def prepare_step(self, step: int) -> None:
         """Raise dropout and noise with the epochs: they slow a short run, and save a long one."""

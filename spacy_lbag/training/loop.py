@@ -29,6 +29,7 @@ _LOSS_SMOOTHING = 0.02
 _LOG_ENTRIES = 20
 _MOST_STEPS_BETWEEN_ENTRIES = 1000
 _SECONDS_BETWEEN_READINGS = 2.0
+_STEPS_TO_TIME, _SHARE_OF_GRADIENTS = 3, 0.8  # The rest of a step is the optimizer's.
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,20 @@ class Run:
                         max(signals, default=0), self.checkpoints.folder, position.steps
                     )
         return position
+
+    def words_per_second(self, stage: Stage) -> float:
+        """Time a stage's gradients for a moment. No weight changes."""
+        per_step = shards_per_step(stage, self.team)
+        shards, speeds = stage.shards(0, per_step, 0), []
+        with workers(stage.encoder) as map_jobs:
+            for _ in range(_STEPS_TO_TIME):
+                batch, started = list(islice(shards, per_step)), time.monotonic()
+                loss, words = set_gradients(stage, batch, 0, self.team, map_jobs)
+                loss.item()  # A GPU has not finished until it is asked.
+                speeds.append(words * self.team.size / (time.monotonic() - started + 1e-9))
+                for parameter in stage.optimizer.parameters:
+                    parameter.grad = None
+        return max(speeds) * _SHARE_OF_GRADIENTS
 
     def _start(self, stage: Stage, share: float, parts: dict) -> Position:
         position = self.checkpoints.restore(stage.name, parts)

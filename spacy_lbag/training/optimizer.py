@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
+from ..nn.devices import multiplies_bfloat16
 from .workers import Map, has_bfloat16
 
 _MOMENTUM = 0.9
@@ -30,7 +31,8 @@ def orthogonalise(matrices: Tensor) -> Tensor:
         return orthogonalise(matrices.mT).mT
     linear, cubic, quintic = _NEWTON_SCHULZ
     result = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    if result.is_cuda or (has_bfloat16() and len(result[0]) >= _SMALLEST_SIDE_FOR_BFLOAT16):
+    is_large = len(result[0]) >= _SMALLEST_SIDE_FOR_BFLOAT16
+    if (has_bfloat16() and is_large) if result.is_cpu else multiplies_bfloat16(result.device):
         result = result.bfloat16()
     for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = result @ result.mT

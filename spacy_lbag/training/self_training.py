@@ -64,7 +64,7 @@ class SelfTraining(Stage):
         gold_loss, gold_words = self.supervised.loss(shard[0])
         batch = shard[1].pool.batch(shard[1].sentences).to(self.encoder.device)
         raw_loss = self.network.loss(batch, self.teacher.decode(batch), self.settings.noise)
-        weight = self.shard_count / self.settings.raw_words
+        weight = self.supervised.per_step / self.settings.raw_words
         return gold_loss + weight * raw_loss, gold_words + shard[1].words
 
     @torch.no_grad()

@@ -61,6 +61,11 @@ def set_gradients(
             total, total_words = total + loss, total_words + words
             _accumulate(parameters, gradients)
     if team.size > 1:
+        # A head rests on a shard without its annotation, so the processes may differ in that.
+        counts = team.total(*(each.grad is not None for each in parameters))
+        for parameter, count in zip(parameters, counts, strict=True):
+            if count and parameter.grad is None:
+                parameter.grad = torch.zeros_like(parameter)
         team.add_up([total, *(each.grad for each in parameters if each.grad is not None)])
     return total, total_words
 

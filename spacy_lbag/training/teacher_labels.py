@@ -27,14 +27,21 @@ _ATTRIBUTES = ("upos", "xpos", "features", "head", "relation", "entity")
 Batch = dict[str, Any]
 
 
+def drop_unfinished_batch(path: Path) -> None:
+    """Remove a last line that a stop has cut off."""
+    if path.exists():
+        with path.open("rb") as file:
+            whole = sum(len(line) for line in file if line.endswith(b"\n"))
+        os.truncate(path, whole)
+
+
 def stored_batches(path: Path) -> Iterator[Batch]:
-    """Yield a file's batches. A last line that a stop has cut off is removed."""
+    """Yield a file's whole batches."""
     if not path.exists():
         return
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             if not line.endswith(b"\n"):
-                os.truncate(path, file.tell() - len(line))
                 return
             try:
                 batch = json.loads(line)
@@ -49,16 +56,24 @@ def stored_batches(path: Path) -> Iterator[Batch]:
 def store_batch(
     path: Path, sentences: Sequence[Sentence], runners_up: np.ndarray, seconds: float
 ) -> Batch:
-    """``rivals`` is ``(words, columns)``, as :meth:`TreePrediction.runners_up` gives it."""
+    append_batch(path, batch := batch_of(sentences, runners_up, seconds))
+    return batch
+
+
+def batch_of(sentences: Sequence[Sentence], runners_up: np.ndarray, seconds: float) -> Batch:
+    """``runners_up`` is ``(words, columns)``, as :meth:`TreePrediction.runners_up` gives it."""
     words = list(words_of(sentences))
     batch = {"version": _FORMAT_VERSION, "seconds": seconds, "lengths": [*map(len, sentences)]}
     batch |= {name: [getattr(word, name) for word in words] for name in ("form", *_ATTRIBUTES)}
     if any(word.notes for word in words):
         batch["notes"] = [word.notes or {} for word in words]
     batch["rivals"] = runners_up.tolist()
+    return batch
+
+
+def append_batch(path: Path, batch: Batch) -> None:
     with keeping_state(path), path.open("a", encoding="utf-8") as file:
         file.write(json.dumps(batch, separators=(",", ":")) + "\n")
-    return batch
 
 
 class TeacherLabels:

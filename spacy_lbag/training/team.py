@@ -46,22 +46,28 @@ class Team:
         distributed.all_reduce(totals)
         return totals.tolist()
 
+    def gathered(self, own: _Result) -> list[_Result]:
+        """Return what each process gives, in their order."""
+        if self.size == 1:
+            return [own]
+        return [self.led(lambda: own, rank) for rank in range(self.size)]
+
     def follow(self, tensors: Sequence[Tensor]) -> None:
         """Give every process the leader's values."""
         for tensor in tensors if self.size > 1 else ():
             distributed.broadcast(tensor.data, 0)
 
-    def led(self, action: Callable[[], _Result]) -> _Result:
+    def led(self, action: Callable[[], _Result], rank: int = 0) -> _Result:
         """Run an action in the leader alone. All get its result, or its error about the input."""
         if self.size == 1:
             return action()
         message: list = [None, None]
-        if self.is_leader:
+        if self.rank == rank:
             try:
                 message[0] = action()
             except InputError as error:
                 message[1] = str(error)
-        distributed.broadcast_object_list(message, 0, device=torch.device("cpu"))
+        distributed.broadcast_object_list(message, rank, device=torch.device("cpu"))
         if message[1] is not None:
             raise InputError(message[1])
         return message[0]

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from ..nn.base_encoder import BaseEncoder
+from ..nn.devices import multiplies_bfloat16
 
 THREADS = 2
 """This many shards are worked on at once, each with its share of PyTorch's threads."""
@@ -63,6 +64,6 @@ def has_bfloat16() -> bool:
 def prefers_bfloat16(encoder: BaseEncoder) -> bool:
     """By rule and not by timing, since a run must be repeatable."""
     if encoder.device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return multiplies_bfloat16(encoder.device)
     is_able = encoder.device.type == "cpu" and has_bfloat16()
     return is_able and encoder.cost >= _LEAST_COST_FOR_BFLOAT16

@@ -94,7 +94,11 @@ def learn_segments_and_lemmas(
         jobs += [pool.submit(pipe.learn, sentences, nlp) for pipe in others]
     for job in jobs:
         job.result()
-    for pipe in pipes:
+    learn_languages(nlp, sentences)
+
+
+def learn_languages(nlp: Language, sentences: Sequence[Sentence]) -> None:
+    for _, pipe in nlp.pipeline:
         if isinstance(pipe, KnowsLanguages):
             pipe.learn_languages(sentences)
 
@@ -102,7 +106,7 @@ def learn_segments_and_lemmas(
 class Listeners:
     """The components that learn through the encoder. Those with nothing to learn are removed.
 
-    ``label_examples`` have all the labels of a teacher.
+    ``label_examples`` have all the labels of a teacher, and ``kept`` those that are to stay.
     """
 
     def __init__(
@@ -111,6 +115,7 @@ class Listeners:
         sentences: Sequence[Sentence],
         path: Path,
         label_examples: Sequence[Sentence] = (),
+        kept: Sequence[Sentence] = (),
     ) -> None:
         self._labels: dict[HeadPipe | StockTagger, list[str]] = {}
         self._taught: set[HeadPipe | StockTagger] = set()
@@ -127,7 +132,7 @@ class Listeners:
             if _can_teach(label_examples, sentences, learner.task, name):
                 self._taught.add(learner)
                 shown = [*sentences, *label_examples]
-            if labels := learner.task.labels(words_of(shown)):
+            if labels := learner.task.labels(words_of([*shown, *kept])):
                 self._labels[learner] = labels
             else:
                 logger.warning("%s: nothing to learn for the %s, which is left out", path, name)
@@ -136,6 +141,11 @@ class Listeners:
             raise InputError("the file has no annotation that the pipeline could learn", path, 1)
         if label_examples and not self._taught:
             raise InputError("the teacher's labels are not those of the training data", path)
+
+    @property
+    def tasks(self) -> list[Task]:
+        """In the order of the network's heads."""
+        return [learner.task for learner in self._labels]
 
     def start(
         self,

@@ -30,10 +30,12 @@ def with_notes(
 
 
 def _expected_errors(version: Version) -> float:
-    """A labelled arc, a tag and an entity tag each count once."""
+    """A labelled arc, each tag, the features, the lemma and an entity tag each count once."""
     return sum(
-        3 - own.get("dep", own.get("head", 1.0)) - own.get("tag", 1.0) - own.get("ent", 1.0)
+        1 - share
         for own in version.probabilities
+        for kind, share in own.items()
+        if kind != "tree" and not (kind == "head" and "dep" in own)
     )
 
 

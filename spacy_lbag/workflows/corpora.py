@@ -8,7 +8,8 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from ..corpus.entity_tags import Entity, entities_of, tags_of
+from ..corpus.entity_tags import Entity, entities_of
+from ..corpus.nesting import inner_entities, set_entities
 from ..corpus.sentence import Sentence, Word, by_language
 from ..lexical.by_language import ByLanguage
 from ..lexical.multiwords import Expander
@@ -81,6 +82,7 @@ def _tag_twins(entities: list[Sentence], treebank: list[Sentence]) -> list[Sente
         if not sentence.convention and (twins := waiting.get(tuple(sentence.forms))):
             for word, twin in zip(sentence.words, twins.pop(0).words, strict=True):
                 word.entity, word.may_continue = twin.entity, twin.may_continue
+                word.notes = (word.notes or {}) | twin.notes if twin.notes else word.notes
     return list(chain.from_iterable(waiting.values()))
 
 
@@ -96,9 +98,8 @@ def _with_expansions(sentences: list[Sentence], expanders: ByLanguage[Expander])
         if expansions and all(word.entity for word in words) and not result[index].multiwords:
             pieces = [expansions.get(place, [word.form]) for place, word in enumerate(words)]
             edges = [0, *accumulate(map(len, pieces))]
-            spans = entities_of([word.entity for word in words])
+            spans = entities_of([word.entity for word in words]) + inner_entities(words)
             moved = [Entity(edges[start], edges[end], label) for start, end, label in spans]
-            pairs = zip(chain.from_iterable(pieces), tags_of(moved, edges[-1]), strict=True)
-            words = [Word(form, entity=tag) for form, tag in pairs]
+            set_entities(words := [*map(Word, chain.from_iterable(pieces))], moved)
             result[index] = replace(result[index], words=words)
     return result

@@ -1,7 +1,8 @@
 """Scoring a pipeline on the dev data while it is trained."""
 
 import logging
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from spacy.language import Language
@@ -12,12 +13,12 @@ from ..errors import InputError
 from ..evaluation.alignment import Annotation
 from ..evaluation.entities import EntityVerdicts
 from ..evaluation.protocol import METRICS
-from ..evaluation.scores import score_trees
 from ..evaluation.significance import estimate
 from ..evaluation.tally import Tally
 from ..evaluation.trees import TreeVerdicts
 from ..layers import all_columns, all_layers
 from ..lexical.treebank import shows_spacing
+from ..pipeline.calibration import CALIBRATION_WORDS
 from ..pipeline.tag_columns import tag_columns
 from ..training.tasks import words_of
 from ..training.workers import shard_threads
@@ -26,13 +27,18 @@ from .training_data import Kind, TrainingData
 
 logger = logging.getLogger(__name__)
 
+_SENTENCES_TO_TIME, _COST_OF_CALIBRATING = 60, 1.5
 SPACY_NAMES = {ours: theirs for each in all_columns() for ours, theirs in each.scores.items()}
 
 
 class DevScorer:
-    """Gives the scores for which both the training and the dev data have the annotation."""
+    """Gives the scores for which both the training and the dev data have the annotation.
 
-    def __init__(self, data: TrainingData, nlp: Language) -> None:
+    Entities of the ``unmarked`` types are neither right nor wrong.
+    """
+
+    def __init__(self, data: TrainingData, nlp: Language, unmarked: Collection[str] = ()) -> None:
+        self._unmarked = unmarked
         unpredicted = {"upos", "xpos", "features"} - tag_columns(nlp, nlp.pipe_names)
         self._dev = data.dev
         self._tallies: dict[str, Tally] = {}
@@ -59,7 +65,12 @@ class DevScorer:
     def on_gold_words(self, nlp: Language) -> dict[str, float]:
         for kind, names in self._names.items():
             with shard_threads():
-                system = Annotation(list(annotate_sentences(nlp, self._dev[kind])))
+                predicted = list(annotate_sentences(nlp, self._dev[kind]))
+            marked = {word.entity[2:] for word in words_of(self._dev[kind]) if word.entity}
+            for word in words_of(predicted):
+                if word.entity and word.entity[2:] in {*self._unmarked} - marked:
+                    word.entity = "O"
+            system = Annotation(predicted)
             gold, notes = (
                 Annotation(self._dev[kind]),
                 [each for each in names if each not in METRICS],
@@ -76,17 +87,43 @@ class DevScorer:
 
     def margins(self) -> dict[str, float]:
         """Return half the width of the latest scores' 95% intervals."""
-        intervals = {name: estimate([tally]).interval for name, tally in self._tallies.items()}
-        return {name: (own[1] - own[0]) / 2 for name, own in intervals.items() if own}
+        return _margins(self._tallies)
 
 
 def score_running_text(segmenter: Segmenter, treebank: Sequence[Sentence]) -> dict[str, float]:
     """Score words and sentences on a treebank's text, if it tells its spacing."""
+    return {name: own.score or 0.0 for name, own in _segmentation(segmenter, treebank).items()}
+
+
+def running_text_scores(
+    segmenter: Segmenter, treebank: Sequence[Sentence]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The same, and then half the width of the scores' 95% intervals."""
+    tallies = _segmentation(segmenter, treebank)
+    return {name: own.score or 0.0 for name, own in tallies.items()}, _margins(tallies)
+
+
+def _segmentation(segmenter: Segmenter, treebank: Sequence[Sentence]) -> dict[str, Tally]:
     if not treebank or not shows_spacing(treebank):
         return {}
     text = "".join(each.text + " " * each.words[-1].space_after for each in treebank)
-    scores = score_trees(Annotation(treebank), Annotation(list(segmenter.segment(text))))
-    return {name: scores[name] for name in ("words", "sentences")}
+    tallies = TreeVerdicts(Annotation(treebank), Annotation([*segmenter.segment(text)])).tallies
+    return {name: tallies[name] for name in ("words", "sentences")}
+
+
+def _margins(tallies: Mapping[str, Tally]) -> dict[str, float]:
+    intervals = {name: estimate([tally]).interval for name, tally in tallies.items()}
+    return {name: (own[1] - own[0]) / 2 for name, own in intervals.items() if own}
+
+
+def scoring_seconds(nlp: Language, data: TrainingData) -> float:
+    """Time a few sentences, to tell how long scoring and calibrating will take."""
+    sizes = [sum(map(len, dev)) for dev in data.dev.values()]
+    words = sum(size + _COST_OF_CALIBRATING * min(size, CALIBRATION_WORDS) for size in sizes)
+    sample, started = data.segmented[:_SENTENCES_TO_TIME], time.monotonic()
+    with shard_threads():
+        list(annotate_sentences(nlp, sample))
+    return words * (time.monotonic() - started) / sum(map(len, sample))
 
 
 def _has(sentences: list[Sentence], name: str) -> bool:

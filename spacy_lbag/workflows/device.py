@@ -12,6 +12,7 @@ def torch_device(gpu_id: int) -> Any:
     with naming_missing_packages():
         import torch
 
+    from ..nn.devices import prepare
     from ..training.team import local_rank
 
     if gpu_id < 0:
@@ -22,7 +23,8 @@ def torch_device(gpu_id: int) -> Any:
             f"--gpu-id {gpu_id}: PyTorch {torch.__version__} sees no GPU number {index}"
         )
     torch.cuda.set_device(index)
-    return torch.device("cuda", index)
+    prepare(device := torch.device("cuda", index))
+    return device
 
 
 def use_device(gpu_id: int) -> None:

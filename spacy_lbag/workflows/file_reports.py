@@ -32,7 +32,7 @@ def report_on(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list
     for path in paths:
         report = FileReport(path)
         try:
-            for item in scan_annotated(path, reading):
+            for item in scan_annotated(path, reading, noted_entities=True):
                 if isinstance(item, InputError):
                     report.faults.append(item)
                 else:

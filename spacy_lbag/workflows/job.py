@@ -17,12 +17,13 @@ from filelock import FileLock, Timeout
 from spacy.language import Language
 from thinc.api import Config, Model
 
+from ..adapters.packages import pipeline_folder
 from ..adapters.tokenizer import Tokenizer, has_rules
 from ..corpus.indexed import IndexedText
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
 from ..models.encoder import VECTORS_AND_ENCODER
-from ..models.encoder_start import fit_table, load_pretrained, start_encoder
+from ..models.encoder_start import fit_table, is_fitted_to_text, load_pretrained, start_encoder
 from ..models.shim import shim_of
 from ..nn.base_encoder import BaseEncoder
 from ..pipeline import SharedEncoder
@@ -60,8 +61,11 @@ class JobOptions:
     reading: Reading = DEFAULT_READING
     vectors: Path | None = None
     cache: Path | None = None
+    extend: bool = False
 
     def __post_init__(self) -> None:
+        if self.extend and pipeline_folder(self.encoder) is None:
+            raise InputError("--extend needs a trained pipeline as --encoder")
         if self.steps is not None and self.minutes is not None:
             raise InputError("give either --steps or --minutes, not both")
         if any(
@@ -135,11 +139,14 @@ def prepare_encoder(
 ) -> BaseEncoder:
     """Return the given encoder, or a new one for the texts, whose forms have these counts."""
     layer, vectors = encoder_layer(nlp), vectors_of(nlp, options)
-    if shim_of(layer).is_empty:
+    sample = None
+    if not shim_of(layer).is_empty:
+        sample = next(iter(texts), None) if is_fitted_to_text(layer) else None
+    else:
         encoder = start_encoder(layer, counts, tags, vectors)
         if recipe.count_vectors and vectors is None and encoder.sizes.lexical:
             start_from_counts(encoder, texts, seed=0)
-    fit_table(layer, counts)
+    fit_table(layer, counts, sample)
     return shim_of(layer).module
 
 

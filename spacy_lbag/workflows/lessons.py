@@ -1,14 +1,10 @@
 """Reading the text that teaches languages, abbreviations and sentence ends."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
 
 from ..corpus.data_file import DataFile
 from ..corpus.language_codes import language_of_file
 from ..corpus.paragraphs import read_paragraphs
-from ..corpus.raw import list_files
-from ..corpus.reading import Reading
 from ..corpus.sentence import by_language
 from ..lexical.lessons import Lessons, first_lines
 from .training_data import TrainingData
@@ -17,7 +13,7 @@ _CHARACTERS_OF_A_FILE = 2_000_000
 
 
 def lessons_for(
-    data: TrainingData, raw: Sequence[DataFile], sentence_paths: Sequence[Path], reading: Reading
+    data: TrainingData, raw: Sequence[DataFile], one_a_line: Sequence[DataFile]
 ) -> Lessons:
     """Among several languages, a file whose name does not start with a code is passed over."""
     languages = [*by_language(data.segmented)]
@@ -31,7 +27,6 @@ def lessons_for(
                 found.setdefault(language, []).extend(own)
         return found
 
-    one_a_line = list_files(sentence_paths, replace(reading, raw_format="sentences"))
     has_both = len(data.train) > 1
     entities = [each for each in data.train["entities"] if not each.convention] if has_both else []
     return Lessons(entities, lines(one_a_line), lines(raw))

@@ -1,10 +1,10 @@
 """Running a pipeline over Docs or given words, to get sentences that files can hold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import islice, tee
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from spacy.language import Language
@@ -26,9 +26,16 @@ from ..pipeline import SharedEncoder
 from ..pipeline.tag_columns import UPOS_FACTORIES, tag_columns
 from ..training.tasks import words_of
 
+_Item = TypeVar("_Item")
 _BATCH_WORDS = 10_000
 _TREES_OF_A_FULL_BATCH = 10
 _CHARACTERS_PER_WORD = 4
+# A given one of these binds no component, but replaces its answer.
+_UNBOUND = {
+    column.attribute: column.probabilities
+    for column in all_columns()
+    if column.attribute in (*TAG_COLUMNS, "lemma")
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,8 @@ class Request:
     nbest: int | None = None
     is_greedy: bool = False
     has_probabilities: bool = False
+    has_estimates: bool = False
+    """Rough probabilities too, from the components that have no calibrated ones."""
 
 
 class OneSentence(str):
@@ -74,21 +83,22 @@ def predict(
             else plain_doc(nlp.vocab, item, with_tags=with_tags)
         )
 
-    for batch in _batches(
-        inputs, _BATCH_WORDS * min(1, _TREES_OF_A_FULL_BATCH / (request.nbest or 1))
-    ):
+    for batch in batches_of(inputs, request, lambda item: item):
         # The zone forgets the batch's words, so that memory stays flat however long the input.
         with nlp.memory_zone():
             results = list(_predict_batch(nlp, list(map(doc_of, batch)), request))
         yield from results
 
 
-def _batches(inputs: Iterable[str | Sentence], most_words: float) -> Iterator[list[str | Sentence]]:
-    batch: list[str | Sentence] = []
+def batches_of(
+    inputs: Iterable[_Item], request: Request, content: Callable[[_Item], str | Sentence]
+) -> Iterator[list[_Item]]:
+    most_words = _BATCH_WORDS * min(1, _TREES_OF_A_FULL_BATCH / (request.nbest or 1))
+    batch: list[_Item] = []
     words = 0.0
     for item in inputs:
         batch.append(item)
-        words += len(item) / _CHARACTERS_PER_WORD if isinstance(item, str) else len(item)
+        words += len(own := content(item)) / (_CHARACTERS_PER_WORD if isinstance(own, str) else 1)
         if words >= most_words:
             yield batch
             batch, words = [], 0
@@ -102,7 +112,7 @@ def _predict_batch(
     columns = predicted_tags(nlp)
     if request.nbest is None and not request.is_greedy:
         for doc in nlp.pipe(inputs, batch_size=len(inputs)):
-            yield [[version] for version in _versions_on(doc, request, columns)]
+            yield [[version] for version in _versions_on(nlp, doc, request, columns)]
         return
     # The parser is asked in its turn, before a later encoder can replace its states.
     names, parser = nlp.pipe_names, parser_of(nlp)
@@ -113,7 +123,7 @@ def _predict_batch(
     else:
         parses = iter(parser.nbest(docs, request.nbest))
     for doc in nlp.pipe(docs, disable=names[:turn], batch_size=len(inputs)):
-        versions = _versions_on(doc, request, columns)
+        versions = _versions_on(nlp, doc, request, columns)
         pairs = zip(versions, islice(parses, len(versions)), strict=True)
         yield [[_with_parse(version, parse) for parse in own] for version, own in pairs]
 
@@ -149,8 +159,8 @@ def predict_on_words(
                 word.line = given.line
                 for name in labels if keep else ():
                     word.set(name, given.get(name) or word.get(name))
-                if keep and given.upos and "tag" in own:
-                    own["tag"] = 1.0
+                for name, kinds in _UNBOUND.items() if keep else ():
+                    own |= {kind: 1.0 for kind in kinds if kind in own and given.get(name)}
         yield results[0]
 
 
@@ -174,11 +184,14 @@ def parser_of(nlp: Language) -> Parser:
     return parsers[-1]
 
 
-def _versions_on(doc: Doc, request: Request, columns: set[str]) -> list[Version]:
+def _versions_on(nlp: Language, doc: Doc, request: Request, columns: set[str]) -> list[Version]:
     layout = WordLayout.of(doc)
-    by_word = iter(
-        read_probabilities(layout) if request.has_probabilities else [{} for _ in layout.tokens]
-    )
+    found = read_probabilities(layout) if request.has_probabilities else [{} for _ in layout.tokens]
+    for _, pipe in nlp.pipeline if request.has_estimates and found else ():
+        for kind, values in pipe.estimates(layout).items() if hasattr(pipe, "estimates") else ():
+            for own, value in zip(found, values, strict=True):
+                own[kind] = value
+    by_word = iter(found)
     sentences = sentences_of(layout)
     note_spacing(layout, sentences)
     drop_other_tags(sentences, columns)
@@ -198,6 +211,7 @@ def _with_parse(version: Version, parse: Parse) -> Version:
     sentence, probabilities = deepcopy(version)
     for index, (word, own) in enumerate(zip(sentence.words, probabilities, strict=True)):
         word.head, word.relation = parse.heads[index], parse.relations[index]
+        word.graph = None
         if parse.head_probs and parse.dep_probs and parse.tree_prob is not None:
             own.update(head=parse.head_probs[index], dep=parse.dep_probs[index])
             own["tree"] = parse.tree_prob

@@ -1,7 +1,7 @@
 """The steps from training data to a pipeline that has learned all that needs no encoder."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -17,26 +17,27 @@ from ..errors import InputError
 from ..layers import all_layers
 from ..lexical.lessons import Lessons
 from ..lexical.treebank import shows_spacing
-from ..models.encoder_start import sizes_of
+from ..models.encoder_start import is_fitted_to_text, sizes_of
 from ..nn.hugging_face import HuggingFaceEncoder
 from ..nn.storage import is_from_hugging_face
 from ..pipeline.layer import Kind
-from .adaptation import keep_credit, keep_lexical_models, take_lexical_models
+from .adaptation import extend_lexical_models, keep_credit, keep_lexical_models, take_lexical_models
 from .components import (
     Listeners,
     arrange_tag_input,
     input_tags,
+    learn_languages,
     learn_segments_and_lemmas,
     pipeline_for,
 )
 from .corpora import arrange_corpora, mixed_corpora
 from .defaults import Defaults
 from .dev_scores import DevScorer
+from .extension import unmarked_types
 from .job import JobOptions, encoder_layer, load_given_encoder, start_job, vectors_of
-from .loading import load_pipeline
 from .raw_text import segmenter_of
 from .recipe import Recipe, build
-from .teacher import Teacher
+from .teacher import Teacher, label_examples_of
 from .training_data import TrainingData, guess_rules
 
 logger = logging.getLogger(__name__)
@@ -58,14 +59,18 @@ class Prepared:
     tags: list[str | None] | None
     """One for each of those words, if the encoder reads tags."""
     source: Language | None
-    """The trained pipeline that is adapted, without its encoder."""
+    """The trained pipeline that is adapted."""
     is_pretrained: bool
+    extends: bool = False
+    unmarked: Collection[str] = ()
+    """The entity types that the source is to keep, and that the data say nothing about."""
 
     @property
     def reads_raw_text(self) -> bool:
         """Whether the network has any use for it, without a teacher."""
+        is_learned = self.recipe.self_train or self.recipe.pretraining_share
         return bool(
-            self.recipe.self_train or self.recipe.pretraining_share or not self.is_pretrained
+            is_learned or not self.is_pretrained or is_fitted_to_text(encoder_layer(self.nlp))
         )
 
 
@@ -76,11 +81,13 @@ def prepare(
     shipped: Defaults,
     path: Path,
     lessons: Lessons | None = None,
+    source: Language | None = None,
 ) -> Prepared:
-    """``path`` is named in messages."""
+    """``path`` is named in messages. ``source`` is the pipeline that the options' encoder is of."""
     examples = teacher.label_examples if teacher else {}
+    kept = label_examples_of(source) if source and options.extend else {}
     nlp, recipe = _build_pipeline(
-        data, examples, options, shipped, path, teacher.nlp.path if teacher else None
+        data, examples, kept, options, shipped, path, teacher.nlp.path if teacher else None
     )
     given = load_given_encoder(nlp, options)
     reads_tags = given.reads_tags if given else sizes_of(encoder_layer(nlp)).tag_width > 0
@@ -91,11 +98,20 @@ def prepare(
         recipe = replace(recipe, pretraining_share=0, self_train=False)
     elif isinstance(given, HuggingFaceEncoder):
         recipe = replace(recipe, pretraining_share=0)
-    scorer = DevScorer(data, nlp)
-    listeners = Listeners(nlp, list(chain(*data.train.values())), path, [*examples.values()])
-    folder = pipeline_folder(options.encoder)
-    source = load_pipeline(folder, exclude=["encoder"]) if folder else None
-    _learn_lexical_models(nlp, data, source, teacher, lessons)
+    unmarked = unmarked_types(source, data) if source and kept else ()
+    scorer = DevScorer(data, nlp, unmarked)
+    given_sentences = list(chain(*data.train.values()))
+    listeners = Listeners(nlp, given_sentences, path, [*examples.values()], [*kept.values()])
+    for trained in filter(None, [source, teacher.nlp if teacher else None]):
+        keep_credit(nlp, trained)
+    treebank = data.segmented if "treebank" in data.train else []
+    if source and options.extend:
+        extend_lexical_models(nlp, source, treebank, lessons or Lessons())
+    elif source and recipe.keep_lexical_models:
+        take_lexical_models(nlp, source)
+        learn_languages(nlp, treebank)
+    else:
+        _learn_lexical_models(nlp, data, source, teacher, lessons)
     segmenter = segmenter_of(nlp)
     arrange = mixed_corpora if recipe.mixes_languages else arrange_corpora
     corpora = arrange(data, segmenter.tokenizer.expanders)
@@ -113,6 +129,8 @@ def prepare(
         tags=input_tags(sentences, recipe.tag_input, path) if reads_tags else None,
         source=source,
         is_pretrained=given is not None or vectors_of(nlp, options) is not None,
+        extends=options.extend,
+        unmarked=unmarked,
     )
 
 
@@ -125,16 +143,16 @@ def _learn_lexical_models(
 ) -> None:
     learn_segments_and_lemmas(nlp, data.segmented, lessons)
     for trained in filter(None, [source, teacher.nlp if teacher else None]):
-        keep_credit(nlp, trained)
         if "treebank" not in data.train:
             take_lexical_models(nlp, trained)
         elif trained is source:
-            keep_lexical_models(nlp, trained, data.dev.get("treebank", ()))
+            keep_lexical_models(nlp, trained, data.dev.get("treebank", ()), data.segmented, lessons)
 
 
 def _build_pipeline(
     data: TrainingData,
     label_examples: Mapping[Kind, Sentence],
+    kept: Mapping[Kind, Sentence],
     options: JobOptions,
     shipped: Defaults,
     path: Path,
@@ -143,9 +161,11 @@ def _build_pipeline(
     corpora = dict(data.train)
     for kind, example in label_examples.items():
         words = example.words
-        if kind in corpora:  # The lemmatizer then learns from the treebank alone.
-            words = [word for word in words if not word.lemma]
+        if kind in corpora:  # What needs no encoder then learns from the treebank alone.
+            words = [word for word in words if not (word.lemma or word.graph)]
         corpora[kind] = [*corpora.get(kind, ()), Sentence(words)]
+    for kind, example in kept.items():
+        corpora[kind] = [*corpora.get(kind, ()), example]
     defaults = ["parser"] * ("treebank" in corpora) + ["ner"] * ("entities" in corpora)
     defaults += ["distillation"] * bool(label_examples)
     source = pipeline_folder(options.encoder)
@@ -157,9 +177,11 @@ def _build_pipeline(
     defaults += ["hugging_face"] * is_from_hugging_face(source or options.encoder)
     if source and not shipped.is_of_first_release:
         shipped = shipped._replace(
-            configs={**shipped.configs, "source": _head_sizes(source, corpora)}
+            configs={**shipped.configs, "source": _settings_of(source, corpora, bool(kept))}
         )
-        defaults.append("source")
+        defaults += ["source", *["extension"] * bool(kept)]
+    # A language of its own would be that of every text.
+    options = replace(options, lang=None) if kept else options
     config = start_job(options, defaults, pipeline_for(corpora), shipped)
     settings = config["nlp"]["tokenizer"]
     uses_rules = not (settings.get("learn") and shows_spacing(data.segmented))
@@ -173,13 +195,19 @@ def _predicts_single_features(pipeline: Path) -> bool:
     return any(each.get("factory") == "lbag_features" for each in components.values())
 
 
-def _head_sizes(pipeline: Path, corpora: Mapping[Kind, object]) -> str:
-    """Return a config with a trained pipeline's, so that its heads can be taken over."""
-    theirs, sections = load_config(pipeline / "config.cfg")["components"], {}
+def _settings_of(pipeline: Path, corpora: Mapping[Kind, object], extends: bool) -> str:
+    """Return a config with a trained pipeline's sizes, so that its heads can be taken over.
+
+    One that is extended keeps its components' other settings too.
+    """
+    theirs = load_config(pipeline / "config.cfg", interpolate=True)
+    is_rounded = theirs.get("lbag", {}).get("round_weights", False)
+    sections: dict[str, dict] = {"components": {}, "lbag": {"round_weights": is_rounded}}
     for layer in all_layers():
-        model = theirs.get(layer.component, {}).get("model", {})
-        if layer.kind in corpora and (
-            sizes := {name: model[name] for name in _HEAD_SIZES if name in model}
-        ):
-            sections[layer.component] = {"model": sizes}
-    return Config({"components": sections}).to_str()
+        own = theirs["components"].get(layer.component, {})
+        sizes = {name: size for name, size in own.get("model", {}).items() if name in _HEAD_SIZES}
+        if layer.kind in corpora and sizes:
+            sections["components"][layer.component] = own if extends else {"model": sizes}
+    if extends:
+        sections["nlp"] = {name: theirs["nlp"][name] for name in ("lang", "tokenizer")}
+    return Config(sections).to_str()

@@ -2,8 +2,9 @@
 
 import hashlib
 import logging
+import time
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from spacy.language import Language
@@ -11,6 +12,7 @@ from spacy.language import Language
 from ..adapters.segmenter import Segmenter
 from ..adapters.tokenizer import Tokenizer
 from ..corpus.data_file import DataFile
+from ..corpus.indexed import IndexedText
 from ..corpus.raw import read_raw
 from ..errors import InputError
 from ..pipeline import Senter
@@ -21,8 +23,10 @@ from .job import JobOptions, defaults_for
 logger = logging.getLogger(__name__)
 
 _SUFFIX, _LABELS_SUFFIX = ".text-cache", ".labels"
-# Reading and counting this much takes a few seconds of each minute.
-_WORDS_PER_MINUTE = 2_000_000
+# Of --minutes. A card reads far more text in the rest of them than a CPU does.
+_SHARE_FOR_INDEXING, _SHARE_FOR_A_CARD = 0.08, 0.3
+_WORDS_TO_TIME, _LEAST_WORDS_PER_MINUTE = 30_000, 400_000
+_NOMINAL_WORDS_PER_MINUTE = 2_000_000  # only in the cache's name
 _WORDS_FOR_ANY_STEPS = 50_000_000
 
 
@@ -49,7 +53,7 @@ def index_raw(
     limit = None
     if options.cache is None:
         by_steps = max(_WORDS_FOR_ANY_STEPS, words_needed)
-        limit = int(options.minutes * _WORDS_PER_MINUTE if options.minutes else by_steps)
+        limit = int(options.minutes * _NOMINAL_WORDS_PER_MINUTE if options.minutes else by_steps)
     states = [
         (file.encoding, *_state(file.path), *filter(None, [file.reading.format])) for file in files
     ]
@@ -63,6 +67,10 @@ def index_raw(
         return earlier[0]  # Its segmenter cut the text otherwise than one that is learned now.
     remove_caches(folder, options)
     logger.info("Indexing the raw text")
+    if limit is not None and options.minutes:
+        share = _SHARE_FOR_A_CARD if options.gpu_id >= 0 else _SHARE_FOR_INDEXING
+        by_speed = 60 * share * _words_per_second(segmenter, files)
+        limit = int(options.minutes * max(_LEAST_WORDS_PER_MINUTE, by_speed))
     with keeping_state(path):
         cache = TextCache.write(path, chain(read_raw(files, segmenter, limit), more))
     cache.close()
@@ -70,6 +78,18 @@ def index_raw(
         path.unlink()
         raise InputError("the file holds no words", files[0].path, 1)
     return path
+
+
+def _words_per_second(segmenter: Segmenter, files: Sequence[DataFile]) -> float:
+    """Time the indexing of the largest file's start."""
+    sentences = read_raw([max(files, key=lambda file: file.path.stat().st_size)], segmenter)
+    next(sentences, None)  # The first loads the models.
+    words, started = 0, time.monotonic()
+    while words < _WORDS_TO_TIME and len(
+        block := IndexedText.from_sentences(islice(sentences, 256))
+    ):
+        words += block.counts().total()
+    return words / (time.monotonic() - started + 1e-9)
 
 
 def labels_file(

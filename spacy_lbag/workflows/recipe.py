@@ -47,6 +47,7 @@ class Recipe:
     fine_tuning: FineTuningSettings
     self_training: SelfTrainingSettings
     round_weights: bool = False
+    keep_lexical_models: bool = False
     mixes_languages: bool = False
     language_weights: dict[str, pydantic.PositiveFloat] = field(default_factory=dict)
     entity_weight: pydantic.PositiveFloat = 1.0

@@ -11,6 +11,7 @@ from ..nn.encoder import Encoder
 from ..nn.rounding import round_matrices
 from ..nn.subwords import SubwordEncoder
 from ..pretraining.stage import Pretraining
+from ..training.budget import TimeBudget
 from ..training.checkpoints import Position
 from ..training.fine_tuning import FineTuning, Gold, Network
 from ..training.loop import Run
@@ -122,7 +123,11 @@ def run_stages(
     # Fine-tuning pays most, so its needs come first. The other two stages divide the rest.
     steps = _fine_tuning_steps(recipe, gold)
     step_words = recipe.fine_tuning.step_words(len(text.tokens) / len(text))
-    needed = run.budget.share_for(steps, step_words * slowness(encoder))
+    if isinstance(run.budget, TimeBudget) and raw is not None and recipe.pretraining_share:
+        run.budget.words_per_second = run.words_per_second(
+            FineTuning(network, gold, recipe.fine_tuning)
+        )
+    needed = run.budget.share_for(steps, step_words)
     first_share = recipe.pretraining_share * (1 - min(needed, recipe.fine_tuning_share))
     if raw is not None and first_share:
         assert isinstance(encoder, Encoder | SubwordEncoder)
@@ -149,6 +154,8 @@ def run_stages(
             result.kept_stage = last.name
         else:
             network.load_state_dict(tuned_weights)
+    for head in network.task_heads():
+        head.expect(None)
     return result
 
 

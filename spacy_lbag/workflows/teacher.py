@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Iterator
-from itertools import count, islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,19 @@ from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
 from ..layers import layer_of
 from ..layers.trees import Parser
+from ..lexical.identifier import LanguageIdentifier
 from ..models.shim import shim_of
 from ..pipeline import SharedEncoder
 from ..training.loop import progress_bar
 from ..training.sampling import likeness_order
 from ..training.tasks import words_of
-from ..training.teacher_labels import TeacherLabels, store_batch, stored_batches
+from ..training.teacher_labels import (
+    TeacherLabels,
+    append_batch,
+    batch_of,
+    drop_unfinished_batch,
+    stored_batches,
+)
 from ..training.team import Team
 from ..training.text_cache import TextCache
 from ..training.workers import prefers_bfloat16
@@ -51,34 +59,53 @@ class Teacher:
         self.nlp, self.words, self.seconds = load_pipeline(name, gpu_id), words, seconds
         if tag_input(self.nlp) == "gold":
             raise InputError("this pipeline reads gold tags, which raw text lacks", name)
-        self.label_examples = _label_examples(self.nlp)
+        self.label_examples = label_examples_of(self.nlp)
         if not self.label_examples or not isinstance(self.nlp.tokenizer, Tokenizer):
             raise InputError("a teacher must be a spacy-lbag pipeline that tags or parses", name)
         assert self.nlp.path is not None
         self.files = sorted(path for path in self.nlp.path.rglob("*") if path.is_file())
 
+    def follow(self, identifier: LanguageIdentifier) -> None:
+        """Tell languages as a student does, which knows some that the teacher does not."""
+        if len(identifier.names) > 1 and isinstance(self.nlp.tokenizer, Tokenizer):
+            self.nlp.tokenizer.identifier = identifier
+
     def label(
-        self, raw: TextCache, sample: IndexedText, likeness: float, path: Path
+        self,
+        raw: TextCache,
+        sample: IndexedText,
+        likeness: float,
+        path: Path,
+        team: Team | None = None,
     ) -> tuple[TeacherLabels, float]:
-        """Return labels, and the seconds spent on those that ``path`` had. The rest join them."""
-        labels = TeacherLabels()
+        """Return labels, and the seconds spent on those that ``path`` had. The rest join them.
+
+        A ``team``'s processes take a batch each in turn, and all get them all.
+        """
+        labels, team = TeacherLabels(), team or Team()
 
         def progress() -> float:
             return min(
                 1, max(labels.words / min(self.words, raw.words), labels.seconds / self.seconds)
             )
 
+        team.led(lambda: drop_unfinished_batch(path))
         for batch in stored_batches(path):
             if progress() < 1:
                 labels.add(batch)
         if earlier := labels.seconds:
             logger.info("The teacher has labelled %s words already", f"{labels.words:,}")
         waiting = islice(_batches(raw, sample, likeness), labels.batches, None)
-        with progress_bar("labelling", progress(), Team()) as bar:
+        team.total(0)  # Nothing is added to the file until all have read it.
+        with progress_bar("labelling", progress(), team) as bar:
             while progress() < 1:
-                started = time.monotonic()
-                annotated = self._annotate(next(waiting))
-                labels.add(store_batch(path, *annotated, time.monotonic() - started))
+                started, turn = time.monotonic(), [*islice(waiting, team.size)]
+                own = [self._annotate(texts) for texts in turn[team.rank :][:1]]
+                seconds = (time.monotonic() - started) / team.size
+                for batch in chain(*team.gathered([batch_of(*each, seconds) for each in own])):
+                    if progress() < 1:
+                        labels.add(batch)
+                        team.led(partial(append_batch, path, batch))
                 bar.set_postfix_str(f"{labels.words:,} words", refresh=False)
                 bar.update(progress() - bar.n)
         del self.nlp  # A transformer's memory is better spent on the student.
@@ -117,7 +144,7 @@ def _runners_up(parser: Parser, docs: list[Doc]) -> np.ndarray:
     return parser.ask([*map(WordLayout.of, docs)], query, None, is_plain=True)["heads"]
 
 
-def _label_examples(nlp: Language) -> dict[Kind, Sentence]:
+def label_examples_of(nlp: Language) -> dict[Kind, Sentence]:
     examples: dict[Kind, Sentence] = {}
     for name, pipe in nlp.pipeline:
         if layer := layer_of(nlp, name):
@@ -128,7 +155,7 @@ def _label_examples(nlp: Language) -> dict[Kind, Sentence]:
 def _batches(raw: TextCache, sample: IndexedText, likeness: float) -> Iterator[list[list[str]]]:
     """Yield every sentence once. Those like the sample's tend to come first."""
     size = _BATCH_SENTENCES * _BATCHES_A_TURN
-    for turn in count():
+    for turn in range(1 + raw.sentences // size):
         for number in range(raw.pool_count()):
             text = raw.pool(0, number)
             random = np.random.default_rng(number)

@@ -3,8 +3,10 @@
 import logging
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import spacy
 
@@ -12,12 +14,13 @@ from ..adapters.tokenizer import build_tokenizer, has_rules
 from ..corpus.faults import Faults, sound_sentences
 from ..corpus.language_codes import is_code, language_of_file
 from ..corpus.reading import Reading
-from ..corpus.sentence import Sentence, ordered_features
+from ..corpus.sentence import INNER, Sentence, Word, ordered_features
 from ..errors import InputError
 from ..pipeline.layer import Kind
 from ..runtime.trees import ROOT_LABEL
 from ..training.tasks import MOST_LABELS, too_many_labels, words_of
 from .file_reports import report_on
+from .rounds import Seen, uncorrected
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +40,8 @@ class TrainingData:
     dev: dict[Kind, list[Sentence]]
     dev_paths: dict[Kind, Path]
     """A file that each kind's dev sentences come from, to be named in messages."""
+    held_out: list[Sentence] = field(default_factory=list)
+    """Those of the treebank's dev sentences that were given to be trained on."""
 
     @property
     def segmented(self) -> list[Sentence]:
@@ -50,37 +55,90 @@ def load_training_data(
     reading: Reading,
     auxiliary: Sequence[Path] = (),
     lang: str | None = None,
+    seen: Seen | None = None,
 ) -> TrainingData:
-    """Of a kind without a dev file, a fixed tenth of the training sentences is held out."""
+    """Of a kind without a dev file, a fixed tenth of the training sentences is held out.
+
+    In a later round, which has ``seen`` some, none of those is scored, and of two versions of a
+    sentence that of the later file counts.
+    """
     main_count, train_paths = len(train_paths), [*train_paths, *auxiliary]
     paths = [*train_paths, *dev_paths]
-    train: dict[Kind, list[Sentence]] = {}
-    dev: dict[Kind, list[Sentence]] = {}
-    named: dict[Kind, Path] = {}
-    by_file: dict[Path, list[Sentence]] = {}
+    parts: list[_Part] = []
     labels: dict[str, set[str]] = {name: set() for name in MOST_LABELS}
     files = zip(paths, _checked(paths, len(train_paths), reading), strict=True)
     for index, (path, sentences) in enumerate(files):
-        kind = _kind(sentences, path)
-        if index >= main_count and kind not in train:
-            other = _NAMES[next(iter(train))]
-            raise InputError(f"this is {_NAMES[kind]}, but {paths[0]} is {other}", path, 1)
+        role = "train" if index < main_count else "auxiliary" if index < len(train_paths) else "dev"
+        taught = {part.kind for part in parts if part.role == "train"}
+        kinds = _by_kind(sentences, path)
+        if role != "train" and taught.isdisjoint(kinds):
+            own, other = (_NAMES[kind] for kind in (next(iter(kinds)), parts[0].kind))
+            raise InputError(f"this is {own}, but {paths[0]} is {other}", path, 1)
         _rename_roots(sentences, path)
         _settle_features(sentences, path)
-        (train if index < len(train_paths) else dev).setdefault(kind, []).extend(sentences)
-        named[kind] = path
-        if index < len(train_paths):
-            _count_labels(sentences, path, labels)
-        for sentence in sentences if main_count <= index < len(train_paths) else ():
-            sentence.convention = _short_name(path)
-        by_file[path] = sentences
+        for kind in (kind for kind in kinds if role == "train" or kind in taught):
+            parts.append(_Part(path, role, kind, kinds[kind]))
+            if role != "dev":
+                _count_labels(kinds[kind], path, labels)
+            for sentence in kinds[kind] if role == "auxiliary" else ():
+                sentence.convention = _short_name(path)
+    by_file: dict[Path, list[Sentence]] = {}
+    for part in parts:
+        by_file.setdefault(part.path, []).extend(part.sentences)
     _mark_languages(by_file, train_paths, lang)
-    for kind in train.keys() - dev.keys():
-        train[kind], dev[kind] = _hold_out(train[kind], named[kind])
-    order = sorted(train, reverse=True)
-    return TrainingData(
-        {kind: train[kind] for kind in order}, dev, {kind: named[kind] for kind in order}
-    )
+    return _divided(parts, seen)
+
+
+class _Part(NamedTuple):
+    """A file's sentences with one kind of annotation."""
+
+    path: Path
+    role: str
+    kind: Kind
+    sentences: list[Sentence]
+
+
+def _divided(parts: list[_Part], seen: Seen | None) -> TrainingData:
+    data = TrainingData({}, {}, {}, [])
+    for kind in sorted({part.kind for part in parts}, reverse=True):
+        own = [part for part in parts if part.kind == kind]
+        train = [each for part in own if part.role != "dev" for each in part.sentences]
+        dev, path = (
+            [each for part in own if part.role == "dev" for each in part.sentences],
+            own[-1].path,
+        )
+        if seen is not None:
+            files = {part.path: part.sentences for part in own if part.role == "train"}
+            train = _without_corrected(train, files)
+        if dev:
+            dev = _unseen(dev, kind, seen or Seen(), path)
+        else:
+            train, dev = _hold_out(train, kind, seen or Seen(), path)
+            data.held_out.extend(dev if kind == "treebank" else ())
+        data.train[kind] = train
+        if dev:
+            data.dev[kind], data.dev_paths[kind] = dev, path
+    return data
+
+
+def _without_corrected(
+    sentences: list[Sentence], files: dict[Path, list[Sentence]]
+) -> list[Sentence]:
+    dropped: set[int] = set()
+    for number, (path, own) in enumerate([*files.items()][:-1], 1):
+        kept = uncorrected(own, chain(*[*files.values()][number:]))
+        if count := len(own) - len(kept):
+            logger.warning("%s: %d sentences give way to a later file's versions", path, count)
+            dropped |= {*map(id, own)} - {*map(id, kept)}
+    return [each for each in sentences if id(each) not in dropped]
+
+
+def _unseen(sentences: list[Sentence], kind: Kind, seen: Seen, path: Path) -> list[Sentence]:
+    unseen = [each for each in sentences if not seen.has(each, kind)]
+    if count := len(sentences) - len(unseen):
+        message = "%s: %d of the %d sentences are not scored, since an earlier round learned them"
+        logger.warning(message, path, count, len(sentences))
+    return unseen
 
 
 def _count_labels(sentences: list[Sentence], path: Path, seen: dict[str, set[str]]) -> None:
@@ -124,15 +182,23 @@ def _mark_languages(
             logger.warning(message, path, path.name)
 
 
-def _hold_out(sentences: list[Sentence], path: Path) -> tuple[list[Sentence], list[Sentence]]:
-    if len(sentences) < 2:
+def _hold_out(
+    sentences: list[Sentence], kind: Kind, seen: Seen, path: Path
+) -> tuple[list[Sentence], list[Sentence]]:
+    new = [index for index, each in enumerate(sentences) if not seen.has(each, kind)]
+    if len(new) < 2 and seen.checksums:
+        logger.warning("%s: too few sentences are new to score on any; give --dev", path)
+        return sentences, []
+    if len(new) < 2:
         raise InputError("one sentence is too few to hold any out; give --dev", path, 1)
-    count = min(max(1, round(len(sentences) * _HELD_OUT_SHARE)), _MOST_HELD_OUT)
-    message = "No --dev file for %s: holding out %d of the %d training sentences"
-    logger.warning(message, path, count, len(sentences))
+    count = min(max(1, round(len(new) * _HELD_OUT_SHARE)), _MOST_HELD_OUT)
+    message = "No --dev file for %s: holding out %d of the %d %s sentences"
+    logger.warning(
+        message, path, count, len(new), "training" if len(new) == len(sentences) else "new"
+    )
     # The order stays, since it shows which sentences follow which.
-    own = [index for index, each in enumerate(sentences) if not each.convention]
-    held = set(random.Random(0).sample(own, min(count, max(1, len(own) // 2))))
+    own = [index for index in new if not sentences[index].convention]
+    held = set(random.Random(0).sample(own, min(count, len(own), max(1, len(own) // 2))))
     kept = [sentence for index, sentence in enumerate(sentences) if index not in held]
     return kept, [sentences[index] for index in sorted(held)]
 
@@ -163,6 +229,25 @@ def _checked(paths: Sequence[Path], train_count: int, reading: Reading) -> list[
 
 def _has_trees(sentences: list[Sentence]) -> bool:
     return any(word.head is not None for word in words_of(sentences))
+
+
+def _by_kind(sentences: list[Sentence], path: Path) -> dict[Kind, list[Sentence]]:
+    """A treebank with entities in MISC is a NER file too. There a word without a tag is in none."""
+    if any("NER=" in (word.misc or "") and word.entity for word in words_of(sentences)):
+        entities = [replace(each, words=[*map(_as_entity_word, each.words)]) for each in sentences]
+        for word in words_of(sentences):
+            word.entity = None
+        if not any(word.upos or word.xpos or word.head is not None for word in words_of(sentences)):
+            return {"entities": entities}
+        logger.info("%s: the entities in MISC are learned too", path)
+        return {"treebank": sentences, "entities": entities}
+    return {_kind(sentences, path): sentences}
+
+
+def _as_entity_word(word: Word) -> Word:
+    own = Word(word.form, word.space_after, entity=word.entity or "O", line=word.line)
+    own.set(INNER, word.get(INNER))
+    return own
 
 
 def _kind(sentences: list[Sentence], path: Path) -> Kind:

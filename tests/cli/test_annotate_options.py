@@ -5,6 +5,8 @@ import conllu as conllu_library
 import pytest
 
 from spacy_lbag.errors import InputError
+from spacy_lbag.jobs.annotate import AnnotationOptions
+from spacy_lbag.jobs.annotate import annotate as pieces
 
 from ..toy import conllu
 from .test_commands import invoke
@@ -158,3 +160,26 @@ def test_standard_input_is_read_and_named(parser_path, annotate, monkeypatch, ca
     assert piped(conllu(*EASY)) == annotate(parser_path, conllu(*EASY), "")
     with pytest.raises(InputError, match=r"^<stdin>:2: expected word 2"):
         piped(conllu("1 a", "3 b"))
+
+
+@pytest.mark.parametrize("name", ["raw.txt", "train.full", "train.iob2"])
+def test_several_processes_give_the_output_of_one(data, full, name, monkeypatch):
+    monkeypatch.setattr("spacy_lbag.workflows.prediction._BATCH_WORDS", 60)
+    one, two = (
+        "".join(pieces(full, data / name, AnnotationOptions(confidence=True, processes=count)))
+        for count in (1, 2)
+    )
+    assert one == two and one.count("\n\n") > 100
+
+
+def test_least_sure_counts_lemmas_and_features(full, write):
+    path = write("Zorbs qux zzs 7 blicks the of.", "a.txt")
+
+    def errors(*columns):
+        options = AnnotationOptions(least_sure=1, columns=columns)
+        return float("".join(pieces(full, path, options)).split("expected_errors = ")[1][:4])
+
+    parts = [errors(name) for name in ("upos", "feats", "lemma")]
+    assert min(parts) > 0 and errors("upos", "feats", "lemma") == pytest.approx(
+        sum(parts), abs=0.02
+    )

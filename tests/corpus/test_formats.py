@@ -17,6 +17,7 @@ from spacy_lbag.corpus.paragraphs import read_paragraphs
 from spacy_lbag.corpus.raw import list_files
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.spelling import composed
+from spacy_lbag.corpus.vectors import read_vectors
 from spacy_lbag.errors import InputError
 
 from ..toy import conllu
@@ -197,3 +198,9 @@ def test_empty_files_in_a_folder_are_counted(write, tmp_path, caplog):
 def test_composing_in_pieces_is_nfc(unit):
     text = f"{unit}x" * 40
     assert composed(text) == unicodedata.normalize("NFC", text)
+
+
+def test_a_broken_word_among_vectors_is_passed_over_and_counted(write, caplog):
+    path = write(b"a 1 2\ncaf\xc3 3 4\nb 5 6\n", "a.vec")
+    assert [word for word, _ in read_vectors(path)] == ["a", "b"]
+    assert "a.vec:2: passed over 1 words" in caplog.text

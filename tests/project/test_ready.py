@@ -77,7 +77,7 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
     assert (len(held), len(kept)) == (10, 110)
     assert all(word.xpos is None for each in kept for word in each.words)
     known = {" ".join(each.forms) for each in toy.sentences(120)}
-    lines = (work / "data/raw/en.txt").read_text("utf-8").splitlines()
+    lines = (work / "data/for_teacher/en.txt").read_text("utf-8").splitlines()
     assert 500 <= len(" ".join(lines).split()) < 520 and not known & set(lines)
 
     for name in "pretrain", "teacher", "student":

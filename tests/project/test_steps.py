@@ -2,8 +2,11 @@ import functools
 import hashlib
 import http.server
 import json
+import shlex
+import sys
 import threading
 import tomllib
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -12,6 +15,7 @@ from scripts.download import download
 from scripts.grid import fetch_missing
 from scripts.wikipedia import DUMP, fetch_wikipedia
 from spacy_lbag.adapters.packages import pipeline_folder
+from spacy_lbag.cli import process
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.errors import InputError
 
@@ -117,3 +121,12 @@ def test_a_grids_open_files_are_fetched_and_checked(data, write, tmp_path, mirro
     fetch_missing(file, tmp_path / "data", mirror)
     names = sorted(path.name for path in (tmp_path / "data").rglob("*.*"))
     assert names == ["dev.conllu", "dev.conllu.faulty", "train.conllu"]
+
+
+def test_a_steps_arguments_lose_the_quotes_that_windows_leaves_on(monkeypatch):
+    command = 'fetch "my file" --dev "" --set a="b"'
+    monkeypatch.setattr("sys.argv", shlex.split(command, posix=False))
+    monkeypatch.setattr("sys.platform", "win32")
+    monkeypatch.setattr(process, "logging", MagicMock())
+    process.run(lambda: None)
+    assert sys.argv == ["fetch", "my file", "--dev", "", "--set", 'a="b"']

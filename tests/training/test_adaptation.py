@@ -30,9 +30,9 @@ def test_every_head_starts_where_the_pipeline_left_off(data, full, full_path, wr
 
 @pytest.mark.parametrize(
     ("form", "lemma", "words", "lemmas"),
-    [("The", "the", ["de", "el"], ["see", "del"]), ("del", "delta", ["del"], ["sees", "delta"])],
+    [("The", "the", ["de", "el"], ["see", "del"]), ("del", "delta", ["del"], ["see", "delta"])],
 )
-def test_lexical_models_stay_unless_the_new_treebank_contradicts_them(
+def test_lexical_models_keep_what_the_new_treebank_does_not_contradict(
     full_path, write, tmp_path, form, lemma, words, lemmas
 ):
     rows = f"1\t{form}\t{lemma}\tDET\tDE\t_\t2\tdet\t_\t_", "2 Rome PROPN 0 root"

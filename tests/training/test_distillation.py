@@ -1,13 +1,17 @@
 """A student that learns from a teacher's annotation of raw text."""
 
+import numpy as np
 import pytest
 import spacy
 import torch
 
+from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.errors import InputError
 from spacy_lbag.jobs.distill import distill
 from spacy_lbag.nn.heads import ParserHead
 from spacy_lbag.runtime.trees import WHOLE_SHARE
+from spacy_lbag.training.completion import complete
+from spacy_lbag.training.fine_tuning import Gold
 from spacy_lbag.training.teacher_labels import stored_batches
 from spacy_lbag.workflows import teacher
 from spacy_lbag.workflows.job import JobOptions
@@ -149,3 +153,12 @@ def test_a_rival_mixes_the_losses_of_two_trees(loss):
 
     mixed = 0.75 * loss_of(1) + 0.25 * loss_of(2)
     assert loss_of(1, 2, WHOLE_SHARE // 4) == pytest.approx(mixed, abs=1e-5)
+
+
+def test_an_annotated_sentence_takes_from_its_twin_what_it_lacks(encoder):
+    text = IndexedText.from_sentences([["a", "b"], ["c"], ["d"], ["a", "b"]])
+    trees, entities = np.array([[-1, -1, -1, 7, 5, 6]]).T, np.array([[1, -1, 2, 7, 8, 9]]).T
+    gold = Gold(encoder.encode(text), [trees, entities], weights=np.ones(4))
+    complete(gold, 2)
+    assert trees.ravel().tolist()[:3] == [5, 6, -1] and entities.ravel().tolist()[:3] == [1, -1, 2]
+    assert gold.weights.tolist() == [1, 1, 1, 0]

@@ -158,3 +158,11 @@ def test_our_heads_listen_to_spacy_transformers(data, bert, tmp_path, monkeypatc
     (tmp_path / "text").write_text("The \u00ad sees" + " the dog" * 60, "utf-8")
     rows = run("annotate", tmp_path / "model-best", tmp_path / "text").stdout.splitlines()
     assert sum(row.split("\t")[6].isdigit() for row in rows if row[:1].isdigit()) >= 122
+
+
+def test_a_decoder_is_refused(bert, tmp_path):
+    transformers = pytest.importorskip("transformers")
+    shutil.copytree(bert, folder := tmp_path / "decoder")
+    transformers.AutoModel.from_pretrained(bert, is_decoder=True).save_pretrained(folder)
+    with pytest.raises(InputError, match="sees no later word"):
+        load_encoder(f"hf:{folder}")

@@ -1,4 +1,4 @@
-"""Pre-training that is stopped, killed, starved of disk, or shared between processes."""
+"""Training that is stopped, killed, starved of disk, or shared between processes."""
 
 import json
 import os
@@ -18,6 +18,8 @@ from spacy_lbag.nn.storage import load_encoder
 from spacy_lbag.training import loop
 from spacy_lbag.training.optimizer import Optimizer
 from spacy_lbag.workflows.job import JobOptions
+
+from .test_train import weights
 
 SETTINGS = {"lbag.pretraining.batch_words": 400, "lbag.pretraining.dropout": 0.1}
 STEPS = 20
@@ -169,6 +171,19 @@ def start(arguments, **environment):
     )
 
 
+def launcher():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address = "--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"
+    return "-m", "torch.distributed.run", "--nproc-per-node=2", "--max-restarts=1", *address
+
+
+def stop_a_worker(process):
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+    os.kill(int(children.split()[-1]), signal.SIGTERM)
+
+
 def wait_for_steps(process, log, entries):
     while not log.exists() or log.read_text().count("\n") < entries:
         assert process.poll() is None, process.communicate()[0]
@@ -200,15 +215,37 @@ def test_the_command_outlives_sigterm_and_then_kill_9(data, longer, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs POSIX signals and the `lo` interface")
 def test_two_workers_take_the_steps_of_one_even_across_a_restart(data, longer, tmp_path):
     """Equal weights after every step mean equal gradients, from shards without overlap."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launcher = "-m", "torch.distributed.run", "--nproc-per-node=2", "--max-restarts=1"
-    address = "--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"
-    process = start(command(data, tmp_path, 160, *launcher, *address))
+    process = start(command(data, tmp_path, 160, *launcher()))
     wait_for_steps(process, tmp_path / "log.jsonl", 3)
-    children = f"/proc/{process.pid}/task/{process.pid}/children"
-    os.kill(int(Path(children).read_text().split()[-1]), signal.SIGTERM)
+    stop_a_worker(process)
     output = process.communicate(timeout=300)[0]
     assert process.returncode == 0 and output.count("Resuming") == output.count("Finished") == 1
     assert outcome(tmp_path) == longer
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs POSIX signals and the `lo` interface")
+@pytest.mark.parametrize("name", ["train", "distill"])
+def test_two_workers_train_the_pipeline_of_one_even_after_a_kill(data, full_path, tmp_path, name):
+    def arguments(output, *launcher):
+        teacher = [full_path] * (name == "distill")
+        files = (
+            "--train",
+            data / "train.full",
+            "--train",
+            data / "train.iob2",
+            "--raw",
+            data / "raw.txt",
+        )
+        options = "--config", data / "tiny.cfg", "--steps", 60, "--output", tmp_path / output
+        own = "-m", "spacy_lbag", name, *teacher, *files, *options
+        return [sys.executable, *launcher, *map(str, own)]
+
+    said = start(arguments("one")).communicate()[0]
+    process = start(arguments("two", *launcher()))
+    wait_for_steps(process, tmp_path / "two.checkpoints/log.jsonl", 3)
+    stop_a_worker(process)
+    output = process.communicate(timeout=300)[0]
+    assert process.returncode == 0 and "Resuming" in output, output
+    assert output.count("Dev scores") == 1 and weights(tmp_path / "two") == weights(
+        tmp_path / "one"
+    ), said

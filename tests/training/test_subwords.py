@@ -12,6 +12,7 @@ from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.errors import InputError
 from spacy_lbag.jobs.distill import distill
 from spacy_lbag.jobs.pretrain import pretrain
+from spacy_lbag.nn.narrowing import narrow
 from spacy_lbag.nn.storage import as_subword_encoder, export_encoder, import_encoder, load_encoder
 from spacy_lbag.nn.subwords import SubwordEncoder
 from spacy_lbag.pretraining.objectives import Objective, ObjectiveSettings
@@ -151,3 +152,14 @@ def test_it_is_pre_trained_taught_and_shrunk_and_then_needs_no_torch(
     result = without_torch(program, path, text)
     assert result.stdout.strip() == str([each.dep_ for each in parser(text)]), result.stderr
     assert [each.dep_ for each in spacy.load(path)(text)] == [each.dep_ for each in parser(text)]
+
+
+def test_units_that_others_repeat_go_without_loss(subwords):
+    for layer in subwords.body.layers:
+        for parameter in layer.hidden.parameters():
+            parameter.data[16:] = parameter.data[:16]
+    before = states_of(subwords)
+    narrow(subwords, 16, IndexedText.from_sentences(each.forms for each in toy.sentences(200)))
+    narrowed = import_encoder(*export_encoder(subwords)).eval()
+    assert narrowed.sizes.hidden_width == 16
+    assert torch.allclose(states_of(narrowed), before, atol=0.05)

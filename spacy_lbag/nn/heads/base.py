@@ -95,6 +95,7 @@ class Head(nn.Module):
             if tensor.requires_grad:
                 to, source = (np.ix_(*[own] * self.output_axes.get(name, 0)) for own in rows)
                 tensor[to] = theirs[name][source].to(tensor)
+        self.temperatures = dict(other.temperatures)
         return True
 
     def contextualise(self, states: Tensor, lengths: Tensor) -> Tensor:
@@ -102,6 +103,9 @@ class Head(nn.Module):
         for layer in self.recurrent:
             states = layer(states, lengths)
         return self.dropout(states)
+
+    def expect(self, answers: np.ndarray | None) -> None:
+        """Take note of all ``(words, columns)`` answers to come, so that no batch need be read."""
 
     def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
         """Return the batch's summed loss. Unknown answers are summed over."""
@@ -114,7 +118,13 @@ class Head(nn.Module):
         raise NotImplementedError
 
     def decode(self, states: Tensor, lengths: Tensor, given: Tensor | None = None) -> Tensor:
+        if given is None and not states.is_cpu:
+            return self.decode_on_device(states, lengths)
         return self.predict(states, lengths, given).best()
+
+    def decode_on_device(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """Give the same answers, with as few waits for the host as can be."""
+        return self.predict(states, lengths).best()
 
     def judge(self, answers: Tensor, gold: Tensor) -> dict[str, Tensor]:
         """Return ``(batch, n)`` for each calibrated kind: 1 if right, 0 if wrong, else -1."""

@@ -1,6 +1,6 @@
 """A CRF over BILUO tags."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from types import MappingProxyType
 
 import torch
@@ -8,15 +8,18 @@ from torch import Tensor, nn
 
 from ...runtime.entities import OUTSIDE, EntityPrediction, forbidden
 from ...runtime.entities import entities_in as entities_in
-from ...structs import LinearChain
+from ...structs import LinearChain, on_device
 from ...structs.distribution import agrees, without_rounding_below_zero
 from .base import Head, TensorPrediction, array_of
 
+_SCORE_OF_A_NEW_TYPE = -3.0
 
-def _keeping(scores: Tensor, answers: Tensor) -> Tensor:
-    """Forbid the tags that the answers rule out."""
+
+def _keeping(scores: Tensor, answers: Tensor, is_unmarked: Tensor) -> Tensor:
+    """Forbid the tags that the answers rule out. ``O`` may hide the ``(tags,)`` unmarked."""
     first, second = (agrees(column, scores.shape[2]) for column in answers.unbind(-1))
-    return scores.masked_fill(~(first | second), -torch.inf)
+    is_hidden = (answers[..., :1] == OUTSIDE) & is_unmarked
+    return scores.masked_fill(~(first | second | is_hidden), -torch.inf)
 
 
 class EntityHead(Head):
@@ -27,6 +30,7 @@ class EntityHead(Head):
     """
 
     columns = 2
+    is_unmarked: Tensor
     prediction_type = EntityPrediction
     calibrated_kinds = EntityPrediction.kinds
     output_axes = MappingProxyType(
@@ -40,6 +44,38 @@ class EntityHead(Head):
         self.transitions = nn.Parameter(torch.zeros(tag_count, tag_count))
         self.start = nn.Parameter(torch.zeros(tag_count))
         self.stop = nn.Parameter(torch.zeros(tag_count))
+        self.register_buffer("is_unmarked", torch.zeros(tag_count, dtype=torch.bool), False)
+
+    def keep_types(self, types: Collection[str]) -> None:
+        """Let training take these types as not annotated, and leave their scores as they are."""
+        if not any(own := [label in types for label in self.labels for _ in range(4)]):
+            return
+        self.is_unmarked = torch.tensor([False, *own], device=self.start.device)
+        learns = ~torch.tensor([True, *own], device=self.start.device)
+        self.recurrent.requires_grad_(False)
+        for parameter, mask in (
+            (self.output.weight, learns[:, None]),
+            (self.transitions, learns[:, None] | learns),
+            *((each, learns) for each in (self.output.bias, self.start, self.stop)),
+        ):
+            parameter.register_hook(mask.mul)
+
+    @torch.no_grad()
+    def take_over(self, other: Head) -> bool:
+        """A new type starts with the scores of ``O``, less so much that it changes no answer."""
+        if is_taken := super().take_over(other):
+            is_new = [
+                False,
+                *(label not in other.labels for label in self.labels for _ in range(4)),
+            ]
+            for parameter, shift in (
+                (self.output.weight, 0),
+                (self.output.bias, _SCORE_OF_A_NEW_TYPE),
+            ):
+                parameter[torch.tensor(is_new, device=parameter.device)] = (
+                    parameter[OUTSIDE] + shift
+                )
+        return is_taken
 
     @property
     def outputs(self) -> Sequence[Hashable]:
@@ -65,8 +101,12 @@ class EntityHead(Head):
     def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
         scores, transitions = self(states, lengths)
         # The two totals may be far larger than their difference, which so needs float64.
-        both = torch.cat([scores, _keeping(scores, answers)]).cpu().double()
-        free, gold = LinearChain(both, transitions, lengths.repeat(2)).log_partition.chunk(2)
+        both = torch.cat([scores, _keeping(scores, answers, self.is_unmarked)])
+        if on_device.takes(both, transitions.numel()):
+            totals = on_device.chain_log_partition(both, transitions, lengths.repeat(2))
+        else:
+            totals = LinearChain(both.cpu().double(), transitions, lengths.repeat(2)).log_partition
+        free, gold = totals.chunk(2)
         return without_rounding_below_zero(free - gold).sum().to(scores)
 
     def predict(
@@ -74,3 +114,9 @@ class EntityHead(Head):
     ) -> TensorPrediction:
         arrays = map(array_of, (*self(states, lengths), lengths, given))
         return TensorPrediction(EntityPrediction(*arrays), states.device)
+
+    def decode_on_device(self, states: Tensor, lengths: Tensor) -> Tensor:
+        if not on_device.takes(states, self.transitions.numel()):
+            return super().decode_on_device(states, lengths)
+        scores, transitions = self(states, lengths)
+        return on_device.best_chain(scores, transitions, lengths)[..., None].expand(-1, -1, 2)

@@ -51,3 +51,16 @@ class FeatureHead(TaggerHead):
     ) -> TensorPrediction:
         prediction = FeaturePrediction(array_of(self(states, lengths)), array_of(self.firsts))
         return TensorPrediction(prediction, states.device)
+
+    def decode_on_device(self, states: Tensor, lengths: Tensor) -> Tensor:
+        scores = self(states, lengths)
+        features, shape = self.features.expand_as(scores), (*scores.shape[:2], len(self.firsts))
+        highest = scores.new_zeros(shape).scatter_reduce(-1, features, scores, "amax")
+        is_best = (scores > 0) & (scores == highest.gather(-1, features))
+        labels = torch.where(
+            is_best, torch.arange(len(self.labels), device=scores.device), NO_LABEL
+        )
+        chosen = labels.new_full(shape, NO_LABEL).scatter_reduce(-1, features, labels, "amin")
+        return functional.pad(chosen, (0, MOST_FEATURES), value=NO_LABEL).sort()[0][
+            ..., :MOST_FEATURES
+        ]

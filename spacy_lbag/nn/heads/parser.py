@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...runtime.structures import DEFAULT_LOSS, UNKNOWN
+from ...runtime.structures import DEFAULT_LOSS, UNKNOWN, check_scores
 from ...runtime.trees import ROLE_SLOPE, ROOT_LABEL, WHOLE_SHARE, Objective, TreePrediction
 from ...structs import tree_loss
+from ..lexicon import moved
 from ..randomness import generator
 from ..transformer import distance_buckets
 from .base import Head, TensorPrediction, array_of
@@ -28,6 +29,8 @@ class ParserHead(Head):
     """
 
     columns = 2
+    may_lack_heads = True
+    """Whether a word in training may have a label and no head."""
     prediction_type = TreePrediction
     calibrated_kinds = TreePrediction.kinds
     output_axes = MappingProxyType({"label_form.weight": 1})
@@ -105,14 +108,21 @@ class ParserHead(Head):
         is_root_label = torch.arange(len(self.labels), device=right.device) == 0
         return scores + torch.where(is_root_arc == is_root_label, 0, -math.inf)
 
+    def expect(self, answers: np.ndarray | None) -> None:
+        self.may_lack_heads = answers is None or bool(
+            (answers[:, 1] != UNKNOWN)[answers[:, 0] == UNKNOWN].any()
+        )
+
     def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
         arcs, as_dependent, as_head = self(states, lengths)
         heads, labels, *_ = functional.pad(answers, (0, 0, 1, 0), value=UNKNOWN).unbind(-1)
-        needs_all_arcs = self.objective.sums_labels or ((heads == UNKNOWN) & (labels >= 0)).any()
+        needs_all_arcs = self.objective.sums_labels or (
+            self.may_lack_heads and ((heads == UNKNOWN) & (labels >= 0)).any()
+        )
         label_scores = self.score_labels(as_dependent, as_head, None if needs_all_arcs else heads)
         loss = tree_loss(
             self.loss_name, arcs, lengths, heads, label_scores, labels,
-            labelled=self.labelled, margin=self.margin, generator=generator(),
+            labelled=self.labelled, margin=self.margin, generator=generator(), checked=arcs.is_cpu,
         ).sum()  # fmt: skip
         if answers.shape[-1] > self.columns and self.learns_marginals:
             # Cross-entropy is linear in the target's marginals, so this moves the others' shares.
@@ -149,6 +159,21 @@ class ParserHead(Head):
             label_count=len(self.labels),
         )
         return TensorPrediction(trees, states.device)
+
+    def decode_on_device(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """Only the best tree is found on the host, for one wait."""
+        from ...kernels import nonprojective, projective
+
+        if self.labelled or self.loss_name == "single":
+            return super().decode_on_device(states, lengths)
+        arcs, as_dependent, as_head = self(states, lengths)
+        packed = array_of(torch.cat([arcs.flatten(1).float(), lengths[:, None]], 1))
+        check_scores(scores := packed[:, :-1].astype(np.float64).reshape(arcs.shape))
+        kernels = projective if self.default_decoder == "eisner" else nonprojective
+        found = kernels.best(scores, packed[:, -1].astype(np.int64))[0]
+        heads = moved(torch.from_numpy(found), states.device)
+        labels = self.score_labels(as_dependent, as_head, heads)[:, :, 0].argmax(-1)
+        return torch.stack([heads, labels], -1)[:, 1:]
 
     @property
     def objective(self) -> Objective:

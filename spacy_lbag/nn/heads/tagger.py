@@ -36,3 +36,6 @@ class TaggerHead(Head):
         self, states: Tensor, lengths: Tensor, given: Tensor | None = None
     ) -> TensorPrediction:
         return TensorPrediction(TagPrediction(array_of(self(states, lengths))), states.device)
+
+    def decode_on_device(self, states: Tensor, lengths: Tensor) -> Tensor:
+        return self(states, lengths).argmax(-1, keepdim=True)

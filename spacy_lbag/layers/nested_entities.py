@@ -1,0 +1,133 @@
+"""Entities inside entities: the ``lbag_inner_ner`` component.
+
+The recogniser before it finds the outermost. This one tags the levels below, and lists them all.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from thinc.api import Model
+
+from ..adapters.annotations import stored_column, write_notes
+from ..adapters.layout import WordLayout
+from ..adapters.probabilities import add_token_kind
+from ..corpus.entity_tags import Entity
+from ..corpus.nesting import entities_in_notes, overlap, set_entities
+from ..corpus.sentence import INNER, Word
+from ..pipeline.head import HeadPipe, Results, default_config
+from ..pipeline.layer import Column, Layer
+from ..runtime.structures import UNKNOWN
+from .entities import EntityRecognizer
+
+add_token_kind("inner")
+
+
+class InnerTagging:
+    """A word whose outermost entity is known has no inner one, unless it says so."""
+
+    column = INNER
+
+    def labels(self, words: Iterable[Word]) -> list[str]:
+        found = {word.get(INNER) for word in words} - {None, "O"}
+        return ["O", *sorted(found)] if found else []
+
+    def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
+        return (label_ids.get(word.get(INNER) or (word.entity and "O"), UNKNOWN),)
+
+
+class InnerRecognizer(HeadPipe):
+    """Sets ``doc.spans[spans_key]`` to the entities of all levels, each with its ``ent_prob``.
+
+    The group's ``attrs["scores"]`` has them too, as under spaCy's ``spancat``.
+    """
+
+    task = InnerTagging()
+    probability_kinds = ("inner",)
+    spans_key = "sc"
+
+    @property
+    def wants_plain_answers(self) -> bool:
+        return False
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: tuple[list, Results]) -> None:
+        docs, (layouts, results) = list(docs), predictions
+        shown = results if self.probabilities else {"answers": results.get("answers")}
+        super().set_annotations(docs, (layouts, results and shown))  # type: ignore[arg-type]
+        ends = np.cumsum([0, *map(len, layouts)]).tolist()
+        for doc, (start, end) in zip(docs, pairwise(ends), strict=True):
+            self._list_spans(WordLayout.of(doc), results.get("inner", np.zeros(0))[start:end])
+
+    def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
+        """Only what lies in an entity counts, and is then spelt as well-formed tags."""
+        labels, words = self.labels, [Word("") for _ in range(len(layout))]
+        outer = [_in_words(layout, each) for each in layout.doc.ents]
+        inner = []
+        for first, stop in pairwise([0, *layout.lengths.cumsum().tolist()]):
+            for start, end, label in entities_in_notes(
+                [labels[at] for at in answers[first:stop, 0]]
+            ):
+                own = Entity(first + start, first + end, label)
+                if any(
+                    overlap(own, each) and own.end - own.start <= each.end - each.start
+                    for each in outer
+                ):
+                    inner.append(own)
+        set_entities(words, outer + inner)
+        write_notes(layout, INNER, [word.get(INNER) or "O" for word in words])
+
+    def _list_spans(self, layout: WordLayout, by_word: np.ndarray) -> None:
+        doc, notes = layout.doc, stored_column(layout, "notes") or ()
+        spans = [*doc.ents]
+        # An entity that a rule has set is certain.
+        scores = [1.0 if each._.ent_prob is None else each._.ent_prob for each in spans]
+        for start, end, label in entities_in_notes([(each or {}).get(INNER) for each in notes]):
+            spans.append(Span(doc, layout.tokens[start], layout.tokens[end - 1] + 1, label))
+            scores.append(float(by_word[start:end].min()))
+            spans[-1]._.ent_prob = scores[-1]
+        order = sorted(range(len(spans)), key=lambda at: (spans[at].start, -len(spans[at])))
+        doc.spans[self.spans_key] = [spans[at] for at in order]
+        doc.spans[self.spans_key].attrs["scores"] = [scores[at] for at in order]
+
+
+def _in_words(layout: WordLayout, span: Span) -> Entity:
+    start, end = np.searchsorted(layout.tokens, [span.start, span.end]).tolist()
+    return Entity(start, end, span.label_)
+
+
+@Language.factory(
+    "lbag_inner_ner",
+    assigns=["doc.spans"],
+    default_config={**default_config("spacy_lbag.Tagger.v1", None), "spans_key": "sc"},
+)
+def make_inner_recognizer(
+    nlp: Language,
+    name: str,
+    model: Model,
+    scorer: Callable | None,
+    probabilities: bool,
+    spans_key: str,
+) -> InnerRecognizer:
+    pipe = InnerRecognizer(nlp.vocab, model, name, scorer, probabilities=probabilities)
+    pipe.spans_key = spans_key
+    for _, other in nlp.components:
+        if isinstance(other, EntityRecognizer):
+            other.is_asked_for_probabilities = True
+    return pipe
+
+
+_MODEL: dict[str, Any] = {
+    "recurrent_depth": 1,
+    "tok2vec": {"@architectures": "spacy_lbag.Listener.v1"},
+}
+LAYER = Layer(
+    component="inner_ner",
+    factories=("lbag_inner_ner",),
+    rank=65,
+    columns=(Column("inner", INNER, "doc.spans", {"spans_f": "spans_sc_f"}, ("inner",)),),
+    kind="entities",
+    config={"model": _MODEL},
+)

@@ -1,0 +1,53 @@
+"""Writing a trained pipeline, in place of nothing but another."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from spacy.language import Language
+
+from ..errors import InputError
+from ..evaluation.curves import CURVES_FILE, draw_curves
+from ..files import replacing
+from ..training.checkpoints import LOG_FILE
+from .dev_scores import SPACY_NAMES
+from .stages import TrainingResult
+
+
+def check_replaceable(output: Path) -> None:
+    """Refuse an output whose replacement would destroy anything but a pipeline."""
+    if not output.exists():
+        return
+    if not output.is_dir():
+        raise InputError("the output must be a folder, but this is a file", output)
+    if os.path.ismount(output.resolve()):
+        raise InputError("a mount point cannot be replaced; name a folder inside it", output)
+    try:
+        components = json.loads((output / "meta.json").read_bytes())["components"]
+        own = {"config.cfg", "meta.json", "tokenizer", "vocab", ".DS_Store", *components}
+        own |= {LOG_FILE, CURVES_FILE}
+    except (OSError, ValueError, KeyError, TypeError):
+        own = set()
+    if foreign := sorted(path.name for path in output.iterdir() if path.name not in own):
+        raise InputError(
+            f"the output would replace this folder, but {foreign[0]!r} in it is no part of a "
+            "pipeline; choose another folder",
+            output,
+        )
+
+
+def save_pipeline(nlp: Language, result: TrainingResult, output: Path, log: Path) -> None:
+    nlp.meta["performance"] = {
+        SPACY_NAMES.get(name, name): score / 100 for name, score in result.scores.items()
+    }
+    if result.warning:
+        nlp.meta["warning"] = result.warning
+    if result.tag_input:
+        nlp.meta["tag_input"] = result.tag_input
+    check_replaceable(output)
+    with replacing(output, is_folder=True) as staged:
+        nlp.to_disk(staged)
+        if log.exists():
+            shutil.copy(log, staged)
+            draw_curves(log, staged / CURVES_FILE)

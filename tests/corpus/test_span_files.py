@@ -1,0 +1,114 @@
+"""Entities as annotation tools export them, in MISC, and nested."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_lbag.adapters.annotated import read_annotated
+from spacy_lbag.corpus.entity_tags import Entity, entities_of
+from spacy_lbag.corpus.nesting import inner_entities, set_entities
+from spacy_lbag.corpus.reading import Reading
+from spacy_lbag.corpus.sentence import Word
+from spacy_lbag.errors import InputError
+from spacy_lbag.workflows.training_data import load_training_data
+
+from .. import toy
+
+TEXT = "😀 Take Ibu Forte. It helps."
+VALUE = {"start": 7, "end": 16, "text": "Ibu Forte", "labels": ["DRUG"]}
+
+
+def task(value, **more):
+    return {"data": {"note": TEXT}, "annotations": [{"result": [{"value": value}], **more}]}
+
+
+def spans(path, reading=Reading()):  # noqa: B008
+    return [
+        (" ".join(each.forms[start:end]), label)
+        for each in read_annotated(path, reading)
+        for start, end, label in entities_of([word.entity for word in each.words])
+        + inner_entities(each.words)
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl"])
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"text": TEXT, "label": [[7, 16, "DRUG"]]},
+        {"data": TEXT, "labels": [[6, 16, "DRUG"]]},
+        {"text": TEXT, "entities": [{"label": "DRUG", "start_offset": 7, "end_offset": 16}]},
+        {"text": TEXT, "spans": [{"start": 7, "end": 16, "label": "DRUG"}], "answer": "accept"},
+        {"text": TEXT, "label": [VALUE], "annotation_id": 1},
+        task(VALUE),
+        task({**VALUE, "start": 8, "end": 17}),
+        [TEXT, {"entities": [[7, 16, "DRUG"]]}],
+    ],
+)
+def test_each_tools_export_is_read(write, item, suffix):
+    path = write(
+        json.dumps([item], indent=1) if suffix == "json" else json.dumps(item), f"a.{suffix}"
+    )
+    assert spans(path) == [("Ibu Forte", "DRUG")]
+    assert [each.text for each in read_annotated(path)] == ["😀 Take Ibu Forte.", "It helps."]
+
+
+def test_what_nobody_accepted_is_left_out_and_counted(write, caplog):
+    items = [{"text": "No.", "answer": "reject"}, task(VALUE, was_cancelled=True), task(VALUE)]
+    assert len(read_annotated(write(json.dumps(items), "a.json"))) == 2
+    assert "1 texts that were rejected" in caplog.text and "1 tasks that have no" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("mark", "cause"),
+    [
+        ([7, 15, "DRUG"], "the span 'Ibu Fort' cuts the token 'Forte'"),
+        ([7, 99, "DRUG"], "the span from 7 to 99"),
+        (["7", 16, "DRUG"], "a span needs a start"),
+        ({**VALUE, "text": "Other"}, "the span 'Other' is not at its offsets"),
+    ],
+)
+def test_a_faulty_span_is_named_with_its_line(write, mark, cause):
+    items = [json.dumps({"text": TEXT, "label": own}) for own in ([], [mark])]
+    for name, content in (
+        ("a.jsonl", "\n\n".join(items)),
+        ("a.json", "[\n" + ",\n".join(items) + "]"),
+    ):
+        with pytest.raises(InputError, match=f"{name}:3: {cause}"):
+            read_annotated(write(content, name))
+
+
+def test_a_span_may_split_a_token_where_that_is_no_slip(write, caplog):
+    path = write(json.dumps({"text": "他在北京。", "label": [[2, 4, "LOC"]]}), "a.jsonl")
+    assert spans(path) == [("北京", "LOC")]
+    assert "a.jsonl:1: the span '北京' cuts the token" in caplog.text
+
+
+def test_overlapping_spans_and_further_columns_are_nested(write):
+    marked = {"text": "Bank of Rome", "label": [[8, 12, "LOC"], [0, 12, "ORG"]]}
+    columns = "Bank\tB-ORG\tO\nof\tI-ORG\tO\nRome\tI-ORG\tB-LOC\n"
+    for path in write(json.dumps(marked), "a.jsonl"), write(columns, "a.iob2"):
+        assert spans(path) == [("Bank of Rome", "ORG"), ("Rome", "LOC")]
+        assert spans(path, Reading(labels={"LOC": None})) == [("Bank of Rome", "ORG")]
+
+
+def test_a_second_opinion_is_no_nesting(write, caplog):
+    assert spans(write("Rome\tB-LOC\tB-LOC\nis\tO\tO\n", "a.iob2")) == [("Rome", "LOC")]
+    assert "several columns hold tags" in caplog.text
+
+
+@given(st.sets(st.tuples(st.integers(0, 5), st.integers(1, 3), st.sampled_from(["A", "B+C"]))))
+def test_any_spans_come_back_from_their_tags(marks):
+    entities = sorted(Entity(start, start + size, label) for start, size, label in marks)
+    set_entities(words := [Word("") for _ in range(8)], entities)
+    assert sorted(entities_of([word.entity for word in words]) + inner_entities(words)) == entities
+
+
+def test_a_treebank_with_entities_in_misc_teaches_both(write):
+    text = "".join(toy.format_sentence(each, "1") for each in toy.sentences(20))
+    data = load_training_data([write(text, "a.conllu")], [], Reading(labels={"LOC": "PLACE"}))
+    assert [*data.train] == ["treebank", "entities"]
+    tags = {word.entity for each in data.train["entities"] for word in each.words}
+    assert tags == {"O", "B-PER", "L-PER", "U-PLACE"}

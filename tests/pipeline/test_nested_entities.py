@@ -1,0 +1,47 @@
+"""Entities inside entities."""
+
+import json
+import pickle
+
+import pytest
+import spacy
+
+from ..conftest import run
+
+NAMES = "Rome", "Oslo", "Lima", "Kyiv"
+FILE = "".join(
+    f"The\tO\tO\tO\nBank\tB-ORG\tO\tO\nof\tI-ORG\tO\tO\n{name}\tI-ORG\tB-LOC\tB-PER\n"
+    f"Bay\tI-ORG\tI-LOC\tO\nleft\tO\tO\tO\n{other}\tB-LOC\tO\tO\n\n"
+    for name in NAMES
+    for other in NAMES
+)
+
+
+@pytest.fixture(scope="module")
+def folder(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nested")
+    (folder / "a.iob2").write_text(FILE)
+    said = run("train", "--train", folder / "a.iob2", "--config", data / "tiny.cfg",
+        "--steps", 80, "--output", folder / "model")  # fmt: skip
+    assert "Nested F1" in said.stdout
+    return folder
+
+
+def test_all_levels_are_spans_and_the_outermost_are_entities(folder):
+    nlp = pickle.loads(pickle.dumps(spacy.load(folder / "model")))
+    empty, doc = nlp.pipe(["", "The Bank of Oslo Bay left Rome"])
+    assert not empty.spans["sc"]
+    assert [each.text for each in doc.ents] == ["Bank of Oslo Bay", "Rome"]
+    spans = doc.spans["sc"]
+    assert [f"{each}/{each.label_}" for each in spans] == [
+        *("Bank of Oslo Bay/ORG", "Oslo Bay/LOC", "Oslo/PER", "Rome/LOC")
+    ]
+    assert spans.attrs["scores"] == [each._.ent_prob for each in spans]
+    assert all(0.5 < each < 1 for each in spans.attrs["scores"])
+
+
+def test_annotate_fills_every_column_and_evaluate_scores_them(folder, write):
+    blank = write(FILE.replace("\tB-LOC\tB-PER", "\tO\tO").replace("I-LOC", "O"), "blank.iob2")
+    assert run("annotate", folder / "model", blank).stdout == FILE
+    scores = json.loads(run("evaluate", folder / "a.iob2", blank, "--json").stdout)
+    assert (scores["ents_f"], scores["spans_f"]) == (100, pytest.approx(200 / 3))
