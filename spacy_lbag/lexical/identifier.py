@@ -26,7 +26,7 @@ _COST_OF_A_SWITCH = 4.0  # in nats
 _FAVOURITE, _FAVOUR = "en", 2.0
 _PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|\n\s*")
 _ENDS_SENTENCE = re.compile(r"[.!?…।؟。！？]\W*$|\n")
-_LONGEST_PHRASE, _SURE, _POSSIBLE = 40, 0.9, 0.05
+_LONGEST_PHRASE, _SURE, _LIKELY, _POSSIBLE = 40, 0.9, 0.45, 0.05
 
 
 class Run(NamedTuple):
@@ -58,16 +58,18 @@ class LanguageIdentifier:
         return [Run(starts[at] * bool(at), self.names[path[at]]) for at in changes]
 
     def doubts(self, text: str) -> list[str]:
-        """Return the languages that a phrase may be in, if it is too short to tell."""
-        if len(text) > _LONGEST_PHRASE or len(self.names) < 2 or _ENDS_SENTENCE.search(text):
+        """Return the languages that a text may be in, if it is too short to tell."""
+        if (
+            len(self.names) < 2
+            or len(text) > _LONGEST_READ
+            or len(_cleaned(text)) > _LONGEST_PHRASE
+        ):
             return []
         (scores,) = self.scores([text])
         shares = np.exp(scores - np.logaddexp.reduce(scores))
-        return (
-            []
-            if shares.max() >= _SURE
-            else [*compress(self.names, shares >= _POSSIBLE * shares.max())]
-        )
+        if shares.max() >= (_LIKELY if _ENDS_SENTENCE.search(text) else _SURE):
+            return []
+        return [*compress(self.names, shares >= _POSSIBLE * shares.max())]
 
     def scores(self, passages: Sequence[str]) -> np.ndarray:
         """Return ``(passages, languages)`` log-odds."""

@@ -1,6 +1,6 @@
 """The best labelled tree that keeps the rules of :mod:`validity`, by branch and bound.
 
-The best tree of all is found first. Each breach in it is mended in every way that there is, and
+The likeliest of all is found first. Each breach in it is mended in every way that there is, and
 the search goes on from the best result. So the first valid tree is the best one.
 """
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .structures import UNKNOWN, picked
+from .structures import UNKNOWN, log_sum_exp, picked
 from .trees import TreePrediction
 from .validity import Ban, Rules, tags_in
 
@@ -45,8 +45,8 @@ class Search:
     """One sentence's. A breach that the given answers force stays.
 
     arcs, labels:
-        ``(n + 1, n + 1)`` and ``(n + 1, n + 1, labels)`` scores. A label costs what it scores below
-        its arc's best.
+        ``(n + 1, n + 1)`` and ``(n + 1, n + 1, labels)`` scores. A label counts with its
+        log-probability on its arc.
     given:
         ``(n + 1,)`` labels, -1 where there is a choice.
     """
@@ -62,7 +62,7 @@ class Search:
         self.arcs, self.rules, self.kinds, self._order = arcs, rules, kinds, count()
         self.has_given = (given != UNKNOWN).any() or np.isinf(arcs).any()
         self.labels = np.full((*arcs.shape, len(rules.relations)), -np.inf, np.float32)
-        np.subtract(labels, labels.max(-1, keepdims=True), out=self.labels[..., :-1])
+        np.subtract(labels, log_sum_exp(labels)[..., None], out=self.labels[..., :-1])
         for word in np.flatnonzero(given != UNKNOWN):
             self.labels[word] = -np.inf
             self.labels[word, :, given[word]] = 0

@@ -35,7 +35,7 @@ def test_it_finds_the_best_valid_tree(seed):
 
     def total(heads, chosen):
         rows = [1, 2, 3, 4], heads
-        return (arcs[rows] + own[(*rows, chosen)] - own[rows].max(-1)).sum()
+        return (arcs[rows] + own[(*rows, chosen)] - np.logaddexp.reduce(own[rows], -1)).sum()
 
     best = max(
         total(heads, chosen)
