@@ -23,7 +23,7 @@ check-install: $(VENV)/.test
 	$(BIN)/python -m scripts.check_install $(FROM)
 
 # The quick tests on the lowest versions that setup.cfg allows, and on the newest Python for spaCy.
-NEWEST_PYTHON ?= python3.14
+NEWEST_PYTHON ?= python3.15
 check-versions: $(VENV)/.test
 	$(BIN)/python -m scripts.check_versions $(NEWEST_PYTHON)
 

@@ -54,7 +54,8 @@ def main(folder: Path, work: Path, lang: str = "xx", minutes: float = 2) -> None
 def _docs(vocab: spacy.Vocab, path: Path) -> list[Doc]:
     docs = []
     for each in read_annotated(path):
-        docs.append(doc := Doc(vocab, each.forms, sent_starts=[at == 0 for at in range(len(each))]))
+        # With sentences, spaCy's reader would copy each without its spans.
+        docs.append(doc := Doc(vocab, each.forms))
         entities = entities_of([word.entity for word in each.words]) + inner_entities(each.words)
         doc.spans["sc"] = [Span(doc, *entity) for entity in entities]
     return docs

@@ -82,6 +82,10 @@ def _span(text: str, mark: Any, counts: Counter[str]) -> Entity:
     elif isinstance(mark, list) and len(mark) >= 3:
         start, end, label = mark[:3]
     label = label[0] if isinstance(label, list) and len(label) == 1 else label
+    # A table library writes whole numbers with a point.
+    start, end = (
+        int(at) if isinstance(at, float) and at.is_integer() else at for at in (start, end)
+    )
     if not (type(start) is type(end) is int and isinstance(label, str) and label.strip()):
         raise InputError(f"a span needs a start, an end and one label, but this is {mark!r:.80}")
     if isinstance(shown, str) and text[start:end].strip() != shown.strip():

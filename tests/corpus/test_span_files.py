@@ -38,7 +38,7 @@ def spans(path, reading=Reading()):  # noqa: B008
     "item",
     [
         {"text": TEXT, "label": [[7, 16, "DRUG"]]},
-        {"data": TEXT, "labels": [[6, 16, "DRUG"]]},
+        {"data": TEXT, "labels": [[6.0, 16.0, "DRUG"]]},
         {"text": TEXT, "entities": [{"label": "DRUG", "start_offset": 7, "end_offset": 16}]},
         {"text": TEXT, "spans": [{"start": 7, "end": 16, "label": "DRUG"}], "answer": "accept"},
         {"text": TEXT, "label": [VALUE], "annotation_id": 1},
