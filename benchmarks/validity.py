@@ -28,7 +28,7 @@ def main(pipeline: str, treebanks: list[Path], sentences: int = 400) -> None:
     figures: dict[str, list[tuple[float, float]]] = {name: [] for name in _DECODERS}
     seconds = dict.fromkeys([*_DECODERS, "others"], 0.0)
     for path in treebanks:
-        gold, nlp.tokenizer.lang = read_annotated(path)[:sentences], language_of_file(path)  # type: ignore[attr-defined]
+        gold, nlp.tokenizer.lang = read_annotated(path)[:sentences], language_of_file(path)  # type: ignore[union-attr]
         starts = range(0, len(gold), _SENTENCES_A_TEXT)
         texts = [" ".join(each.text for each in gold[at:][:_SENTENCES_A_TEXT]) for at in starts]
         nlp(texts[-1])  # This loads the language's models.
@@ -57,7 +57,9 @@ def _judged(gold: str, parsed: str) -> tuple[float, float]:
             path.write_text(text, "utf-8")
         Validator(lang="ud", level=3, output=said).validate_files([str(paths[1])])
         faulty = len({*_ERROR.findall(said.getvalue())})
-        return 100 - 100 * faulty / parsed.count("# sent_id"), evaluate(*paths)["las"] or 0.0
+        return 100 - 100 * faulty / parsed.count("# sent_id"), evaluate(paths[0], paths[1])[
+            "las"
+        ] or 0.0
 
 
 def _shown(valid: float, las: float) -> str:

@@ -80,7 +80,8 @@ def _sentences(
 def _is_inside_a_word(pair: str) -> bool:
     """That is a slip of the mouse. At a hyphen, or in a script without case, it may be meant."""
     return pair.isdigit() or (
-        all(each.lower() != each.upper() for each in pair) and not pair[1].isupper()
+        all(each.lower() != each.upper() for each in pair)
+        and not (pair[0].islower() and pair[1].isupper())
     )
 
 

@@ -110,7 +110,7 @@ def _write(pieces: Iterable[str], output: Path | None) -> None:
 
 
 def check(
-    files: Annotated[list[Path], Argument(help="CoNLL-U, NER or .spacy files.")],
+    files: Annotated[list[Path], Argument(help="CoNLL-U, NER, JSON spans or .spacy files.")],
     encoding: EncodingOption = None,
     token_column: TokenColumnOption = None,
     tag_column: TagColumnOption = None,
@@ -133,7 +133,7 @@ def check(
 
 
 def convert(
-    file: Annotated[Path, Argument(help="CoNLL-U or a NER file.")],
+    file: Annotated[Path, Argument(help="CoNLL-U, a NER file or JSON spans.")],
     output: Annotated[Path, Argument(help="The .spacy file to write.")],
     encoding: EncodingOption = None,
     token_column: TokenColumnOption = None,

@@ -24,7 +24,9 @@ from .reading import (
 )
 from .tables import format_analysis, format_comparison, format_labels, format_scores
 
-GoldArgument = Annotated[Path, Argument(help="The right annotation: CoNLL-U, NER or .spacy.")]
+GoldArgument = Annotated[
+    Path, Argument(help="The right annotation: CoNLL-U, NER, JSON spans or .spacy.")
+]
 SystemsArgument = Annotated[
     list[str],
     Argument(help="Each a file, or NAME=FILE,FILE or NAME='PATTERN' for a system's seeds."),

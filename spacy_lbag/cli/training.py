@@ -23,17 +23,15 @@ from .reading import (
     reading_of,
 )
 from .report import format_duration, format_figures, format_stage
-from .tables import format_scores
+from .summary import print_summary
 
 if TYPE_CHECKING:
     from ..workflows.job import JobOptions
-    from ..workflows.stages import TrainingResult
 
-_SENTENCES_FOR_A_FAIR_SCORE = 100
 _RAW_HELP = "Raw text: tokenised or running, plain or JSONL, a file or a folder. May repeat."
 
 TrainOption = Annotated[
-    list[Path], Option(metavar="FILE", help="CoNLL-U, a NER file or a .spacy file. May repeat.")
+    list[Path], Option(metavar="FILE", help="CoNLL-U, NER, JSON spans or .spacy. May repeat.")
 ]
 DevOption = Annotated[
     list[Path] | None,
@@ -133,7 +131,7 @@ def train(
             sentences=sentences or (),
             lemmas=lemmas,
         )
-    _report(result, output)
+    print_summary(result, output)
 
 
 def distill(
@@ -184,32 +182,7 @@ def distill(
             auxiliary=auxiliary or (),
             sentences=sentences or (),
         )
-    _report(result, output)
-
-
-def _report(result: "TrainingResult", output: Path) -> None:
-    if not is_leader():
-        return
-    if result.taught_words:
-        print(f"The teacher annotated {result.taught_words:,} words.")
-    for name, position in result.stages.items():
-        print(format_stage(name, position))
-    if result.segmentation:
-        scores = (
-            f"{name} {score:.2f}"
-            + f" ± {result.margins.get(name, 0):.1f}" * (name in result.margins)
-            for name, score in result.segmentation.items()
-        )
-        print(f"Dev F1 on running text: {', '.join(scores)}")
-    if result.scores:
-        tags = f" with {result.tag_input} POS as input" if result.tag_input else ""
-        print(f"Dev scores after {result.kept_stage}, on gold words{tags}:")
-        print(format_scores(result.scores, margins=result.margins))
-        print(f"± is a 95% interval over the {result.dev_sentences:,} dev sentences.", end=" ")
-        is_small = result.dev_sentences < _SENTENCES_FOR_A_FAIR_SCORE
-        print("So few give only a rough idea. " * is_small + "Text unlike them will score lower.")
-    print(f"Finished in {format_duration(time.monotonic() - STARTED)}.")
-    print(f"Load the pipeline with spacy.load({str(output)!r})")
+    print_summary(result, output)
 
 
 def pretrain(

@@ -108,9 +108,11 @@ def find_columns(
 
 
 def _is_nested(rows: list[list[str]], outer: int, inner: int) -> bool:
-    """A second opinion on the same entities mostly repeats the first, or lies outside them."""
+    """A second opinion, or a finer type, mostly repeats the first tag or lies outside it."""
     pairs = [(row[outer], row[inner]) for row in rows if len(row) > inner and "-" in row[inner]]
-    return 2 * sum(first in (second, "O") for first, second in pairs) < max(1, len(pairs))
+    return 2 * sum(first == "O" or second.startswith(first) for first, second in pairs) < max(
+        1, len(pairs)
+    )
 
 
 def _is_header(cells: list[str]) -> bool:

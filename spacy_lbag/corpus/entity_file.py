@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .entity_columns import UNTAGGED, Columns, as_tag
-from .entity_tags import Entity, entities_of, tags_of
+from .entity_tags import Entity, entities_of, renamed, tags_of
 from .faults import Scan, in_sentence
 from .lines import Line, blocks_of
 from .nesting import inner_entities, levels_of, set_entities
@@ -71,6 +71,9 @@ def relabelled(scan: Scan, path: Path, labels: Mapping[str, str | None]) -> Scan
         changed.update(
             _relabel(item.words, labels) if labels and isinstance(item, Sentence) else ()
         )
+        if labels and isinstance(item, Sentence) and (inner := inner_entities(item.words)):
+            outer = entities_of([word.entity for word in item.words])
+            set_entities(item.words, outer + renamed(inner, labels))
         yield item
     if changed:
         _report_changes(path, labels, changed)
@@ -127,9 +130,7 @@ def _read_inner(
     rows, inner = [dict(enumerate(columns.split(lines[word.line or 0]))) for word in words], []
     for column in columns.inner:
         tags = (as_tag(row.get(column, "")) for row in rows)
-        for each in entities_of([None if tag == UNTAGGED else tag for tag in tags]):
-            if label := labels.get(each.label, each.label):
-                inner.append(each._replace(label=label))
+        inner += renamed(entities_of([None if tag == UNTAGGED else tag for tag in tags]), labels)
     if inner and all(word.entity for word in words):
         set_entities(words, entities_of([word.entity for word in words]) + inner)
 
@@ -180,13 +181,14 @@ def rewrite_tags(lines: Sequence[Line], sentence: Sentence, columns: Columns) ->
     """
     entities = entities_of([word.entity for word in sentence.words])
     tags = tags_of(entities, len(sentence), columns.prefixes)
-    result, inner = dict(lines), dict[int, list[str]]()
-    if sentence.words[0].get(INNER):
-        levels = [*levels_of(inner_entities(sentence.words)), *[[]] * len(columns.inner)]
-        inner = {
-            column: tags_of(level, len(sentence), columns.prefixes)
-            for column, level in zip(columns.inner, levels, strict=False)
-        }
+    result, levels = (
+        dict(lines),
+        [*levels_of(inner_entities(sentence.words)), *[[]] * len(columns.inner)],
+    )
+    inner = {
+        column: tags_of(level, len(sentence), columns.prefixes)
+        for column, level in zip(columns.inner, levels, strict=False)
+    }
     for index, (word, tag) in enumerate(zip(sentence.words, tags, strict=True)):
         assert word.line is not None
         cells = result[word.line].split(columns.separator)

@@ -1,10 +1,10 @@
 """Entity spans, and the tag schemes that spell them: IOB1, IOB2, BIOES and BILUO."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from .sentence import Word
+from .sentence import Sentence, Word
 
 TAG = re.compile(r"O|[BIESLU]-\S+")
 _OPENS, _CLOSES = "BSU", "ELSU"
@@ -52,3 +52,18 @@ def tags_of(entities: Iterable[Entity], length: int, prefixes: str = "BILU") -> 
         parts = [first, *[inner] * (end - start - 2), last] if end - start > 1 else [only]
         tags[start:end] = [part + label for part in parts]
     return tags
+
+
+def renamed(entities: Iterable[Entity], labels: Mapping[str, str | None]) -> list[Entity]:
+    """Give types their new names, and drop those whose name is None."""
+    return [
+        each._replace(label=new) for each in entities if (new := labels.get(each.label, each.label))
+    ]
+
+
+def fill_outside(sentences: Sequence[Sentence]) -> None:
+    """Where a treebank has entities in MISC, a word without a tag is in none."""
+    words = [word for each in sentences for word in each.words]
+    if any(word.entity and "NER=" in (word.misc or "") for word in words):
+        for word in words:
+            word.entity = word.entity or "O"

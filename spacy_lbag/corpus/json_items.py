@@ -10,6 +10,7 @@ from ..errors import InputError
 from .data_file import DataFile
 from .lines import LONGEST_LINE
 
+UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 _BEFORE_AN_ITEM = re.compile(r"\s*[\[,]\s*")
 
 

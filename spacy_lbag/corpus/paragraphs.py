@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from .data_file import DataFile
 from .formats import TEXT
-from .json_items import json_items
+from .json_items import UNWRITABLE, json_items
 from .lines import Line
 
 logger = logging.getLogger(__name__)
@@ -19,7 +19,6 @@ LONGEST_PARAGRAPH = 100_000
 
 _BEST_CUTS = [re.compile(rf".*{end}", re.DOTALL) for end in (r"(?:\w\w[.!?।]\s|。)", r"\s")]
 _INNER_STOP = re.compile(r"\w\w[.!?।]\s+\S")
-_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 _SAMPLED_LINES = 400
 _WRAPPING_WIDTHS = range(40, 161)
 _LEAST_WRAPPED_LINES = 3
@@ -121,7 +120,7 @@ def _json_texts(file: DataFile) -> Iterator[Text]:
         if not isinstance(content, str):
             raise InputError('expected a JSON object with a "text" string', file.path, number)
         # A tweet that was cut short may end in half an emoji.
-        content, count = _UNWRITABLE.subn("\ufffd", content)
+        content, count = UNWRITABLE.subn("\ufffd", content)
         repaired += count
         yield Text(number, content, "", "newdoc")
     if repaired:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from .data_file import DataFile
-from .entity_tags import Entity
-from .json_items import json_items
+from .entity_tags import Entity, renamed
+from .json_items import UNWRITABLE, json_items
 
 logger = logging.getLogger(__name__)
 
@@ -29,11 +29,13 @@ def scan_spans(file: DataFile) -> Iterator[MarkedText | InputError]:
         try:
             text, marks = _text_and_marks(item, counts)
             if marks is not None:
-                spans = [_span(text, mark, counts) for mark in marks]
+                spans = [_span(text, mark, counts) for mark in marks if _is_accepted(mark, counts)]
+                text, repaired = UNWRITABLE.subn("\ufffd", text)
+                counts["NULs or halves of surrogate pairs were replaced by U+FFFD"] += repaired
                 yield MarkedText(line, text, _relabelled(spans, file, counts))
         except InputError as error:
             yield InputError(error.cause, file.path, line)
-    for what, count in counts.items():
+    for what, count in (+counts).items():
         logger.warning("%s: %d %s", file.path, count, what)
 
 
@@ -48,16 +50,23 @@ def _text_and_marks(item: Any, counts: Counter[str]) -> tuple[str, list | None]:
         text = text.get("text", strings[0] if len(strings) == 1 else None)
     if not isinstance(text, str):
         raise InputError(_EXPECTED)
-    if item.get("answer", "accept") != "accept":
-        counts["texts that were rejected or ignored are left out"] += 1
+    if not _is_accepted(item, counts):
         return text, None
     if isinstance(item.get("data"), dict):
         return text, _results(item.get("annotations", item.get("completions")) or [], counts)
     lists = [item[key] for key in _LISTS if isinstance(item.get(key), list)]
     # These two leave the key out where a text has no entity.
     if not lists and not {"answer", "annotation_id"} & item.keys():
-        raise InputError(_EXPECTED)
+        if "id" not in item:
+            raise InputError(_EXPECTED)
+        return text, _results([], counts)
     return text, next((own for own in lists if own and not isinstance(own[0], str)), [])
+
+
+def _is_accepted(item: Any, counts: Counter[str]) -> bool:
+    is_refused = isinstance(item, dict) and item.get("answer", "accept") != "accept"
+    counts["texts or spans that were rejected or ignored are left out"] += is_refused
+    return not is_refused
 
 
 def _results(annotations: Any, counts: Counter[str]) -> list | None:
@@ -69,7 +78,8 @@ def _results(annotations: Any, counts: Counter[str]) -> list | None:
             return None
         if len(done) > 1:
             counts["tasks have several annotations, of which the last is read"] += 1
-        return [each["value"] for each in done[-1] if "start" in each.get("value", ())]
+        values = (each.get("value", {}) for each in done[-1])
+        return [each for each in values if {"start", "labels"} <= each.keys()]
     except (TypeError, KeyError, AttributeError):
         raise InputError('expected "annotations" that each have a "result"') from None
 
@@ -88,6 +98,8 @@ def _span(text: str, mark: Any, counts: Counter[str]) -> Entity:
     )
     if not (type(start) is type(end) is int and isinstance(label, str) and label.strip()):
         raise InputError(f"a span needs a start, an end and one label, but this is {mark!r:.80}")
+    # Label Studio escapes a line break in its copy of the span.
+    shown = shown.replace("\\n", "\n") if isinstance(shown, str) and shown not in text else shown
     if isinstance(shown, str) and text[start:end].strip() != shown.strip():
         # A browser counts an emoji as two.
         units = text.encode("utf-16-le", "surrogatepass")
@@ -110,6 +122,4 @@ def _relabelled(spans: list[Entity], file: DataFile, counts: Counter[str]) -> li
     for label in (each.label for each in spans if each.label in changes):
         change = f"renamed to {changes[label]}" if changes[label] else "dropped"
         counts[f"entities of type {label} were {change}"] += 1
-    return [
-        each._replace(label=new) for each in spans if (new := changes.get(each.label, each.label))
-    ]
+    return renamed(spans, changes)

@@ -1,5 +1,6 @@
 """CoNLL-U files."""
 
+import logging
 import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -23,6 +24,8 @@ from .sentence import (
     sentence_name,
 )
 
+logger = logging.getLogger(__name__)
+
 _PREDICTED = {name: column for column, name in enumerate(CONLLU_ATTRIBUTES, 2)}
 _DEPS, _MISC = 8, 9
 # What we write in MISC about each column. It is void once the column is predicted anew.
@@ -42,6 +45,7 @@ def scan_treebank(
 ) -> Scan:
     """Yield each sentence, or its faults. Empty nodes are not words, and are passed over."""
     blocks = (block for block in blocks_of(lines) if not all(line[0] == "#" for _, line in block))
+    mistyped: list[int] = []
     for ordinal, block in enumerate(blocks, 1):
         rows = [(number, line) for number, line in block if line[0] != "#"]
         name = sentence_name(block, ordinal)
@@ -59,8 +63,11 @@ def scan_treebank(
             yield in_sentence(InputError(fault[1], path, sentence.words[fault[0]].line), name)
             continue
         if noted_entities and any("NER=" in line for _, line in rows):
-            _read_noted_entities(sentence, dict(rows))
+            mistyped += _read_noted_entities(sentence, dict(rows))
         yield sentence
+    if mistyped:
+        message = "%s:%d: passed over %d NER= notes that are no tags such as B-PER"
+        logger.warning(message, path, mistyped[0], len(mistyped))
 
 
 def _parse_rows(rows: list[Line], path: Path) -> Sentence:
@@ -100,7 +107,7 @@ def _parse_rows(rows: list[Line], path: Path) -> Sentence:
             raise InputError(f"HEAD must be a word number or _, not {head!r}", path, number)
         head_number = int(head) if head else 0 if (relation or "").lower() == "root" else None
         word = Word(cells[1], space_after, lemma, upos, xpos, features, head_number, relation)
-        word.graph = None if cells[_DEPS] in ("_", "") else cells[_DEPS]
+        word.graph = cells[_DEPS] if ":" in cells[_DEPS] else None  # CoNLL-X has a bare head here.
         word.line, word.misc = (
             number,
             None if cells[_MISC] in ("_", "SpaceAfter=No") else cells[_MISC],
@@ -116,16 +123,21 @@ def _parse_rows(rows: list[Line], path: Path) -> Sentence:
     return sentence
 
 
-def _read_noted_entities(sentence: Sentence, lines: dict[int, str]) -> None:
-    """Take tags of any scheme from ``NER=`` notes. A word without one stays unknown."""
-    tags = []
+def _read_noted_entities(sentence: Sentence, lines: dict[int, str]) -> list[int]:
+    """Take tags of any scheme from ``NER=`` notes, and return the lines of those that are none.
+
+    A word without one stays unknown.
+    """
+    tags, mistyped = [], []
     for word in sentence.words:
         notes = lines[word.line or 0].split("\t")[_MISC].strip().split("|")
-        own = (note.removeprefix("NER=") for note in notes if note.startswith("NER="))
+        own = [note.removeprefix("NER=") for note in notes if note.startswith("NER=")]
         tags.append(next(filter(TAG.fullmatch, own), None))
+        mistyped += [word.line or 0] if own and not tags[-1] else []
     spelt = tags_of(entities_of(tags), len(tags))
     for word, given, tag in zip(sentence.words, tags, spelt, strict=True):
         word.entity = given and tag
+    return mistyped
 
 
 def read_probabilities(

@@ -55,7 +55,11 @@ def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None
             options = replace(options, columns=set(options.columns) - {"upos"})
     has_probabilities = options.confidence or bool(options.least_sure)
     request = Request(
-        options.nbest, options.decoder == "greedy", has_probabilities, bool(options.least_sure)
+        options.nbest,
+        options.decoder == "greedy",
+        has_probabilities,
+        bool(options.least_sure),
+        shows_tags=True,
     )
     with _configured(nlp, options, request):
         check_file(nlp, file, options)

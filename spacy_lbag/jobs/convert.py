@@ -7,6 +7,7 @@ from spacy.tokens import DocBin
 
 from ..adapters.annotated import scan_annotated
 from ..adapters.conversion import annotated_doc
+from ..corpus.entity_tags import fill_outside
 from ..corpus.faults import sound_sentences
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
@@ -21,7 +22,9 @@ def convert(path: Path, output: Path, reading: Reading = DEFAULT_READING) -> tup
     vocab = spacy.blank("xx").vocab
     docs = DocBin(store_user_data=True)
     word_count = 0
-    for sentence in sound_sentences(scan_annotated(path, reading), path, reading.skip_invalid):
+    scan = scan_annotated(path, reading, noted_entities=True)
+    fill_outside(sentences := [*sound_sentences(scan, path, reading.skip_invalid)])
+    for sentence in sentences:
         docs.add(annotated_doc(vocab, sentence))
         word_count += len(sentence)
     write_bytes(output, docs.to_bytes())

@@ -150,13 +150,14 @@ class Enhancements:
             _connect(arcs, tree)
             yield from ("|".join(f"{at}:{each[at]}" for at in sorted(each)) for each in arcs[1:])
 
-    def learn(self, sentences: Sequence[Sentence]) -> None:
-        whole = [
-            each for each in sentences if all(w.graph and w.head is not None for w in each.words)
-        ]
+    def learn(self, sentences: Sequence[Sentence], goes_on: bool = False) -> None:
+        whole = [*filter(_has_its_graph, sentences)]
         trees = [*map(_Tree, whole[:: 1 + sum(map(len, whole)) // _MOST_WORDS])]
         if not trees:
             return
+        known, was_doubtful = (
+            (self.labels, self.labels.keys() - self.sure) if goes_on else ({}, set())
+        )
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for tree in trees:
             for word in range(1, len(tree.words)):
@@ -167,25 +168,35 @@ class Enhancements:
                 ):
                     if target in arcs:
                         counts[path][_emptied(arcs[target], markers)] += 1
-        labels = {
-            path: [label for label, count in own.most_common() if count >= _LEAST_USES]
-            for path, own in sorted(counts.items())
-        }
+        labels = dict(known)
+        for path, own in sorted(counts.items()):
+            new = (label for label, count in own.most_common() if count >= _LEAST_USES)
+            labels[path] = [*dict.fromkeys([*known.get(path, ()), *new])]
         self._take({"labels": {path: own for path, own in labels.items() if own}, "sure": []})
-        groups, doubtful = [], set()
+        groups, doubtful = [], was_doubtful
         for tree in trees:
             for word, target, path, rows in self._choices(tree):
                 right = dict(arcs_of(tree.words[word])).get(target)
                 groups.append([(row, label == right) for label, row in rows.items()])
                 doubtful |= {path} if [*rows] != [right] or "{" in str(self.labels[path]) else set()
         self.sure = self.labels.keys() - doubtful
-        self.model.fit_groups(groups, rate=0.05, dropout=0.2)
+        if known:
+            self.model.correct_groups(groups)
+        else:
+            self.model.fit_groups(groups, rate=0.05, dropout=0.2)
 
     def to_bytes(self) -> bytes:
         return self.model.to_bytes(_KIND, {"labels": self.labels, "sure": sorted(self.sure)})
 
     def from_bytes(self, content: bytes) -> None:
         self._take(self.model.from_bytes(_KIND, content))
+
+
+def _has_its_graph(sentence: Sentence) -> bool:
+    """Where heads were corrected and DEPS were not, those lack the basic arcs."""
+    graphs = (dict(arcs_of(word)) for word in sentence.words)
+    pairs = zip(sentence.words, graphs, strict=True)
+    return all(word.head in arcs or "ref" in arcs.values() for word, arcs in pairs)
 
 
 def _is_within(steps: int, path: str) -> bool:
@@ -231,6 +242,9 @@ class Enhancer(LexicalPipe):
 
     def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
         self.chooser.learn(sentences)
+
+    def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
+        self.chooser.learn(sentences, goes_on=True)
 
 
 def _of_token(token: Token) -> list[tuple[Token, str]]:

@@ -1,9 +1,10 @@
 """Dependency trees: the ``lbag_parser`` component."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from thinc.api import Model
 
-from ..adapters.annotations import write_trees
+from ..adapters.annotations import stored_column, write_trees
 from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
 from ..adapters.morphology import read_morphology
@@ -33,6 +34,8 @@ from ..training.tasks import answers_of, words_of
 
 logger = logging.getLogger(__name__)
 
+GIVEN_TAGS = "given_tags"
+"""A column of UPOS and features that will replace the predicted ones."""
 MOST_TREES = 10_000
 """A sentence's alternatives are all held in memory, for a batch at a time."""
 
@@ -193,8 +196,7 @@ class Parser(HeadPipe):
         answers = self._given_answers(layouts)
         if self.decoder != "valid":
             return answers
-        columns = (read_morphology(each, ["upos", "features"]).values() for each in layouts)
-        kinds = np.array([kind for own in columns for kind in map(kind_of, *own)], np.int64)
+        kinds = np.array([kind for each in layouts for kind in _kinds(each)], np.int64)
         return np.column_stack(
             [np.full((len(kinds), 2), UNKNOWN) if answers is None else answers, kinds]
         )
@@ -252,6 +254,13 @@ class Parser(HeadPipe):
 
 
 _rules = lru_cache(4)(Rules)
+
+
+def _kinds(layout: WordLayout) -> Iterator[int]:
+    tags, features = read_morphology(layout, ["upos", "features"]).values()
+    given = stored_column(layout, GIVEN_TAGS) or repeat((None, None))
+    for tag, own, (stated, its_features) in zip(tags, features, given, strict=False):
+        yield kind_of(stated or tag, its_features or own)
 
 
 def _sentences_in(layouts: list[WordLayout]) -> list[Sentence]:

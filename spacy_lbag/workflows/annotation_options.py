@@ -50,8 +50,14 @@ class AnnotationOptions:
 
     @property
     def is_constrained(self) -> bool:
-        """Heads filled in must also fit the relations that stay, and the other way round."""
-        return self.keep or ("head" in self.columns) != ("deprel" in self.columns)
+        """Heads filled in must also fit the relations that stay, and the other way round.
+
+        A graph must fit both.
+        """
+        is_on_their_tree = "deps" in self.columns and "head" not in self.columns
+        return (
+            self.keep or is_on_their_tree or ("head" in self.columns) != ("deprel" in self.columns)
+        )
 
 
 def given_sentences(file: DataFile, options: AnnotationOptions) -> Iterator[Sentence]:

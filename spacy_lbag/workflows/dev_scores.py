@@ -2,12 +2,15 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 
 from spacy.language import Language
 
 from ..adapters.segmenter import Segmenter
+from ..corpus.profile import text_key
 from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..evaluation.alignment import Annotation
@@ -27,6 +30,7 @@ from .training_data import Kind, TrainingData
 
 logger = logging.getLogger(__name__)
 
+_SENTENCES_TO_RESAMPLE = 5
 _SENTENCES_TO_TIME, _COST_OF_CALIBRATING = 60, 1.5
 SPACY_NAMES = {ours: theirs for each in all_columns() for ours, theirs in each.scores.items()}
 
@@ -83,7 +87,9 @@ class DevScorer:
 
     @property
     def sentence_count(self) -> int:
-        return sum(map(len, self._dev.values()))
+        """One with a tree and with entities counts once."""
+        keys = (Counter((each.lines, text_key(each)) for each in own) for own in self._dev.values())
+        return reduce(or_, keys, Counter[tuple]()).total()
 
     def margins(self) -> dict[str, float]:
         """Return half the width of the latest scores' 95% intervals."""
@@ -112,7 +118,8 @@ def _segmentation(segmenter: Segmenter, treebank: Sequence[Sentence]) -> dict[st
 
 
 def _margins(tallies: Mapping[str, Tally]) -> dict[str, float]:
-    intervals = {name: estimate([tally]).interval for name, tally in tallies.items()}
+    fair = {name: own for name, own in tallies.items() if len(own.total) >= _SENTENCES_TO_RESAMPLE}
+    intervals = {name: estimate([tally]).interval for name, tally in fair.items()}
     return {name: (own[1] - own[0]) / 2 for name, own in intervals.items() if own}
 
 

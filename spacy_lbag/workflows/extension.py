@@ -12,7 +12,7 @@ from ..nn.heads import EntityHead
 from ..pipeline import Senter, SharedEncoder
 from ..runtime.structures import UNKNOWN
 from ..training.fine_tuning import Gold, Network
-from ..training.tasks import answers_of
+from ..training.tasks import answers_of, words_of
 from .components import Listeners
 from .prediction import annotate_sentences
 from .training_data import TrainingData
@@ -38,8 +38,9 @@ def restrain(
     Where the encoder learns, those heads must go on giving the answers that they give now.
     """
     heads = [*zip(listeners.tasks, network.task_heads(), gold.answers, strict=True)]
-    kept = [(task, head, answers) for task, head, answers in heads if (answers == UNKNOWN).all()]
-    for _, head, _ in kept:
+    kept = [each for each in heads if not each[0].labels(words_of(sentences))]
+    for _, head, answers in kept:
+        answers[:] = UNKNOWN
         head.requires_grad_(False)
     learning = [
         head

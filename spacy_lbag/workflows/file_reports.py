@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..adapters.annotated import scan_annotated
+from ..corpus.entity_tags import fill_outside
 from ..corpus.profile import Profile, profile, text_key
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import Sentence
@@ -40,6 +41,7 @@ def report_on(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list
         except InputError as error:
             report.faults.append(error)
             report.is_read_through = False
+        fill_outside(report.sentences)
         keys = [*map(text_key, report.sentences)]
         for key, sentence in zip(keys, report.sentences, strict=True):
             for earlier in files_of.get(key, ()):

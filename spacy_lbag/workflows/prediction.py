@@ -11,6 +11,7 @@ from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc
 
+from ..adapters.annotations import store_column
 from ..adapters.boundaries import write_sentence_starts
 from ..adapters.conllu import note_spacing
 from ..adapters.conversion import annotated_doc, plain_doc, sentences_of, without_repeated_tags
@@ -19,7 +20,7 @@ from ..adapters.probabilities import read_probabilities
 from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..layers import all_columns
-from ..layers.trees import Parse, Parser
+from ..layers.trees import GIVEN_TAGS, Parse, Parser
 from ..lexical.lemmas import TAG_COLUMNS
 from ..models.shim import shim_of
 from ..pipeline import SharedEncoder
@@ -47,6 +48,8 @@ class Request:
     has_probabilities: bool = False
     has_estimates: bool = False
     """Rough probabilities too, from the components that have no calibrated ones."""
+    shows_tags: bool = False
+    """Whether a given sentence's tags stay in the result, so that a valid tree must fit them."""
 
 
 class OneSentence(str):
@@ -77,11 +80,13 @@ def predict(
             return doc
         if isinstance(item, str):
             return item
-        return (
-            annotated_doc(nlp.vocab, item, is_binding=True)
-            if keep
-            else plain_doc(nlp.vocab, item, with_tags=with_tags)
-        )
+        if keep:
+            doc = annotated_doc(nlp.vocab, item, is_binding=True)
+        else:
+            doc = plain_doc(nlp.vocab, item, with_tags=with_tags)
+        if request.shows_tags and any(word.upos for word in item.words):
+            store_column(WordLayout(doc), GIVEN_TAGS, [(w.upos, w.features) for w in item.words])
+        return doc
 
     for batch in batches_of(inputs, request, lambda item: item):
         # The zone forgets the batch's words, so that memory stays flat however long the input.

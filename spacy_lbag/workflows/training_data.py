@@ -126,7 +126,7 @@ def _without_corrected(
 ) -> list[Sentence]:
     dropped: set[int] = set()
     for number, (path, own) in enumerate([*files.items()][:-1], 1):
-        kept = uncorrected(own, chain(*[*files.values()][number:]))
+        kept = uncorrected(own, [*chain(*[*files.values()][number:])])
         if count := len(own) - len(kept):
             logger.warning("%s: %d sentences give way to a later file's versions", path, count)
             dropped |= {*map(id, own)} - {*map(id, kept)}
@@ -232,7 +232,7 @@ def _has_trees(sentences: list[Sentence]) -> bool:
 
 
 def _by_kind(sentences: list[Sentence], path: Path) -> dict[Kind, list[Sentence]]:
-    """A treebank with entities in MISC is a NER file too. There a word without a tag is in none."""
+    """A treebank with entities in MISC is a NER file too."""
     if any("NER=" in (word.misc or "") and word.entity for word in words_of(sentences)):
         entities = [replace(each, words=[*map(_as_entity_word, each.words)]) for each in sentences]
         for word in words_of(sentences):
@@ -245,7 +245,7 @@ def _by_kind(sentences: list[Sentence], path: Path) -> dict[Kind, list[Sentence]
 
 
 def _as_entity_word(word: Word) -> Word:
-    own = Word(word.form, word.space_after, entity=word.entity or "O", line=word.line)
+    own = Word(word.form, word.space_after, entity=word.entity, line=word.line)
     own.set(INNER, word.get(INNER))
     return own
 

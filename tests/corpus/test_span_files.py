@@ -12,6 +12,7 @@ from spacy_lbag.corpus.nesting import inner_entities, set_entities
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.sentence import Word
 from spacy_lbag.errors import InputError
+from spacy_lbag.jobs.convert import convert
 from spacy_lbag.workflows.training_data import load_training_data
 
 from .. import toy
@@ -58,7 +59,10 @@ def test_each_tools_export_is_read(write, item, suffix):
 def test_what_nobody_accepted_is_left_out_and_counted(write, caplog):
     items = [{"text": "No.", "answer": "reject"}, task(VALUE, was_cancelled=True), task(VALUE)]
     assert len(read_annotated(write(json.dumps(items), "a.json"))) == 2
-    assert "1 texts that were rejected" in caplog.text and "1 tasks that have no" in caplog.text
+    assert (
+        "1 texts or spans that were rejected" in caplog.text
+        and "1 tasks that have no" in caplog.text
+    )
 
 
 @pytest.mark.parametrize(
@@ -112,3 +116,21 @@ def test_a_treebank_with_entities_in_misc_teaches_both(write):
     assert [*data.train] == ["treebank", "entities"]
     tags = {word.entity for each in data.train["entities"] for word in each.words}
     assert tags == {"O", "B-PER", "L-PER", "U-PLACE"}
+
+
+def test_a_mistyped_tag_in_misc_is_named_and_the_others_are_converted(write, tmp_path, caplog):
+    rows = "1\tAnna\t_\tX\t_\t_\t0\troot\t_\tNER=U-PER", "2\tLee\t_\tX\t_\t_\t1\tdep\t_\tNER=PER"
+    convert(write(toy.conllu(*rows), "a.conllu"), tmp_path / "a.spacy")
+    assert "a.conllu:2: passed over 1 NER= notes" in caplog.text
+    assert spans(tmp_path / "a.spacy") == [("Anna", "PER")]
+
+
+def test_what_else_the_tools_write_is_no_span(write):
+    results = [{"value": VALUE}, {"value": {"start": 7, "end": 16, "choices": ["negated"]}}]
+    refused = {"start": 0, "end": 2, "label": "X", "answer": "reject"}
+    items = [
+        {"data": {"text": TEXT}, "annotations": [{"result": results}]},
+        {"text": "No.\ud83d", "spans": [refused]},
+        {"text": "Not yet.", "id": 3},
+    ]
+    assert spans(write(json.dumps(items), "a.json")) == [("Ibu Forte", "DRUG")]

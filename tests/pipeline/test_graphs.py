@@ -12,10 +12,12 @@ from udtools import udeval
 from spacy_lbag.adapters.annotated import read_annotated
 from spacy_lbag.corpus.sentence import Sentence, Word, arcs_of
 from spacy_lbag.corpus.treebank import format_sentence
+from spacy_lbag.jobs.annotate import AnnotationOptions, annotate
 from spacy_lbag.jobs.evaluate import evaluate
 from spacy_lbag.layers.graphs import Enhancements
 
 from ..conftest import run
+from ..toy import conllu
 
 
 def sentence(subject, marker, noun):
@@ -97,3 +99,24 @@ def test_on_a_real_treebanks_own_trees_it_is_nearly_right(corpora):
     (enhancements := Enhancements()).learn(train)
     gold = [word.graph for each in dev for word in each.words]
     assert sum(map(str.__eq__, enhancements.graphs(dev), gold)) > 0.97 * len(gold)
+
+
+def test_a_few_more_sentences_take_nothing_away():
+    (enhancements := Enhancements()).learn(SENTENCES)
+    enhancements.learn(
+        [Sentence([Word("Go", head=0, relation="root", graph="0:root")])] * 3, goes_on=True
+    )
+    assert [*enhancements.graphs(SENTENCES[:1])] == [word.graph for word in SENTENCES[0].words]
+
+
+def test_deps_alone_follow_the_files_tree(model, write):
+    path = write(conllu("1 Cats NOUN 0 root", "2 sing VERB 1 conj"), "a.conllu")
+    rows = "".join(annotate(spacy.load(model), path, AnnotationOptions(columns=["deps"]))).split(
+        "\n"
+    )
+    assert [row.split("\t")[8] for row in rows[:2]] == ["0:root", "1:conj"]
+
+
+def test_the_projective_heads_of_conll_x_are_no_graph(write):
+    (read,) = read_annotated(write("1\tGo\t_\tV\t_\t_\t0\troot\t0\troot\n", "a.conllx"))
+    assert read.words[0].graph is None

@@ -6,6 +6,8 @@ import pickle
 import pytest
 import spacy
 
+from spacy_lbag import JobOptions, annotate, train
+
 from ..conftest import run
 
 NAMES = "Rome", "Oslo", "Lima", "Kyiv"
@@ -45,3 +47,16 @@ def test_annotate_fills_every_column_and_evaluate_scores_them(folder, write):
     assert run("annotate", folder / "model", blank).stdout == FILE
     scores = json.loads(run("evaluate", folder / "a.iob2", blank, "--json").stdout)
     assert (scores["ents_f"], scores["spans_f"]) == (100, pytest.approx(200 / 3))
+
+
+def test_a_flat_file_extends_it_and_leaves_the_inner_entities(folder, write, tmp_path):
+    file = write("The\tO\nBank\tO\nleft\tB-ACT\n\n" * 10, "b.iob2")
+    train([file], tmp_path / "model", JobOptions(encoder=folder / "model", extend=True, steps=20))
+    before, after = (spacy.load(each / "model") for each in (folder, tmp_path))
+    for name in "encoder", "inner_ner":
+        assert after.get_pipe(name).model.to_bytes() == before.get_pipe(name).model.to_bytes()
+
+
+def test_a_flat_pipeline_passes_on_no_inner_entities(ner, write):
+    rows = "".join(annotate(ner, write(FILE, "a.iob2"))).split("\n")
+    assert all(row.endswith("\tO\tO") for row in rows if row)

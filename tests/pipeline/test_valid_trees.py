@@ -12,8 +12,11 @@ from udtools.validator import Validator
 
 from spacy_lbag.corpus.sentence import Sentence, Word, find_tree_fault
 from spacy_lbag.corpus.treebank import format_sentence
+from spacy_lbag.jobs.annotate import AnnotationOptions, annotate
 from spacy_lbag.runtime.valid_trees import Search
 from spacy_lbag.runtime.validity import Rules, kind_of
+
+from ..toy import conllu
 
 LABELS = "root nsubj nsubj:outer csubj obj obl nmod advmod aux case cc clf conj cop det expl"
 LABELS += " fixed flat appos goeswith mark nummod punct acl compound"
@@ -70,3 +73,13 @@ def test_given_arcs_stay_even_where_they_break_a_rule(parser_path):
     doc = nlp(Doc(nlp.vocab, words, heads=[0, 1, 2, 3, 2, 2], deps=deps))
     assert [(each.head.i, each.dep_) for each in doc[4:]] == [(2, "nsubj"), (2, "obj")]
     assert (doc[1].head.i, doc[1].dep_) not in [(2, "nsubj"), (2, "obj")]
+
+
+@pytest.mark.parametrize("options", [{"keep": True}, {"columns": ["head", "deprel"]}])
+def test_the_tree_fits_the_tags_that_stay_in_the_file(parser, write, options):
+    path = write(conllu("1 The NOUN", "2 cat NOUN", "3 sees VERB", "4 Rome PUNCT"), "a.conllu")
+    rows = "".join(annotate(parser, path, AnnotationOptions(decoder="valid", **options))).split(
+        "\n"
+    )
+    relations = [row.split("\t")[7] for row in rows[:4]]
+    assert relations[0] != "det" and relations[3] == "punct"

@@ -8,8 +8,10 @@ import spacy
 from spacy.training import Example
 
 from spacy_lbag import InputError
+from spacy_lbag.corpus.sentence import Sentence, Word
 from spacy_lbag.jobs.train import train
 from spacy_lbag.workflows.job import JobOptions
+from spacy_lbag.workflows.rounds import Seen, uncorrected
 
 from .. import toy
 from ..conftest import run
@@ -42,7 +44,7 @@ def test_a_new_entity_type_changes_nothing_else(full_path, write, tmp_path):
     source.add_pipe("entity_ruler", before="ner").add_patterns([{"label": "X", "pattern": "hill"}])
     source.to_disk(tmp_path / "source")
     file, output = write(animals(150), "pets.jsonl"), tmp_path / "model"
-    options = "--steps", 150, "--set", "lbag.fine_tuning.batch_words=100", "--output", output
+    options = "--steps", 500, "--set", "lbag.fine_tuning.batch_words=100", "--output", output
     said = run("train", "--train", file, "--encoder", tmp_path / "source", "--extend", *options)
     assert re.search(r"Precision +100", said.stdout)
     nlp = spacy.load(output)
@@ -139,3 +141,13 @@ def test_a_label_is_added_and_learned_as_in_spacys_recogniser(full_path, enabled
             nlp.update([Example.from_dict(nlp.make_doc(TEXT[:32]), marks)], sgd=optimizer)
     reloaded = spacy.load(full_path).from_bytes(nlp.to_bytes())
     assert entities(reloaded(TEXT[:32])) == [("Anna Lee", "PER"), ("dog", "PET")]
+
+
+def test_a_sentence_that_is_cut_anew_is_the_same_text():
+    whole, other, *halves = (
+        Sentence([*map(Word, each.split())])
+        for each in ("See p . Seven came .", "Seven left .", "See p .", "Seven came .")
+    )
+    assert uncorrected([whole, other], halves) == [other] and not uncorrected(halves, [whole])
+    (seen := Seen()).add([whole], "treebank")
+    assert [seen.has(each, "treebank") for each in (*halves, other)] == [True, True, False]
