@@ -199,9 +199,9 @@ def _learn(
     encoded = encoder.encode(text.followed_by(taught.text) if taught else text, tags)
     network, gold = listeners.start(encoder, prepared.corpora, encoded, taught)
     if recipe.mixes_languages:
-        weights = sentence_weights(prepared.corpora, recipe)
+        teachers = np.full(len(encoded.text) - len(text), recipe.teacher_weight)
         gold = gold._replace(
-            weights=np.pad(weights, (0, len(encoded.text) - len(text)), constant_values=1)
+            weights=np.append(sentence_weights(prepared.corpora, recipe), teachers)
         )
         if taught:
             complete(gold, len(text))

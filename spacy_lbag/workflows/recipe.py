@@ -51,6 +51,7 @@ class Recipe:
     mixes_languages: bool = False
     language_weights: dict[str, pydantic.PositiveFloat] = field(default_factory=dict)
     entity_weight: pydantic.PositiveFloat = 1.0
+    teacher_weight: pydantic.PositiveFloat = 1.0
 
     def __post_init__(self) -> None:
         if not (0 <= self.pretraining_share <= 1 and 0 < self.fine_tuning_share < 1):
