@@ -26,7 +26,9 @@ _MOST_REPEATS = 3.0
 def arrange_corpora(data: TrainingData, expanders: ByLanguage[Expander]) -> list[list[Sentence]]:
     """Return each language's treebank, and then the NER sentences that none of them took in."""
     corpora = list(by_language(next(iter(data.train.values()))).values())
-    if len(data.train) == 1:
+    if "treebank" not in data.train:
+        return [_with_expansions(each, expanders) for each in corpora]
+    if "entities" not in data.train:
         return corpora
     entities = data.train["entities"]
     for treebank in corpora:
@@ -38,8 +40,10 @@ def arrange_corpora(data: TrainingData, expanders: ByLanguage[Expander]) -> list
 
 def mixed_corpora(data: TrainingData, expanders: ByLanguage[Expander]) -> list[list[Sentence]]:
     """Return all the treebanks as one, and then the NER sentences that they did not take in."""
-    if len(data.train) == 1:
-        return [*data.train.values()]
+    if "treebank" not in data.train:
+        return [_with_expansions(data.train["entities"], expanders)]
+    if "entities" not in data.train:
+        return [data.train["treebank"]]
     treebanks, rest = by_language(data.train["treebank"]), []
     for language, entities in by_language(data.train["entities"]).items():
         rest += _tag_twins(entities, treebanks.get(language, []))
