@@ -23,6 +23,7 @@ from spacy_lbag.workflows.prediction import annotate_sentences
 from .runs import call
 
 _SENTENCES, _TO_SCORE = 200, 800
+_TO_SCORE_THE_TYPE = 3000  # Only one sentence in twelve has a date.
 # A type, a file that has it, and a file of the old types and a treebank in the same language.
 _FINNISH = "ner/fi_turku/dev.iob2.xz", "ud/fi_tdt/dev.conllu.xz"
 _ENGLISH = "github/UniversalNER/*/8ed*/en_ewt-ud-dev.iob2", "ud/en_ewt/dev.conllu.xz"
@@ -65,7 +66,7 @@ def _samples(path: Path, label: str) -> tuple[list[Sentence], list[Sentence]]:
     file = DataFile.inspect(path, Reading(format="ner", tag_column=2 + ("wikineural" in str(path))))
     sentences = _keeping(list(islice(file.sentences(), 8000)), {label})
     random.Random(0).shuffle(sentences)
-    test, rest = sentences[:_TO_SCORE], sentences[_TO_SCORE:]
+    test, rest = sentences[:_TO_SCORE_THE_TYPE], sentences[_TO_SCORE_THE_TYPE:]
     rest.sort(key=lambda each: all(word.entity == "O" for word in each.words))
     return rest[: _SENTENCES // 2] + rest[-_SENTENCES // 2 :], test
 

@@ -9,7 +9,7 @@ from ..errors import InputError
 
 VERSIONS = {
     "encoder": 3,  # 2 may be a subword encoder, and 3 one with affixes or layers over words
-    "head": 1,
+    "head": 2,  # 2 may be an entity recogniser with branches
     "checkpoint": 2,  # 2 holds the default settings that its job started with
     "language guesser": 1,
     "language identifier": 1,

@@ -35,3 +35,10 @@ def set_dropout(module: nn.Module, rate: float) -> None:
     for layer in module.modules():
         if isinstance(layer, Dropout):
             layer.p = rate * layer.share
+
+
+def rule_out_dropout(module: nn.Module) -> None:
+    """Let :func:`set_dropout` pass over a module that learns nothing."""
+    for layer in module.modules():
+        if isinstance(layer, Dropout):
+            layer.p = layer.share = 0.0

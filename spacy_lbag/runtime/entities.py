@@ -100,8 +100,10 @@ class EntityPrediction(Prediction):
 class EntityRunner(HeadRunner):
     def __init__(self, weights: Weights, **settings: Any) -> None:
         from .linear import Linear
+        from .recurrent import BiLSTM
 
         super().__init__(weights)
+        self.branches = [*map(BiLSTM, weights.each("branches"))]
         self.output = Linear.stored(weights.under("output"))
         masks = forbidden(np.arange(self.output.width))
         self.start, self.transitions, self.stop = (
@@ -112,7 +114,10 @@ class EntityRunner(HeadRunner):
     def predict(
         self, states: np.ndarray, lengths: np.ndarray, given: np.ndarray | None = None
     ) -> Prediction:
-        scores, ends = self.output(self.contextualise(states, lengths)), lengths.cumsum()
+        states = self.contextualise(states, lengths)
+        if self.branches:
+            states = np.hstack([states, *(branch(states, lengths) for branch in self.branches)])
+        scores, ends = self.output(states), lengths.cumsum()
         scores[ends - lengths] += self.start
         scores[ends - 1] += self.stop
         return EntityPrediction(as_batch(scores, lengths), self.transitions, lengths, given)

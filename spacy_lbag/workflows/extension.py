@@ -8,6 +8,7 @@ from spacy.language import Language
 from ..corpus.sentence import Sentence
 from ..layers import layer_of
 from ..layers.entities import EntityRecognizer
+from ..nn.dropout import rule_out_dropout
 from ..nn.heads import EntityHead
 from ..pipeline import Senter, SharedEncoder
 from ..runtime.structures import UNKNOWN
@@ -52,6 +53,7 @@ def restrain(
             head.keep_types(unmarked)
     if kept and all(isinstance(head, EntityHead) for head in learning):
         network.encoder.requires_grad_(False)
+        rule_out_dropout(network.encoder)
     elif kept:
         listeners.hand_over()
         answered = [*annotate_sentences(nlp, sentences)]

@@ -180,6 +180,7 @@ def _build_pipeline(
             configs={**shipped.configs, "source": _settings_of(source, corpora, bool(kept))}
         )
         defaults += ["source", *["extension"] * bool(kept)]
+        defaults += ["extension_by_entities"] * ("treebank" in kept.keys() - data.train.keys())
     # A language of its own would be that of every text.
     options = replace(options, lang=None) if kept else options
     config = start_job(options, defaults, pipeline_for(corpora), shipped)

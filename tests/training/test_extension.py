@@ -5,6 +5,7 @@ import re
 
 import pytest
 import spacy
+import torch
 from spacy.training import Example
 
 from spacy_lbag import InputError
@@ -26,13 +27,13 @@ def entities(doc):
     return [(each.text, each.label_) for each in doc.ents]
 
 
-def animals(count, seed=0):
+def marking(label, pattern, count):
     """As doccano exports them. The persons and places are left unmarked."""
-    texts = (each.text for each in toy.sentences(count, seed))
+    texts = (each.text for each in toy.sentences(count, 0))
     marked = (
         {
             "text": text,
-            "label": [[*each.span(), "PET"] for each in re.finditer("cat|dog|bird", text)],
+            "label": [[*each.span(), label] for each in re.finditer(pattern, text)],
         }
         for text in texts
     )
@@ -43,7 +44,7 @@ def test_a_new_entity_type_changes_nothing_else(full_path, write, tmp_path):
     source = spacy.load(full_path)
     source.add_pipe("entity_ruler", before="ner").add_patterns([{"label": "X", "pattern": "hill"}])
     source.to_disk(tmp_path / "source")
-    file, output = write(animals(150), "pets.jsonl"), tmp_path / "model"
+    file, output = write(marking("PET", "cat|dog|bird", 150), "pets.jsonl"), tmp_path / "model"
     options = "--steps", 500, "--set", "lbag.fine_tuning.batch_words=100", "--output", output
     said = run("train", "--train", file, "--encoder", tmp_path / "source", "--extend", *options)
     assert re.search(r"Precision +100", said.stdout)
@@ -53,6 +54,16 @@ def test_a_new_entity_type_changes_nothing_else(full_path, write, tmp_path):
     assert nlp.get_pipe("encoder").model.to_bytes() == source.get_pipe("encoder").model.to_bytes()
     expected = [("Anna Lee", "PER"), ("dog", "PET"), ("cat", "PET"), ("Oslo", "LOC")]
     assert entities(nlp(TEXT)) == expected
+
+    file = write(marking("SITE", "hill|river", 150), "sites.jsonl")
+    train([file], tmp_path / "second", JobOptions(encoder=output, steps=200, extend=True))
+    second = spacy.load(tmp_path / "second")
+    expected.insert(2, ("river", "SITE"))
+    assert entities(second(TEXT)) == expected
+    ours, theirs = (each.get_pipe("ner").head.branches for each in (second, nlp))
+    assert len(ours) == 2
+    assert all(map(torch.equal, ours[0].parameters(), theirs[0].parameters()))
+    assert entities(second(TEXT)) == expected  # Now by the module, since it was taken.
 
 
 def test_a_treebank_keeps_the_recogniser_and_the_labels(data, full, full_path, write, tmp_path):

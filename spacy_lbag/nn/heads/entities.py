@@ -1,7 +1,8 @@
 """A CRF over BILUO tags."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,9 +11,11 @@ from ...runtime.entities import OUTSIDE, EntityPrediction, forbidden
 from ...runtime.entities import entities_in as entities_in
 from ...structs import LinearChain, on_device
 from ...structs.distribution import agrees, without_rounding_below_zero
+from ..recurrent import BiLSTM
 from .base import Head, TensorPrediction, array_of
 
 _SCORE_OF_A_NEW_TYPE = -3.0
+_BRANCH_WIDTH = 128
 
 
 def _keeping(scores: Tensor, answers: Tensor, is_unmarked: Tensor) -> Tensor:
@@ -27,6 +30,9 @@ class EntityHead(Head):
 
     They differ only before an unknown tag, where an entity may either end or go on.
     Ill-formed sequences are forbidden outright, in the loss as in decoding.
+
+    Types that are added later have a *branch*: a BiLSTM beside the states, on whose outputs the
+    older types have no weight. So they have more to learn with than a linear layer.
     """
 
     columns = 2
@@ -41,6 +47,8 @@ class EntityHead(Head):
         super().__init__(width, labels, recurrent_depth)
         tag_count = 1 + 4 * len(labels)
         self.output = nn.Linear(width, tag_count)
+        self.branches = nn.ModuleList()
+        self.has_new_types = False
         self.transitions = nn.Parameter(torch.zeros(tag_count, tag_count))
         self.start = nn.Parameter(torch.zeros(tag_count))
         self.stop = nn.Parameter(torch.zeros(tag_count))
@@ -48,11 +56,15 @@ class EntityHead(Head):
 
     def keep_types(self, types: Collection[str]) -> None:
         """Let training take these types as not annotated, and leave their scores as they are."""
-        if not any(own := [label in types for label in self.labels for _ in range(4)]):
+        own = [label in types for label in self.labels for _ in range(4)]
+        if any(own):
+            self.recurrent.requires_grad_(False)
+            self.branches.requires_grad_(False)
+        self._grow(len(self.branches) + self.has_new_types)
+        if not any(own):
             return
         self.is_unmarked = torch.tensor([False, *own], device=self.start.device)
         learns = ~torch.tensor([True, *own], device=self.start.device)
-        self.recurrent.requires_grad_(False)
         for parameter, mask in (
             (self.output.weight, learns[:, None]),
             (self.transitions, learns[:, None] | learns),
@@ -60,10 +72,23 @@ class EntityHead(Head):
         ):
             parameter.register_hook(mask.mul)
 
+    def _grow(self, branch_count: int) -> None:
+        """A branch starts with no weight in any score."""
+        while len(self.branches) < branch_count:
+            self.branches.append(BiLSTM(self.width, _BRANCH_WIDTH).to(self.start.device))
+            wider = nn.functional.pad(self.output.weight.detach(), (0, _BRANCH_WIDTH))
+            self.output.weight = nn.Parameter(wider)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *options: Any, **named: Any) -> Any:
+        self._grow((state_dict["output.weight"].shape[1] - self.width) // _BRANCH_WIDTH)
+        return super().load_state_dict(state_dict, *options, **named)
+
     @torch.no_grad()
     def take_over(self, other: Head) -> bool:
         """A new type starts with the scores of ``O``, less so much that it changes no answer."""
+        self._grow(len(other.branches) if isinstance(other, EntityHead) else 0)
         if is_taken := super().take_over(other):
+            self.has_new_types = not set(self.labels) <= set(other.labels)
             is_new = [
                 False,
                 *(label not in other.labels for label in self.labels for _ in range(4)),
@@ -96,7 +121,9 @@ class EntityHead(Head):
         offsets = torch.arange(states.shape[1], device=states.device)[:, None]
         start = torch.where(offsets == 0, start, 0)
         stop = torch.where(offsets == lengths[:, None, None] - 1, stop, 0)
-        return self.output(self.contextualise(states, lengths)) + start + stop, transitions
+        states = self.contextualise(states, lengths)
+        beside = [self.dropout(branch(states, lengths)) for branch in self.branches]
+        return self.output(torch.cat([states, *beside], -1)) + start + stop, transitions
 
     def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
         scores, transitions = self(states, lengths)
