@@ -7,8 +7,11 @@ from spacy.tokens import DocBin
 
 from ..adapters.annotated import scan_annotated
 from ..adapters.conversion import annotated_doc
+from ..adapters.layout import WordLayout
+from ..adapters.spans import SPANS_KEY, inner_spans, reading_order
 from ..corpus.entity_tags import fill_outside
 from ..corpus.faults import sound_sentences
+from ..corpus.nesting import inner_entities
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
 from ..files import refuse_inputs, write_bytes
@@ -24,8 +27,13 @@ def convert(path: Path, output: Path, reading: Reading = DEFAULT_READING) -> tup
     word_count = 0
     scan = scan_annotated(path, reading, noted_entities=True)
     fill_outside(sentences := [*sound_sentences(scan, path, reading.skip_invalid)])
+    is_nested = any(inner_entities(each.words) for each in sentences)
     for sentence in sentences:
-        docs.add(annotated_doc(vocab, sentence))
+        doc = annotated_doc(vocab, sentence)
+        if is_nested:
+            inner = [span for _, span in inner_spans(WordLayout(doc))]
+            doc.spans[SPANS_KEY] = sorted([*doc.ents, *inner], key=reading_order)
+        docs.add(doc)
         word_count += len(sentence)
     write_bytes(output, docs.to_bytes())
     return len(docs), word_count

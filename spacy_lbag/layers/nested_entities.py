@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc, Span
+from spacy.training import Example
 from thinc.api import Model
 
-from ..adapters.annotations import stored_column, write_notes
+from ..adapters.annotations import write_notes
 from ..adapters.layout import WordLayout
 from ..adapters.probabilities import add_token_kind
+from ..adapters.spans import SPANS_KEY, inner_spans, reading_order
 from ..corpus.entity_tags import Entity
 from ..corpus.nesting import entities_in_notes, overlap, set_entities
 from ..corpus.sentence import INNER, Word
@@ -47,7 +49,7 @@ class InnerRecognizer(HeadPipe):
 
     task = InnerTagging()
     probability_kinds = ("inner",)
-    spans_key = "sc"
+    spans_key = SPANS_KEY
 
     @property
     def wants_plain_answers(self) -> bool:
@@ -60,6 +62,9 @@ class InnerRecognizer(HeadPipe):
         ends = np.cumsum([0, *map(len, layouts)]).tolist()
         for doc, (start, end) in zip(docs, pairwise(ends), strict=True):
             self._list_spans(WordLayout.of(doc), results.get("inner", np.zeros(0))[start:end])
+
+    def score(self, examples: Iterable[Example], **options: Any) -> Any:
+        return super().score(examples, **{"spans_key": self.spans_key, **options})
 
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
         """Only what lies in an entity counts, and is then spelt as well-formed tags."""
@@ -80,15 +85,14 @@ class InnerRecognizer(HeadPipe):
         write_notes(layout, INNER, [word.get(INNER) or "O" for word in words])
 
     def _list_spans(self, layout: WordLayout, by_word: np.ndarray) -> None:
-        doc, notes = layout.doc, stored_column(layout, "notes") or ()
-        spans = [*doc.ents]
+        doc, spans = layout.doc, [*layout.doc.ents]
         # An entity that a rule has set is certain.
         scores = [1.0 if each._.ent_prob is None else each._.ent_prob for each in spans]
-        for start, end, label in entities_in_notes([(each or {}).get(INNER) for each in notes]):
-            spans.append(Span(doc, layout.tokens[start], layout.tokens[end - 1] + 1, label))
-            scores.append(float(by_word[start:end].min()))
-            spans[-1]._.ent_prob = scores[-1]
-        order = sorted(range(len(spans)), key=lambda at: (spans[at].start, -len(spans[at])))
+        for entity, span in inner_spans(layout):
+            spans.append(span)
+            scores.append(float(by_word[entity.start : entity.end].min()))
+            span._.ent_prob = scores[-1]
+        order = sorted(range(len(spans)), key=lambda at: reading_order(spans[at]))
         doc.spans[self.spans_key] = [spans[at] for at in order]
         doc.spans[self.spans_key].attrs["scores"] = [scores[at] for at in order]
 
@@ -101,7 +105,10 @@ def _in_words(layout: WordLayout, span: Span) -> Entity:
 @Language.factory(
     "lbag_inner_ner",
     assigns=["doc.spans"],
-    default_config={**default_config("spacy_lbag.Tagger.v1", None), "spans_key": "sc"},
+    default_config={
+        **default_config("spacy_lbag.Tagger.v1", "spacy.spancat_scorer.v1"),
+        "spans_key": SPANS_KEY,
+    },
 )
 def make_inner_recognizer(
     nlp: Language,

@@ -5,6 +5,7 @@ import pickle
 
 import pytest
 import spacy
+from spacy.training import Corpus
 
 from spacy_lbag import JobOptions, annotate, train
 
@@ -47,6 +48,15 @@ def test_annotate_fills_every_column_and_evaluate_scores_them(folder, write):
     assert run("annotate", folder / "model", blank).stdout == FILE
     scores = json.loads(run("evaluate", folder / "a.iob2", blank, "--json").stdout)
     assert (scores["ents_f"], scores["spans_f"]) == (100, pytest.approx(200 / 3))
+
+
+def test_converted_files_have_the_spans_that_spacy_scores(folder, write, tmp_path):
+    run("convert", write(FILE + "Rome\tB-LOC\tO\tO\n", "a.iob2"), tmp_path / "a.spacy")
+    nlp = spacy.load(folder / "model")
+    examples = list(Corpus(tmp_path / "a.spacy")(nlp))
+    first, *_, flat = ([*map(str, each.reference.spans["sc"])] for each in examples)
+    assert (first, flat) == (["Bank of Rome Bay", "Rome Bay", "Rome", "Rome"], ["Rome"])
+    assert nlp.evaluate(examples[:-1])["spans_sc_f"] == 1
 
 
 def test_a_flat_file_extends_it_and_leaves_the_inner_entities(folder, write, tmp_path):
