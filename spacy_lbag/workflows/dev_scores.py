@@ -44,6 +44,8 @@ class DevScorer:
     def __init__(self, data: TrainingData, nlp: Language, unmarked: Collection[str] = ()) -> None:
         self._unmarked = unmarked
         unpredicted = {"upos", "xpos", "features"} - tag_columns(nlp, nlp.pipe_names)
+        assigned = {each for name in nlp.pipe_names for each in nlp.get_pipe_meta(name).assigns}
+        unpredicted |= {each.attribute for each in all_columns() if each.assigns not in assigned}
         self._dev = data.dev
         self._tallies: dict[str, Tally] = {}
         self._names: dict[Kind, list[str]] = {}

@@ -40,6 +40,13 @@ def test_from_raw_text_to_scores(data, tmp_path):
     )
 
 
+def test_train_scores_only_what_the_pipeline_predicts(data, tmp_path):
+    said = run("train", "--train", data / "train.full", "--dev", data / "dev.full",
+        "--config", data / "tiny.cfg", "--set", 'nlp.pipeline=["encoder","tagger"]',
+        "--steps", 5, "--output", tmp_path / "model").stdout  # fmt: skip
+    assert "UPOS" in said and "Lemmas" not in said and "LAS" not in said
+
+
 def test_bad_input_exits_with_its_place_and_no_traceback(write, tmp_path):
     path = write(conllu("1 a X 0 root") + conllu("1 a X 2 dep", "2 b X 1 dep"), "bad.conllu")
     result = run("train", "--train", path, "--output", tmp_path / "model", check=False)
