@@ -17,9 +17,10 @@ from ..corpus.sentence import Sentence, Word, ordered_features
 from ..pipeline.head import HeadPipe, default_config
 from ..pipeline.languages import KnowsLanguages, labels_by_language
 from ..pipeline.layer import Column, Layer
-from ..runtime.features import MOST_FEATURES, NO_LABEL
+from ..runtime.features import MOST_FEATURES, NO_LABEL, KnownBundles
 from ..runtime.heads import Prediction
 from ..runtime.structures import UNKNOWN
+from ..training.tasks import answers_of
 from .fine_tags import STOCK_CONFIG, FineTagger
 
 add_token_kind("morph")
@@ -58,19 +59,41 @@ class SingleFeatures:
         return (*sorted(known), *[NO_LABEL] * MOST_FEATURES)[:MOST_FEATURES]
 
 
+class _WholeBundles(SingleFeatures):
+    def labels(self, words: Iterable[Word]) -> list[str]:
+        return sorted({word.features for word in words if word.features is not None})
+
+
 class Features(KnowsLanguages, HeadPipe):
     """Predicts ``token.morph``. Its labels are single features, such as ``Case=Nom``.
 
-    Among several languages, a word gets only those of its own. One without a treebank may get any.
+    Among several languages, a word gets only those of its own, and in a close call a bundle that
+    its treebank has. One without a treebank may get any.
     """
 
     task = SingleFeatures()
     probability_kinds = ("morph",)
     overwrite = True
-    _cached: tuple = (None, None)
+    _cached: tuple = (None, None, None)
 
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
+        old = {name: self._bundles(name) for name in self.cfg.get("languages", ())}
         self.cfg["languages"] = labels_by_language(sentences, self.task, self.cfg.get("languages"))
+        self.cfg["bundles"] = {}
+        for name, bundles in labels_by_language(sentences, _WholeBundles(), old).items():
+            # Where a pipeline was stored without them, some further sentences have too few.
+            if bundles and old.get(name) != []:
+                numbers = {label: str(at) for at, label in enumerate(self.cfg["languages"][name])}
+                self.cfg["bundles"][name] = "|".join(
+                    " ".join(numbers[label] for label in each.split("|") if label)
+                    for each in bundles
+                )
+
+    def _bundles(self, language: str) -> list[str]:
+        """They are stored as places among the language's labels, in a quarter of the room."""
+        stored, labels = self.cfg.get("bundles", {}).get(language), self.cfg["languages"][language]
+        bundles = [] if stored is None else stored.split("|")
+        return ["|".join(labels[int(at)] for at in each.split()) for each in bundles]
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
         """Return ``(words, 1)``: the number of each word's language."""
@@ -90,16 +113,29 @@ class Features(KnowsLanguages, HeadPipe):
     ) -> Prediction:
         prediction = head.predict(states, lengths, None)
         if given is not None:
-            prediction.scores = prediction.scores + self._penalties()[given[..., 0]]
+            numbers = given[..., 0]
+            prediction.scores = prediction.scores + self._penalties()[numbers]
+            for number in np.unique(numbers[numbers != UNKNOWN]).tolist():
+                if known := self._known_bundles(number):
+                    prediction.known.append((numbers == number, known))
         return prediction
 
     def _penalties(self) -> np.ndarray:
         """Return ``(languages + 1, labels)``. The last row is for any other language."""
-        key = self.cfg["languages"], self.labels
+        key = self.cfg["languages"], self.labels, self.cfg.get("bundles")
         if self._cached[0] != key:
             is_own = [np.isin(key[1], own) for own in [*key[0].values(), key[1]]]
-            self._cached = key, np.where(is_own, 0, -np.inf).astype(np.float32)
+            self._cached = key, np.where(is_own, 0, -np.inf).astype(np.float32), {}
         return self._cached[1]
+
+    def _known_bundles(self, number: int) -> KnownBundles | None:
+        """A language's are made when it is first met, and kept as long as the penalties."""
+        if number not in (made := self._cached[2]):
+            bundles = self._bundles([*self.cfg["languages"]][number])
+            words = [Word("", features=each) for each in bundles]
+            answers = answers_of(self.task, self.labels, [Sentence(words)])
+            made[number] = KnownBundles(answers) if bundles else None
+        return made[number]
 
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
         doc, labels, is_own = layout.doc, self.labels, ~layout.is_surplus

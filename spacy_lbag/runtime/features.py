@@ -15,6 +15,9 @@ from .weights import Weights
 
 MOST_FEATURES = 20
 NO_LABEL = 2**15 - 1
+# Features chosen each by itself can make a bundle that no word has, such as a tense with a case.
+# The best value on the ready pipeline's dev files.
+KNOWN_BUNDLE_BONUS = 1.5
 
 
 def first_labels(labels: Sequence[str]) -> np.ndarray:
@@ -23,13 +26,45 @@ def first_labels(labels: Sequence[str]) -> np.ndarray:
     return np.flatnonzero([name != other for name, other in zip(names, ["", *names], strict=False)])
 
 
+class KnownBundles:
+    """The bundles of one language's treebank, as ``(bundles, MOST_FEATURES)`` answers."""
+
+    def __init__(self, answers: np.ndarray) -> None:
+        self.answers = answers.astype(np.int64)
+        self._known = {row.tobytes() for row in self.answers}
+
+    def favoured(self, scores: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """Return the best answers with the bonus for these. ``scores`` is ``(words, labels)``."""
+        odd = np.flatnonzero([row.tobytes() not in self._known for row in best])
+        nothing = scores.shape[1]
+        padded = np.pad(scores[odd], ((0, 0), (0, 1)))
+        own = np.take_along_axis(padded, best[odd].clip(max=nothing), 1).sum(1)
+        totals = np.zeros((len(odd), len(self.answers)), scores.dtype)
+        for labels in self.answers.clip(max=nothing).T:
+            if (labels == nothing).all():
+                break
+            totals += padded[:, labels]
+        is_better = totals.max(1) + KNOWN_BUNDLE_BONUS > own
+        answers = best.copy()
+        answers[odd[is_better]] = self.answers[totals.argmax(1)[is_better]]
+        return answers
+
+
 class FeaturePrediction(Prediction):
     kinds = ("morph",)
 
     def __init__(self, scores: np.ndarray, firsts: np.ndarray) -> None:
         self.scores, self.firsts = scores, firsts  # (batch, n, labels), (features,)
+        self.known: list[tuple[np.ndarray, KnownBundles]] = []
+        """For each language, a ``(batch, n)`` mask of its words, and its bundles."""
 
     def best(self) -> np.ndarray:
+        answers = self._each_by_itself()
+        for is_own, bundles in self.known:
+            answers[is_own] = bundles.favoured(self.scores[is_own], answers[is_own])
+        return answers
+
+    def _each_by_itself(self) -> np.ndarray:
         flat = self.scores.reshape(-1, self.scores.shape[-1])
         words, labels = np.nonzero(flat > 0)
         features = self.firsts.searchsorted(labels, side="right")

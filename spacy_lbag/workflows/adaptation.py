@@ -126,8 +126,9 @@ def extend_lexical_models(
     """Give ``nlp`` all of the source's, with all their languages, and teach them a treebank."""
     take_lexical_models(nlp, source)
     for name, pipe in nlp.pipeline:
-        if name in source.pipe_names and "languages" in getattr(source.get_pipe(name), "cfg", ()):
-            pipe.cfg["languages"] = source.get_pipe(name).cfg["languages"]  # type: ignore[attr-defined]
+        known = getattr(source.get_pipe(name), "cfg", {}) if name in source.pipe_names else {}
+        for key in {"languages", "bundles"} & {*known}:
+            pipe.cfg[key] = known[key]  # type: ignore[attr-defined]
     if isinstance(nlp.tokenizer, Tokenizer) and {*by_language(sentences)} - {nlp.tokenizer.lang}:
         nlp.tokenizer.lang = None
     add_languages(nlp, sentences, lessons)

@@ -10,7 +10,13 @@ from spacy_lbag.corpus.sentence import Word
 from spacy_lbag.layers.features import SingleFeatures
 from spacy_lbag.nn.heads import FeatureHead
 from spacy_lbag.nn.storage import arrays_of
-from spacy_lbag.runtime.features import FeatureRunner
+from spacy_lbag.runtime.features import (
+    KNOWN_BUNDLE_BONUS,
+    FeaturePrediction,
+    FeatureRunner,
+    KnownBundles,
+    first_labels,
+)
 from spacy_lbag.runtime.weights import Weights
 
 VALUES = [["Case=Acc", "Case=Nom"], ["Number=Sing"], ["Number[psor]=Plur", "Number[psor]=Sing"]]
@@ -41,3 +47,19 @@ def test_loss_probabilities_and_best_agree_with_enumeration(seed):
             expected, abs=1e-5
         )
     assert head.loss(state, one, torch.full((1, 1, head.columns), -1)) == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_known_bundles_get_their_bonus_and_only_for_their_own_words(seed):
+    random = np.random.default_rng(seed)
+    labels = sorted(label for own in VALUES for label in own)
+    ids = {label: at for at, label in enumerate(labels)}
+    answers = np.array([SingleFeatures().answer(Word("", features=own), ids) for own in BUNDLES])
+    has = np.array([[label in own.split("|") for own in BUNDLES] for label in labels])
+    scores = random.normal(size=(4, 20, len(labels))).astype(np.float32) * 2
+    is_known, is_own = random.permutation(len(BUNDLES)) < 4, random.random((4, 20)) < 0.7
+    prediction = FeaturePrediction(scores, first_labels(labels))
+    plain = prediction.best()
+    prediction.known = [(is_own, KnownBundles(answers[is_known]))]
+    totals = scores @ has + KNOWN_BUNDLE_BONUS * (is_own[..., None] & is_known)
+    assert prediction.best().tolist() == answers[totals.argmax(-1)].tolist() != plain.tolist()

@@ -80,7 +80,8 @@ def test_a_new_language_joins_the_others(model, write, tmp_path):
     rows = "Myö myö PRON _ Case=Nom 2|nähhäx nähä VERB _ Person=1 0|kyzyy kyzy NOUN _ Case=Acc 2"
     file = write(treebank([rows]), "krl_a.conllu")
     train([file], tmp_path / "model", JobOptions(encoder=model, steps=30, extend=True))
-    doc = spacy.load(tmp_path / "model")("Myö nähhäx kyzyy. Io parlo del libro.")
+    doc = (nlp := spacy.load(tmp_path / "model"))("Myö nähhäx kyzyy. Io parlo del libro.")
+    assert {*nlp.get_pipe("morphologizer").cfg["bundles"]} == {"it", "krl", "sme"}
     assert [each._.lang for each in doc.sents] == ["krl", "it"]
     assert " ".join(each.lemma_ for each in doc) == "myö nähä kyzy . io parlare di il libro ."
 

@@ -98,6 +98,18 @@ def test_each_layer_follows_its_sentences_language(nlp):
     assert to_conllu(doc).count("# lang = it") == 2
 
 
+def test_a_close_call_goes_to_a_bundle_of_the_language(model):
+    nlp = spacy.load(model)
+    features = nlp.get_pipe("morphologizer")
+    output, text = features.head.output, "Áhčči čuoččui sai."
+    scores = {"Case=Nom": 1.0, "Person=3": 0.5, "Mood=Ind": 9.0}
+    output.weight.data.zero_()
+    output.bias.data = output.bias.new_tensor([scores.get(each, -9) for each in features.labels])
+    assert str(nlp(text)[0].morph) == "Case=Nom"
+    del features.cfg["bundles"]
+    assert str(nlp(text)[0].morph) == "Case=Nom|Person=3"
+
+
 def test_an_auxiliary_treebank_sets_no_convention(nlp):
     assert [token.pos_ for token in nlp("Tu sai questo.")] == ["PRON", "VERB", "PRON", "PUNCT"]
     marks = convention_marks(["", "it_b", "it_b"], 8)
