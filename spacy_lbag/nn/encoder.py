@@ -1,6 +1,6 @@
 """The sentence encoder that is pre-trained, then shared by the task heads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 
 import torch
@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from ..corpus.indexed import IndexedText
 from ..errors import InputError
+from ..runtime.lexicon import FIRST_CHARACTER, UNKNOWN_CHARACTER
 from ..runtime.lexicon import Lexicon as PlainLexicon
 from ..runtime.sizes import CONTEXTS as CONTEXTS
 from ..runtime.sizes import SIZES as SIZES
@@ -72,6 +73,20 @@ class Encoder(BaseEncoder):
         if not self.sizes.lexical:
             raise InputError("an encoder that is not lexical has no word table")
         return self.input.words
+
+    def add_characters(self, forms: Mapping[str, int]) -> None:
+        """Give rows to a new alphabet. They start as the unknown character, so no state changes."""
+        old, new = self.lexicon, self.lexicon.with_characters_of(forms)
+        if new is old or not self.sizes.lexical:
+            return
+        known = {each: row for row, each in enumerate(old.characters, FIRST_CHARACTER)}
+        rows = [*range(FIRST_CHARACTER)]
+        rows += [known.get(each, UNKNOWN_CHARACTER) for each in new.characters]
+        table = self.input.characters.weight
+        self.input.characters = nn.Embedding.from_pretrained(
+            table.detach()[rows], freeze=not table.requires_grad
+        )
+        self.lexicon = new
 
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> EncodedText:
         if self.reads_tags and tags is None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -17,6 +18,7 @@ WINDOW = 4
 STORED_FIELDS = ("words", "characters", "tags")
 
 _MOST_CHARACTERS = 4000
+_TOLERATED_UNKNOWN_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class Lexicon:
         characters = (each for each, count in spelt.most_common(_MOST_CHARACTERS) if count > 1)
         kept = [word for word, count in words.most_common(size) if count >= least_count]
         return replace(self, words=kept, characters="".join(sorted(characters)))
+
+    def with_characters_of(self, forms: Mapping[str, int]) -> Self:
+        """Add a text's characters, unless so few are new that the unknown one can stand in."""
+        known, counts = set(self.characters), np.array([*forms.values()])
+        plain = [normalise(form, self.folds_digits) for form in forms]
+        lacking = counts @ [sum(each not in known for each in form) for form in plain]
+        if lacking <= _TOLERATED_UNKNOWN_SHARE * (counts @ [*map(len, plain)]):
+            return self
+        characters = known.union(self.counted(forms, 0, 1).characters)
+        return replace(self, characters="".join(sorted(characters)))
 
     def key(self, form: str) -> str:
         """Return a form as the word table knows it."""

@@ -26,6 +26,7 @@ from ..models.encoder import VECTORS_AND_ENCODER
 from ..models.encoder_start import fit_table, is_fitted_to_text, load_pretrained, start_encoder
 from ..models.shim import shim_of
 from ..nn.base_encoder import BaseEncoder
+from ..nn.encoder import Encoder
 from ..pipeline import SharedEncoder
 from ..pretraining.count_vectors import start_from_counts
 from ..training.budget import Budget, TimeBudget
@@ -142,6 +143,8 @@ def prepare_encoder(
     sample = None
     if not shim_of(layer).is_empty:
         sample = next(iter(texts), None) if is_fitted_to_text(layer) else None
+        if isinstance(given := shim_of(layer).module, Encoder):
+            given.add_characters(counts)
     else:
         encoder = start_encoder(layer, counts, tags, vectors)
         if recipe.count_vectors and vectors is None and encoder.sizes.lexical:

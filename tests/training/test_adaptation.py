@@ -55,6 +55,25 @@ def test_lexical_models_stay_without_a_treebank(data, full, full_path, tmp_path,
     assert nlp.get_pipe("senter").to_bytes() == full.get_pipe("senter").to_bytes()
 
 
+@pytest.mark.parametrize("learn_rate", [1e-9, 0.01])
+def test_a_new_alphabet_is_learned_and_changes_nothing_before(
+    full, full_path, write, tmp_path, learn_rate
+):
+    # The two sentences differ in their letters alone.
+    pair = (toy.conllu(f"1 {form} {tag} 0 root") for form, tag in [("жж", "NOUN"), ("щщ", "VERB")])
+    file = write("".join(pair) * 100 + toy.treebank(10, 3, True), "new.conllu")
+    settings = {"lbag.fine_tuning.learn_rate": learn_rate}
+    steps = 40 if (learns := learn_rate > 1e-9) else 1
+    options = JobOptions(overrides=settings, encoder=full_path, steps=steps, extend=not learns)
+    train([file], tmp_path / "model", options, dev=file)
+    nlp = spacy.load(tmp_path / "model")
+    if learns:
+        assert [nlp(text)[0].pos_ for text in ("жж", "щщ")] == ["NOUN", "VERB"]
+    else:
+        text = "Anna Lee sees the жж."
+        assert [each.pos_ for each in nlp(text)] == [each.pos_ for each in full(text)]
+
+
 def test_heads_of_other_sizes_start_anew_with_a_warning(data, parser_path, tmp_path, caplog):
     settings = {"components.parser.model.arc_width": 8}
     options = JobOptions(overrides=settings, encoder=parser_path, steps=1)
