@@ -84,7 +84,7 @@ class Encoder(BaseEncoder):
         rows += [known.get(each, UNKNOWN_CHARACTER) for each in new.characters]
         table = self.input.characters.weight
         self.input.characters = nn.Embedding.from_pretrained(
-            table.detach()[rows], freeze=not table.requires_grad
+            table.detach()[torch.tensor(rows)], freeze=not table.requires_grad
         )
         self.lexicon = new
 
