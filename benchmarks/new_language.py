@@ -6,13 +6,14 @@ python -m benchmarks.new_language PIPELINE CORPORA WORK [--part dev] [--only bg,
 start is compared with version 1 of the ready pipeline too.
 """
 
+from functools import partial
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
 from typing import Annotated
 
 import typer
 
-from .runs import Figures, call, once, scores_of
+from .runs import Figures, call, once, score
 from .samples import respelt, shuffled, written
 
 _SENTENCES, _TO_SCORE = 200, 500
@@ -61,18 +62,14 @@ def main(
 
 
 def _compare(name: str, pipeline: str, starts: dict[str, list], options: list, gold: Path) -> None:
-    def scored(model: Path | str) -> Figures:
-        call("spacy_lbag", "annotate", model, gold, "--output", gold.with_suffix(".predicted"))
-        return scores_of(gold, gold.with_suffix(".predicted"))
-
-    def trained(model: Path) -> Figures:
-        start = starts[model.name.removeprefix(f"{name}-")]
+    def trained(start: list, model: Path) -> Figures:
         call("spacy_lbag", "train", *options, *start, "--output", model)
-        return scored(model)
+        return score(model, gold)
 
-    once(gold.parent, f"{name}-untaught", lambda _: scored(pipeline))
-    for start in starts:
-        once(gold.parent, f"{name}-{start}", trained)
+    predicted = gold.with_suffix(".predicted")
+    once(gold.parent, f"{name}-untaught", lambda _: score(pipeline, gold, predicted))
+    for kind, start in starts.items():
+        once(gold.parent, f"{name}-{kind}", partial(trained, start))
 
 
 if __name__ == "__main__":

@@ -32,8 +32,9 @@ def once(work: Path, name: str, measure: Callable[[Path], Figures]) -> Figures:
     return figures
 
 
-def score(model: Path, dev: Path) -> Figures:
-    predicted = model.with_name(f"{model.name}.predicted")
+def score(model: Path | str, dev: Path, predicted: Path | None = None) -> Figures:
+    """The predictions are kept beside the model, unless ``predicted`` names their file."""
+    predicted = predicted or Path(f"{model}.predicted")
     call("spacy_lbag", "annotate", model, dev, "--output", predicted)
     return scores_of(dev, predicted)
 
