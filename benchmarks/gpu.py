@@ -1,6 +1,6 @@
 """The commands on a GPU, then its checks, then its speed, within nine minutes.
 
-python -m benchmarks.gpu [--device cuda]
+python -m benchmarks.gpu [--device cuda] [--only checks|speed]
 
 The commands need spaCy, CuPy and this package installed, and fail without. The rest needs only
 PyTorch, NumPy and Numba. With ``--device cpu`` it checks the checks.
@@ -173,7 +173,8 @@ def compiled_pretraining_speed(device: torch.device, text: TextCache) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", type=torch.device, default="cuda:0")
-    device = parser.parse_args().device
+    parser.add_argument("--only", choices=["checks", "speed"])
+    device, only = (arguments := parser.parse_args()).device, arguments.only
     faulthandler.dump_traceback_later(_SECONDS_IN_ALL, exit=True)
     checks: list[Callable] = [
         commands_run_and_their_models_load_on_a_cpu,
@@ -187,10 +188,15 @@ def main() -> None:
             sys.exit(f"PyTorch {torch.__version__} sees no GPU")
         prepare(device := torch.device("cuda", device.index or 0))
         print(f"{torch.cuda.get_device_name(device)}, PyTorch {torch.__version__}")
-        checks += [fine_tuning_speed, pretraining_speed, compiled_pretraining_speed]
+        speeds: list[Callable] = [fine_tuning_speed, pretraining_speed, compiled_pretraining_speed]
+        checks = checks * (only != "speed") + speeds * (only != "checks")
+    elif only == "speed":
+        parser.error("speed is measured on a GPU only")
     failures = 0
     with tempfile.TemporaryDirectory() as folder:
-        sentences = made_up_sentences(150_000 if device.type == "cuda" else 1000)
+        sentences = made_up_sentences(
+            150_000 if device.type == "cuda" and only != "checks" else 1000
+        )
         text = TextCache.write(Path(folder) / "text", sentences)
         for check in checks:
             started, verdict = time.monotonic(), "PASSED"

@@ -1,6 +1,7 @@
 """Write a plan's data into one folder: treebanks, entities, and each language's text."""
 
 import random
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -25,6 +26,8 @@ from .upstream import with_files
 _LIKENESS = 0.5
 _WORDS_FOR_LEXICAL_MODELS = 250_000
 _BYTES_OF_A_LONG_WORD = 12
+_LONGEST_TYPED, _SHARE_WITHOUT_STOP, _SHARE_IN_LOWER_CASE = 150, 0.12, 0.04
+_LAST_STOP = re.compile(r"(?<=\w) ?[.?!。।]$")
 
 
 def gather(plan: Plan, data: Path, output: Path, mirror: str) -> None:
@@ -43,6 +46,7 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str) -> None:
                 (TEACHER_FOLDER, language.texts, taught),
             ):
                 if lines := [*_first(_lines(names, data), words, known)]:
+                    lines = _as_typed(lines) if folder == TEACHER_FOLDER else lines
                     write_bytes(staged / folder / f"{code}.txt", "".join(lines).encode())
             gold = own.get(f"{code}.train.conllu") or own.get(f"{code}.train.iob2")
             if language.pretraining_words and gold:
@@ -61,6 +65,18 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str) -> None:
 def _lines(names: Sequence[str], data: Path) -> Iterator[str]:
     files = list_files([data / name for name in names], Reading(raw_format="paragraphs"))
     return map(str.strip, chain.from_iterable(map(read_paragraphs, files)))
+
+
+def _as_typed(lines: list[str]) -> list[str]:
+    """People leave out full stops and capitals, which edited text hardly ever does."""
+    draws, typed = random.Random(0), []
+    for line in lines:
+        if len(line) <= _LONGEST_TYPED:
+            if draws.random() < _SHARE_WITHOUT_STOP:
+                line = _LAST_STOP.sub("", line)
+            line = line.lower() if draws.random() < _SHARE_IN_LOWER_CASE else line
+        typed.append(line)
+    return typed
 
 
 def _likeliest(code: str, language: Language, gold: list[Sentence], data: Path) -> Iterator[str]:

@@ -159,15 +159,17 @@ def _index(
 ) -> Path:
     """The annotated sentences' text counts as raw text too.
 
-    Among several languages, a teacher gets only those that lack trees, in languages that have text.
+    Among several languages, a teacher gets those that lack a layer, in languages that have text.
     """
     needed, forms = pretraining_words(prepared.recipe, options.steps), prepared.forms
     if teacher and prepared.recipe.mixes_languages:
         languages = {language_of_file(file.path) for file in files}
+        wanted = ["upos", *["entity"] * ("entities" in teacher.label_examples)]
         forms = [
             each.forms
             for each in chain(*prepared.corpora)
-            if each.language in languages and not (each.words[0].upos or each.convention)
+            if each.language in languages
+            and not (each.convention or all(map(each.words[0].get, wanted)))
         ]
     return index_raw(prepared.segmenter, files, options, folder, needed, forms)
 

@@ -68,6 +68,7 @@ def build_encoder(
     subwords: bool = False,
     piece_depth: int | None = None,
     affixes: int | None = None,
+    frozen_table: bool = True,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Sizes left unset come from a pre-trained encoder if there is one, else from ``small``.
 
@@ -76,7 +77,7 @@ def build_encoder(
     predicts with them. With ``subwords``, a Hugging Face model with BERT's layers becomes our own
     subword encoder, whose table ``lexicon_size`` prunes and ``word_width`` factors. Its layers keep
     ``hidden_width`` feed-forward units, and read whole words above ``piece_depth``. It gets a table
-    of up to so many ``affixes``.
+    of up to so many ``affixes``. Without ``frozen_table`` its table of pieces learns too.
     """
     arguments = locals()
     if size not in (None, *SIZES):
@@ -89,7 +90,7 @@ def build_encoder(
         _forward,
         init=_initialize,
         dims={"nO": None},
-        shims=[EncoderShim(int8, frozen, frozen_layers)],
+        shims=[EncoderShim(int8, frozen, frozen_layers, frozen_table)],
         attrs={
             "sizes": asdict(sizes),
             "stated_sizes": asdict(sizes) if size else stated,

@@ -11,8 +11,11 @@ from .shim import ModuleShim, Stored
 class EncoderShim(ModuleShim):
     kind = "encoder"
 
-    def __init__(self, int8: bool, frozen: bool, frozen_layers: int) -> None:
+    def __init__(
+        self, int8: bool, frozen: bool, frozen_layers: int, frozen_table: bool = True
+    ) -> None:
         super().__init__()
+        self.frozen_table = frozen_table
         self.int8, self.freezing = int8, (frozen, frozen_layers)
 
     @property
@@ -35,6 +38,8 @@ class EncoderShim(ModuleShim):
         """Return the encoder, with as much of a borrowed one frozen as the config says."""
         if encoder.borrowed is not None:
             encoder.freeze(*self.freezing)
+            if hasattr(encoder, "table"):
+                encoder.table.requires_grad_(not (self.frozen_table or any(self.freezing)))
         return encoder
 
     def export(self, module: Any) -> Stored:

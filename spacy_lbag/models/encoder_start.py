@@ -71,9 +71,11 @@ def is_fitted_to_text(model: Model) -> bool:
 
 
 def fit_table(model: Model, counts: Mapping[str, int], sample: IndexedText | None = None) -> None:
-    """Fit a subword encoder to the config's sizes, for a text with these forms and sentences."""
+    """Fit a given encoder to the config's sizes, and to a text with these forms and sentences."""
     encoder, stated = shim_of(model).module, model.attrs["stated_sizes"]
-    if isinstance(encoder, SubwordEncoder):
+    if isinstance(encoder, Encoder):
+        encoder.add_characters(counts)
+    elif isinstance(encoder, SubwordEncoder):
         size, rank, units = (
             stated.get(name, getattr(encoder.sizes, name)) for name in _FITTED_SIZES
         )
@@ -113,8 +115,6 @@ def start_from_docs(
 ) -> None:
     if pretrained is not None:
         load_pretrained(model, pretrained)
-        if not is_fitted_to_text(model):
-            return
     counts: Counter[str] = Counter()
     tags: set[str | None] = set()
     sample: list[list[str]] = []
@@ -124,5 +124,5 @@ def start_from_docs(
         tags.update(read_morphology(layout, ["upos"])["upos"] if sizes_of(model).tag_width else ())
     if pretrained is None:
         start_encoder(model, counts, sorted(filter(None, tags)), vectors)
-    else:
+    elif counts or is_fitted_to_text(model):
         fit_table(model, counts, IndexedText.from_sentences(sample))

@@ -26,8 +26,8 @@ _WORD_START = "\u2581"
 class SubwordEncoder(BaseEncoder):
     """A word's state is a learned mix of the layers, at its first and its last piece.
 
-    The table of pieces is never trained: most of its rows do not occur in a treebank. Any table
-    of affixes is. With ``piece_depth``, only the layers over whole words are mixed.
+    The table of pieces is not trained unless asked: most of its rows do not occur in a treebank.
+    Any table of affixes is. With ``piece_depth``, only the layers over whole words are mixed.
     """
 
     def __init__(
@@ -55,6 +55,8 @@ class SubwordEncoder(BaseEncoder):
 
     @property
     def borrowed(self) -> nn.Module:
+        if self.table.requires_grad:
+            return nn.ModuleList([self.body, nn.ParameterList([self.table])])
         return self.body
 
     def freeze(self, is_frozen: bool, layers: int = 0) -> None:
@@ -115,7 +117,7 @@ class SubwordEncoder(BaseEncoder):
         new = {old: row for row, old in enumerate(kept)}.__getitem__
         symbols = Symbols([*map(new, opening)], [*map(new, closing)], *map(new, singles), room)  # type: ignore[call-arg]
         self.cutter = PieceCutter(Tokenizer.from_str(text), symbols, map(new, cutter.skipped))
-        self.table = nn.Parameter(self.table[kept], False)
+        self.table = nn.Parameter(self.table[kept], self.table.requires_grad)
         self.sizes = replace(self.sizes, lexicon_size=len(kept))
 
     @torch.no_grad()
@@ -129,7 +131,7 @@ class SubwordEncoder(BaseEncoder):
         self.body.expansion = nn.Linear(rank, self.width, device=self.device)
         self.body.expansion.load_state_dict({"weight": directions, "bias": mean})
         self.body.expansion.requires_grad_(self.body.positions.requires_grad)
-        self.table = nn.Parameter(table @ directions, False)
+        self.table = nn.Parameter(table @ directions, self.table.requires_grad)
         self.sizes = replace(self.sizes, word_width=rank)
 
     def _counts(self, forms: Mapping[str, int]) -> np.ndarray:

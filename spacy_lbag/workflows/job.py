@@ -26,7 +26,6 @@ from ..models.encoder import VECTORS_AND_ENCODER
 from ..models.encoder_start import fit_table, is_fitted_to_text, load_pretrained, start_encoder
 from ..models.shim import shim_of
 from ..nn.base_encoder import BaseEncoder
-from ..nn.encoder import Encoder
 from ..pipeline import SharedEncoder
 from ..pretraining.count_vectors import start_from_counts
 from ..training.budget import Budget, TimeBudget
@@ -140,16 +139,13 @@ def prepare_encoder(
 ) -> BaseEncoder:
     """Return the given encoder, or a new one for the texts, whose forms have these counts."""
     layer, vectors = encoder_layer(nlp), vectors_of(nlp, options)
-    sample = None
     if not shim_of(layer).is_empty:
-        sample = next(iter(texts), None) if is_fitted_to_text(layer) else None
-        if isinstance(given := shim_of(layer).module, Encoder):
-            given.add_characters(counts)
+        fit_table(layer, counts, next(iter(texts), None) if is_fitted_to_text(layer) else None)
     else:
         encoder = start_encoder(layer, counts, tags, vectors)
         if recipe.count_vectors and vectors is None and encoder.sizes.lexical:
             start_from_counts(encoder, texts, seed=0)
-    fit_table(layer, counts, sample)
+        shim_of(layer).settle()
     return shim_of(layer).module
 
 

@@ -100,6 +100,14 @@ def test_sizes_and_lexicon_travel_with_a_pretrained_encoder(encoder, write):
     assert reloaded("The cat").tensor.shape == (2, 32)
 
 
+def test_a_pretrained_encoder_gets_rows_for_a_new_alphabet(encoder, write):
+    nlp = shared_pipeline("lbag_tagger", encoder={"@architectures": "spacy_lbag.Encoder.v1"})
+    nlp.config["initialize"]["init_tok2vec"] = str(write(encoder_to_bytes(encoder)))
+    example = Example.from_dict(nlp.make_doc("жж щщ"), {"pos": ["NOUN", "VERB"]})
+    nlp.initialize(lambda: [example] * 20)
+    assert {"ж", "щ"} <= set(shim_of(nlp.get_pipe("encoder").model).module.lexicon.characters)
+
+
 def test_a_size_that_contradicts_the_encoder_is_named(encoder, write):
     nlp = shared_pipeline("lbag_parser", encoder={**ENCODER, "width": 64})
     nlp.config["initialize"]["init_tok2vec"] = str(write(encoder_to_bytes(encoder)))

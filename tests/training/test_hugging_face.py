@@ -76,6 +76,22 @@ def test_frozen_layers_keep_all_that_lies_below_them(data, bert, tmp_path, subwo
         trained(2)
 
 
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_the_table_learns_only_if_asked_and_at_the_layers_rate(data, bert, tmp_path, is_frozen):
+    overrides = {**FAST, **model_settings(frozen_table=is_frozen)}
+    overrides["lbag.fine_tuning.borrowed_share"] = 0.01
+    train(
+        [data / "train.conllu"],
+        tmp_path / "model",
+        JobOptions(None, overrides, Path(f"hf:{bert}"), steps=4),
+    )
+    before, after = (
+        as_subword_encoder(load_encoder(each)).table for each in (f"hf:{bert}", tmp_path / "model")
+    )
+    change = float((after - before).abs().max())
+    assert change == 0 if is_frozen else 0 < change < 0.001
+
+
 @KINDS
 def test_depth_keeps_the_lowest_layers(data, bert, tmp_path, subwords):
     def trained(depth):
