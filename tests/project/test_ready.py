@@ -93,6 +93,26 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
     assert (project["name"], project["version"]) == ("xx_toy", "2.0")
 
 
+def test_some_of_the_teachers_lines_are_as_people_type_them(write, tmp_path):
+    write("".join(f"Anna sees {number} cats.\n" for number in range(400)), "raw.txt")
+    plan = WITHOUT_TEACHER.partition("raw =")[0].format(config="a") + "raw = 'raw.txt'\n"
+    step(
+        "data",
+        tmp_path / "work",
+        "--plan",
+        write(f"teacher = 'b'\n{plan}", "plan.toml"),
+        "--source",
+        tmp_path,
+    )
+    typed, plain = (
+        (tmp_path / f"work/data/{name}/sme.txt").read_text().splitlines()
+        for name in ("for_teacher", "raw")
+    )
+    assert [each.lower().rstrip(".") for each in typed] == [each.lower()[:-1] for each in plain]
+    assert 20 < sum(each.endswith("cats") for each in typed) < 80
+    assert 4 < sum(map(str.islower, typed)) < 40 and not any(map(str.islower, plain))
+
+
 def test_a_misspelt_key_is_named_with_its_line(write):
     plan = write(PLAN.format(teacher="a", config="b").replace("hold_out", "held_out"), "plan.toml")
     with pytest.raises(InputError, match=r"plan.toml:23: languages.it.corpora.held_out"):
