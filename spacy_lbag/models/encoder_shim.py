@@ -15,8 +15,7 @@ class EncoderShim(ModuleShim):
         self, int8: bool, frozen: bool, frozen_layers: int, frozen_table: bool = True
     ) -> None:
         super().__init__()
-        self.frozen_table = frozen_table
-        self.int8, self.freezing = int8, (frozen, frozen_layers)
+        self.int8, self.freezing = int8, (frozen, frozen_layers, frozen_table)
 
     @property
     def width(self) -> int:
@@ -38,8 +37,6 @@ class EncoderShim(ModuleShim):
         """Return the encoder, with as much of a borrowed one frozen as the config says."""
         if encoder.borrowed is not None:
             encoder.freeze(*self.freezing)
-            if hasattr(encoder, "table"):
-                encoder.table.requires_grad_(not (self.frozen_table or any(self.freezing)))
         return encoder
 
     def export(self, module: Any) -> Stored:

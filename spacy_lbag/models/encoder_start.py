@@ -115,14 +115,23 @@ def start_from_docs(
 ) -> None:
     if pretrained is not None:
         load_pretrained(model, pretrained)
+        if not (is_fitted_to_text(model) or _grows_with_text(shim_of(model).module)):
+            return
+    sample_size = _SENTENCES_FOR_A_SAMPLE if pretrained and is_fitted_to_text(model) else 0
     counts: Counter[str] = Counter()
     tags: set[str | None] = set()
     sample: list[list[str]] = []
     for layout in map(WordLayout, docs):
         counts.update(layout.forms())
-        sample += layout.sentences() if len(sample) < _SENTENCES_FOR_A_SAMPLE else ()
+        sample += layout.sentences() if len(sample) < sample_size else ()
         tags.update(read_morphology(layout, ["upos"])["upos"] if sizes_of(model).tag_width else ())
     if pretrained is None:
         start_encoder(model, counts, sorted(filter(None, tags)), vectors)
     elif counts or is_fitted_to_text(model):
-        fit_table(model, counts, IndexedText.from_sentences(sample))
+        fit_table(model, counts, IndexedText.from_sentences(sample) if sample_size else None)
+
+
+def _grows_with_text(encoder: BaseEncoder) -> bool:
+    if isinstance(encoder, SubwordEncoder):
+        return bool(encoder.affixes.rows)
+    return isinstance(encoder, Encoder)

@@ -105,8 +105,10 @@ class HuggingFaceEncoder(BaseEncoder):
         self.freeze(is_frozen, frozen_layers)
         self.to(self.mix.device).train(is_training)
 
-    def freeze(self, is_frozen: bool, layers: int = 0) -> None:
+    def freeze(self, is_frozen: bool, layers: int = 0, frozen_table: bool = True) -> None:
         """A frozen model only has its layers mixed. Any other may keep its lowest ``layers``."""
+        if not frozen_table:
+            raise InputError("frozen_table = false is for a subword encoder")
         self.is_frozen, self.frozen_layers = is_frozen, layers
         self.body.requires_grad_(not (is_frozen or layers))
         if layers and not is_frozen:

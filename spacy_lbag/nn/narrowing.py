@@ -67,7 +67,8 @@ def _moments(encoder: SubwordEncoder, text: IndexedText) -> dict[SubwordLayer, T
         encoder(batch := encoded.batch(sentences).to(encoder.device))
         masks = batch.is_piece, nn.functional.pad(batch.is_word, (1, 0), value=True)
         for number, (layer, units) in enumerate(zip(layers, seen, strict=True)):
-            rows = nn.functional.pad(units[masks[number >= piece_depth]], (0, 1), value=1)
+            is_text = masks[number >= piece_depth].flatten()
+            rows = nn.functional.pad(units[: len(is_text)][is_text], (0, 1), value=1)
             sums[layer] = sums[layer] + (rows.T @ rows).cpu().double()
         seen.clear()
     for hook in hooks:

@@ -14,6 +14,7 @@ from .transformer import distance_buckets, plain_attention
 DROPOUT_SHARE = 0.5
 _AFFIX_WIDTH = 64
 _MAX_DISTANCE = 8
+_ROWS_A_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,39 @@ class SubwordLayer(nn.Module):
 
         ``penalties`` expand to ``(windows, heads, m, m)``, and hide padding.
         """
-        projected = self.input(states).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attend = plain_attention if states.is_cpu else functional.scaled_dot_product_attention
-        penalties = penalties.to(projected.dtype).expand(-1, self.heads, -1, -1)
+        windows, length, _ = states.shape
+        rows, count = _as_rows(states), windows * length
+        projected = self.input(rows)[:count].view(windows, length, 3, self.heads, -1)
+        mixed = _attended(projected.permute(2, 0, 3, 1, 4), penalties)
+        rows = self.attention_norm(rows + self.dropout(self.mixing(_as_rows(mixed))))
+        rows = rows + self.dropout(self.output(functional.gelu(self.hidden(rows))))
+        return rows[:count].view_as(states)
+
+
+def _as_rows(states: Tensor) -> Tensor:
+    """Map ``(windows, m, width)`` to ``(rows, width)``, with padding after the last if that pays.
+
+    In bfloat16 a CPU compiles a kernel for each new shape, which takes longer than the product.
+    """
+    rows = states.flatten(0, 1)
+    if rows.is_cpu and torch.is_autocast_enabled("cpu"):
+        return functional.pad(rows, (0, 0, 0, -len(rows) % _ROWS_A_BLOCK))
+    return rows
+
+
+def _attended(projected: Tensor, penalties: Tensor) -> Tensor:
+    """Map ``(3, windows, heads, m, d)`` queries, keys and values to ``(windows, m, width)``."""
+    penalties = penalties.expand(-1, projected.shape[2], -1, -1)
+    if projected.is_cpu:
+        # These products are small and seldom of the same shape, so float32 is faster.
+        with torch.autocast("cpu", enabled=False):
+            queries, keys, values = projected.contiguous().float()
+            mixed = plain_attention(queries, keys, values, penalties.float()).to(projected.dtype)
+    else:
         queries, keys, values = projected.contiguous()
-        mixed = attend(queries, keys, values, penalties).transpose(1, 2).flatten(2)
-        states = self.attention_norm(states + self.dropout(self.mixing(mixed)))
-        return states + self.dropout(self.output(functional.gelu(self.hidden(states))))
+        penalties = penalties.to(projected.dtype)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, penalties)
+    return mixed.transpose(1, 2).flatten(2)
 
 
 class Body(nn.Module):

@@ -59,10 +59,11 @@ class SubwordEncoder(BaseEncoder):
             return nn.ModuleList([self.body, nn.ParameterList([self.table])])
         return self.body
 
-    def freeze(self, is_frozen: bool, layers: int = 0) -> None:
+    def freeze(self, is_frozen: bool, layers: int = 0, frozen_table: bool = True) -> None:
         """A frozen model only has its layers mixed. Any other may keep its lowest ``layers``."""
         if not is_frozen and not 0 <= layers < self.sizes.depth:
             raise InputError(f"frozen_layers must lie between 0 and {self.sizes.depth - 1}")
+        self.table.requires_grad_(not (frozen_table or is_frozen or layers))
         for part in self.body, self.word_start, self.affix_input:
             if part is not None:
                 part.requires_grad_(not (is_frozen or layers))

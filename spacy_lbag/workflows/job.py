@@ -139,13 +139,14 @@ def prepare_encoder(
 ) -> BaseEncoder:
     """Return the given encoder, or a new one for the texts, whose forms have these counts."""
     layer, vectors = encoder_layer(nlp), vectors_of(nlp, options)
-    if not shim_of(layer).is_empty:
-        fit_table(layer, counts, next(iter(texts), None) if is_fitted_to_text(layer) else None)
-    else:
+    sample = None
+    if shim_of(layer).is_empty:
         encoder = start_encoder(layer, counts, tags, vectors)
         if recipe.count_vectors and vectors is None and encoder.sizes.lexical:
             start_from_counts(encoder, texts, seed=0)
-        shim_of(layer).settle()
+    elif is_fitted_to_text(layer):
+        sample = next(iter(texts), None)
+    fit_table(layer, counts, sample)
     return shim_of(layer).module
 
 

@@ -7,13 +7,21 @@ import numpy as np
 import pytest
 import spacy
 import torch
+from spacy.training import Example
 
 from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.errors import InputError
 from spacy_lbag.jobs.distill import distill
 from spacy_lbag.jobs.pretrain import pretrain
+from spacy_lbag.models.shim import shim_of
 from spacy_lbag.nn.narrowing import narrow
-from spacy_lbag.nn.storage import as_subword_encoder, export_encoder, import_encoder, load_encoder
+from spacy_lbag.nn.storage import (
+    as_subword_encoder,
+    encoder_to_bytes,
+    export_encoder,
+    import_encoder,
+    load_encoder,
+)
 from spacy_lbag.nn.subwords import SubwordEncoder
 from spacy_lbag.pretraining.objectives import Objective, ObjectiveSettings
 from spacy_lbag.runtime.subword_encoder import SubwordEncoderRunner
@@ -22,6 +30,7 @@ from spacy_lbag.workflows.job import JobOptions
 
 from .. import toy
 from ..nn.test_runners import shaken
+from ..pipeline.test_updates import shared_pipeline
 from ..pipeline.test_without_torch import without_torch
 from .test_hugging_face import FAST, model_settings
 
@@ -60,6 +69,23 @@ def test_it_gives_the_states_of_transformers(bert, tmp_path, kind):
     assert torch.allclose(states_of(ours), states_of(theirs), atol=1e-4)
 
 
+@pytest.mark.parametrize("is_pooled", [False, True])
+def test_bfloat16_with_its_padded_rows_gives_the_same_states_and_gradients(subwords, is_pooled):
+    if is_pooled:
+        subwords.pool_after(1)
+    batch = subwords.encode(IndexedText.from_sentences(SENTENCES)).batch(np.arange(3))
+    target = torch.randn(int(batch.is_word.sum()), subwords.width)
+
+    def results(is_on):
+        with torch.autocast("cpu", torch.bfloat16, is_on):
+            states = subwords.eval()(batch)[batch.is_word].float()
+        gradients = torch.autograd.grad((states * target).sum(), [*subwords.body.parameters()])
+        return states, torch.cat([each.flatten() for each in gradients])
+
+    for exact, rounded in zip(results(False), results(True), strict=True):
+        assert (exact - rounded).norm() < 0.05 * exact.norm()
+
+
 def test_pruning_changes_no_word_that_keeps_its_pieces(subwords):
     before = states_of(subwords)
     subwords.prune(62, Counter(word for each in SENTENCES for word in each) + Counter(["cat"]))
@@ -89,6 +115,15 @@ def test_the_runner_pools_words_and_adds_affixes_as_the_module_does(subwords):
     assert np.allclose(runner(IndexedText.from_sentences(SENTENCES)), expected, atol=1e-4)
     assert torch.equal(states_of(import_encoder(description, arrays).eval()), expected)
     assert torch.allclose(states_of(encoder, SENTENCES[2:]), expected[-3:], atol=1e-5)
+
+
+def test_it_gains_affixes_under_spacys_loop(subwords, write):
+    nlp = shared_pipeline("lbag_tagger", encoder={"@architectures": "spacy_lbag.Encoder.v1"})
+    nlp.config["initialize"]["init_tok2vec"] = str(write(encoder_to_bytes(pooled(subwords))))
+    example = Example.from_dict(nlp.make_doc("Oslo sleeps"), {"pos": ["PROPN", "VERB"]})
+    nlp.initialize(lambda: [example] * 20)
+    rows = shim_of(nlp.get_pipe("encoder").model).module.affixes.rows
+    assert {" oslo ", *subwords.affixes.rows} <= set(rows)
 
 
 def test_more_affixes_leave_the_states_as_they_were(subwords):
