@@ -126,7 +126,10 @@ def _without_corrected(
 ) -> list[Sentence]:
     dropped: set[int] = set()
     for number, (path, own) in enumerate([*files.items()][:-1], 1):
-        kept = uncorrected(own, [*chain(*[*files.values()][number:])])
+        # Comparing each of many languages' files with all later ones would take minutes.
+        languages = {each.language for each in own}
+        later = chain(*[*files.values()][number:])
+        kept = uncorrected(own, [each for each in later if each.language in languages])
         if count := len(own) - len(kept):
             logger.warning("%s: %d sentences give way to a later file's versions", path, count)
             dropped |= {*map(id, own)} - {*map(id, kept)}
