@@ -21,6 +21,7 @@ VERSIONS = {
     "table of lemmas": 3,
     "window tagger": 3,
     "table of enhancements": 1,
+    "rehearsal": 1,
 }
 
 

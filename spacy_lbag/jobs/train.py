@@ -44,6 +44,7 @@ from ..workflows.loading import load_pipeline
 from ..workflows.prediction import annotate_sentences
 from ..workflows.preparation import Prepared, prepare
 from ..workflows.raw_text import index_raw, labels_file, remove_caches, segmenter_of
+from ..workflows.rehearsal import sentences_to_rehearse, store_rehearsal, with_rehearsal
 from ..workflows.rounds import Seen
 from ..workflows.saving import check_replaceable, save_pipeline
 from ..workflows.stages import (
@@ -213,6 +214,8 @@ def _learn(
         listeners.take_over(prepared.source)
         if options.extend:
             restrain(nlp, listeners, network, gold, [*chain(*prepared.corpora)], prepared.unmarked)
+            rehearsed = sentences_to_rehearse(prepared.source, data.train.get("treebank", ()))
+            gold = with_rehearsal(gold, network, listeners.tasks, rehearsed)
     run = start_run(nlp, options, default_training_steps(recipe, gold, raw), folder, inputs, team)
 
     def score() -> dict[str, float]:
@@ -248,5 +251,6 @@ def _last_lessons(prepared: Prepared, data: TrainingData, seen: Seen) -> None:
         correct_all(nlp, [*data.segmented, *data.held_out])
         seen.add(data.held_out, "treebank")
     seen.write(nlp.meta)
+    store_rehearsal(nlp, data.train.get("treebank", ()), source if prepared.extends else None)
     if source is not None and prepared.extends:
         keep_other_components(nlp, source)

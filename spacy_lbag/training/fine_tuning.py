@@ -48,6 +48,8 @@ class Gold(NamedTuple):
     """``(sentences,)``: how often an epoch has each. Without them, the runs take turns."""
     conventions: Sequence[str] = ()
     """Each sentence's, if any has other conventions than those that the heads are to follow."""
+    epoch_words: int | None = None
+    """For the default budget, if an epoch has far fewer than the text."""
 
 
 def convention_marks(names: Sequence[str], width: int) -> Tensor:

@@ -166,9 +166,8 @@ def _deciding(scores: dict[str, float]) -> dict[str, float]:
 
 def _fine_tuning_steps(recipe: Recipe, gold: Gold) -> int:
     words, sentences = len(gold.words.text.tokens), len(gold.words.text)
-    return math.ceil(
-        recipe.fine_tuning_epochs * words / recipe.fine_tuning.step_words(words / sentences)
-    )
+    step_words = recipe.fine_tuning.step_words(words / sentences)
+    return math.ceil(recipe.fine_tuning_epochs * (gold.epoch_words or words) / step_words)
 
 
 def _within(value: int, least: int, most: int) -> int:

@@ -134,6 +134,21 @@ def test_unreadable_labels_are_named(write, line, cause):
         list(stored_batches(write(line)))
 
 
+def test_a_teacher_of_entities_labels_the_treebanks_of_languages_with_text(
+    data, ner_path, tmp_path
+):
+    for language, word in ("en", "moth"), ("it", "falena"):
+        content = toy.treebank(40).replace("\tcat\t", f"\t{word}\t")
+        (tmp_path / f"{language}_toy.conllu").write_text(content, "utf-8")
+    (raw := tmp_path / "en.txt").write_text(toy.raw_text(50, seed=2), "utf-8")
+    overrides = {**SMALL_BATCHES, "lbag.mixes_languages": True}
+    options = JobOptions(data / "tiny.cfg", overrides, steps=8, cache=tmp_path / "cache")
+    distill(ner_path, sorted(tmp_path.glob("*.conllu")), [raw], tmp_path / "student", options)
+    [labels] = (tmp_path / "cache").glob("*.labels")
+    forms = {form for batch in stored_batches(labels) for form in batch["form"]}
+    assert "moth" in forms and "falena" not in forms
+
+
 def test_unfit_teachers_and_outputs_are_refused(job, parser_path, tmp_path):
     spacy.blank("en").to_disk(tmp_path / "blank")
     with pytest.raises(InputError, match="must be a spacy-lbag pipeline"):

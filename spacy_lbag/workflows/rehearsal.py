@@ -1,0 +1,98 @@
+"""Keeping the languages that ``train --extend`` does not teach.
+
+A pipeline of several languages stores made-up sentences of each. While it learns a new treebank,
+it must go on answering for them as it did before.
+"""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from spacy.language import Language
+
+from ..corpus.indexed import IndexedText
+from ..corpus.made_up import made_up_sentences
+from ..corpus.sentence import Sentence, Word, by_language
+from ..formats.versions import VERSIONS, migrated
+from ..layers.lemmas import Lemmatizer
+from ..pipeline import SharedEncoder
+from ..runtime.structures import UNKNOWN
+from ..training.fine_tuning import Gold, Network
+from ..training.tasks import Task, answers_of, words_of
+from .prediction import annotate_sentences, predicted_tags, tag_input
+
+logger = logging.getLogger(__name__)
+
+_KEY = "rehearsal"
+"""In the encoder's ``cfg``: a version, and each language's sentences, with a tab between words."""
+_WORDS_A_LANGUAGE = 600
+
+
+def store_rehearsal(nlp: Language, treebank: Sequence[Sentence], source: Language | None) -> None:
+    """Make up sentences for each language that ``source``, which ``nlp`` extends, has none of."""
+    stored = _stored_in(source) if source else {}
+    for language, own in by_language([each for each in treebank if not each.convention]).items():
+        if language not in stored:
+            stored[language], words = [], 0
+            for forms in made_up_sentences(own):
+                if (words := words + len(forms)) > _WORDS_A_LANGUAGE:
+                    break
+                stored[language].append("\t".join(forms))
+    # An encoder that reads tags would need some for these words too.
+    if len(stored) > 1 and tag_input(nlp) is None:
+        _cfg_of(nlp)[_KEY] = {"version": VERSIONS[_KEY], "sentences": stored}
+
+
+def sentences_to_rehearse(source: Language, treebank: Sequence[Sentence]) -> list[Sentence]:
+    """Return those of the languages that the treebank lacks, as the pipeline annotates them."""
+    if not (taught := by_language(treebank)):
+        return []  # Entities alone leave the encoder as it is.
+    plain = [
+        Sentence([*map(Word, each.split("\t"))], language=language)
+        for language, own in _stored_in(source).items()
+        if language not in taught
+        for each in own
+    ]
+    # Lemmas are not rehearsed, and would load every language's dictionary.
+    unused = [name for name, pipe in source.pipeline if isinstance(pipe, Lemmatizer)]
+    with source.select_pipes(disable=unused):
+        sentences = [*annotate_sentences(source, plain)]
+    for word in words_of(sentences) if "features" in predicted_tags(source) else ():
+        word.features = word.features or ""
+    return sentences
+
+
+def with_rehearsal(
+    gold: Gold, network: Network, tasks: Sequence[Task], sentences: Sequence[Sentence]
+) -> Gold:
+    """Return ``gold`` with the sentences as one more corpus, which takes half of each epoch."""
+    if not sentences:
+        return gold
+    own, added = gold.words.text, IndexedText.from_sentences(each.forms for each in sentences)
+    logger.info("Rehearsing the other languages on %s made-up words", f"{len(added.tokens):,}")
+    answers = []
+    for task, head, known in zip(tasks, network.task_heads(), gold.answers, strict=True):
+        more = answers_of(task, head.labels, sentences)
+        columns = (0, 0), (0, known.shape[1] - more.shape[1])
+        more = np.pad(more.astype(known.dtype), columns, constant_values=UNKNOWN)
+        answers.append(np.concatenate([known, more]))
+    weights = np.ones(len(own)) if gold.weights is None else gold.weights
+    weight = weights @ own.lengths / len(added.tokens)
+    return Gold(
+        network.encoder.encode(own.followed_by(added)),
+        answers,
+        [*gold.corpus_sizes, len(added)],
+        np.append(weights, np.full(len(added), weight)),
+        [*gold.conventions, *[""] * len(added)] if gold.conventions else (),
+        epoch_words=2 * len(own.tokens),
+    )
+
+
+def _stored_in(nlp: Language) -> dict[str, list[str]]:
+    own = _cfg_of(nlp).get(_KEY)
+    return dict(migrated(_KEY, own["version"], own)["sentences"]) if own else {}
+
+
+def _cfg_of(nlp: Language) -> dict:
+    encoders = (pipe for _, pipe in nlp.pipeline if isinstance(pipe, SharedEncoder))
+    return next((each.cfg for each in encoders), {})
