@@ -58,7 +58,8 @@ def student(work: Path, plan: Path = _PLAN, gpu_id: int = -1) -> None:
     arguments = ["train", *_texts(work, RAW_FOLDER), *_NO_SELF_TRAINING]
     if own.teacher:
         arguments = ["distill", work / "teacher", *_texts(work, TEACHER_FOLDER)]
-        arguments += ["--cache", work / "cache", "--teacher-words", _ALL_WORDS]
+        arguments += ["--cache", work / "cache", "--teacher-words"]
+        arguments += [own.labelled_words or _ALL_WORDS]
     arguments += [*_annotated(work, own), "--config", own.student_config or own.config]
     if own.student and own.pretraining_steps:
         arguments += ["--set", "lbag.keep_lexical_models=true"]

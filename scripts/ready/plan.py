@@ -68,6 +68,7 @@ class Plan(Strict):
     teacher_config: str | None = None
     teacher_steps: PositiveInt | None = None
     teacher_words: PositiveInt = 250_000
+    labelled_words: PositiveInt | None = None
     student: str | None = None
     config: str
     student_config: str | None = None

@@ -7,6 +7,7 @@ import pytest
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
+from spacy.tokens import Doc
 from udtools import udeval
 
 from spacy_lbag.adapters.annotated import read_annotated
@@ -51,7 +52,13 @@ def model(data, tmp_path_factory):
 
 
 def test_the_graph_is_on_the_doc_with_the_sentences_own_marker(model):
-    doc = spacy.load(model)("Dogs sing and dance near Oslo")
+    nlp = spacy.load(model)
+    parsed = nlp("Dogs sing and dance at Oslo")
+    # Whether so small a parser attaches a word that it never saw depends on the processor.
+    doc = Doc(nlp.vocab, ["Dogs", "sing", "and", "dance", "near", "Oslo"])
+    doc.from_array(columns := ["HEAD", "DEP", "POS"], parsed.to_array(columns))
+    doc = nlp.pipeline[-1][1](doc)
+    assert parsed[5]._.enhanced == [(parsed[3], "obl:at")]
     assert [(head.text, label) for head, label in doc[0]._.enhanced] == [
         ("sing", "nsubj"),
         ("dance", "nsubj"),

@@ -2,6 +2,7 @@
 
 import pytest
 import spacy
+from spacy.training import Example
 
 from scripts.about import READY
 from scripts.ready.plan import load_plan
@@ -73,7 +74,7 @@ def test_it_parses_many_languages_without_being_told_which(ready):
         return tuple(map(by_relation.get, ("ROOT", "nsubj", "obj")))
 
     wrong = {text: core(text) for text, lemmas in CLAUSES.items() if core(text) != lemmas}
-    assert len(wrong) <= 4, wrong
+    assert len(wrong) <= 2, wrong
 
 
 def test_everyday_text_is_cut_right(ready):
@@ -93,7 +94,7 @@ def test_everyday_text_is_cut_right(ready):
 def test_it_agrees_with_the_model_labelled_sample(ready, write):
     gold = ROOT / "assets/sample/test.conllu"
     scores = evaluate(gold, write("".join(annotate(ready, gold)), "parsed.conllu"))
-    assert scores["las"] >= 86 and scores["upos"] >= 97
+    assert scores["las"] >= 88 and scores["upos"] >= 97
 
 
 def test_only_english_has_tags_of_its_own_and_korean_no_features(ready):
@@ -123,6 +124,24 @@ def test_each_part_of_a_text_is_cut_by_its_own_language(ready):
 def test_a_text_gets_the_same_alone_as_in_a_batch(ready):
     texts = [*(ROOT / "assets/sample/raw.txt").read_text("utf-8").splitlines()[:60], *CLAUSES]
     assert [*map(analysis, ready.pipe(texts))] == [analysis(ready(text)) for text in texts]
+
+
+def test_update_teaches_it_a_type_and_leaves_its_trees():
+    nlp, examples = spacy.load(FOLDER), []
+    for drug in "aspirin", "morphine", "insulin", "codeine":
+        for person, place in ("Anna", "Paris"), ("John", "Texas"):
+            doc = nlp.make_doc(f"{person} took {drug} with a meal in {place}.")
+            tags = ["U-PER", "O", "U-DRUG", "O", "O", "O", "O", "U-LOC", "O"]
+            examples.append(Example.from_dict(doc, {"entities": tags}))
+    before = nlp(text := "Mary takes ibuprofen every day in Berlin.")
+    nlp.get_pipe("ner").add_label("DRUG")
+    with nlp.select_pipes(enable="ner"):
+        optimizer = nlp.resume_training()
+        for _ in range(60):
+            nlp.update(examples, sgd=optimizer)
+    after = nlp(text)
+    assert [each.label_ for each in after.ents] == ["PER", "DRUG", "LOC"]
+    assert (after.to_array(["HEAD", "DEP"]) == before.to_array(["HEAD", "DEP"])).all()
 
 
 def test_it_is_the_plans_and_fits_in_60_mb(ready):
