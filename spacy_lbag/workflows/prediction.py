@@ -212,6 +212,13 @@ def drop_other_tags(sentences: Iterable[Sentence], columns: set[str]) -> None:
             word.upos = None
 
 
+def as_lessons(nlp: Language, sentences: list[Sentence]) -> list[Sentence]:
+    """Where a pipeline predicts features and gave a word none, that is an answer to learn too."""
+    for word in words_of(sentences) if "features" in predicted_tags(nlp) else ():
+        word.features = word.features or ""
+    return sentences
+
+
 def _with_parse(version: Version, parse: Parse) -> Version:
     sentence, probabilities = deepcopy(version)
     for index, (word, own) in enumerate(zip(sentence.words, probabilities, strict=True)):

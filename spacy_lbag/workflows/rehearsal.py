@@ -18,8 +18,8 @@ from ..layers.lemmas import Lemmatizer
 from ..pipeline import SharedEncoder
 from ..runtime.structures import UNKNOWN
 from ..training.fine_tuning import Gold, Network
-from ..training.tasks import Task, answers_of, words_of
-from .prediction import annotate_sentences, predicted_tags, tag_input
+from ..training.tasks import Task, answers_of
+from .prediction import annotate_sentences, as_lessons, tag_input
 
 logger = logging.getLogger(__name__)
 
@@ -31,16 +31,18 @@ _WORDS_A_LANGUAGE = 600
 def store_rehearsal(nlp: Language, treebank: Sequence[Sentence], source: Language | None) -> None:
     """Make up sentences for each language that ``source``, which ``nlp`` extends, has none of."""
     stored = _stored_in(source) if source else {}
-    for language, own in by_language([each for each in treebank if not each.convention]).items():
+    taught = by_language([each for each in treebank if not each.convention])
+    # An encoder that reads tags would need some for these words too.
+    if len(stored.keys() | taught.keys()) < 2 or tag_input(nlp) is not None:
+        return
+    for language, own in taught.items():
         if language not in stored:
             stored[language], words = [], 0
             for forms in made_up_sentences(own):
                 if (words := words + len(forms)) > _WORDS_A_LANGUAGE:
                     break
                 stored[language].append("\t".join(forms))
-    # An encoder that reads tags would need some for these words too.
-    if len(stored) > 1 and tag_input(nlp) is None:
-        _cfg_of(nlp)[_KEY] = {"version": VERSIONS[_KEY], "sentences": stored}
+    _cfg_of(nlp)[_KEY] = {"version": VERSIONS[_KEY], "sentences": stored}
 
 
 def sentences_to_rehearse(source: Language, treebank: Sequence[Sentence]) -> list[Sentence]:
@@ -57,9 +59,7 @@ def sentences_to_rehearse(source: Language, treebank: Sequence[Sentence]) -> lis
     unused = [name for name, pipe in source.pipeline if isinstance(pipe, Lemmatizer)]
     with source.select_pipes(disable=unused):
         sentences = [*annotate_sentences(source, plain)]
-    for word in words_of(sentences) if "features" in predicted_tags(source) else ():
-        word.features = word.features or ""
-    return sentences
+    return as_lessons(source, sentences)
 
 
 def with_rehearsal(

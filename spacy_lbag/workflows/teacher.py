@@ -26,7 +26,6 @@ from ..models.shim import shim_of
 from ..pipeline import SharedEncoder
 from ..training.loop import progress_bar
 from ..training.sampling import likeness_order
-from ..training.tasks import words_of
 from ..training.teacher_labels import (
     TeacherLabels,
     append_batch,
@@ -38,7 +37,7 @@ from ..training.team import Team
 from ..training.text_cache import TextCache
 from ..training.workers import prefers_bfloat16
 from .loading import load_pipeline
-from .prediction import drop_other_tags, predicted_tags, tag_input
+from .prediction import as_lessons, drop_other_tags, predicted_tags, tag_input
 from .training_data import Kind
 
 logger = logging.getLogger(__name__)
@@ -120,10 +119,8 @@ class Teacher:
                 if isinstance(pipe, Parser) and pipe.has_probabilities:
                     runners_up = _runners_up(pipe, docs)
             sentences = [each for doc in docs for each in sentences_of(WordLayout(doc))]
-        drop_other_tags(sentences, columns := predicted_tags(nlp))
-        for word in words_of(sentences) if "features" in columns else ():
-            word.features = word.features or ""
-        return sentences, runners_up
+        drop_other_tags(sentences, predicted_tags(nlp))
+        return as_lessons(nlp, sentences), runners_up
 
 
 def _run(pipe: Any, docs: list[Doc]) -> list[Doc]:
