@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Without --use-pep517, Debian 12's pip runs seqeval's setup.py itself, and fails.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --use-pep517 \
+	--constraint constraints.txt
 
 .PHONY: demo test lint check-install check-versions
 
