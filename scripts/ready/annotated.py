@@ -3,10 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, takewhile
+from itertools import accumulate, chain, takewhile
 from pathlib import Path
 
 from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.marked_types import count_types, types_comment
 from spacy_lbag.corpus.profile import text_key
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.sentence import Sentence
@@ -16,7 +17,7 @@ from spacy_lbag.training.tasks import words_of
 from .plan import Corpus, Language
 
 Files = dict[str, list[Sentence]]
-"""Sentences by the name of their file: ``fi.train.conllu``, ``fi_ftb.auxiliary.conllu``."""
+"""Sentences by the name of their file: ``fi_tdt.train.conllu``, ``fi_ftb.auxiliary.conllu``."""
 
 # Sentences are held out in runs, so that the slice still shows where one follows another.
 _RUN, _HOLD_OUT_EVERY = 5, 10
@@ -36,12 +37,16 @@ def read_language(code: str, language: Language, data: Path, dev_words: int | No
         if len(sentence) >= _SHORTEST_COPY
     }
     for corpus in sorted(language.corpora, key=lambda corpus: corpus.auxiliary):
-        for (part, suffix), sentences in _parts(corpus, data).items():
-            unwanted, name = tests, f"{code}.{part}.{suffix}"
+        slug = "-".join(re.findall("[a-z0-9]+", corpus.name.lower()))
+        parts = _parts(corpus, data)
+        marked_types = frozenset(count_types(chain(*parts.values())))
+        for (part, suffix), sentences in parts.items():
+            unwanted, name = tests, f"{code}_{slug}.{part}.{suffix}"
             if corpus.auxiliary:
-                unwanted = tests | {*map(text_key, files.get(f"{code}.train.{suffix}", ()))}
-                slug = "-".join(re.findall("[a-z0-9]+", corpus.name.lower()))
+                unwanted = tests | {*map(text_key, sentences_in(files, f"train.{suffix}"))}
                 name = f"{code}_{slug}.auxiliary.{suffix}"
+            for sentence in sentences if suffix == "iob2" else ():
+                sentence.marked_types = marked_types
             kept = [each for each in sentences if text_key(each) not in unwanted]
             if copies := len(sentences) - len(kept):
                 print(f"{corpus.name}: left out {copies:,} {part} sentences that another file has")
@@ -51,6 +56,12 @@ def read_language(code: str, language: Language, data: Path, dev_words: int | No
     for word in words_of(each for own in files.values() for each in own):
         word.xpos, word.graph = word.xpos if language.xpos else None, None
     return files
+
+
+def sentences_in(files: Files, ending: str) -> list[Sentence]:
+    return [
+        each for name, sentences in files.items() if name.endswith(ending) for each in sentences
+    ]
 
 
 def first_words(sentences: list[Sentence], words: int | None) -> list[Sentence]:
@@ -68,6 +79,8 @@ def drop_rare_subtypes(files: Files) -> None:
 
 
 def formatted(sentences: Sequence[Sentence], name: str) -> Iterator[str]:
+    if sentences and sentences[0].marked_types:
+        yield types_comment(sentences[0].marked_types)
     for number, sentence in enumerate(sentences, 1):
         if name.endswith(".iob2"):
             rows = enumerate(sentence.words, 1)
@@ -77,8 +90,7 @@ def formatted(sentences: Sequence[Sentence], name: str) -> Iterator[str]:
 
 
 def _open(corpus: Corpus, path: Path) -> DataFile:
-    labels = dict.fromkeys(corpus.drop_labels) | corpus.rename_labels
-    return DataFile.inspect(path, Reading(labels=labels, skip_invalid=corpus.skip_invalid))
+    return DataFile.inspect(path, Reading(labels=corpus.labels, skip_invalid=corpus.skip_invalid))
 
 
 def _parts(corpus: Corpus, data: Path) -> dict[tuple[str, str], list[Sentence]]:

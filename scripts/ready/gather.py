@@ -19,7 +19,7 @@ from spacy_lbag.files import replacing, write_bytes
 from spacy_lbag.training.sampling import likeness_order
 
 from ..about import refuse_inputs_in
-from .annotated import Files, drop_rare_subtypes, formatted, read_language
+from .annotated import Files, drop_rare_subtypes, formatted, read_language, sentences_in
 from .plan import PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER, TEACHER_FOLDER, Language, Plan
 from .upstream import with_files
 
@@ -48,7 +48,7 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str) -> None:
                 if lines := [*_first(_lines(names, data), words, known)]:
                     lines = _as_typed(lines) if folder == TEACHER_FOLDER else lines
                     write_bytes(staged / folder / f"{code}.txt", "".join(lines).encode())
-            gold = own.get(f"{code}.train.conllu") or own.get(f"{code}.train.iob2")
+            gold = sentences_in(own, "train.conllu") or sentences_in(own, "train.iob2")
             if language.pretraining_words and gold:
                 pretraining += _first(
                     _likeliest(code, language, gold, data), language.pretraining_words, known

@@ -8,6 +8,12 @@ from spacy_lbag.experiments.toml_file import Strict, fault_at, most_telling, rea
 
 PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER = "pretraining.txt", "raw", "sentences"
 TEACHER_FOLDER = "for_teacher"
+_FROM_ONTONOTES: dict[str, str | None] = {
+    "PERSON": "PER",
+    "GPE": "LOC",
+    "FAC": "LOC",
+    **dict.fromkeys(["CARDINAL", "LANGUAGE", "LAW", "NORP", "ORDINAL", "QUANTITY"]),
+}
 
 
 class Upstream(Strict):
@@ -36,7 +42,14 @@ class Corpus(Strict):
     skip_invalid: bool = False
     drop_labels: list[str] = Field(default_factory=list)
     rename_labels: dict[str, str] = Field(default_factory=dict)
+    ontonotes: bool = False
     upstream: Upstream | None = None
+
+    @property
+    def labels(self) -> dict[str, str | None]:
+        """The new name of each entity type that changes. None drops a type."""
+        shared = _FROM_ONTONOTES if self.ontonotes else {}
+        return shared | dict.fromkeys(self.drop_labels) | self.rename_labels
 
 
 class Language(Strict):

@@ -11,6 +11,7 @@ from .entity_columns import UNTAGGED, Columns, as_tag
 from .entity_tags import Entity, entities_of, renamed, tags_of
 from .faults import Scan, in_sentence
 from .lines import Line, blocks_of
+from .marked_types import stated_types
 from .nesting import inner_entities, levels_of, set_entities
 from .sentence import INNER, Sentence, Word, sentence_name
 
@@ -30,12 +31,14 @@ def scan_entity_file(
     counts: Counter[str] = Counter()
     changed: Counter[str] = Counter()
     unmarked = ((number, "" if _MARKER.fullmatch(line) else line) for number, line in lines)
-    ordinal = 0
+    ordinal, marked_types = 0, None
     words: list[Word] = []
     blocks = blocks_of(unmarked)
     if columns.ids or columns.counter is not None:
         blocks = (part for block in blocks for part in _by_numbering(block, columns))
     for block in blocks:
+        if (stated := stated_types(block)) is not None:
+            marked_types = frozenset(filter(None, (labels.get(each, each) for each in stated)))
         rows = list(_rows(block, path, columns, counts))
         if not rows:
             continue
@@ -48,7 +51,8 @@ def scan_entity_file(
             changed.update(_relabel(words, labels))
             if columns.inner:
                 _read_inner(words, dict(block), columns, labels)
-            yield Sentence(words, name=name, lines=range(block[0][0], block[-1][0] + 1))
+            span = range(block[0][0], block[-1][0] + 1)
+            yield Sentence(words, name=name, lines=span, marked_types=marked_types)
     if ordinal == 1 and sum(word.form in ".!?。।" for word in words[:-1]) > 1:
         message = "%s: all %d words are read as one sentence, since no blank line parts them"
         logger.warning(message, path, len(words))

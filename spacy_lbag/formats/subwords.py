@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -65,23 +65,12 @@ def from_hugging_face(stored: Description, arrays: Arrays) -> tuple[Description,
         scales = arrays.get(f"body.{name}{SCALES}")
         return arrays[f"body.{name}"] if scales is None else arrays[f"body.{name}"] * scales
 
-    first = (config["pad_token_id"] + 1) * _MODELS[config["model_type"]]
-    positions = array("embeddings.position_embeddings.weight")[first:]
     result = {
         TOKENIZER: tokenizer_array(stored["tokenizer"]),
         "mix": arrays["mix"],
         "word_start": np.zeros(config["hidden_size"], np.float32),
-        "table": array("embeddings.word_embeddings.weight"),
-        "body.positions": positions + array("embeddings.token_type_embeddings.weight")[0],
+        **subword_weights(array, config, len(arrays["mix"])),
     }
-    for kind in "weight", "bias":
-        result[f"body.norm.{kind}"] = array(f"embeddings.LayerNorm.{kind}")
-        for number in range(len(arrays["mix"])):
-            ours, theirs = f"body.layers.{number}", f"encoder.layer.{number}"
-            roles = (f"{theirs}.attention.self.{role}.{kind}" for role in ("query", "key", "value"))
-            result[f"{ours}.input.{kind}"] = np.concatenate([*map(array, roles)])
-            for name, source in _LAYER_PARTS.items():
-                result[f"{ours}.{name}.{kind}"] = array(f"{theirs}.{source}.{kind}")
     sizes = {
         "width": config["hidden_size"],
         "depth": len(arrays["mix"]),
@@ -89,7 +78,28 @@ def from_hugging_face(stored: Description, arrays: Arrays) -> tuple[Description,
         "hidden_width": config["intermediate_size"],
         "lexicon_size": len(result["table"]),
         "word_width": config["hidden_size"],
-        "positions": len(positions),
+        "positions": len(result["body.positions"]),
         "epsilon": config["layer_norm_eps"],
     }
     return {"subwords": {"sizes": sizes, "symbols": stored["symbols"], "skipped": []}}, result
+
+
+def subword_weights(
+    array: Callable[[str], np.ndarray], config: dict[str, Any], depth: int
+) -> Arrays:
+    """Return a model's table and lowest layers under our names. ``array`` reads one of theirs."""
+    first = (config["pad_token_id"] + 1) * _MODELS[config["model_type"]]
+    positions = array("embeddings.position_embeddings.weight")[first:]
+    result = {
+        "table": array("embeddings.word_embeddings.weight"),
+        "body.positions": positions + array("embeddings.token_type_embeddings.weight")[0],
+    }
+    for kind in "weight", "bias":
+        result[f"body.norm.{kind}"] = array(f"embeddings.LayerNorm.{kind}")
+        for number in range(depth):
+            ours, theirs = f"body.layers.{number}", f"encoder.layer.{number}"
+            roles = (f"{theirs}.attention.self.{role}.{kind}" for role in ("query", "key", "value"))
+            result[f"{ours}.input.{kind}"] = np.concatenate([*map(array, roles)])
+            for name, source in _LAYER_PARTS.items():
+                result[f"{ours}.{name}.{kind}"] = array(f"{theirs}.{source}.{kind}")
+    return result

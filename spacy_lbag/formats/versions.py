@@ -8,7 +8,9 @@ from typing import Any
 from ..errors import InputError
 
 VERSIONS = {
-    "encoder": 3,  # 2 may be a subword encoder, and 3 one with affixes or layers over words
+    # 2 may be a subword encoder, 3 one with affixes or layers over words, and 4 one with adapters
+    # or folded case.
+    "encoder": 4,
     "head": 2,  # 2 may be an entity recogniser with branches
     "checkpoint": 2,  # 2 holds the default settings that its job started with
     "language guesser": 1,

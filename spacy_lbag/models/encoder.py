@@ -69,6 +69,8 @@ def build_encoder(
     piece_depth: int | None = None,
     affixes: int | None = None,
     frozen_table: bool = True,
+    adapter_rank: int | None = None,
+    fold_case: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Sizes left unset come from a pre-trained encoder if there is one, else from ``small``.
 
@@ -77,7 +79,9 @@ def build_encoder(
     predicts with them. With ``subwords``, a Hugging Face model with BERT's layers becomes our own
     subword encoder, whose table ``lexicon_size`` prunes and ``word_width`` factors. Its layers keep
     ``hidden_width`` feed-forward units, and read whole words above ``piece_depth``. It gets a table
-    of up to so many ``affixes``. Without ``frozen_table`` its table of pieces learns too.
+    of up to so many ``affixes``. Without ``frozen_table`` its table of pieces learns too. With
+    ``adapter_rank`` it learns through low-rank adapters, and stores nothing of the original model.
+    With ``fold_case`` it reads a sentence in capitals or in title case as if in lower case.
     """
     arguments = locals()
     if size not in (None, *SIZES):
@@ -97,6 +101,8 @@ def build_encoder(
             "subwords": subwords,
             "piece_depth": piece_depth,
             "affixes": affixes,
+            "adapter_rank": adapter_rank,
+            "fold_case": fold_case,
             "noise": {name: arguments[name] for name in ("unknown_prob", "mask_prob", "blur_prob")},
             "dropout_rate": 0.0,
         },

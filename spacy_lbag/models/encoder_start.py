@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from spacy.tokens import Doc
@@ -13,17 +14,19 @@ from ..adapters.packages import pipeline_folder
 from ..adapters.vectors import load_vectors
 from ..corpus.indexed import IndexedText
 from ..errors import InputError
+from ..formats.base_model import BaseModel
 from ..nn.base_encoder import BaseEncoder
 from ..nn.encoder import Encoder
 from ..nn.hugging_face import HuggingFaceEncoder
 from ..nn.narrowing import narrow
-from ..nn.storage import as_subword_encoder, load_encoder
+from ..nn.storage import as_subword_encoder, hugging_face_name, load_encoder
 from ..nn.subwords import SubwordEncoder
 from ..pretraining.static_vectors import encoder_from_vectors
 from ..runtime.sizes import EncoderSizes
 from .shim import shim_of
 
 _FITTED_SIZES = "lexicon_size", "word_width", "hidden_width"
+_SUBWORD_SETTINGS = "piece_depth", "affixes", "adapter_rank", "fold_case"
 _SENTENCES_FOR_A_SAMPLE = 50_000
 _MORE_AFFIXES = 5000  # for the words of a new language or domain
 
@@ -40,7 +43,7 @@ def set_encoder(model: Model, encoder: BaseEncoder) -> None:
 
 def load_pretrained(model: Model, path: Path | str) -> None:
     """Load an encoder into the layer, unless it contradicts a size that the config states."""
-    encoder = load_encoder(pipeline_folder(path) or path)
+    encoder = original = load_encoder(pipeline_folder(path) or path)
     if model.attrs["subwords"]:
         encoder = as_subword_encoder(encoder)
     for name, stated in model.attrs["stated_sizes"].items():
@@ -57,12 +60,31 @@ def load_pretrained(model: Model, path: Path | str) -> None:
                 f"leave size and {name} unset to follow the encoder",
                 path,
             )
-    if model.attrs["piece_depth"] or model.attrs["affixes"]:
-        if not isinstance(encoder, SubwordEncoder):
-            raise InputError("piece_depth and affixes are for a subword encoder", path)
+    if isinstance(encoder, SubwordEncoder):
         if model.attrs["piece_depth"]:
             encoder.pool_after(model.attrs["piece_depth"])
+        if model.attrs["fold_case"]:
+            encoder.sizes = replace(encoder.sizes, fold_case=True)
+        _settle_adapters(model, encoder, original, path)
+    elif stated := [name for name in _SUBWORD_SETTINGS if model.attrs[name]]:
+        raise InputError(f"{stated[0]} is for a subword encoder, which has BERT's layers", path)
     set_encoder(model, encoder)
+
+
+def _settle_adapters(
+    model: Model, encoder: SubwordEncoder, original: BaseEncoder, path: Path | str
+) -> None:
+    """Add the adapters that the config asks for. An encoder that has some keeps them."""
+    rank, name = model.attrs["adapter_rank"], hugging_face_name(path)
+    if rank is not None and rank != encoder.sizes.adapter_rank:
+        if not (name and isinstance(original, HuggingFaceEncoder) and rank > 0):
+            cause = "adapter_rank must be positive, and is set when training starts from hf:NAME"
+            raise InputError(cause, path)
+        _, frozen_layers, _ = shim_of(model).freezing
+        base_model = BaseModel.named(name, original.body.config.to_dict())
+        encoder.add_adapters(base_model, rank, frozen_layers)
+    if encoder.base_model and (fitted := model.attrs["stated_sizes"].keys() & _FITTED_SIZES):
+        raise InputError(f"adapters leave the model as it is, so {min(fitted)} cannot be set", path)
 
 
 def is_fitted_to_text(model: Model) -> bool:

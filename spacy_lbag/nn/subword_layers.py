@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from .dropout import Dropout
 from .lookups import look_up
+from .low_rank import AdaptedLinear, fix_weights
 from .transformer import distance_buckets, plain_attention
 
 # These layers were pre-trained with about half the dropout that our heads want.
@@ -31,6 +32,15 @@ class SubwordSizes:
     epsilon: float
     piece_depth: int | None = None
     """How many layers read pieces, if the rest read whole words."""
+    adapter_rank: int = 0
+    first_adapted: int = 0
+    """The lowest layer that has adapters. Those below it never learn."""
+    fold_case: bool = False
+
+    @property
+    def pools_affixes(self) -> bool:
+        """Whether affixes join where words are pooled, so that no gradient passes fixed layers."""
+        return bool(self.first_adapted and self.piece_depth)
 
 
 class SubwordLayer(nn.Module):
@@ -45,6 +55,12 @@ class SubwordLayer(nn.Module):
         self.attention_norm = nn.LayerNorm(width, sizes.epsilon)
         self.output_norm = nn.LayerNorm(width, sizes.epsilon)
         self.dropout = Dropout(0.0, share=DROPOUT_SHARE)
+
+    def add_adapters(self, rank: int) -> None:
+        """Fix all the weights, and give each matrix an adapter of this rank."""
+        fix_weights(self)
+        for name in "input", "mixing", "hidden", "output":
+            setattr(self, name, AdaptedLinear(getattr(self, name), rank))
 
     def forward(self, states: Tensor, penalties: Tensor) -> Tensor:
         """Map ``(windows, m, width)`` states to what ``output_norm`` then takes.
@@ -124,9 +140,11 @@ class Pooling(nn.Module):
             positions = torch.arange(is_word.shape[1], device=is_word.device)[None]
         buckets = distance_buckets(functional.pad(positions + 1, (1, 0)), _MAX_DISTANCE)
         hidden = torch.where(functional.pad(is_word, (1, 0), value=True), 0.0, -torch.inf)
+        # Fused attention on a GPU needs the last stride to be 1.
         return [
-            functional.embedding(buckets, own.T).permute(0, 3, 1, 2) + hidden[:, None, None]
-            for own in self.distance_bias
+            functional.embedding(buckets, bias.T).permute(0, 3, 1, 2).contiguous()
+            + hidden[:, None, None]
+            for bias in self.distance_bias
         ]
 
 

@@ -9,12 +9,15 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..corpus.casing import case_folded
 from ..corpus.indexed import IndexedText
 from ..errors import InputError
+from ..formats.base_model import BaseModel
 from ..lexical.pruning import pruned_tokenizer
 from ..runtime.affixes import Affixes
 from ..runtime.pieces import PieceCutter, Symbols
 from .base_encoder import BaseEncoder
+from .low_rank import fix_weight, fix_weights
 from .noise import Noise
 from .piece_batches import PieceBatch, PiecedText
 from .randomness import generator
@@ -28,7 +31,10 @@ class SubwordEncoder(BaseEncoder):
 
     The table of pieces is not trained unless asked: most of its rows do not occur in a treebank.
     Any table of affixes is. With ``piece_depth``, only the layers over whole words are mixed.
+    With adapters, the weights of the ``base_model`` are fixed, and no part of the ``state_dict``.
     """
+
+    base_model: BaseModel | None = None
 
     def __init__(
         self, sizes: SubwordSizes, cutter: PieceCutter, affixes: Sequence[str] = ()
@@ -43,15 +49,36 @@ class SubwordEncoder(BaseEncoder):
         self.affix_input = AffixInput(len(affixes), sizes.width) if affixes else None
 
     def describe(self) -> dict:
-        own = {"symbols": self.cutter.symbols, "skipped": sorted(self.cutter.skipped)}
-        return {"sizes": asdict(self.sizes), **own}
+        pieces = {"symbols": self.cutter.symbols, "skipped": sorted(self.cutter.skipped)}
+        base = {"base_model": self.base_model._asdict()} if self.base_model else {}
+        return {"sizes": asdict(self.sizes), **pieces, **base}
 
     @classmethod
     def from_description(
         cls, description: Mapping, tokenizer: Tokenizer, affixes: Sequence[str] = ()
     ) -> "SubwordEncoder":
         cutter = PieceCutter(tokenizer, Symbols(*description["symbols"]), description["skipped"])
-        return cls(SubwordSizes(**description["sizes"]), cutter, affixes)
+        encoder = cls(sizes := SubwordSizes(**description["sizes"]), cutter, affixes)
+        if sizes.adapter_rank:
+            base_model = BaseModel(**description["base_model"])
+            weights = base_model.weights(sizes.depth)
+            tensors = {name: torch.from_numpy(array) for name, array in weights.items()}
+            encoder.load_state_dict(tensors, strict=False, assign=True)
+            encoder.add_adapters(base_model, sizes.adapter_rank, sizes.first_adapted)
+        return encoder
+
+    def add_adapters(self, base_model: BaseModel, rank: int, first: int = 0) -> None:
+        """Fix the base model's weights, and give adapters to the layers from ``first`` on."""
+        fix_weight(self, "table")
+        fix_weights(self.body)
+        for number, layer in enumerate(self.body.layers):
+            layer.add_adapters(rank if number >= first else 0)  # type: ignore[operator]
+        self.base_model = base_model
+        self.sizes = replace(self.sizes, adapter_rank=rank, first_adapted=first)
+
+    @property
+    def cost(self) -> float:
+        return super().cost + sum(weight.numel() for weight in self.body.layers.buffers())
 
     @property
     def borrowed(self) -> nn.Module:
@@ -63,15 +90,21 @@ class SubwordEncoder(BaseEncoder):
         """A frozen model only has its layers mixed. Any other may keep its lowest ``layers``."""
         if not is_frozen and not 0 <= layers < self.sizes.depth:
             raise InputError(f"frozen_layers must lie between 0 and {self.sizes.depth - 1}")
+        if self.base_model and not frozen_table:
+            raise InputError("the table of an encoder with adapters cannot learn")
+        layers = max(layers, self.sizes.first_adapted)
         self.table.requires_grad_(not (frozen_table or is_frozen or layers))
-        for part in self.body, self.word_start, self.affix_input:
-            if part is not None:
-                part.requires_grad_(not (is_frozen or layers))
+        for part in self.body, self.word_start:
+            part.requires_grad_(not (is_frozen or layers))
+        if self.affix_input is not None:
+            depth = self.sizes.piece_depth or 0 if self.sizes.pools_affixes else 0
+            self.affix_input.requires_grad_(not is_frozen and layers <= depth)
         if self.pooling is not None:
             self.pooling.requires_grad_(not is_frozen and layers <= (self.sizes.piece_depth or 0))
         self.body.layers[layers:].requires_grad_(not is_frozen)
-        for layer in self.body.layers:
-            layer.dropout.share = 0.0 if is_frozen else DROPOUT_SHARE  # type: ignore[union-attr]
+        for number, layer in enumerate(self.body.layers):
+            is_fixed = is_frozen or number < self.sizes.first_adapted
+            layer.dropout.share = 0.0 if is_fixed else DROPOUT_SHARE  # type: ignore[union-attr]
 
     def keep_layers(self, depth: int) -> None:
         """Drop all but the lowest layers."""
@@ -142,6 +175,7 @@ class SubwordEncoder(BaseEncoder):
         return np.bincount(np.concatenate([[], *pieces]).astype(int), weights, len(self.table))
 
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> PiecedText:
+        text = case_folded(text) if self.sizes.fold_case else text
         affixes = self.affixes.look_up(text.forms) if self.affix_input else None
         return PiecedText(text, self.cutter.cut(text.forms), self.cutter.symbols, affixes)
 
@@ -160,7 +194,7 @@ class SubwordEncoder(BaseEncoder):
         states = self.body.expansion(functional.embedding(batch.pieces, self.table))
         states = states + functional.embedding(places, self.body.positions)
         states = self.body.norm(states + batch.is_first[..., None] * self.word_start)
-        if self.affix_input is not None:
+        if self.affix_input is not None and not self.sizes.pools_affixes:
             by_word = functional.pad(self.affix_input(batch.affixes).flatten(0, 1), (0, 0, 0, 1))
             states = states + self.body.norm.weight * functional.embedding(batch.owners, by_word)
         if marks is not None:
@@ -179,6 +213,8 @@ class SubwordEncoder(BaseEncoder):
             states = layer(states, penalties[number])
             if self.pooling is not None and number == pooled_at:
                 states = self.pooling(states, batch.edges)
+                if self.affix_input is not None and self.sizes.pools_affixes:
+                    states = states + functional.pad(self.affix_input(batch.affixes), (0, 0, 1, 0))
             states = layer.output_norm(states)  # type: ignore[operator]
             if number >= pooled_at:
                 mixed = mixed + shares[number - pooled_at] * states

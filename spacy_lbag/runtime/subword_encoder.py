@@ -5,8 +5,10 @@ from itertools import zip_longest
 
 import numpy as np
 
+from ..corpus.casing import case_folded
 from ..corpus.indexed import IndexedText
 from ..formats.arrays import Description
+from ..formats.base_model import BaseModel
 from ..formats.subwords import affixes_in, tokenizer_text
 from ..kernels.products import apply_gelu
 from .affixes import Affixes
@@ -24,16 +26,24 @@ class SubwordEncoderRunner:
     """A word's state is a learned mix of the layers, at its first and its last piece."""
 
     def __init__(self, description: Description, weights: Weights, int8: bool) -> None:
-        own, body = description["subwords"], weights.under("body")
-        self.weights, self.epsilon = weights, own["sizes"]["epsilon"]
-        symbols = Symbols(*own["symbols"])
-        self.cutter = cutter_of(tokenizer_text(weights.arrays), symbols, own["skipped"])
+        stored, self.weights = description["subwords"], weights
+        sizes, symbols = stored["sizes"], Symbols(*stored["symbols"])
+        if "base_model" in stored:
+            base = BaseModel(**stored["base_model"]).weights(sizes["depth"])
+            weights = Weights(base | weights.arrays)
+            # The layers get copies of their own, so only the input's weights are kept.
+            inputs = {name: base[name] for name in ("table", "body.positions")}
+            self.weights = Weights(inputs | self.weights.arrays)
+        body, self.epsilon = weights.under("body"), sizes["epsilon"]
+        self.fold_case = sizes.get("fold_case", False)
+        self.pools_affixes = bool(sizes.get("first_adapted") and sizes.get("piece_depth"))
+        self.cutter = cutter_of(tokenizer_text(weights.arrays), symbols, stored["skipped"])
         expansion = body.under("expansion")
         self.expansion = Linear.stored(expansion) if expansion.has("weight") else np.asarray
         self.affixes = Affixes(affixes_in(weights.arrays))
         if self.affixes.rows:
             self.affix_output = Linear.stored(weights.under("affix_input.output"))
-        piece_depth = own["sizes"].get("piece_depth")
+        piece_depth = sizes.get("piece_depth")
         self.pooled_at = piece_depth - 1 if piece_depth else None
         mix = weights.array("mix")[self.pooled_at :]
         shares = np.exp(mix - mix.max())
@@ -44,27 +54,27 @@ class SubwordEncoderRunner:
             [None] * piece_depth + [*weights.array("pooling.distance_bias")] if piece_depth else []
         )
         for layer, bias in zip_longest(body.each("layers"), biases):
-            self.layers.append(_Layer(norm, layer, own["sizes"], bias, int8))
+            self.layers.append(_Layer(norm, layer, sizes, bias, int8))
             norm = layer.under("output_norm")
 
     def __call__(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> np.ndarray:
         """Return ``(words, width)`` states."""
+        text = case_folded(text) if self.fold_case else text
         pieces, tokens = self.cutter.cut(text.forms), text.tokens.tolist()
         affixes = self.affixes.look_up(text.forms) if self.affixes.rows else None
 
         def encode(words: slice, lengths: np.ndarray) -> np.ndarray:
-            own = [pieces[token] for token in tokens[words]]
-            windows = windows_of(own, lengths, self.cutter.symbols)
+            by_word = [pieces[token] for token in tokens[words]]
+            windows = windows_of(by_word, lengths, self.cutter.symbols)
             states = self.expansion(self.weights.rows("table", windows.pieces))
             states = states + self.weights.rows("body.positions", windows.positions)
             states[windows.is_first] += self.weights.array("word_start")
             plain = normalised(states, self.epsilon)
-            if affixes is not None:
+            spelling = None if affixes is None else self._spelling(affixes[text.tokens[words]])
+            if spelling is not None and not self.pools_affixes:
                 is_text = windows.owners >= 0
-                plain[is_text] += self._spelling(affixes[text.tokens[words]])[
-                    windows.owners[is_text]
-                ]
-            return normalised(self._mixed(plain, windows, lengths))
+                plain[is_text] += spelling[windows.owners[is_text]]
+            return normalised(self._mixed(plain, windows, lengths, spelling))
 
         return by_chunks(encode, text.lengths, _CHUNK_WORDS)
 
@@ -72,7 +82,9 @@ class SubwordEncoderRunner:
         """Map ``(words, slots)`` affixes to ``(words, width)``. Row 0 is never trained."""
         return self.affix_output(self.weights.rows("affix_input.table", rows).sum(1))
 
-    def _mixed(self, plain: np.ndarray, windows: Windows, lengths: np.ndarray) -> np.ndarray:
+    def _mixed(
+        self, plain: np.ndarray, windows: Windows, lengths: np.ndarray, spelling: np.ndarray | None
+    ) -> np.ndarray:
         """Map the layers' ``(pieces, width)`` inputs to their ``(words, width)`` mix."""
         states, sizes, mixed = plain * self.gain + self.bias, windows.sizes, np.zeros_like(plain)
         for number, (share, layer) in enumerate(zip(self.shares, self.layers, strict=True)):
@@ -80,6 +92,8 @@ class SubwordEncoderRunner:
             if number == self.pooled_at:
                 plain, sizes = self._pooled(plain, windows, lengths), lengths + 1
                 mixed = np.zeros_like(plain)
+                if spelling is not None and self.pools_affixes:
+                    plain[with_openings(lengths)] += spelling
             plain = normalised(plain, self.epsilon)
             states = plain * layer.gain
             states += layer.bias

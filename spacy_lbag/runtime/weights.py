@@ -24,9 +24,13 @@ class Weights(NamedTuple):
         return self.prefix + name in self.arrays
 
     def array(self, name: str) -> np.ndarray:
-        """Return float32, however it is stored."""
+        """Return float32, however it is stored. A weight comes with its adapter added in."""
         stored, scales = self._stored(name)
-        return stored if scales is None else stored * scales
+        array = stored if scales is None else stored * scales
+        layer = name.removesuffix("weight")
+        if layer != name and self.has(f"{layer}up"):
+            return array + self.array(f"{layer}up") @ self.array(f"{layer}down")
+        return array
 
     def rows(self, name: str, rows: np.ndarray) -> np.ndarray:
         """Look rows up in a table, which stays in 8 bits if it is stored so."""

@@ -21,7 +21,7 @@ from ..lexical.tags import jackknifed_tags
 from ..models.heads import start_head
 from ..models.shim import shim_of
 from ..nn.base_encoder import BaseEncoder, Encoded
-from ..nn.heads import Head, ParserHead
+from ..nn.heads import EntityHead, Head, ParserHead
 from ..pipeline import Senter, SharedEncoder
 from ..pipeline.head import HeadPipe
 from ..pipeline.languages import KnowsLanguages
@@ -175,6 +175,8 @@ class Listeners:
         answers = []
         for learner, head in zip(self._labels, heads, strict=True):
             answers.append(answers_of(learner.task, head.labels, sentences))
+            if isinstance(head, EntityHead) and learner.task.column == "entity":
+                head.leave_open(answers[-1], sentences)
             if taught and learner in self._taught:
                 answers[-1] = _with_taught(answers[-1], taught, learner.task, head)
             elif taught:

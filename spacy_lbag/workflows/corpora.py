@@ -84,6 +84,7 @@ def _tag_twins(entities: list[Sentence], treebank: list[Sentence]) -> list[Sente
             waiting[tuple(sentence.forms)].append(sentence)
     for sentence in treebank:
         if not sentence.convention and (twins := waiting.get(tuple(sentence.forms))):
+            sentence.marked_types = twins[0].marked_types
             for word, twin in zip(sentence.words, twins.pop(0).words, strict=True):
                 word.entity, word.may_continue = twin.entity, twin.may_continue
                 word.notes = (word.notes or {}) | twin.notes if twin.notes else word.notes

@@ -10,6 +10,7 @@ from operator import or_
 from spacy.language import Language
 
 from ..adapters.segmenter import Segmenter
+from ..corpus.marked_types import drop_unmarked
 from ..corpus.profile import text_key
 from ..corpus.sentence import Sentence
 from ..errors import InputError
@@ -76,6 +77,7 @@ class DevScorer:
             for word in words_of(predicted):
                 if word.entity and word.entity[2:] in {*self._unmarked} - marked:
                     word.entity = "O"
+            drop_unmarked(predicted, self._dev[kind])
             system = Annotation(predicted)
             gold, notes = (
                 Annotation(self._dev[kind]),

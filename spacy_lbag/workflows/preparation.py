@@ -13,6 +13,7 @@ from thinc.api import Config
 from ..adapters.packages import pipeline_folder
 from ..adapters.segmenter import Segmenter
 from ..corpus.sentence import Sentence, by_language
+from ..corpus.variants import variants
 from ..errors import InputError
 from ..layers import all_layers
 from ..lexical.lessons import Lessons
@@ -35,6 +36,7 @@ from .defaults import Defaults
 from .dev_scores import DevScorer
 from .extension import unmarked_types
 from .job import JobOptions, encoder_layer, load_given_encoder, start_job, vectors_of
+from .loading import load_pipeline
 from .raw_text import segmenter_of
 from .recipe import Recipe, build
 from .teacher import Teacher, label_examples_of
@@ -107,14 +109,18 @@ def prepare(
     treebank = data.segmented if "treebank" in data.train else []
     if source and options.extend:
         extend_lexical_models(nlp, source, treebank, lessons or Lessons())
-    elif source and recipe.keep_lexical_models:
-        take_lexical_models(nlp, source)
+    elif lender := _lender_of_lexical_models(recipe, source):
+        take_lexical_models(nlp, lender)
+        keep_credit(nlp, lender)
         learn_languages(nlp, treebank)
     else:
         _learn_lexical_models(nlp, data, source, teacher, lessons)
     segmenter = segmenter_of(nlp)
     arrange = mixed_corpora if recipe.mixes_languages else arrange_corpora
     corpora = arrange(data, segmenter.tokenizer.expanders)
+    if recipe.variant_share:
+        seed = nlp.config["system"]["seed"]
+        corpora = [[*each, *variants(each, recipe.variant_share, seed)] for each in corpora]
     sentences = list(chain(*corpora))
     words = sum(map(len, sentences))
     logger.info("Training data: %s sentences, %s words", f"{len(sentences):,}", f"{words:,}")
@@ -132,6 +138,13 @@ def prepare(
         extends=options.extend,
         unmarked=unmarked,
     )
+
+
+def _lender_of_lexical_models(recipe: Recipe, source: Language | None) -> Language | None:
+    """Return the pipeline whose tokenizer, sentence splitter and lemmatizer are kept unchanged."""
+    if recipe.lexical_models:
+        return load_pipeline(recipe.lexical_models)
+    return source if recipe.keep_lexical_models else None
 
 
 def _learn_lexical_models(

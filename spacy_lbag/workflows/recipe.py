@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import catalogue
 import pydantic
@@ -52,6 +52,8 @@ class Recipe:
     language_weights: dict[str, pydantic.PositiveFloat] = field(default_factory=dict)
     entity_weight: pydantic.PositiveFloat = 1.0
     teacher_weight: pydantic.PositiveFloat = 1.0
+    variant_share: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.0
+    lexical_models: str | None = None
 
     def __post_init__(self) -> None:
         if not (0 <= self.pretraining_share <= 1 and 0 < self.fine_tuning_share < 1):

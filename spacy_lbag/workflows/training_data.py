@@ -13,6 +13,7 @@ import spacy
 from ..adapters.tokenizer import build_tokenizer, has_rules
 from ..corpus.faults import Faults, sound_sentences
 from ..corpus.language_codes import is_code, language_of_file
+from ..corpus.marked_types import infer_marked_types
 from ..corpus.reading import Reading
 from ..corpus.sentence import INNER, Sentence, Word, ordered_features
 from ..errors import InputError
@@ -86,6 +87,7 @@ def load_training_data(
     for part in parts:
         by_file.setdefault(part.path, []).extend(part.sentences)
     _mark_languages(by_file, train_paths, lang)
+    infer_marked_types({part.path: part.sentences for part in parts if part.kind == "entities"})
     return _divided(parts, seen)
 
 

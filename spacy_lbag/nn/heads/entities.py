@@ -4,9 +4,11 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...corpus.sentence import Sentence
 from ...runtime.entities import OUTSIDE, EntityPrediction, forbidden
 from ...runtime.entities import entities_in as entities_in
 from ...structs import LinearChain, on_device
@@ -19,9 +21,10 @@ _BRANCH_WIDTH = 128
 
 
 def _keeping(scores: Tensor, answers: Tensor, is_unmarked: Tensor) -> Tensor:
-    """Forbid the tags that the answers rule out. ``O`` may hide the ``(tags,)`` unmarked."""
+    """Forbid the tags that the answers rule out. ``O`` may hide the ``(sets, tags)`` unmarked."""
     first, second = (agrees(column, scores.shape[2]) for column in answers.unbind(-1))
-    is_hidden = (answers[..., :1] == OUTSIDE) & is_unmarked
+    sets = (answers[..., 1] - scores.shape[2]).clamp(min=0)
+    is_hidden = (answers[..., :1] == OUTSIDE) & (is_unmarked[0] | is_unmarked[sets])
     return scores.masked_fill(~(first | second | is_hidden), -torch.inf)
 
 
@@ -29,6 +32,7 @@ class EntityHead(Head):
     """Its labels are entity types. Its answers have two columns, each a tag that the word may have.
 
     They differ only before an unknown tag, where an entity may either end or go on.
+    In training, :meth:`leave_open` may write the number of a set of types beside an ``O``.
     Ill-formed sequences are forbidden outright, in the loss as in decoding.
 
     Types that are added later have a *branch*: a BiLSTM beside the states, on whose outputs the
@@ -52,7 +56,23 @@ class EntityHead(Head):
         self.transitions = nn.Parameter(torch.zeros(tag_count, tag_count))
         self.start = nn.Parameter(torch.zeros(tag_count))
         self.stop = nn.Parameter(torch.zeros(tag_count))
-        self.register_buffer("is_unmarked", torch.zeros(tag_count, dtype=torch.bool), False)
+        self.register_buffer("is_unmarked", torch.zeros(1, tag_count, dtype=torch.bool), False)
+
+    def leave_open(self, answers: np.ndarray, sentences: Sequence[Sentence]) -> None:
+        """Let an ``O`` in the ``(words, 2)`` answers hide any type that its corpus leaves open."""
+        sets = [*dict.fromkeys([None, *(each.marked_types for each in sentences)])]
+        rows = [
+            [False, *(label not in (marked or ()) for label in self.labels for _ in range(4))]
+            for marked in sets[1:]
+        ]
+        self.is_unmarked = torch.tensor(
+            [self.is_unmarked[0].tolist(), *rows], device=self.start.device
+        )
+        numbers = np.repeat(
+            [sets.index(each.marked_types) for each in sentences], [*map(len, sentences)]
+        )
+        is_open = (numbers > 0) & (answers[:, 0] == OUTSIDE)
+        answers[is_open, 1] = len(self.start) + numbers[is_open]
 
     def keep_types(self, types: Collection[str]) -> None:
         """Let training take these types as not annotated, and leave their scores as they are."""
@@ -63,7 +83,7 @@ class EntityHead(Head):
         self._grow(len(self.branches) + self.has_new_types)
         if not any(own):
             return
-        self.is_unmarked = torch.tensor([False, *own], device=self.start.device)
+        self.is_unmarked[0] = torch.tensor([False, *own], device=self.start.device)
         learns = ~torch.tensor([True, *own], device=self.start.device)
         for parameter, mask in (
             (self.output.weight, learns[:, None]),
