@@ -18,7 +18,7 @@ vars:
   raw_words: 15000000
   # The pipeline's language. With xx, tokenizer rules and Wikipedia follow the corpus.
   lang: "xx"
-  name: "lbag_parser"
+  name: "lbag_custom"
   version: "0.1.0"
   # A trained pipeline to adapt, by its folder or its package's name, in place of pre-training
   start: ""
@@ -44,6 +44,10 @@ vars:
   data: "assets/downloads"
   # Where the step `ready_package` writes
   folder: "ready"
+  # small or large: train the pipeline that lies in that folder further, and not a new one
+  go_on: ""
+  # How long the teacher, and the student with its labelling, are trained. 0 takes the plan's steps.
+  minutes: 0
 
 directories: ["corpus", "training", "metrics", "packages"]
 
@@ -131,35 +135,43 @@ commands:
     script:
       - >-
         python -m scripts.ready data training/ready --plan "${vars.plan}" --source "${vars.data}"
-        --mirror "${vars.mirror}"
-    deps: ["${vars.plan}"]
-    outputs: [training/ready/data]
+        --mirror "${vars.mirror}" --go-on "${vars.go_on}" --folder "${vars.folder}"
+    # A corpus that was missing may have been added since.
+    no_skip: true
 
   - name: ready_pretrain
     help: "Pre-train the student's encoder, if the plan asks for that"
     script:
-      - python -m scripts.ready pretrain training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
+      - >-
+        python -m scripts.ready pretrain training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
+        --go-on "${vars.go_on}"
     deps: [training/ready/data]
     outputs: [training/ready/pretrained]
 
   - name: ready_teacher
     help: "Fine-tune any teacher on the annotated data"
     script:
-      - python -m scripts.ready teacher training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
+      - >-
+        python -m scripts.ready teacher training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
+        --go-on "${vars.go_on}" --folder "${vars.folder}" --minutes ${vars.minutes}
     deps: [training/ready/data]
     outputs: [training/ready/teacher]
 
   - name: ready_student
     help: "Let any teacher annotate the raw text, and train the student"
     script:
-      - python -m scripts.ready student training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
+      - >-
+        python -m scripts.ready student training/ready --plan "${vars.plan}" --gpu-id ${vars.gpu}
+        --go-on "${vars.go_on}" --folder "${vars.folder}" --minutes ${vars.minutes}
     deps: [training/ready/data, training/ready/pretrained, training/ready/teacher]
     outputs: [training/ready/student]
 
   - name: ready_package
-    help: "Make the student installable with pip, from a folder"
+    help: "Make what was trained installable with pip, from a folder"
     script:
-      - python -m scripts.ready package training/ready "${vars.folder}" --plan "${vars.plan}"
+      - >-
+        python -m scripts.ready package training/ready "${vars.folder}" --plan "${vars.plan}"
+        --go-on "${vars.go_on}"
     no_skip: true
 
   - name: objectives

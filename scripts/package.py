@@ -19,7 +19,7 @@ from .distribution import write_distribution
 
 
 def main(
-    model: Path, corpus: Path, output: Path, name: str = "lbag_parser", version: str = "0.1.0"
+    model: Path, corpus: Path, output: Path, name: str = "lbag_custom", version: str = "0.1.0"
 ) -> None:
     about = About.load(corpus)
     meta = json.loads((model / "meta.json").read_bytes())

@@ -1,7 +1,6 @@
 """Write a plan's data into one folder: treebanks, entities, and each language's text."""
 
 import random
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -20,39 +19,49 @@ from spacy_lbag.training.sampling import likeness_order
 
 from ..about import refuse_inputs_in
 from .annotated import Files, drop_rare_subtypes, formatted, read_language, sentences_in
-from .plan import PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER, TEACHER_FOLDER, Language, Plan
+from .plan import (
+    GATHERED,
+    PRETRAINING_TEXT,
+    RAW_FOLDER,
+    SENTENCE_FOLDER,
+    TEACHER_FOLDER,
+    Language,
+    Plan,
+)
 from .upstream import with_files
 
 _LIKENESS = 0.5
 _WORDS_FOR_LEXICAL_MODELS = 250_000
 _BYTES_OF_A_LONG_WORD = 12
-_LONGEST_TYPED, _SHARE_WITHOUT_STOP, _SHARE_IN_LOWER_CASE = 150, 0.12, 0.04
-_LAST_STOP = re.compile(r"(?<=\w) ?[.?!。।]$")
 
 
-def gather(plan: Plan, data: Path, output: Path, mirror: str) -> None:
+def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> None:
+    """``seed`` chooses which part of each language's text is taken."""
     refuse_inputs_in(output, [(data / name).resolve() for name in plan.files])
     files: Files = {}
     pretraining: list[str] = []
+    found: dict[str, Language] = {}
     with replacing(output, is_folder=True) as staged:
         for code, stated in plan.languages.items():
-            language = with_files(stated, data, mirror)
-            files |= (own := read_language(code, language, data, plan.dev_words))
-            known = {" ".join(each.forms) for sentences in own.values() for each in sentences}
-            taught = (language.teacher_words or plan.teacher_words) * bool(plan.teacher)
+            taught = (stated.teacher_words or plan.teacher_words) * bool(plan.teacher)
+            needed = max(taught, stated.pretraining_words, _WORDS_FOR_LEXICAL_MODELS)
+            found[code] = language = with_files(code, stated, data, mirror, needed)
+            files |= (annotated := read_language(code, language, data, plan.dev_words))
+            known = {" ".join(each.forms) for sentences in annotated.values() for each in sentences}
             for folder, names, words in (
                 (SENTENCE_FOLDER, language.sentences, _WORDS_FOR_LEXICAL_MODELS),
                 (RAW_FOLDER, language.texts, _WORDS_FOR_LEXICAL_MODELS),
                 (TEACHER_FOLDER, language.texts, taught),
             ):
-                if lines := [*_first(_lines(names, data), words, known)]:
-                    lines = _as_typed(lines) if folder == TEACHER_FOLDER else lines
+                if lines := [*_first(_lines(names, data, seed), words, known)]:
                     write_bytes(staged / folder / f"{code}.txt", "".join(lines).encode())
-            gold = sentences_in(own, "train.conllu") or sentences_in(own, "train.iob2")
+            gold = sentences_in(annotated, "train.conllu") or sentences_in(annotated, "train.iob2")
             if language.pretraining_words and gold:
                 pretraining += _first(
                     _likeliest(code, language, gold, data), language.pretraining_words, known
                 )
+        gathered = plan.model_copy(update={"languages": found})
+        write_bytes(staged / GATHERED, gathered.model_dump_json().encode())
         drop_rare_subtypes(files)
         for name, sentences in files.items():
             write_bytes(staged / name, "".join(formatted(sentences, name)).encode())
@@ -62,21 +71,11 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str) -> None:
             write_bytes(staged / PRETRAINING_TEXT, "".join(pretraining).encode())
 
 
-def _lines(names: Sequence[str], data: Path) -> Iterator[str]:
+def _lines(names: Sequence[str], data: Path, seed: int) -> list[str]:
     files = list_files([data / name for name in names], Reading(raw_format="paragraphs"))
-    return map(str.strip, chain.from_iterable(map(read_paragraphs, files)))
-
-
-def _as_typed(lines: list[str]) -> list[str]:
-    """People leave out full stops and capitals, which edited text hardly ever does."""
-    draws, typed = random.Random(0), []
-    for line in lines:
-        if len(line) <= _LONGEST_TYPED:
-            if draws.random() < _SHARE_WITHOUT_STOP:
-                line = _LAST_STOP.sub("", line)
-            line = line.lower() if draws.random() < _SHARE_IN_LOWER_CASE else line
-        typed.append(line)
-    return typed
+    lines = [*map(str.strip, chain.from_iterable(map(read_paragraphs, files)))]
+    random.Random(seed).shuffle(lines)
+    return lines
 
 
 def _likeliest(code: str, language: Language, gold: list[Sentence], data: Path) -> Iterator[str]:

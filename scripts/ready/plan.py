@@ -8,6 +8,8 @@ from spacy_lbag.experiments.toml_file import Strict, fault_at, most_telling, rea
 
 PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER = "pretraining.txt", "raw", "sentences"
 TEACHER_FOLDER = "for_teacher"
+GATHERED = "gathered.json"
+"""The plan, with only the corpora and the texts that were found."""
 _FROM_ONTONOTES: dict[str, str | None] = {
     "PERSON": "PER",
     "GPE": "LOC",
@@ -30,10 +32,13 @@ class Upstream(Strict):
         return f"https://github.com/{owner}/{repository}/tree/{ref}"
 
 
-class Corpus(Strict):
+class Credit(Strict):
     name: str
     creators: str = ""
     licence: str = ""
+
+
+class Corpus(Credit):
     train: list[str] = Field(default_factory=list)
     dev: list[str] = Field(default_factory=list)
     test: list[str] = Field(default_factory=list)
@@ -72,6 +77,7 @@ class Package(Strict):
     version: str = Field(pattern=r"^[\w.+]+$")
     description: str = ""
     licence: str = ""
+    credits: list[Credit] = Field(default_factory=list)
 
 
 class Plan(Strict):
@@ -89,6 +95,7 @@ class Plan(Strict):
     student_steps: PositiveInt
     dev_words: PositiveInt | None = None
     package: Package
+    teacher_package: Package | None = None
     languages: dict[str, Language] = Field(min_length=1)
 
     @property

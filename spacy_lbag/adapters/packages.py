@@ -1,8 +1,15 @@
 """Finding a trained pipeline's files, from its folder or the name of its package."""
 
+import json
+from importlib.util import find_spec
 from pathlib import Path
 
-from spacy.util import get_package_path, is_package
+from spacy.util import get_package_path, is_compatible_version, is_package
+
+from ..errors import InputError
+
+LINK_SUFFIX = ".link"
+"""A file ``PART.link`` names the package from which a pipeline takes that part."""
 
 
 def pipeline_folder(source: Path | str | None) -> Path | None:
@@ -20,3 +27,29 @@ def pipeline_folder(source: Path | str | None) -> Path | None:
 
 def _holds_pipeline(folder: Path) -> bool:
     return all((folder / name).is_file() for name in ("config.cfg", "meta.json"))
+
+
+def link_to(package: str, version: str) -> bytes:
+    """Return the content of a link to this version of a package, or to any later one."""
+    return json.dumps({"package": package, "versions": f">={version}"}).encode()
+
+
+def follow_link(part: Path) -> Path:
+    """Return where a pipeline's tokenizer or component is stored: here, or in another package."""
+    if part.exists() or not (link := part.with_name(part.name + LINK_SUFFIX)).is_file():
+        return part
+    try:
+        stated = json.loads(link.read_bytes())
+        package, versions = stated["package"], stated["versions"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError("this link to another package is damaged", link) from None
+    spec = find_spec(package)
+    for place in (spec and spec.submodule_search_locations) or ():
+        for folder in Path(place).glob(f"{package}-*"):
+            if is_compatible_version(folder.name.removeprefix(f"{package}-"), versions):
+                return folder / part.name
+    raise InputError(
+        f"this pipeline takes its {part.name} from the package {package} {versions}, which is "
+        "not installed; in a checkout of spacy-lbag, run: pip install ./ready",
+        link,
+    )

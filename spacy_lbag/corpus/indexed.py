@@ -58,6 +58,11 @@ class IndexedText:
         return padded_places(self.starts[sentences], self.lengths[sentences])
 
 
+def by_spelling(counts: Counter[str]) -> Counter[str]:
+    """Sort counts of forms. A word list in the order of a text would give its sentences away."""
+    return Counter(dict(sorted(counts.items())))
+
+
 def padded_places(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each word's place in a flat array and whether it is real, both ``(batch, n)``.
 

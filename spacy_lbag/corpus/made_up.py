@@ -2,8 +2,8 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, cycle, groupby
 from operator import eq
 
 from .sentence import Sentence, Word
@@ -29,6 +29,23 @@ def made_up_sentences(treebank: Sequence[Sentence]) -> Iterator[list[str]]:
         longest = max((len([*run]) for is_same, run in runs if is_same), default=0)
         if longest <= _LONGEST_UNCHANGED and tuple(own) not in real:
             yield own
+
+
+def refilled(
+    treebank: Sequence[Sentence], forms: Mapping[str, Sequence[str]]
+) -> Iterator[list[str]]:
+    """Yield, without end, a treebank's sequences of UPOS, filled from another language's forms.
+
+    ``forms`` lists them by UPOS. Short ones are drawn most often, since they are the common ones.
+    """
+    draws = random.Random(0)
+    totals = {
+        tag: [*accumulate(max(2, len(form)) ** -3 for form in listed)]
+        for tag, listed in forms.items()
+    }
+    frames = ([word.upos for word in each.words if word.upos in forms] for each in treebank)
+    for tags in cycle([frame[: _LENGTHS.stop] for frame in frames if frame]):
+        yield [draws.choices(forms[str(tag)], cum_weights=totals[str(tag)])[0] for tag in tags]
 
 
 def _kind_of(word: Word) -> tuple:

@@ -16,11 +16,12 @@ VERSIONS = {
     "language guesser": 1,
     "language identifier": 1,
     # From 2 on, a linear model holds its feature templates. From 3 on, its weights are bytes, and
-    # it may have a language, or word lists and rules for several.
-    "token splitter": 3,
-    "sentence splitter": 3,
+    # it may have a language, or word lists and rules for several. From 4 on, a vocabulary says
+    # where every word is listed, a splitter's exceptions are hashed, and lemmas have counts.
+    "token splitter": 4,
+    "sentence splitter": 4,
     "table of multiword tokens": 3,
-    "table of lemmas": 3,
+    "table of lemmas": 4,
     "window tagger": 3,
     "table of enhancements": 1,
     "rehearsal": 1,

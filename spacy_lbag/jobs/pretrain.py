@@ -87,7 +87,7 @@ def _pretrain(
 
     with closing(TextCache(team.led(index))) as text:
         logger.info("Raw text: %s sentences, %s words", f"{text.sentences:,}", f"{text.words:,}")
-        encoder = prepare_encoder(nlp, recipe, options, text.counts, text.pools())
+        encoder = prepare_encoder(nlp, recipe, options, text.counts, text.pools(), shipped)
         assert isinstance(encoder, Encoder | SubwordEncoder)
         # Only the module moves: this loop is all PyTorch, so it needs no CuPy.
         encoder.to(torch_device(options.gpu_id))

@@ -190,7 +190,7 @@ def _learn(
     text = IndexedText.from_sentences(prepared.forms)
     counts, texts = (raw.counts, raw.pools()) if raw else (text.counts(), [text])
     encoder = prepare_encoder(
-        nlp, recipe, options, counts, texts, sorted(filter(None, set(tags or ())))
+        nlp, recipe, options, counts, texts, prepared.shipped, sorted(filter(None, set(tags or ())))
     )
     taught = None
     if teacher and raw:
@@ -251,6 +251,7 @@ def _last_lessons(prepared: Prepared, data: TrainingData, seen: Seen) -> None:
         correct_all(nlp, [*data.segmented, *data.held_out])
         seen.add(data.held_out, "treebank")
     seen.write(nlp.meta)
-    store_rehearsal(nlp, data.train.get("treebank", ()), source if prepared.extends else None)
+    public = data.train.get("treebank", ()) if prepared.recipe.store_rehearsal else ()
+    store_rehearsal(nlp, public, source if prepared.extends else None)
     if source is not None and prepared.extends:
         keep_other_components(nlp, source)

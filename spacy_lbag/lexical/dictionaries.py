@@ -1,26 +1,31 @@
 """The lists of forms and lemmas that the library simplemma has for some 50 languages."""
 
+import os
 from functools import cache
 from typing import Any
 
 _ITS_CODES = {"bs": "hbs", "hr": "hbs", "sr": "hbs", "no": "nb", "sme": "se"}
+# These two lists are partly made from treebanks whose licences forbid commercial use.
+_NON_COMMERCIAL, _CONSENT = ("grc", "la"), "SPACY_LBAG_NON_COMMERCIAL"
 
 
 class Dictionary:
     """One language's. Its list is read on first use, and stays in memory."""
 
     def __init__(self, code: str) -> None:
-        from simplemma.strategies import DefaultStrategy, DictionaryLookupStrategy
+        from simplemma.strategies import DefaultStrategy
         from simplemma.strategies.dictionaries import StreamDictionaryFactory
+        from simplemma.utils import apostrophe_variants, canonicalize_token
 
         # Ten times smaller than the library's default, for a slower lookup.
-        lists = StreamDictionaryFactory()
-        self.code, self._lookup = code, DictionaryLookupStrategy(lists)
-        self._search: Any = DefaultStrategy(dictionary_factory=lists)
+        self.code, self._lists = code, StreamDictionaryFactory()
+        self._search: Any = DefaultStrategy(dictionary_factory=self._lists)
+        self._spellings = lambda form: apostrophe_variants(canonicalize_token(form, code))
 
     def listed(self, form: str) -> str | None:
         """Return the lemma of a form that is on the list, in this very spelling."""
-        return self._lookup.exact_lemma(_writable(form), self.code)
+        lemmas = self._lists.get_dictionary(self.code)
+        return next(filter(None, map(lemmas.get, self._spellings(_writable(form)))), None)
 
     def guess(self, form: str) -> str | None:
         """Return a lemma also by another case, by a compound's last part, or by an ending."""
@@ -29,7 +34,7 @@ class Dictionary:
 
 @cache
 def dictionary_of(language: str) -> Dictionary | None:
-    if not language:
+    if not language or (language in _NON_COMMERCIAL and os.environ.get(_CONSENT) != "1"):
         return None
     from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 

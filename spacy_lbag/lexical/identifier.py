@@ -93,11 +93,19 @@ class LanguageIdentifier:
         buckets = _BUCKETS if len(self.names) > _FEW else _BUCKETS_FOR_FEW
         self._fit(np.zeros((buckets, len(self.names)), np.float32), texts, 0)
 
-    def add_language(self, name: str, texts: Mapping[str, Sequence[str]]) -> None:
-        """Learn to tell its lines from the others' there, which keep their weights."""
-        self.names = [*self.names, name]
-        weights = np.pad(self.weights / np.float32(_STEPS_PER_NAT), [(0, 0), (0, 1)])
-        self._fit(weights, texts, len(self.names) - 1)
+    def learn_language(self, name: str, texts: Mapping[str, Sequence[str]]) -> None:
+        """Learn to tell its lines from the others' there, which keep their weights.
+
+        A language that it knows already goes on from the weights that it has.
+        """
+        names = [*dict.fromkeys([*self.names, name])]
+        weights = np.pad(self.weights, [(0, 0), (0, len(names) - len(self.names))])
+        # Only the last column learns.
+        order = np.argsort([each == name for each in names], kind="stable")
+        self.names = [names[place] for place in order]
+        weights = np.ascontiguousarray(weights[:, order] / np.float32(_STEPS_PER_NAT))
+        self._fit(weights, texts, len(names) - 1)
+        self.names, self.weights = names, np.ascontiguousarray(self.weights[:, order.argsort()])
 
     def _fit(self, weights: np.ndarray, texts: Mapping[str, Sequence[str]], first: int) -> None:
         from ..kernels.languages import learn_languages

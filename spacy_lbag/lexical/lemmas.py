@@ -46,6 +46,7 @@ _MOST_KEYS_TO_LEARN, _GROWTH_TO_LEARN_ANEW = 40_000, 1.25
 _NO_EDIT, _IRREGULAR = Edit("", "", "", ""), code("irregular")
 _FROM_DICTIONARY = code("dictionary")
 _KNOWN, _LISTED, _AGREES = _FEATURES.columns["known"], _FEATURES.columns["listed"], 3
+_COUNT_OF_AN_ATTESTED_LEMMA = 5
 _CANDIDATES_TO_LOOK_UP, _WORTH_OF_A_REAL_WORD = 3, 2.0
 
 
@@ -59,6 +60,7 @@ class LemmaChooser(Caching):
         self.language = language
         self.model = LinearModel(_FEATURES)
         self.columns: Sequence[str] = ()  # the tags that it was taught to use
+        self.counts: dict[str, int] = {}  # how often each entry was seen, if that is known
         self._take({}, [], {})
 
     def _take(
@@ -83,6 +85,13 @@ class LemmaChooser(Caching):
     def lemma(self, word: tuple[str | None, ...]) -> str:
         """``word`` is a form and its tags, which may be None."""
         return self.cached(self._choose)(word)
+
+    def forms_by_tag(self) -> dict[str, list[str]]:
+        """Return the forms in its table, by their UPOS."""
+        forms: dict[str, list[str]] = defaultdict(list)
+        for form, upos, _ in (entry.split("\t", 2) for entry in self.lemmas):
+            forms[upos].append(form)
+        return dict(forms)
 
     def certainty(self, word: tuple[str | None, ...]) -> float:
         """Return the model's share for its best lemma, or 1 where it has no choice to make."""
@@ -160,22 +169,58 @@ class LemmaChooser(Caching):
 
     def learn(self, words: Iterable[Word], columns: Collection[str] = TAG_COLUMNS) -> None:
         self.columns = [name for name in TAG_COLUMNS if name in columns]
-        self._fit(_commonest(words, columns))
+        entries = _commonest(words, columns)
+        self.counts = {"\t".join(key): count for key, (_, count) in entries.items()}
+        self._fit({key: lemma for key, (lemma, _) in entries.items()})
 
     def correct(self, words: Iterable[Word], columns: Collection[str]) -> dict[Key, str]:
         """Add these words' lemmas, and return those that it would have got wrong.
 
-        ``columns`` are the tags that it will be given. With many new words it learns anew from all.
+        A lemma does not replace one that the same form and UPOS have had more often. ``columns``
+        are the tags that it will be given. With many new words it learns anew from all.
         """
         self.columns = self.columns if self.lemmas else [*filter(columns.__contains__, TAG_COLUMNS)]
         new = _commonest(words, {*columns} & {*self.columns})
-        wrong = {key: lemma for key, lemma in new.items() if self.lemma(key) != lemma}
-        joined = self.lemmas | {"\t".join(key): lemma for key, lemma in new.items()}
+        outvoted, joined, wrong = self._outvoted(new), dict(self.lemmas), {}
+        for key, (lemma, count) in new.items():
+            if key not in outvoted and self.lemma(key) != lemma:
+                wrong[key] = lemma
+            entry = "\t".join(key)
+            if joined.get(entry) == lemma:
+                self.counts[entry] = max(count, self._count_of(entry))
+            elif key not in outvoted or entry not in joined:
+                joined[entry], self.counts[entry] = lemma, count
         if len(joined) > _GROWTH_TO_LEARN_ANEW * len(self.lemmas):
             self._fit({tuple(key.split("\t")): lemma for key, lemma in joined.items()})
         else:
             self._take(joined, self.edits.edits, self.edits_of_tag)
         return wrong
+
+    def _outvoted(self, new: dict[Key, tuple[str, int]]) -> set[Key]:
+        """Return the new entries whose form and UPOS have had another lemma more often."""
+        old: dict[Key, Counter[str]] = {(lowered(key[0]), key[1]): Counter() for key in new}
+        added: Counter[Key] = Counter()
+        for entry, lemma in self.lemmas.items():
+            form, upos, _ = entry.split("\t", 2)
+            if (votes := old.get((lowered(form), upos))) is not None:
+                votes[lemma] += self._count_of(entry)
+        for key, (lemma, count) in new.items():
+            added[lowered(key[0]), key[1], lemma] += count
+
+        def is_outvoted(word: Key, lemma: str) -> bool:
+            rivals = (count for other, count in old[word].items() if other != lemma)
+            return max(rivals, default=0) > max(added[*word, lemma], old[word][lemma])
+
+        return {
+            key for key, (lemma, _) in new.items() if is_outvoted((lowered(key[0]), key[1]), lemma)
+        }
+
+    def _count_of(self, entry: str) -> int:
+        """An entry that was stored without a count is taken as common if a dictionary agrees."""
+        if entry in self.counts:
+            return self.counts[entry]
+        is_attested = self._listed(entry.partition("\t")[0])[0] == self.lemmas[entry]
+        return _COUNT_OF_AN_ATTESTED_LEMMA if is_attested else 1
 
     def _fit(self, lemmas: dict[Key, str]) -> None:
         pairs = {key: (lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
@@ -207,7 +252,10 @@ class LemmaChooser(Caching):
         description |= {"edits_of_tag": self.edits_of_tag, "language": self.language}  # type: ignore[dict-item]
         if self.model.is_of_version_1:
             return self.model.to_bytes(_KIND, description | {"lemmas": self.lemmas})
-        return self.model.to_bytes(_KIND, description, {"entries": _packed(self.lemmas)})
+        counts = np.array([self.counts.get(entry, 0) for entry in self.lemmas], np.int32)
+        return self.model.to_bytes(
+            _KIND, description, {"entries": _packed(self.lemmas), "counts": counts}
+        )
 
     def from_bytes(self, content: bytes) -> None:
         stored = self.model.from_bytes(_KIND, content)
@@ -215,10 +263,13 @@ class LemmaChooser(Caching):
         lemmas = _unpacked(stored["entries"]) if "entries" in stored else stored["lemmas"]
         if isinstance(lemmas, list):  # The table may also be stored as rows.
             lemmas = {"\t".join(row[:4]): row[4] for row in lemmas}
+        counts = zip(lemmas, stored["counts"].tolist(), strict=True) if "counts" in stored else ()
+        self.counts = {entry: count for entry, count in counts if count}
         self._take(lemmas, stored["edits"], stored.get("edits_of_tag", {}))
 
 
-def _commonest(words: Iterable[Word], columns: Collection[str]) -> dict[Key, str]:
+def _commonest(words: Iterable[Word], columns: Collection[str]) -> dict[Key, tuple[str, int]]:
+    """Return each key's commonest lemma, and how often it has it."""
     counts: dict[Key, Counter[str]] = defaultdict(Counter)
     for word in words:
         if word.lemma:
@@ -228,7 +279,7 @@ def _commonest(words: Iterable[Word], columns: Collection[str]) -> dict[Key, str
                 for name, value in zip(TAG_COLUMNS, values, strict=True)
             )
             counts[composed(word.form), *tags][composed(word.lemma)] += 1
-    return {key: own.most_common(1)[0][0] for key, own in sorted(counts.items())}
+    return {key: lemmas.most_common(1)[0] for key, lemmas in sorted(counts.items())}
 
 
 def _packed(lemmas: dict[str, str]) -> np.ndarray:

@@ -210,7 +210,9 @@ class Expander(Caching):
         return [*zip(rows, (each == use.reading for each in self.readings[use.key]), strict=True)]
 
     def to_bytes(self) -> bytes:
-        description = {"readings": self.readings, "plain": self.plain, "edits": self.edits.edits}
+        # Sorted, since the order in which words came would give sentences away.
+        readings, plain = (dict(sorted(each.items())) for each in (self.readings, self.plain))
+        description = {"readings": readings, "plain": plain, "edits": self.edits.edits}
         description |= {"homes": self.languages_of, "language": self.language}
         return self.model.to_bytes(_KIND, description)
 

@@ -234,8 +234,8 @@ class SentenceSplitter(Caching):
         return rules
 
     def to_bytes(self) -> bytes:
-        description = {"tags": self.tags, "sees_spacing": self.sees_spacing}
-        description |= {"exceptions": self.exceptions.starts} if self.exceptions.starts else {}
+        description: dict = {"tags": self.tags, "sees_spacing": self.sees_spacing}
+        description |= {"exceptions": sorted(self.exceptions.starts.items())}
         if self.vocabulary is None:
             return self.model.to_bytes(_KIND, description)
         words, arrays = self.vocabulary.stored()
@@ -246,7 +246,7 @@ class SentenceSplitter(Caching):
     def from_bytes(self, content: bytes) -> None:
         stored = self.model.from_bytes(_KIND, content)
         self.tags, self.sees_spacing = stored["tags"], stored["sees_spacing"]
-        self.exceptions = Exceptions(stored.get("exceptions"))
+        self.exceptions = Exceptions.from_stored(stored.get("exceptions", ()))
         self.vocabulary, self.languages = (
             Vocabulary.from_stored(stored),
             stored.get("languages", []),

@@ -66,7 +66,9 @@ class WindowTagger:
         return table, np.flatnonzero([bool(form) for form in forms])
 
     def to_bytes(self) -> bytes:
-        return self.model.to_bytes(_KIND, {"labels": self.labels, "usual": self.usual})
+        return self.model.to_bytes(
+            _KIND, {"labels": self.labels, "usual": dict(sorted(self.usual.items()))}
+        )
 
     def from_bytes(self, content: bytes) -> None:
         stored = self.model.from_bytes(_KIND, content)

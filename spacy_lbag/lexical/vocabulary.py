@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import sentencex
 
 from ..corpus.sentence import Sentence, by_language
 from ..corpus.spelling import composed
+from .abbreviations import is_listed
 from .characters import folded
 from .hashed_table import HashedTable
 from .linear import code
@@ -42,13 +42,15 @@ class Vocabulary:
     def __init__(self) -> None:
         self.table = HashedTable()
         self.tags = [""]
+        self.all_listed: Sequence[str] = ()
+        """The languages in which any word counts as a listed abbreviation."""
 
     def entry(self, word: str, language: str) -> Entry:
         value = int(self.table[np.uint32(_key(folded(word), language))])
         return Entry(value >> _TAG_BITS, self.tags[value % 2**_TAG_BITS])
 
     def abbreviates(self, word: str, language: str) -> int:
-        """Beside what was learned, ask the lists of sentencex. Titles cross languages."""
+        """Beside what was learned, ask the fixed lists. Titles cross languages."""
         if not word[:1].isalpha() or len(word) > 2 * _LONGEST_ABBREVIATION:
             return NEVER
         kind = self.entry(word, language).kind
@@ -57,7 +59,7 @@ class Vocabulary:
         if len(word) == 1:
             return SOMETIMES if word.upper() != word.lower() else NEVER
         languages = {language, "en"} if word.istitle() else {language}
-        if any(_is_listed(word, each) for each in languages):
+        if language in self.all_listed or any(is_listed(word, each) for each in languages):
             return SOMETIMES if kind else ALWAYS
         return (
             ALWAYS
@@ -93,7 +95,8 @@ class Vocabulary:
         self.table, self.tags = HashedTable(values | earlier), [*ids][: 2**_TAG_BITS]
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return {"vocabulary_tags": self.tags}, self.table.arrays("vocabulary")
+        description = {"vocabulary_tags": self.tags, "all_listed": self.all_listed}
+        return description, self.table.arrays("vocabulary")
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Vocabulary | None":
@@ -101,6 +104,8 @@ class Vocabulary:
         if "vocabulary_tags" not in stored:
             return None
         result = cls()
+        # Up to format version 3, the Armenian models were trained as if every word were listed.
+        result.all_listed = stored.get("all_listed", ("hy", "hyw"))
         result.table, result.tags = (
             HashedTable.stored(stored, "vocabulary"),
             stored["vocabulary_tags"],
@@ -110,11 +115,6 @@ class Vocabulary:
 
 def _key(word: str, language: str) -> int:
     return code(f"{language} {word}")
-
-
-def _is_listed(word: str, language: str) -> bool:
-    """The library does not show its lists, but keeps a sentence whole after what is on them."""
-    return len(sentencex.segment(language or "en", f"Foo bar {word}. Baz qux.")) == 1
 
 
 def _kinds(text: str, language: str, listed: Iterable[str], most: int) -> dict[str, int]:
@@ -149,7 +149,7 @@ def _kinds(text: str, language: str, listed: Iterable[str], most: int) -> dict[s
                 going_on[word] >= max(2, count / 3) or is_title
             )
             if is_shown or (
-                count >= 0.4 * counts[word] and (word in known or _is_listed(word, language))
+                count >= 0.4 * counts[word] and (word in known or is_listed(word, language))
             ):
                 kinds[word] = ABBREVIATION
     return kinds

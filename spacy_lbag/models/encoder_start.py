@@ -12,7 +12,7 @@ from ..adapters.layout import WordLayout
 from ..adapters.morphology import read_morphology
 from ..adapters.packages import pipeline_folder
 from ..adapters.vectors import load_vectors
-from ..corpus.indexed import IndexedText
+from ..corpus.indexed import IndexedText, by_spelling
 from ..errors import InputError
 from ..formats.base_model import BaseModel
 from ..nn.base_encoder import BaseEncoder
@@ -147,6 +147,7 @@ def start_from_docs(
         counts.update(layout.forms())
         sample += layout.sentences() if len(sample) < sample_size else ()
         tags.update(read_morphology(layout, ["upos"])["upos"] if sizes_of(model).tag_width else ())
+    counts = by_spelling(counts)
     if pretrained is None:
         start_encoder(model, counts, sorted(filter(None, tags)), vectors)
     elif counts or is_fitted_to_text(model):

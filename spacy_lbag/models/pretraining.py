@@ -10,7 +10,7 @@ from thinc.api import Model, Ops
 
 from ..adapters.layout import WordLayout
 from ..adapters.readers import raw_sentences
-from ..corpus.indexed import IndexedText
+from ..corpus.indexed import IndexedText, by_spelling
 from ..errors import InputError, naming_missing_packages
 from ..pretraining.settings import ObjectiveSettings
 from .batching import batches
@@ -47,7 +47,7 @@ def build_objective(
         if tok2vec.name != MODEL_NAME:
             raise InputError(f"this objective trains spacy_lbag.Encoder.v1, not {tok2vec.name}")
         text = IndexedText.from_sentences(raw_sentences(raw_text, treebank, rules or vocab.lang))
-        encoder = start_encoder(tok2vec, text.counts())
+        encoder = start_encoder(tok2vec, by_spelling(text.counts()))
         start_from_counts(encoder, [text], seed=0)
         shim = ModuleShim()
         shim.module = Objective(encoder, settings)

@@ -20,6 +20,10 @@ def fix_weight(module: nn.Module, name: str) -> None:
     module.register_buffer(name, tensor, persistent=False)
 
 
+def has_adapters(module: nn.Module) -> bool:
+    return any(isinstance(layer, AdaptedLinear) for layer in module.modules())
+
+
 class AdaptedLinear(nn.Module):
     """``inputs @ (weight + up @ down).T + bias``, where only ``up`` and ``down`` learn.
 
@@ -51,6 +55,9 @@ class AdaptedLinear(nn.Module):
         if not self.rank:
             return outputs
         return outputs.addmm_(inputs @ self.down.T, self.up.T.to(outputs.dtype))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_in_bfloat16": None}
 
     def _both_layouts(self) -> tuple[Tensor, Tensor]:
         """A CPU multiplies fastest by a contiguous matrix, so each direction gets a copy."""

@@ -9,10 +9,13 @@ from torch import Tensor, nn
 
 from ..errors import InputError
 from ..nn.devices import multiplies_bfloat16
+from ..nn.low_rank import has_adapters
 from .workers import Map, has_bfloat16
 
 _MOMENTUM = 0.9
 _MATRICES_AT_ONCE = 4
+# A step of two thin factors moves their product far less than that step would move a matrix.
+_RATE_FACTOR_FOR_ADAPTERS = 8
 # The quintic Newton-Schulz iteration of Jordan et al. (2024), "Muon".
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NEWTON_SCHULZ_STEPS = 4
@@ -86,8 +89,8 @@ class OptimizerSettings:
 class Optimizer:
     """Steps the trainable parameters of several modules, each at its own share of the rate.
 
-    A ``borrowed`` module, pre-trained with Adam by others, stays with Adam. A parameter of several
-    modules goes with the first.
+    A ``borrowed`` module, pre-trained with Adam by others, stays with Adam. If it learns through
+    adapters, its rate is raised to suit them. A parameter of several modules goes with the first.
     """
 
     def __init__(
@@ -102,6 +105,8 @@ class Optimizer:
         self.optimizers: list[torch.optim.Optimizer] = []
         self._norms: Tensor | None = None
         for module, share in rate_shares.items():
+            if module is borrowed and has_adapters(module):
+                share *= _RATE_FACTOR_FOR_ADAPTERS
             taken = set(self.parameters)
             trainable: list[Tensor] = [
                 each for each in module.parameters() if each.requires_grad and each not in taken

@@ -13,6 +13,7 @@ from ..adapters.tokenizer import Tokenizer
 from ..corpus.sentence import Sentence, by_language
 from ..layers.lemmas import Lemmatizer
 from ..lexical.exceptions import missing_cases
+from ..lexical.identifier import LanguageIdentifier
 from ..lexical.lessons import Lessons
 from ..lexical.token_habits import Habits, joined, teaches_cuts
 from ..lexical.treebank import running_text
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_CHARACTERS = 300_000  # of each source
 _MADE_UP_WORDS = 3000
+_LEAST_MISSED, _TOLERATED_SHARE = 5, 0.08
 
 
 def correct(
@@ -60,22 +62,38 @@ def _correct_tokenizer(
 
 
 def add_languages(nlp: Language, sentences: Sequence[Sentence], lessons: Lessons) -> None:
-    """Teach the tokenizer to recognise those of these sentences that it does not know.
+    """Teach the tokenizer to recognise these sentences' languages, where it often fails to.
 
     The other languages' texts are gone, so words from their tables of lemmas stand in.
     """
     assert isinstance(nlp.tokenizer, Tokenizer)
     identifier, texts = nlp.tokenizer.identifier, lessons.texts(sentences, _MOST_CHARACTERS)
-    new = [name for name in by_language(sentences) if name not in identifier.names]
-    if not new or len(identifier.names) < 2:
+    if len(identifier.names) < 2:
+        return
+    new = [
+        name
+        for name, taught in by_language(sentences).items()
+        if name not in identifier.names or _is_often_missed(identifier, name, taught)
+    ]
+    if not new:
         return
     for lemmatizer in (pipe for _, pipe in nlp.pipeline if isinstance(pipe, Lemmatizer)):
         for name in {*lemmatizer.choosers.languages} - {*texts}:
             texts[name] = _made_up(lemmatizer.choosers[name].lemmas)
         lemmatizer.from_bytes(lemmatizer.to_bytes())  # All those tables need not stay in memory.
     for name in new:
-        identifier.add_language(name, texts)
+        identifier.learn_language(name, texts)
         logger.info("The pipeline now recognises the language %s", name)
+
+
+def _is_often_missed(
+    identifier: LanguageIdentifier, name: str, sentences: Sequence[Sentence]
+) -> bool:
+    """A few short sentences are missed in any language, and are too little to learn it from."""
+    texts = [each.text for each in sentences]
+    is_missed = identifier.scores(texts).argmax(1) != identifier.names.index(name)
+    share = np.average(is_missed, weights=[*map(len, texts)])
+    return bool(is_missed.sum() >= _LEAST_MISSED and share > _TOLERATED_SHARE)
 
 
 def _made_up(lemmas: dict[str, str]) -> list[str]:

@@ -19,11 +19,14 @@ class Defaults(NamedTuple):
     """The text of each shipped config, by its name."""
     parameters: Mapping[str, list[str]]
     """Those that each of our registered functions had. One that is not listed counts whole."""
+    sorts_words: bool = False
+    """Whether equally frequent words get their rows by spelling, and not in the text's order."""
 
     @classmethod
     def installed(cls) -> "Defaults":
         paths = sorted(SHIPPED_CONFIGS.glob("*.cfg"))
-        return cls({path.stem: _COMMENT.sub("", path.read_text("utf-8")) for path in paths}, {})
+        configs = {path.stem: _COMMENT.sub("", path.read_text("utf-8")) for path in paths}
+        return cls(configs, {}, sorts_words=True)
 
     @property
     def is_of_first_release(self) -> bool:

@@ -5,9 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 from spacy.language import Language
 
-from ..corpus.sentence import Sentence
+from ..adapters.tokenizer import Tokenizer
+from ..corpus.counterexamples import counterexamples
+from ..corpus.marked_types import count_types
+from ..corpus.sentence import Sentence, by_language
 from ..layers import layer_of
 from ..layers.entities import EntityRecognizer
+from ..layers.lemmas import Lemmatizer
 from ..nn.dropout import rule_out_dropout
 from ..nn.heads import EntityHead
 from ..pipeline import Senter, SharedEncoder
@@ -18,12 +22,32 @@ from .components import Listeners
 from .prediction import annotate_sentences
 from .training_data import TrainingData
 
+_SENTENCES_TO_GUESS = 20
+
 
 def unmarked_types(source: Language, data: TrainingData) -> set[str]:
     """Return the source's entity types that the new data say nothing about."""
     known = (pipe.labels for _, pipe in source.pipeline if isinstance(pipe, EntityRecognizer))
     words = (word for each in data.train.get("entities", ()) for word in each.words)
     return set().union(*known) - {word.entity[2:] for word in words if word.entity}
+
+
+def counterexamples_for(
+    source: Language, sentences: Sequence[Sentence], copies: int
+) -> list[Sentence]:
+    """Return counterexamples for the new entity types, with nouns that the source knows."""
+    pipes = [pipe for _, pipe in source.pipeline]
+    known = {label for pipe in pipes if isinstance(pipe, EntityRecognizer) for label in pipe.labels}
+    types, result = count_types(sentences).keys() - known, []
+    lemmatizer = next((pipe for pipe in pipes if isinstance(pipe, Lemmatizer)), None)
+    if lemmatizer is None or not isinstance(source.tokenizer, Tokenizer):
+        return []
+    for language, written in by_language(sentences).items():
+        sample = " ".join(each.text for each in written[:_SENTENCES_TO_GUESS])
+        guesses = (run.language for run in source.tokenizer.identifier.runs(sample, [0]))
+        nouns = lemmatizer.choosers[language or next(guesses, "")].forms_by_tag().get("NOUN", ())
+        result += counterexamples(written, types, nouns, copies)
+    return result
 
 
 def restrain(

@@ -19,7 +19,7 @@ from thinc.api import Config, Model
 
 from ..adapters.packages import pipeline_folder
 from ..adapters.tokenizer import Tokenizer, has_rules
-from ..corpus.indexed import IndexedText
+from ..corpus.indexed import IndexedText, by_spelling
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
 from ..models.encoder import VECTORS_AND_ENCODER
@@ -135,11 +135,12 @@ def prepare_encoder(
     options: JobOptions,
     counts: Counter[str],
     texts: Iterable[IndexedText],
+    shipped: Defaults,
     tags: Sequence[str] = (),
 ) -> BaseEncoder:
     """Return the given encoder, or a new one for the texts, whose forms have these counts."""
     layer, vectors = encoder_layer(nlp), vectors_of(nlp, options)
-    sample = None
+    counts, sample = by_spelling(counts) if shipped.sorts_words else counts, None
     if shim_of(layer).is_empty:
         encoder = start_encoder(layer, counts, tags, vectors)
         if recipe.count_vectors and vectors is None and encoder.sizes.lexical:

@@ -13,7 +13,7 @@ from thinc.api import Config
 from ..adapters.packages import pipeline_folder
 from ..adapters.segmenter import Segmenter
 from ..corpus.sentence import Sentence, by_language
-from ..corpus.variants import variants
+from ..corpus.variants import Variants
 from ..errors import InputError
 from ..layers import all_layers
 from ..lexical.lessons import Lessons
@@ -34,7 +34,7 @@ from .components import (
 from .corpora import arrange_corpora, mixed_corpora
 from .defaults import Defaults
 from .dev_scores import DevScorer
-from .extension import unmarked_types
+from .extension import counterexamples_for, unmarked_types
 from .job import JobOptions, encoder_layer, load_given_encoder, start_job, vectors_of
 from .loading import load_pipeline
 from .raw_text import segmenter_of
@@ -63,6 +63,7 @@ class Prepared:
     source: Language | None
     """The trained pipeline that is adapted."""
     is_pretrained: bool
+    shipped: Defaults
     extends: bool = False
     unmarked: Collection[str] = ()
     """The entity types that the source is to keep, and that the data say nothing about."""
@@ -118,9 +119,15 @@ def prepare(
     segmenter = segmenter_of(nlp)
     arrange = mixed_corpora if recipe.mixes_languages else arrange_corpora
     corpora = arrange(data, segmenter.tokenizer.expanders)
-    if recipe.variant_share:
-        seed = nlp.config["system"]["seed"]
-        corpora = [[*each, *variants(each, recipe.variant_share, seed)] for each in corpora]
+    variants, seed = (
+        Variants([*chain(*corpora)], recipe.variant_share),
+        nlp.config["system"]["seed"],
+    )
+    corpora = [[*corpus, *variants.of(corpus, seed)] for corpus in corpora]
+    if source and recipe.counterexamples:
+        corpora[-1] += counterexamples_for(source, corpora[-1], recipe.counterexamples)
+    if teacher:
+        teacher.variants = variants
     sentences = list(chain(*corpora))
     words = sum(map(len, sentences))
     logger.info("Training data: %s sentences, %s words", f"{len(sentences):,}", f"{words:,}")
@@ -135,6 +142,7 @@ def prepare(
         tags=input_tags(sentences, recipe.tag_input, path) if reads_tags else None,
         source=source,
         is_pretrained=given is not None or vectors_of(nlp, options) is not None,
+        shipped=shipped,
         extends=options.extend,
         unmarked=unmarked,
     )

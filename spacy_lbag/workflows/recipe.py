@@ -54,6 +54,8 @@ class Recipe:
     teacher_weight: pydantic.PositiveFloat = 1.0
     variant_share: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.0
     lexical_models: str | None = None
+    store_rehearsal: bool = False
+    counterexamples: pydantic.NonNegativeInt = 0
 
     def __post_init__(self) -> None:
         if not (0 <= self.pretraining_share <= 1 and 0 < self.fine_tuning_share < 1):

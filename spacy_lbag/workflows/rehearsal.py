@@ -1,17 +1,18 @@
 """Keeping the languages that ``train --extend`` does not teach.
 
-A pipeline of several languages stores made-up sentences of each. While it learns a new treebank,
-it must go on answering for them as it did before.
+While a pipeline learns a new treebank, it must go on answering for its other languages as it did
+before. It practises on made-up sentences of each: those that it stores, if its data were public,
+and else words from its table of lemmas.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from spacy.language import Language
 
 from ..corpus.indexed import IndexedText
-from ..corpus.made_up import made_up_sentences
+from ..corpus.made_up import made_up_sentences, refilled
 from ..corpus.sentence import Sentence, Word, by_language
 from ..formats.versions import VERSIONS, migrated
 from ..layers.lemmas import Lemmatizer
@@ -28,38 +29,52 @@ _KEY = "rehearsal"
 _WORDS_A_LANGUAGE = 600
 
 
-def store_rehearsal(nlp: Language, treebank: Sequence[Sentence], source: Language | None) -> None:
-    """Make up sentences for each language that ``source``, which ``nlp`` extends, has none of."""
+def store_rehearsal(nlp: Language, public: Sequence[Sentence], source: Language | None) -> None:
+    """Keep the sentences of ``source``, which ``nlp`` extends, and add any made from a treebank.
+
+    They show what the treebank's own sentences say, so it must be ``public``.
+    """
     stored = _stored_in(source) if source else {}
-    taught = by_language([each for each in treebank if not each.convention])
+    taught = by_language([each for each in public if not each.convention])
     # An encoder that reads tags would need some for these words too.
     if len(stored.keys() | taught.keys()) < 2 or tag_input(nlp) is not None:
         return
-    for language, own in taught.items():
-        if language not in stored:
-            stored[language], words = [], 0
-            for forms in made_up_sentences(own):
-                if (words := words + len(forms)) > _WORDS_A_LANGUAGE:
-                    break
-                stored[language].append("\t".join(forms))
+    for language in sorted(taught.keys() - stored.keys()):
+        stored[language] = [*map("\t".join, _enough(made_up_sentences(taught[language])))]
     _cfg_of(nlp)[_KEY] = {"version": VERSIONS[_KEY], "sentences": stored}
 
 
 def sentences_to_rehearse(source: Language, treebank: Sequence[Sentence]) -> list[Sentence]:
     """Return those of the languages that the treebank lacks, as the pipeline annotates them."""
-    if not (taught := by_language(treebank)):
+    if not (taught := by_language(treebank)) or tag_input(source) is not None:
         return []  # Entities alone leave the encoder as it is.
+    texts = {
+        code: [each.split("\t") for each in lines] for code, lines in _stored_in(source).items()
+    }
+    lemmatizers = {name: pipe for name, pipe in source.pipeline if isinstance(pipe, Lemmatizer)}
+    for choosers in (pipe.choosers for pipe in lemmatizers.values()):
+        for code in (
+            sorted({*choosers.languages} - {*texts, *taught}) if choosers.languages[1:] else ()
+        ):
+            texts[code] = [*_enough(refilled(treebank, choosers[code].forms_by_tag()))]
     plain = [
-        Sentence([*map(Word, each.split("\t"))], language=language)
-        for language, own in _stored_in(source).items()
-        if language not in taught
-        for each in own
+        Sentence([*map(Word, forms)], language=code)
+        for code, sentences in texts.items()
+        if code not in taught
+        for forms in sentences
     ]
     # Lemmas are not rehearsed, and would load every language's dictionary.
-    unused = [name for name, pipe in source.pipeline if isinstance(pipe, Lemmatizer)]
-    with source.select_pipes(disable=unused):
+    with source.select_pipes(disable=[*lemmatizers]):
         sentences = [*annotate_sentences(source, plain)]
     return as_lessons(source, sentences)
+
+
+def _enough(sentences: Iterable[list[str]]) -> Iterator[list[str]]:
+    words = 0
+    for forms in sentences:
+        if (words := words + len(forms)) > _WORDS_A_LANGUAGE:
+            return
+        yield forms
 
 
 def with_rehearsal(

@@ -1,7 +1,9 @@
 """A trained pipeline that annotates raw text for a student."""
 
 import logging
+import math
 import time
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
@@ -18,6 +20,7 @@ from ..adapters.layout import WordLayout
 from ..adapters.tokenizer import Tokenizer
 from ..corpus.indexed import IndexedText
 from ..corpus.sentence import Sentence, Word
+from ..corpus.variants import Variants
 from ..errors import InputError
 from ..layers import layer_of
 from ..layers.trees import Parser
@@ -52,6 +55,8 @@ class Teacher:
 
     label_examples:
         For each kind of annotation that it gives, a made-up sentence with all of its labels.
+    variants:
+        Makes the altered copies that join each batch, once the plain sentences are labelled.
     """
 
     def __init__(self, name: str | Path, gpu_id: int, words: float, seconds: float) -> None:
@@ -61,6 +66,7 @@ class Teacher:
         self.label_examples = label_examples_of(self.nlp)
         if not self.label_examples or not isinstance(self.nlp.tokenizer, Tokenizer):
             raise InputError("a teacher must be a spacy-lbag pipeline that tags or parses", name)
+        self.variants = Variants((), 0.0)
         assert self.nlp.path is not None
         self.files = sorted(path for path in self.nlp.path.rglob("*") if path.is_file())
 
@@ -82,11 +88,11 @@ class Teacher:
         A ``team``'s processes take a batch each in turn, and all get them all.
         """
         labels, team = TeacherLabels(), team or Team()
+        batch_count = sum(math.ceil(len(pool) / _BATCH_SENTENCES) for pool in raw.pools())
 
         def progress() -> float:
-            return min(
-                1, max(labels.words / min(self.words, raw.words), labels.seconds / self.seconds)
-            )
+            words = max(labels.words / self.words, labels.batches / batch_count)
+            return min(1, max(words, labels.seconds / self.seconds))
 
         team.led(lambda: drop_unfinished_batch(path))
         for batch in stored_batches(path):
@@ -120,7 +126,9 @@ class Teacher:
                     runners_up = _runners_up(pipe, docs)
             sentences = [each for doc in docs for each in sentences_of(WordLayout(doc))]
         drop_other_tags(sentences, predicted_tags(nlp))
-        return as_lessons(nlp, sentences), runners_up
+        sentences = as_lessons(nlp, sentences)
+        copies = self.variants.of(sentences, zlib.crc32(repr(texts[0]).encode()))
+        return [*sentences, *copies], np.pad(runners_up, [(0, sum(map(len, copies))), (0, 0)])
 
 
 def _run(pipe: Any, docs: list[Doc]) -> list[Doc]:

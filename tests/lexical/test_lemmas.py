@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lbag.corpus.sentence import Word
+from spacy_lbag.lexical.dictionaries import dictionary_of
 from spacy_lbag.lexical.edits import Edit, Edits
 from spacy_lbag.lexical.lemmas import LemmaChooser
 from spacy_lbag.lexical.linear import Features, LinearModel
@@ -66,3 +68,40 @@ def test_lemmas_follow_the_tags_and_generalise():
         "Alfred PROPN": "Alfred",
     }
     assert {case: chooser.lemma((*case.split(), None, None)) for case in cases} == cases
+
+
+def verbs(form, lemma, count, features=""):
+    return [Word(form, lemma=lemma, upos="VERB", features=features)] * count
+
+
+@pytest.mark.parametrize(("count", "expected"), [(1, "see"), (9, "see"), (10, "saw")])
+def test_a_correction_replaces_only_a_lemma_that_was_no_commoner(count, expected):
+    taught, chooser = LemmaChooser(), LemmaChooser()
+    taught.learn(verbs("saw", "see", 10), ["upos"])
+    chooser.from_bytes(taught.to_bytes())
+    for _ in range(2):  # A file that comes again in a later round counts once.
+        chooser.correct(verbs("saw", "saw", count), ["upos"])
+    assert chooser.lemma(("saw", "VERB", None, None)) == expected
+
+
+def test_a_rare_lemma_holds_for_its_own_features_alone():
+    chooser, columns = LemmaChooser(), ["upos", "features"]
+    chooser.learn(verbs("saw", "see", 10, "Tense=Past"), columns)
+    assert not chooser.correct(verbs("saw", "saw", 1, "Tense=Pres"), columns)
+    lemmas = [chooser.lemma(("saw", "VERB", None, f"Tense={each}")) for each in ("Past", "Pres")]
+    assert lemmas == ["see", "saw"]
+
+
+def test_without_counts_a_lemma_that_the_dictionary_has_is_taken_as_common():
+    chooser = LemmaChooser("en")
+    chooser.learn(verbs("went", "go", 1) + verbs("ran", "ranne", 1), ["upos"])
+    chooser.counts = {}
+    wrong = chooser.correct(verbs("went", "wend", 1) + verbs("ran", "run", 1), ["upos"])
+    assert [*wrong.values()] == ["run"]
+
+
+@pytest.mark.parametrize("language", ["la", "grc"])
+def test_non_commercial_dictionaries_need_consent(language, monkeypatch):
+    assert dictionary_of.__wrapped__(language) is None
+    monkeypatch.setenv("SPACY_LBAG_NON_COMMERCIAL", "1")
+    assert dictionary_of.__wrapped__(language).code == language

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from spacy_lbag.adapters.tokenizer import build_tokenizer
 from spacy_lbag.corpus.spelling import visible
+from spacy_lbag.lexical.abbreviations import is_listed
 from spacy_lbag.lexical.lessons import Lessons
+from spacy_lbag.lexical.vocabulary import NEVER, Vocabulary
 
 from .. import toy
 
@@ -123,3 +125,25 @@ def test_invisible_characters_change_no_cut(nlp, insertions):
 @given(st.text('aB1. \n\xad\u200b\u0301[]()-"?…中', max_size=30))
 def test_any_text_is_kept_whole(nlp, text):
     assert nlp(text).text == text
+
+
+@pytest.mark.parametrize(
+    ("word", "language", "expected"),
+    [
+        ("bzw", "de", True),
+        ("bzw", "gsw", True),
+        ("bzw", "en", False),
+        ("Univ.Prof", "sv", True),
+        ("тыс", "ru", True),
+        ("քաղաքում", "hy", False),
+    ],
+)
+def test_listed_abbreviations(word, language, expected):
+    assert is_listed(word, language) == expected
+
+
+def test_a_stored_vocabulary_keeps_the_abbreviations_that_it_was_trained_with():
+    description, arrays = Vocabulary().stored()
+    assert Vocabulary.from_stored(description | arrays).abbreviates("քաղաքում", "hy") == NEVER
+    del description["all_listed"]
+    assert Vocabulary.from_stored(description | arrays).abbreviates("քաղաքում", "hy") != NEVER

@@ -1,7 +1,9 @@
 """The workflow for several languages, on toy data."""
 
 import importlib
+import json
 import re
+import shutil
 import tomllib
 
 import pytest
@@ -71,7 +73,7 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
     work = tmp_path / "work"
     step("data", work, *plan, "--source", data)
     held, kept = (
-        list(DataFile.inspect(work / f"data/it.{part}.conllu").sentences())
+        list(DataFile.inspect(work / f"data/it_more-trees.{part}.conllu").sentences())
         for part in ("dev", "train")
     )
     assert (len(held), len(kept)) == (10, 110)
@@ -91,26 +93,50 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
     assert [each["name"] for each in nlp.meta["sources"]] == ["Trees", "Names", "More trees"]
     project = tomllib.loads((tmp_path / "site/pyproject.toml").read_text("utf-8"))["project"]
     assert (project["name"], project["version"]) == ("xx_toy", "2.0")
+    assert project["license"] == "LicenseRef-CC0"
 
 
-def test_some_of_the_teachers_lines_are_as_people_type_them(write, tmp_path):
-    write("".join(f"Anna sees {number} cats.\n" for number in range(400)), "raw.txt")
-    plan = WITHOUT_TEACHER.partition("raw =")[0].format(config="a") + "raw = 'raw.txt'\n"
-    step(
-        "data",
-        tmp_path / "work",
-        "--plan",
-        write(f"teacher = 'b'\n{plan}", "plan.toml"),
-        "--source",
-        tmp_path,
-    )
-    typed, plain = (
-        (tmp_path / f"work/data/{name}/sme.txt").read_text().splitlines()
-        for name in ("for_teacher", "raw")
-    )
-    assert [each.lower().rstrip(".") for each in typed] == [each.lower()[:-1] for each in plain]
-    assert 20 < sum(each.endswith("cats") for each in typed) < 80
-    assert 4 < sum(map(str.islower, typed)) < 40 and not any(map(str.islower, plain))
+def test_a_round_goes_on_from_the_shipped_pipelines(data, full_path, write, tmp_path, monkeypatch):
+    text = PLAN.format(teacher=full_path, config=data / "tiny.cfg").replace('"toy"', '"pair"')
+    large = 'teacher_package = { name = "big", version = "1.0", description = "{languages}" }\n'
+    plan, site = ("--plan", write(large + text, "plan.toml")), tmp_path / "site"
+    shipped = site / "xx_pair/xx_pair-2.0"
+    shutil.copytree(full_path, shipped)
+    shutil.copytree(full_path, site / "large/xx_big/xx_big-0.9")
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.syspath_prepend(site / "large")
+    before = json.loads((shipped / "meta.json").read_bytes())["words_read"]
+    for size in "large", "small":
+        options = *plan, "--go-on", size
+        step("data", work := tmp_path / size, *options, "--folder", site, "--source", data)
+        step("pretrain", work, *options)
+        for name in "teacher", "student":
+            step(name, work, *options, "--folder", site)
+        step("package", work, site, *options)
+    big = importlib.import_module("xx_big").load()
+    assert big("The cat sees Rome.")[2].lemma_ == "see" and big.meta["description"] == "2"
+    assert not [path for path in site.glob("large/*/*/*") if path.name in ("tokenizer", "senter")]
+    assert min(spacy.load(shipped).meta["words_read"], big.meta["words_read"]) > before
+    shipped.rename(shipped.with_name("xx_pair-0.1"))
+    with pytest.raises(InputError, match=r"tokenizer from the package xx_pair >=2.0"):
+        importlib.import_module("xx_big").load()
+
+
+def test_published_text_stands_in_for_missing_files(write, tmp_path, monkeypatch):
+    def wikipedia(language, words, folder):
+        assert language == "sme" and words < 10**6
+        return write("An article.\n", "wikipedia.txt")
+
+    monkeypatch.setattr("scripts.ready.upstream.fetch_wikipedia", wikipedia)
+    monkeypatch.setattr("scripts.ready.upstream._NTREX", "ntrex")
+    (tmp_path / "mirror/ntrex").mkdir(parents=True)
+    write("The news.\n", "mirror/ntrex/newstest2019-ref.sme.txt")
+    texts = "raw = 'text/sme.txt.xz'\nsentences = ['ntrex/sme.txt.xz']\n"
+    plan = write(WITHOUT_TEACHER.partition("raw =")[0].format(config="a") + texts, "plan.toml")
+    options = "--plan", plan, "--source", tmp_path, "--mirror", tmp_path / "mirror"
+    step("data", tmp_path / "work", *options)
+    found = [(tmp_path / f"work/data/{each}/sme.txt").read_text() for each in ("raw", "sentences")]
+    assert found == ["An article.\n", "The news.\n"]
 
 
 def test_a_misspelt_key_is_named_with_its_line(write):
@@ -141,7 +167,9 @@ def test_a_plan_without_a_teacher_takes_missing_files_from_upstream(data, write,
     step("data", work, "--plan", plan, "--source", source, "--mirror", tmp_path / "mirror")
     said = capsys.readouterr().out
     assert "Names is left out: convert it from owner/names/r1" in said and "gone.txt" in said
-    texts = {each.text for each in DataFile.inspect(work / "data/sme.train.conllu").sentences()}
+    texts = {
+        each.text for each in DataFile.inspect(work / "data/sme_trees.train.conllu").sentences()
+    }
     tested = [
         each.text for each in DataFile.inspect(mirror / "test.conllu").sentences() if len(each) > 3
     ]
@@ -149,3 +177,6 @@ def test_a_plan_without_a_teacher_takes_missing_files_from_upstream(data, write,
     for name in "pretrain", "teacher", "student":
         step(name, work, "--plan", plan)
     assert spacy.load(work / "student")("The cat sees Rome.")._.lang == "sme"
+    step("package", work, tmp_path / "site", "--plan", plan)
+    meta = json.loads((tmp_path / "site/xx_toy/meta.json").read_bytes())
+    assert [each["name"] for each in meta["sources"]] == ["Trees"]

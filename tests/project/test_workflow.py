@@ -40,11 +40,11 @@ def test_all_then_install_gives_a_pipeline_that_loads_by_name(project, monkeypat
 
     # pip installs beside the project, so that the tests' own environment stays as it is.
     monkeypatch.setenv("PIP_TARGET", str(project / "site"))
-    assert "Installed xx_lbag_parser 0.1.0+sample" in project_run(project, "install").stdout
+    assert "Installed xx_lbag_custom 0.1.0+sample" in project_run(project, "install").stdout
     shutil.rmtree(project / "training")
     shutil.rmtree(project / "corpus")
     program = (
-        "import spacy; nlp = spacy.load('xx_lbag_parser'); doc = nlp(\"I don't know. Do you?\");"
+        "import spacy; nlp = spacy.load('xx_lbag_custom'); doc = nlp(\"I don't know. Do you?\");"
         "print(nlp.meta['version'], doc[2], [each.root.dep_ for each in doc.sents])"
     )
     environment = {**os.environ, "PYTHONPATH": str(project / "site")}

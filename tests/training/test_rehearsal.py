@@ -4,7 +4,7 @@ import shutil
 
 import spacy
 
-from spacy_lbag.corpus.made_up import made_up_sentences
+from spacy_lbag.corpus.made_up import made_up_sentences, refilled
 from spacy_lbag.jobs.train import train
 from spacy_lbag.workflows.job import JobOptions
 from spacy_lbag.workflows.rehearsal import store_rehearsal
@@ -37,6 +37,12 @@ def test_words_that_have_no_like_give_no_sentence():
     for number, word in enumerate(only.words):
         word.features = f"Kind={number}"
     assert not [*made_up_sentences([only])]
+
+
+def test_another_languages_words_fill_a_treebanks_tags():
+    made = refilled(toy.sentences(5), {"NOUN": ["talo"], "VERB": ["on"], "X": ["x"]})
+    assert {form for _ in range(20) for form in next(made)} == {"talo", "on"}
+    assert not [*refilled(toy.sentences(5), {})]
 
 
 def test_a_pipeline_of_one_language_stores_none(full):

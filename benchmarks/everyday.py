@@ -1,0 +1,109 @@
+"""What a new user sees first: short everyday sentences, and text in capitals or title case.
+
+python -m benchmarks.everyday PIPELINE [--data DATA] [--errors]
+
+Each sentence of ``everyday.txt`` is parsed by itself, with its language guessed. Given the folder
+with the ready plan's files, it also scores the start of seven test files in other cases.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+import spacy
+import typer
+from spacy.language import Language
+from spacy.tokens import Doc, Span, Token
+
+from spacy_lbag.adapters.annotated import read_annotated
+from spacy_lbag.corpus.variants import in_capitals, in_title_case
+from spacy_lbag.evaluation.alignment import Annotation
+from spacy_lbag.evaluation.scores import score_trees
+from spacy_lbag.workflows.prediction import annotate_sentences
+
+_SENTENCES = Path(__file__).with_suffix(".txt")
+_BRACKET = re.compile(r"\[([A-Z]+) |\]")
+_TREES, _FIRMS, _AMOUNTS = "Root and subject", "Firms as ORG", "Dates, times and amounts"
+_MOST_FURTHER_TOKENS = 2  # that an entity may have beside its marked core, such as `the`
+_TREEBANKS = "de_gsd", "en_ewt", "es_gsd", "fr_gsd", "nl_alpino", "pt_bosque", "ru_gsd"
+_SENTENCES_OF_A_TREEBANK = 120
+
+
+class Mark(NamedTuple):
+    label: str
+    start: int
+    end: int
+
+    def touches(self, token: Token) -> bool:
+        return token.idx < self.end and self.start < token.idx + len(token)
+
+
+def read_marked(line: str) -> tuple[str, list[Mark]]:
+    """Return a sentence without its brackets, and what they mark."""
+    text, marks, opened, position = "", [], [], 0
+    for bracket in _BRACKET.finditer(line):
+        text, position = text + line[position : bracket.start()], bracket.end()
+        if bracket[1]:
+            opened.append((bracket[1], len(text)))
+        else:
+            marks.append(Mark(*opened.pop(), len(text)))
+    return text + line[position:], marks
+
+
+def verdicts(doc: Doc, marks: list[Mark]) -> Iterator[tuple[str, bool]]:
+    """Yield the name of each measure that a sentence counts for, and whether the Doc is right."""
+    by_label = {mark.label: mark for mark in marks}
+    roots = [sentence.root for sentence in doc.sents]
+    subjects = [child for child in roots[0].children if child.dep_.startswith("nsubj")]
+    wanted = by_label.get("S")
+    has_subject = [*map(wanted.touches, subjects)] == [True] if wanted else not subjects
+    yield _TREES, len(roots) == 1 and by_label["R"].touches(roots[0]) and has_subject
+    for mark in (mark for mark in marks if mark.label not in ("R", "S")):
+        is_found = any(_is_match(entity, mark) for entity in doc.ents)
+        yield _FIRMS if mark.label == "ORG" else _AMOUNTS, is_found
+
+
+def _is_match(entity: Span, mark: Mark) -> bool:
+    covers = entity.start_char <= mark.start and mark.end <= entity.end_char
+    further = sum(not mark.touches(token) for token in entity)
+    return entity.label_ == mark.label and covers and further <= _MOST_FURTHER_TOKENS
+
+
+def main(pipeline: str, data: Path | None = None, errors: bool = False) -> None:
+    nlp, results = spacy.load(pipeline), defaultdict(list)
+    for line in _SENTENCES.read_text("utf-8").splitlines():
+        if not line.startswith("#"):
+            text, marks = read_marked(line.partition(" ")[2])
+            for measure, is_right in verdicts(doc := nlp(text), marks):
+                results[measure].append(is_right)
+                if errors and not is_right:
+                    arcs = [f"{token}/{token.dep_}" for token in doc]
+                    found = arcs if measure == _TREES else [(e, e.label_) for e in doc.ents]
+                    print(f"{measure}: {line}\n    {doc._.lang}", *found)
+    for measure, outcomes in results.items():
+        print(f"{measure}: {100 * mean(outcomes):.1f}% of {len(outcomes)}")
+    if data is not None:
+        _print_losses(nlp, data)
+
+
+def _print_losses(nlp: Language, data: Path) -> None:
+    losses = defaultdict(list)
+    for name in _TREEBANKS:
+        plain = read_annotated(data / f"ud/{name}/test.conllu.xz")[:_SENTENCES_OF_A_TREEBANK]
+        usual = _las(nlp, plain)
+        for case, respell in ("capitals", in_capitals), ("title case", in_title_case):
+            losses[case].append(usual - _las(nlp, [*map(respell, plain)]))
+    for case, lost in losses.items():
+        each = ", ".join(f"{name} {loss:.1f}" for name, loss in zip(_TREEBANKS, lost, strict=True))
+        print(f"LAS lost in {case}: {mean(lost):.1f} ({each})")
+
+
+def _las(nlp: Language, gold: list) -> float:
+    return score_trees(Annotation(gold), Annotation([*annotate_sentences(nlp, gold)]))["las"]
+
+
+if __name__ == "__main__":
+    typer.run(main)
