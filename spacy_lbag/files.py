@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,31 @@ def suffix_of(path: Path) -> str:
     return Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name).suffix.lower()
 
 
-def refuse_inputs(output: Path, inputs: Iterable[Path]) -> None:
-    """Raise if writing the output would destroy one of the inputs, under whatever name."""
-    for path in inputs:
-        if output.is_file() and path.exists() and output.samefile(path):
-            raise InputError(f"this output would replace the input {path}; choose another", output)
+def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raise if replacing these files or folders would destroy an input, under whatever name.
+
+    An input that is a folder stands for all the files in it.
+    """
+    # Writing to a device or a pipe replaces nothing.
+    existing = {_identity(path): path for path in outputs if path.is_file() or path.is_dir()}
+    for given in inputs if existing else ():
+        members = (path for path in given.rglob("*") if path.is_symlink() or not path.is_dir())
+        for path in filter(os.path.exists, chain([given], members if given.is_dir() else ())):
+            # A link is lost with the folder that it lies in, and its content with its target.
+            location, target = (
+                Path(os.path.normpath(path.parent.resolve() / path.name)),
+                path.resolve(),
+            )
+            for place in path, *location.parents, *target.parents:
+                if place.exists() and (output := existing.get(_identity(place))):
+                    cause = f"this output would replace the input {path}; choose another"
+                    raise InputError(cause, output)
+
+
+def _identity(path: Path) -> tuple[int, int] | Path:
+    """Return what all names of a file share. Some network drives do not number their files."""
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
 def opens_with(path: Path, start: bytes) -> bool:

@@ -72,10 +72,9 @@ def annotate(
     """Annotate a file. Given words and sentences are kept."""
     from ..jobs.annotate import AnnotationOptions, check_output, load_pipeline
     from ..jobs.annotate import annotate as run
+    from ..jobs.inputs import model_paths
 
     names = columns.lower().replace(",", " ").split()
-    if columns == _STANDARD_COLUMNS:
-        names = [*AnnotationOptions().columns]  # with those of any further layer
     reading = reading_of(encoding, token_column, tag_column, format=format)
     options = AnnotationOptions(
         confidence, nbest, least_sure, keep, decoder, names, reading, lang, processes
@@ -84,7 +83,10 @@ def annotate(
         raise InputError("--processes is for CPU cores, so it cannot go with --gpu-id")
     with rereadable(file) as path:
         if output is not None:
-            check_output(path, output, options)
+            inputs = [*model_paths(model), *filter(None, [lemmas])]
+            if str(file) == "-":
+                inputs.append(Path("/dev/stdin"))  # The shell may have opened the output there.
+            check_output(path, output, options, inputs)
         nlp = load_pipeline(model, gpu_id)
         if lemmas is not None:
             from ..workflows.lemma_files import add_dictionary

@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from typer import Argument, Option
 
 from ..errors import InputError
 from ..evaluation.protocol import Protocol
+from ..files import refuse_inputs
 from .reading import (
     AnnotatedFormatOption,
     DropOption,
@@ -150,12 +152,15 @@ def analyze(
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError("the report's name must end in .html", output)
+    files = _systems(systems)
+    inputs = [gold, *chain(*files.values()), *(train or ())]
+    refuse_inputs([output, output.with_suffix(".json")], inputs)
     figures_file(output)
     reading, protocol = (
         reading_of(encoding, None, None, format=format),
         Protocol(subtypes, punctuation),
     )
-    result = run(gold, _systems(systems), train or (), reading, protocol)
+    result = run(gold, files, train or (), reading, protocol)
     figures = write_report(result, f"Parsing errors on {gold.name}", output)
     print(json.dumps(result.as_json(), ensure_ascii=False) if as_json else format_analysis(result))
     print(f"Wrote {output} and {figures}", file=sys.stderr)

@@ -41,12 +41,20 @@ def experiment(
     if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
         raise InputError(f"--share takes K/N, with K from 1 to N, not {share!r}")
     grid = load_grid(file, data)
-    from ..experiments.preflight import check_configs, check_data, check_runs, warn_of_twins
+    from ..experiments.preflight import (
+        check_configs,
+        check_data,
+        check_outputs,
+        check_runs,
+        warn_of_twins,
+    )
     from ..experiments.publication import PAGE, publish
     from ..experiments.runner import run_jobs
 
     check_runs(grid)
     plan, own = Plan(grid, output), (int(numbers[1]), int(numbers[2]))
+    folder = output / "tables" / grid.name
+    check_outputs(plan, folder)
     check_configs(plan)
     warn_of_twins(plan)
     missing = "".join(f"\n  {path}" for path in plan.missing_files())
@@ -67,7 +75,6 @@ def experiment(
         except KeyboardInterrupt:
             print("Stopped, and saved. To go on, repeat the command.", file=sys.stderr)
             sys.exit(130)
-    folder = output / "tables" / grid.name
     print(publish(plan, folder), end="")
     done = sum(job.is_done for job in plan.trainings)
     print(f"{done} of {len(plan.trainings)} trainings done; wrote {folder / PAGE}", file=sys.stderr)

@@ -51,12 +51,18 @@ class Job:
         path = self.folder / COST_FILE
         return sum(map(float, path.read_bytes().split())) / 60 if path.exists() else None
 
-    def missing_files(self) -> list[Path]:
-        """Its pre-training's too. What is no absolute path is the name of a config or a model."""
+    def input_files(self) -> list[Path]:
+        """Return the paths that the job and its pre-training read.
+
+        What is no absolute path is the name of a config or a model.
+        """
         names = [each for key in FILE_KEYS for each in self.inputs.get(key, ())]
         paths = map(Path, [*names, *(scored for scored, _ in self.predictions.values())])
-        earlier = self.pretraining.missing_files() if self.pretraining else []
-        return [*earlier, *(path for path in paths if path.is_absolute() and not path.exists())]
+        earlier = self.pretraining.input_files() if self.pretraining else []
+        return [*earlier, *(path for path in paths if path.is_absolute())]
+
+    def missing_files(self) -> list[Path]:
+        return [path for path in self.input_files() if not path.exists()]
 
     def save(self) -> None:
         content = {"version": _FORMAT_VERSION, **asdict(self)}

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..corpus.data_file import DataFile
 from ..corpus.faults import Faults
 from ..errors import InputError
+from ..files import refuse_inputs
 from ..jobs.check import check
 from ..pretraining.objectives import OBJECTIVES
 from ..runtime.trees import DECODERS
@@ -52,6 +53,13 @@ def _check_files_are_named(grid: Grid, run: Run) -> None:
         raise grid.fault(f"{run.name}: a file's name has {{lang}}, but lang is not set", "lang")
     if (settings.objective or settings.train_on_raw) and not settings.raw:
         raise grid.fault(f"{run.name}: no raw text is named", settings.objective or "train_on_raw")
+
+
+def check_outputs(plan: Plan, tables: Path) -> None:
+    """Refuse a grid whose file or data lie where its jobs or its tables are written."""
+    outputs = [tables, *(job.folder for job in (*plan.pretrainings, *plan.trainings))]
+    inputs = dict.fromkeys(path for job in plan.trainings for path in job.input_files())
+    refuse_inputs(outputs, [plan.grid.path, *inputs])
 
 
 def warn_of_twins(plan: Plan) -> None:

@@ -25,6 +25,7 @@ from .worker import training_files
 logger = logging.getLogger(__name__)
 
 PAGE = "results.md"
+_FIGURE_FILE = re.compile(r"table-\d+-\w+\.png|analysis-\d+-\d+\.(html|json)")
 _MARKS = (
     "† better, ‡ worse than {}: p < 0.05 in a paired permutation test over sentences. "
     "In brackets where the 95% interval over seeds and sentences still holds 0"
@@ -61,8 +62,8 @@ def publish(plan: Plan, folder: Path) -> str:
     write_bytes(folder / "runs.csv", _csv(runs))
     page = "\n\n".join(sections) + "\n"
     write_bytes(folder / PAGE, page.encode())
-    for path in *folder.glob("table-*.png"), *folder.glob("analysis-*"):
-        if f"({path.stem}." not in page:
+    for path in list(folder.iterdir()):
+        if _FIGURE_FILE.fullmatch(path.name) and f"({path.stem}." not in page:
             path.unlink(missing_ok=True)
     return page
 

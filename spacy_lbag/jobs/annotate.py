@@ -2,7 +2,7 @@
 
 import heapq
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -73,11 +73,13 @@ def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None
             yield from (piece.text.rstrip("\n") + "\n\n" for piece in chosen)
 
 
-def check_output(path: Path, output: Path, options: AnnotationOptions) -> None:
-    """Refuse an output that would destroy the input, or whose name belies its content."""
+def check_output(
+    path: Path, output: Path, options: AnnotationOptions, other_inputs: Sequence[Path] = ()
+) -> None:
+    """Refuse an output that would destroy an input, or whose name belies its content."""
     is_doc_bin = options.reading.is_doc_bin(path)
-    if is_doc_bin or not options.keep or options.least_sure or options.nbest:
-        refuse_inputs(output, [path])
+    only_fills_in = options.keep and not (is_doc_bin or options.least_sure or options.nbest)
+    refuse_inputs([output], other_inputs if only_fills_in else [path, *other_inputs])
     file = None if is_doc_bin else DataFile.inspect(path, options.reading)
     written = "ner" if file and file.columns else "conllu"
     is_like_input = file and file.kind != "text" and not file.spreadsheet_separator

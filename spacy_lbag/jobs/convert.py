@@ -21,7 +21,7 @@ def convert(path: Path, output: Path, reading: Reading = DEFAULT_READING) -> tup
     """Write one Doc per sentence, and return the numbers of sentences and words."""
     if output.suffix != ".spacy":
         raise InputError("the output's name must end in .spacy, or spaCy will not read it", output)
-    refuse_inputs(output, [path])
+    refuse_inputs([output], [path])
     vocab = spacy.blank("xx").vocab
     docs = DocBin(store_user_data=True)
     word_count = 0

@@ -10,13 +10,13 @@ from ..adapters.annotated import read_annotated
 from ..adapters.packages import pipeline_folder
 from ..corpus.raw import list_files
 from ..evaluation.curves import CURVES_FILE, draw_curves
-from ..files import write_bytes
+from ..files import refuse_inputs, write_bytes
 from ..nn.encoder import Encoder
 from ..nn.storage import ENCODER_FILE, encoder_to_bytes, is_from_hugging_face
 from ..nn.subwords import SubwordEncoder
 from ..pretraining.objectives import check_pretrainable
 from ..pretraining.stage import Pretraining
-from ..training.checkpoints import LOG_FILE, Position, keeping_state
+from ..training.checkpoints import LOG_FILE, Position, keeping_state, state_files
 from ..training.raw_stream import RawStream
 from ..training.step import shards_per_step
 from ..training.team import Team, is_restarted, joined
@@ -35,6 +35,7 @@ from ..workflows.job import (
 from ..workflows.raw_text import index_raw, remove_caches, segmenter_of
 from ..workflows.recipe import build
 from ..workflows.stages import default_pretraining_steps, pretraining_words, starvation
+from .inputs import config_paths, option_paths
 
 logger = logging.getLogger(__name__)
 
@@ -62,8 +63,15 @@ def pretrain(
     overrides = {"pretraining.objective.name": objective} if objective else {}
     resume = options.resume or is_restarted()
     options = replace(options, overrides={**options.overrides, **overrides}, resume=resume)
+    refuse_inputs(_replaced_in(output), [*raw, *filter(None, [treebank]), *option_paths(options)])
     with joined(torch_device(options.gpu_id)) as team, job_folder(output, team):
         return _pretrain(raw, output, options, treebank, team)
+
+
+def _replaced_in(output: Path) -> list[Path]:
+    """Return what the job may replace or remove in its folder. Other files may lie there too."""
+    results = (output / name for name in (ENCODER_FILE, LOG_FILE, CURVES_FILE))
+    return [*results, *state_files(output)]
 
 
 def _pretrain(
@@ -76,6 +84,7 @@ def _pretrain(
         options, ["parser", *["hugging_face"] * is_borrowed], ["senter", "encoder"], shipped
     )
     nlp, recipe = build(config, options.config)
+    refuse_inputs(_replaced_in(output), config_paths(nlp.config.interpolate()))
     if given := load_given_encoder(nlp, options):
         check_pretrainable(given, recipe.objective)
 

@@ -20,7 +20,8 @@ from ..corpus.data_file import DataFile
 from ..corpus.indexed import IndexedText
 from ..corpus.language_codes import language_of_file
 from ..corpus.raw import list_files
-from ..files import clear_leftovers
+from ..errors import InputError
+from ..files import clear_leftovers, refuse_inputs
 from ..pipeline.calibration import calibrate_on_sentences
 from ..training.checkpoints import LOG_FILE, Checkpoints, keeping_state
 from ..training.completion import complete
@@ -55,6 +56,7 @@ from ..workflows.stages import (
 )
 from ..workflows.teacher import Teacher
 from ..workflows.training_data import TrainingData, load_training_data
+from .inputs import config_paths, model_paths, option_paths
 
 logger = logging.getLogger(__name__)
 
@@ -83,10 +85,17 @@ def train(
     options = replace(options, resume=options.resume or is_restarted())
     use_device(options.gpu_id)
     folder = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
-    source = load_pipeline(own) if (own := pipeline_folder(options.encoder)) else None
+    dev_paths = [dev] if isinstance(dev, Path) else dev or []
+    inputs = [*train_paths, *dev_paths, *auxiliary, *raw, *sentences, *filter(None, [lemmas])]
+    inputs += [*option_paths(options), *model_paths(teacher.nlp.path if teacher else None)]
+    refuse_inputs([output, folder], inputs)
+    if options.cache and options.cache.resolve().is_relative_to(output.resolve()):
+        cause = f"this output would replace the cache {options.cache}; choose another"
+        raise InputError(cause, output)
+    source_folder = pipeline_folder(options.encoder)
+    source = load_pipeline(source_folder) if source_folder else None
     is_later_round = source is not None and not defaults_for(options, folder).is_of_first_release
     seen = Seen(source.meta if source else None)
-    dev_paths = [dev] if isinstance(dev, Path) else dev or []
     reading = replace(
         options.reading, segmenter=partial(_segmenter_for_spans, source, options.lang)
     )
@@ -110,6 +119,7 @@ def train(
         lessons = lessons_for(data, raw_files, sentence_files)
         shipped = team.led(lambda: defaults_for(options, folder))
         prepared = prepare(data, options, teacher, shipped, train_paths[0], lessons, source)
+        refuse_inputs([output, folder], config_paths(prepared.nlp.config.interpolate()))
         with ExitStack() as stack:
             cache = None
             if raw and (teacher or prepared.reads_raw_text):
@@ -124,7 +134,7 @@ def train(
 
         def finish() -> None:
             _last_lessons(prepared, data, seen)
-            with keeping_state(output):
+            with keeping_state(output, folder):
                 save_pipeline(prepared.nlp, result, output, folder / LOG_FILE)
             checkpoints.clear()
             remove_caches(folder, options)

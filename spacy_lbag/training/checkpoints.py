@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -90,8 +89,8 @@ class Checkpoints:
             logger.warning(
                 "Without --resume, an unfinished run waits in %s until this one ends", aside
             )
-            shutil.rmtree(aside, ignore_errors=True)
-            aside.mkdir()
+            self._remove_set_aside()
+            aside.mkdir(exist_ok=True)
             for path in *self._saved(), *self.folder.glob(LOG_FILE):
                 path.replace(aside / path.name)
         steps = {stage: saved[0].steps for stage in stages if (saved := self._read(stage))}
@@ -113,13 +112,21 @@ class Checkpoints:
 
     def clear(self) -> None:
         """Remove the checkpoints of a job that has finished."""
-        shutil.rmtree(self.folder / _SET_ASIDE, ignore_errors=True)
+        self._remove_set_aside()
         self._remove_leftovers()
         for path in self._saved():
             path.unlink()
 
     def _saved(self) -> list[Path]:
-        return [*self.folder.glob(f"*{SUFFIX}"), *self.folder.glob(f"*{SUFFIX}{_EARLIER}")]
+        return _checkpoints_in(self.folder)
+
+    def _remove_set_aside(self) -> None:
+        """Remove an unfinished run, but nothing else that lies in a folder of that name."""
+        aside = self.folder / _SET_ASIDE
+        for path in _set_aside_in(self.folder):
+            path.unlink()
+        with suppress(OSError):
+            aside.rmdir()
 
     def _remove_leftovers(self) -> None:
         for path in self.folder.glob(f".*{SUFFIX}.*.new"):
@@ -158,6 +165,20 @@ class Checkpoints:
             os.truncate(path, size)
 
 
+def _checkpoints_in(folder: Path) -> list[Path]:
+    return [*folder.glob(f"*{SUFFIX}"), *folder.glob(f"*{SUFFIX}{_EARLIER}")]
+
+
+def _set_aside_in(folder: Path) -> list[Path]:
+    checkpoints = _checkpoints_in(folder / _SET_ASIDE)
+    return [*checkpoints, *(folder / _SET_ASIDE).glob(LOG_FILE)] if checkpoints else []
+
+
+def state_files(folder: Path) -> list[Path]:
+    """Return the files that a job in this folder takes for saved state, and removes in the end."""
+    return [*_checkpoints_in(folder), *_set_aside_in(folder)]
+
+
 def saved_defaults(folder: Path) -> dict[str, Any] | None:
     """Return those of any checkpoint in the folder. A damaged one is named when it is resumed."""
     for path in sorted(folder.glob(f"*{SUFFIX}*")):
@@ -167,13 +188,16 @@ def saved_defaults(folder: Path) -> dict[str, Any] | None:
 
 
 @contextmanager
-def keeping_state(path: Path) -> Iterator[None]:
-    """Tell a user whose disk is full that the job is not lost."""
+def keeping_state(path: Path, folder: Path | None = None) -> Iterator[None]:
+    """Tell a user whose disk is full whether the job can be resumed.
+
+    ``folder`` has the job's checkpoints, if these do not lie beside ``path``.
+    """
     try:
         yield
     except OSError as error:
-        raise InputError(
-            f"cannot write this: {error.strerror}. The last checkpoint is whole; make room, "
-            "and repeat the command with --resume",
-            path,
-        ) from None
+        if _checkpoints_in(folder or path.parent):
+            remedy = "The last checkpoint is whole; make room, and repeat the command with --resume"
+        else:
+            remedy = "Make room, and repeat the command"
+        raise InputError(f"cannot write this: {error.strerror}. {remedy}", path) from None

@@ -13,7 +13,7 @@ from ..layers.trees import MOST_TREES
 
 COLUMNS = {column.name: column for column in all_columns()}
 STANDARD_COLUMNS = "lemma", "upos", "xpos", "feats", "head", "deprel", "ner"
-"""As the default, these stand for those of every layer."""
+"""The default. Together, these names stand for the columns of every layer."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class AnnotationOptions:
     processes: int = 1
 
     def __post_init__(self) -> None:
-        if self.columns is STANDARD_COLUMNS:
-            object.__setattr__(self, "columns", tuple(COLUMNS))
+        is_standard = set(self.columns) == set(STANDARD_COLUMNS)
+        object.__setattr__(self, "columns", tuple(COLUMNS if is_standard else self.columns))
         if self.processes < 1:
             raise InputError("--processes must be at least 1")
         if self.lang is not None:

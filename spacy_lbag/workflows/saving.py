@@ -1,6 +1,5 @@
 """Writing a trained pipeline, in place of nothing but another."""
 
-import json
 import os
 import shutil
 from pathlib import Path
@@ -12,6 +11,7 @@ from ..evaluation.curves import CURVES_FILE, draw_curves
 from ..files import replacing
 from ..training.checkpoints import LOG_FILE
 from .dev_scores import SPACY_NAMES
+from .pipeline_files import foreign_files
 from .stages import TrainingResult
 
 
@@ -23,16 +23,10 @@ def check_replaceable(output: Path) -> None:
         raise InputError("the output must be a folder, but this is a file", output)
     if os.path.ismount(output.resolve()):
         raise InputError("a mount point cannot be replaced; name a folder inside it", output)
-    try:
-        components = json.loads((output / "meta.json").read_bytes())["components"]
-        own = {"config.cfg", "meta.json", "tokenizer", "vocab", ".DS_Store", *components}
-        own |= {LOG_FILE, CURVES_FILE}
-    except (OSError, ValueError, KeyError, TypeError):
-        own = set()
-    if foreign := sorted(path.name for path in output.iterdir() if path.name not in own):
+    if foreign := foreign_files(output):
         raise InputError(
-            f"the output would replace this folder, but {foreign[0]!r} in it is no part of a "
-            "pipeline; choose another folder",
+            f"the output would replace this folder, but {foreign[0].as_posix()!r} in it is no "
+            "part of a pipeline; choose another folder",
             output,
         )
 
