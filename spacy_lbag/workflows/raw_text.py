@@ -107,7 +107,8 @@ def labels_file(
 def remove_caches(folder: Path, options: JobOptions) -> None:
     """Remove a job's own caches, whole or not, but none that the user asked to keep."""
     if options.cache is None or options.cache.resolve() != folder.resolve():
-        for pattern in f"*{_SUFFIX}", f".*{_SUFFIX}.*.new", f"*{_LABELS_SUFFIX}":
+        key = "[0-9a-f]" * 16  # A user's own `train.labels` may lie in the folder too.
+        for pattern in f"{key}{_SUFFIX}", f".*{_SUFFIX}.*.new", f"{key}{_LABELS_SUFFIX}":
             for path in list(folder.glob(pattern)):
                 path.unlink()
 
