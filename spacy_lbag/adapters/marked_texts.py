@@ -91,7 +91,14 @@ def _sentence(item: MarkedText, pieces: list[tuple[int, int]]) -> Sentence:
         Word(" ".join(text[start:end].split()), not text[end : end + 1].strip(), line=item.line)
         for start, end in pieces
     ]
-    starts, ends = ({own: at for at, own in enumerate(side)} for side in zip(*pieces, strict=True))
-    own = (each for each in item.spans if each.start in starts)
-    set_entities(words, (Entity(starts[start], ends[end] + 1, label) for start, end, label in own))
-    return Sentence(words, name=f"on line {item.line}")
+    starts, ends = (
+        {edge: at for at, edge in enumerate(side)} for side in zip(*pieces, strict=True)
+    )
+    spans = (span for span in item.spans if span.start in starts)
+    set_entities(
+        words, (Entity(starts[start], ends[end] + 1, label) for start, end, label in spans)
+    )
+    if item.is_partial:
+        for word in words:
+            word.entity = None if word.entity == "O" else word.entity
+    return Sentence(words, name=f"on line {item.line}", marked_types=item.marked_types)

@@ -22,6 +22,7 @@ from .reading import (
     SkipOption,
     TagColumnOption,
     TokenColumnOption,
+    UnmarkedOption,
     reading_of,
     rereadable,
 )
@@ -118,6 +119,7 @@ def check(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     format: AnnotatedFormatOption = None,
 ) -> None:
     """List every fault of the files, then their sizes, rare labels and shared sentences."""
@@ -125,7 +127,15 @@ def check(
 
     reports = run(
         files,
-        reading_of(encoding, token_column, tag_column, rename_label, drop_label, format=format),
+        reading_of(
+            encoding,
+            token_column,
+            tag_column,
+            rename_label,
+            drop_label,
+            format=format,
+            keep_unmarked=keep_unmarked,
+        ),
     )
     faults = [fault for report in reports for fault in report.faults]
     sections = ["\n".join(map(str, faults)), *map(format_file, reports)]
@@ -142,6 +152,7 @@ def convert(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     skip_invalid: SkipOption = False,
     format: AnnotatedFormatOption = None,
 ) -> None:
@@ -149,7 +160,14 @@ def convert(
     from ..jobs.convert import convert as run
 
     reading = reading_of(
-        encoding, token_column, tag_column, rename_label, drop_label, skip_invalid, format=format
+        encoding,
+        token_column,
+        tag_column,
+        rename_label,
+        drop_label,
+        skip_invalid,
+        format=format,
+        keep_unmarked=keep_unmarked,
     )
     sentences, words = run(file, output, reading)
     print(f"Wrote {sentences:,} sentences with {words:,} words to {output}")

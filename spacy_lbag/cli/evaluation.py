@@ -21,6 +21,7 @@ from .reading import (
     RenameOption,
     TagColumnOption,
     TokenColumnOption,
+    UnmarkedOption,
     reading_of,
     rereadable,
 )
@@ -59,6 +60,7 @@ def evaluate(
     ] = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     format: AnnotatedFormatOption = None,
     misc: Annotated[
         list[str] | None, Option(metavar="KEY", help="Score this key of MISC too. May repeat.")
@@ -68,7 +70,13 @@ def evaluate(
     from ..workflows.judge import Judge
 
     reading = reading_of(
-        encoding, token_column, tag_column, rename_label, drop_label, format=format
+        encoding,
+        token_column,
+        tag_column,
+        rename_label,
+        drop_label,
+        format=format,
+        keep_unmarked=keep_unmarked,
     )
     with rereadable(gold) as gold_path, rereadable(system) as path:
         judge = Judge(gold_path, reading, Protocol(subtypes, punctuation), entities, misc or ())
@@ -108,6 +116,7 @@ def compare(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     format: AnnotatedFormatOption = None,
 ) -> None:
     """Test whether systems differ from the first, with confidence intervals."""
@@ -121,7 +130,13 @@ def compare(
         permutations=permutations,
         seed=seed,
         reading=reading_of(
-            encoding, token_column, tag_column, rename_label, drop_label, format=format
+            encoding,
+            token_column,
+            tag_column,
+            rename_label,
+            drop_label,
+            format=format,
+            keep_unmarked=keep_unmarked,
         ),
         protocol=Protocol(subtypes, punctuation),
     )

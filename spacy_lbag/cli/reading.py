@@ -72,6 +72,14 @@ SkipOption = Annotated[
     bool,
     Option("--skip-invalid", help="Leave out faulty sentences.", rich_help_panel=_PANEL),
 ]
+UnmarkedOption = Annotated[
+    bool,
+    Option(
+        "--keep-unmarked",
+        help="Read a doccano export's texts without spans as having no entities.",
+        rich_help_panel=_PANEL,
+    ),
+]
 
 
 def reading_of(
@@ -84,6 +92,7 @@ def reading_of(
     *,
     format: str | None = None,
     raw_format: str | None = None,
+    keep_unmarked: bool = False,
 ) -> Reading:
     labels: dict[str, str | None] = dict.fromkeys(drop_label or ())
     for pair in rename_label or ():
@@ -91,7 +100,16 @@ def reading_of(
         if not old or new.split() != [new]:
             raise InputError(f"--rename-label takes OLD=NEW, not {pair!r}")
         labels[old] = new
-    return Reading(encoding, token_column, tag_column, labels, skip_invalid, format, raw_format)
+    return Reading(
+        encoding,
+        token_column,
+        tag_column,
+        labels,
+        skip_invalid,
+        format,
+        raw_format,
+        keep_unmarked=keep_unmarked,
+    )
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from .reading import (
     SkipOption,
     TagColumnOption,
     TokenColumnOption,
+    UnmarkedOption,
     reading_of,
 )
 from .report import format_duration, format_figures, format_stage
@@ -112,6 +113,7 @@ def train(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     skip_invalid: SkipOption = False,
     format: AnnotatedFormatOption = None,
     raw_format: RawFormatOption = None,
@@ -162,6 +164,7 @@ def distill(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     skip_invalid: SkipOption = False,
     format: AnnotatedFormatOption = None,
     raw_format: RawFormatOption = None,
@@ -244,12 +247,20 @@ def _job_options(
     rename_label: list[str] | None = None,
     drop_label: list[str] | None = None,
     skip_invalid: bool = False,
+    keep_unmarked: bool = False,
     extend: bool = False,
     **_: object,
 ) -> "JobOptions":
     """Gather those of a command's arguments that every job has."""
     entities = token_column, tag_column, rename_label, drop_label
-    reading = reading_of(encoding, *entities, skip_invalid, format=format, raw_format=raw_format)
+    reading = reading_of(
+        encoding,
+        *entities,
+        skip_invalid,
+        format=format,
+        raw_format=raw_format,
+        keep_unmarked=keep_unmarked,
+    )
     overrides = dict(map(_parse_setting, settings or ()))
     keep_freed_memory()
     from ..workflows.job import JobOptions

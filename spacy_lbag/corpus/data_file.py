@@ -16,6 +16,7 @@ from .entity_file import relabelled, rewrite_tags, scan_entity_file
 from .faults import Scan, in_sentence, sound_sentences
 from .fields import Fields
 from .lines import Line, NotUnicodeError, read_lines
+from .marked_types import stated_types
 from .reading import DEFAULT_READING, Reading
 from .sentence import LONGEST_SENTENCE, Sentence
 from .spreadsheet import as_plain_lines, has_quoting
@@ -66,7 +67,7 @@ class DataFile:
         named = reading.format or formats.format_by_name(path)
         if named in (formats.OTHER, "spacy") and path.is_file():
             raise formats.refuse_other(path)
-        file = cls(path, reading=reading, encoding=_encoding_of(path, reading))
+        file = cls(path, reading=reading, encoding=encoding_of(path, reading))
         if not (sample := [line for _, line in file._sample() if line.strip()]):
             raise EmptyFileError("the file is empty", path, 1)
         if reading.format in formats.TEXT_FORMATS or named == "jsonl":
@@ -118,7 +119,8 @@ class DataFile:
         if self.spreadsheet_separator and 2 * sum("\t" in row for row in rows) <= len(rows):
             return None
         if self.reading.format != "ner":
-            if lines and (fields := Fields.named_in(*lines[0])):
+            first = next((line for line in lines if stated_types([line]) is None), None)
+            if first and (fields := Fields.named_in(*first)):
                 return replace(self, kind="treebank", fields=fields)
             if _are_treebank_rows(rows, 10):
                 return replace(self, kind="treebank")
@@ -190,9 +192,10 @@ class DataFile:
     @property
     def header(self) -> str:
         """What must open any file of some of these sentences."""
-        if self.columns and self.columns.line:
-            return dict(islice(self._own_lines(), self.columns.line))[self.columns.line] + "\n"
-        return self.fields.declaration if self.fields else ""
+        lines = list(islice(self._own_lines(), self._header_line))
+        if self.fields:
+            return self.fields.declaration + self._join(line for line in lines[:-1] if line[1])
+        return self._join(lines)
 
     def passages(self, results: Iterable[Sequence[Sentence]]) -> Iterator[Passage]:
         """Pair each sentence's versions with its lines. The last passage is the file's tail.
@@ -252,8 +255,8 @@ def _are_treebank_rows(rows: list[str], least_columns: int) -> bool:
     )
 
 
-def _encoding_of(path: Path, reading: Reading) -> str:
-    """A command's files may differ, so the user's encoding is for those that are not Unicode."""
+def encoding_of(path: Path, reading: Reading) -> str:
+    """Return a file's encoding. A command's files may differ, so the user's yields to Unicode."""
     if reading.encoding:
         try:
             deque(read_lines(path), maxlen=0)

@@ -11,7 +11,7 @@ from .entity_columns import UNTAGGED, Columns, as_tag
 from .entity_tags import Entity, entities_of, renamed, tags_of
 from .faults import Scan, in_sentence
 from .lines import Line, blocks_of
-from .marked_types import stated_types
+from .marked_types import renamed_types, stated_types
 from .nesting import inner_entities, levels_of, set_entities
 from .sentence import INNER, Sentence, Word, sentence_name
 
@@ -38,7 +38,7 @@ def scan_entity_file(
         blocks = (part for block in blocks for part in _by_numbering(block, columns))
     for block in blocks:
         if (stated := stated_types(block)) is not None:
-            marked_types = frozenset(filter(None, (labels.get(each, each) for each in stated)))
+            marked_types = renamed_types(stated, labels)
         rows = list(_rows(block, path, columns, counts))
         if not rows:
             continue
@@ -72,6 +72,8 @@ def relabelled(scan: Scan, path: Path, labels: Mapping[str, str | None]) -> Scan
     """Change the types of the entities that a treebank has in MISC."""
     changed: Counter[str] = Counter()
     for item in scan:
+        if isinstance(item, Sentence):
+            item.marked_types = renamed_types(item.marked_types, labels)
         changed.update(
             _relabel(item.words, labels) if labels and isinstance(item, Sentence) else ()
         )

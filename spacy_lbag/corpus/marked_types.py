@@ -11,7 +11,7 @@ from .sentence import Sentence
 
 logger = logging.getLogger(__name__)
 
-_COMMENT = re.compile(r"#\s*entity[_ ]types\s*=(.*)")
+_COMMENT = re.compile(r"#\s*entity[_ ]types\s*[=:](.*)", re.IGNORECASE)
 # A file lacks a type by design, and not by chance, if the others' rate would give it so many.
 _EXPECTED_ENTITIES = 20
 
@@ -22,8 +22,22 @@ def stated_types(lines: Iterable[tuple[int, str]]) -> frozenset[str] | None:
     return next((frozenset(re.findall(r"[^\s,;]+", each[1])) for each in matches if each), None)
 
 
+def renamed_types(
+    types: frozenset[str] | None, labels: Mapping[str, str | None]
+) -> frozenset[str] | None:
+    """Give marked types their new names. One that is dropped is no longer marked."""
+    return types and frozenset(filter(None, (labels.get(name, name) for name in types)))
+
+
 def types_comment(types: Iterable[str]) -> str:
     return f"# entity_types = {' '.join(sorted(types))}\n"
+
+
+def stating_types(text: str, types: frozenset[str] | None) -> str:
+    """Return a sentence's lines under the comment that holds for them, to be moved elsewhere."""
+    if types is None or any(map(_COMMENT.match, text.split("\n"))):
+        return text
+    return types_comment(types) + text
 
 
 def count_types(sentences: Iterable[Sentence]) -> Counter[str]:
@@ -52,11 +66,3 @@ def infer_marked_types(files: Mapping[Path, Sequence[Sentence]]) -> None:
             marked = frozenset(totals.keys() - unmarked)
             for sentence in sentences:
                 sentence.marked_types = marked
-
-
-def drop_unmarked(predicted: Iterable[Sentence], gold: Iterable[Sentence]) -> None:
-    """Remove the predicted entities that are neither right nor wrong. The words must be alike."""
-    for system, reference in zip(predicted, gold, strict=True):
-        for word in system.words if reference.marked_types is not None else ():
-            if word.entity and word.entity[2:] not in (reference.marked_types or ()):
-                word.entity = "O"

@@ -28,6 +28,8 @@ class Reading:
         The same for the raw text that a job learns from.
     segmenter:
         Returns what cuts the texts of a file of spans, if not spaCy's rules.
+    keep_unmarked:
+        Whether the texts without spans in a doccano export were checked, and have no entities.
     """
 
     encoding: str | None = None
@@ -38,6 +40,7 @@ class Reading:
     format: str | None = None
     raw_format: str | None = None
     segmenter: Any = field(default=None, repr=False, compare=False)
+    keep_unmarked: bool = False
 
     def __post_init__(self) -> None:
         known = *ANNOTATED_FORMATS, *TEXT_FORMATS

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from .data_file import DataFile
+from .marked_types import stating_types
 from .reading import DEFAULT_READING, Reading
 
 
@@ -13,10 +14,12 @@ def sentence_blocks(path: Path, reading: Reading = DEFAULT_READING) -> list[str]
     """Check a file, and return the text of each of its sentences."""
     file = DataFile.inspect(path, reading, is_annotated=True)
     lines, done, blocks = file.lines(), 1, []
-    for own in [sentence.lines for sentence in file.sentences()]:
-        rows = islice(lines, own.start - done, own.stop - done)
-        blocks.append("".join(f"{line}\n" for _, line in rows) + "\n")
-        done = own.stop
+    for numbers, types in [
+        (sentence.lines, sentence.marked_types) for sentence in file.sentences()
+    ]:
+        rows = islice(lines, numbers.start - done, numbers.stop - done)
+        blocks.append(stating_types("".join(f"{line}\n" for _, line in rows) + "\n", types))
+        done = numbers.stop
     return blocks
 
 

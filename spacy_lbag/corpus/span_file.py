@@ -2,119 +2,97 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..errors import InputError
 from .data_file import DataFile
 from .entity_tags import Entity, renamed
-from .json_items import UNWRITABLE, json_items
+from .json_items import UNWRITABLE
+from .marked_types import renamed_types
+from .offsets import Unit, fitting_unit, locate, positions
+from .span_exports import Mark, Record, read_records
+from .spelling import composed
 
 logger = logging.getLogger(__name__)
 
-_LISTS = "spans", "entities", "label", "labels", "annotations"
-_EXPECTED = 'expected a "text" with its "spans", "entities", "label" or "annotations"'
+_USUAL_UNITS: tuple[Unit, ...] = "characters", "UTF-16 units"
+# doccano counts as a browser does, unless a project says otherwise or a script wrote the spans.
+_DOCCANO_UNITS: tuple[Unit, ...] = "UTF-16 units", "characters", "grapheme clusters"
 
 
 class MarkedText(NamedTuple):
     line: int
     text: str
     spans: list[Entity]  # of characters
+    is_partial: bool = False  # whether the words outside the spans are unknown
+    marked_types: frozenset[str] | None = None
 
 
 def scan_spans(file: DataFile) -> Iterator[MarkedText | InputError]:
     """Yield each text with its spans, or its fault. What no annotator has accepted is counted."""
     counts: Counter[str] = Counter()
-    for line, item in json_items(file):
+    results = read_records(file, counts)
+    unit = _unit_of([record for record in results if isinstance(record, Record)])
+    for record in results:
+        if isinstance(record, InputError):
+            yield record
+            continue
         try:
-            text, marks = _text_and_marks(item, counts)
-            if marks is not None:
-                spans = [_span(text, mark, counts) for mark in marks if _is_accepted(mark, counts)]
-                text, repaired = UNWRITABLE.subn("\ufffd", text)
-                counts["NULs or halves of surrogate pairs were replaced by U+FFFD"] += repaired
-                yield MarkedText(line, text, _relabelled(spans, file, counts))
+            spans = [_span(record.text, mark, unit, counts) for mark in record.marks]
         except InputError as error:
-            yield InputError(error.cause, file.path, line)
+            yield InputError(error.cause, file.path, record.line)
+            continue
+        text, repaired = UNWRITABLE.subn("\ufffd", record.text)
+        counts["NULs or halves of surrogate pairs were replaced by U+FFFD"] += repaired
+        types = record.marked_types and frozenset(map(_type_name, record.marked_types))
+        types = renamed_types(types, file.reading.labels)
+        yield MarkedText(
+            record.line, text, _relabelled(spans, file, counts), record.is_partial, types
+        )
     for what, count in (+counts).items():
         logger.warning("%s: %d %s", file.path, count, what)
 
 
-def _text_and_marks(item: Any, counts: Counter[str]) -> tuple[str, list | None]:
-    if isinstance(item, list) and len(item) == 2 and isinstance(item[1], dict):
-        item = {"text": item[0], **item[1]}  # as in spaCy's own examples
-    if not isinstance(item, dict):
-        raise InputError(_EXPECTED)
-    text = item.get("text", item.get("data"))
-    if isinstance(text, dict):  # Label Studio lets a project name the field.
-        strings = [each for each in text.values() if isinstance(each, str)]
-        text = text.get("text", strings[0] if len(strings) == 1 else None)
-    if not isinstance(text, str):
-        raise InputError(_EXPECTED)
-    if not _is_accepted(item, counts):
-        return text, None
-    if isinstance(item.get("data"), dict):
-        return text, _results(item.get("annotations", item.get("completions")) or [], counts)
-    lists = [item[key] for key in _LISTS if isinstance(item.get(key), list)]
-    # These two leave the key out where a text has no entity.
-    if not lists and not {"answer", "annotation_id"} & item.keys():
-        if "id" not in item:
-            raise InputError(_EXPECTED)
-        return text, _results([], counts)
-    return text, next((own for own in lists if own and not isinstance(own[0], str)), [])
+def _unit_of(records: Sequence[Record]) -> Unit:
+    """Return the unit of the offsets of those spans that come without a copy of their text."""
+    texts = [
+        (record.text, [(mark.start, mark.end) for mark in record.marks if mark.copy is None])
+        for record in records
+    ]
+    is_from_doccano = any(record.is_from_doccano for record in records)
+    return fitting_unit(texts, _DOCCANO_UNITS if is_from_doccano else _USUAL_UNITS)
 
 
-def _is_accepted(item: Any, counts: Counter[str]) -> bool:
-    is_refused = isinstance(item, dict) and item.get("answer", "accept") != "accept"
-    counts["texts or spans that were rejected or ignored are left out"] += is_refused
-    return not is_refused
-
-
-def _results(annotations: Any, counts: Counter[str]) -> list | None:
-    """Return the spans of a Label Studio task's latest annotation."""
-    try:
-        done = [each["result"] for each in annotations if not each.get("was_cancelled")]
-        if not done:
-            counts["tasks that have no annotation are left out"] += 1
-            return None
-        if len(done) > 1:
-            counts["tasks have several annotations, of which the last is read"] += 1
-        values = (each.get("value", {}) for each in done[-1])
-        return [each for each in values if {"start", "labels"} <= each.keys()]
-    except (TypeError, KeyError, AttributeError):
-        raise InputError('expected "annotations" that each have a "result"') from None
-
-
-def _span(text: str, mark: Any, counts: Counter[str]) -> Entity:
-    start = end = label = shown = None
-    if isinstance(mark, dict):
-        start, end = (mark.get(key, mark.get(f"{key}_offset")) for key in ("start", "end"))
-        label, shown = mark.get("label", mark.get("labels")), mark.get("text")
-    elif isinstance(mark, list) and len(mark) >= 3:
-        start, end, label = mark[:3]
-    label = label[0] if isinstance(label, list) and len(label) == 1 else label
-    # A table library writes whole numbers with a point.
-    start, end = (
-        int(at) if isinstance(at, float) and at.is_integer() else at for at in (start, end)
-    )
-    if not (type(start) is type(end) is int and isinstance(label, str) and label.strip()):
-        raise InputError(f"a span needs a start, an end and one label, but this is {mark!r:.80}")
-    # Label Studio escapes a line break in its copy of the span.
-    shown = shown.replace("\\n", "\n") if isinstance(shown, str) and shown not in text else shown
-    if isinstance(shown, str) and text[start:end].strip() != shown.strip():
-        # A browser counts an emoji as two.
-        units = text.encode("utf-16-le", "surrogatepass")
-        start, end = (len(units[: 2 * at].decode("utf-16-le", "replace")) for at in (start, end))
-        if text[start:end].strip() != shown.strip():
-            raise InputError(f"the span {shown!r} is not at its offsets in the text")
-        counts["spans had offsets in UTF-16, which were converted"] += 1
-    if not (0 <= start < end <= len(text) and (own := text[start:end]).strip()):
-        raise InputError(f"the span from {start} to {end} is empty, or lies outside its text")
-    if own != own.strip():
-        counts["spans had spaces at an end, which were trimmed"] += 1
-    if len(parts := label.replace("|", " ").split()) > 1:
+def _span(text: str, mark: Mark, unit: Unit, counts: Counter[str]) -> Entity:
+    if mark.copy is not None:
+        unit = _unit_by_copy(text, mark, mark.copy)
+    start, end = locate(positions(text, unit), mark.start, mark.end) or (0, 0)
+    if not (covered := text[start:end]).strip():
+        raise InputError(
+            f"the span from {mark.start} to {mark.end} is empty, or lies outside its text"
+        )
+    counts[f"spans had offsets in {unit}, which were converted"] += (start, end) != mark[:2]
+    counts["spans had spaces at an end, which were trimmed"] += covered != covered.strip()
+    label = _type_name(mark.label)
+    if label != composed(mark.label.strip()):
         counts["spans had a type with a space, which became an underscore"] += 1
-    start += len(own) - len(own.lstrip())
-    return Entity(start, start + len(own.strip()), "_".join(parts))
+    start += len(covered) - len(covered.lstrip())
+    return Entity(start, start + len(covered.strip()), label)
+
+
+def _unit_by_copy(text: str, mark: Mark, copy: str) -> Unit:
+    # Label Studio escapes a line break in its copy of the span.
+    copy = copy if copy in text else copy.replace("\\n", "\n")
+    for unit in _USUAL_UNITS:
+        start, end = locate(positions(text, unit), mark.start, mark.end) or (0, 0)
+        if text[start:end].strip() == copy.strip():
+            return unit
+    raise InputError(f"the span {copy!r} is not at its offsets in the text")
+
+
+def _type_name(label: str) -> str:
+    return "_".join(composed(label).replace("|", " ").split())
 
 
 def _relabelled(spans: list[Entity], file: DataFile, counts: Counter[str]) -> list[Entity]:

@@ -30,6 +30,11 @@ def has_quoting(lines: Iterable[Line]) -> bool:
     return has_reason
 
 
+def unquoted(cell: str) -> str:
+    """Return a cell without its quoting. Two bare quotation marks are a word."""
+    return cell[1:-1].replace('""', '"') if len(cell) > 2 and _QUOTED.fullmatch(cell) else cell
+
+
 def as_plain_lines(lines: Iterable[Line], separator: str, path: Path) -> Iterator[Line]:
     """Yield the rows with tabs between their cells, and without quoting or padding."""
     for number, line in lines:

@@ -14,6 +14,7 @@ from .entity_tags import TAG, entities_of, tags_of
 from .faults import Scan, in_sentence
 from .language_codes import LANGUAGE_KEY
 from .lines import Line, blocks_of
+from .marked_types import stated_types
 from .sentence import (
     CONLLU_ATTRIBUTES,
     Sentence,
@@ -44,11 +45,15 @@ def scan_treebank(
     lines: Iterable[Line], path: Path, *, check_trees: bool, noted_entities: bool
 ) -> Scan:
     """Yield each sentence, or its faults. Empty nodes are not words, and are passed over."""
-    blocks = (block for block in blocks_of(lines) if not all(line[0] == "#" for _, line in block))
     mistyped: list[int] = []
-    for ordinal, block in enumerate(blocks, 1):
+    ordinal, marked_types = 0, None
+    for block in blocks_of(lines):
         rows = [(number, line) for number, line in block if line[0] != "#"]
-        name = sentence_name(block, ordinal)
+        if (types := stated_types(block[: len(block) - len(rows)])) is not None:
+            marked_types = types
+        if not rows:
+            continue
+        name = sentence_name(block, ordinal := ordinal + 1)
         try:
             sentence = _parse_rows(rows, path)
         except InputError as first:
@@ -57,6 +62,7 @@ def scan_treebank(
             yield from (in_sentence(fault, name) for fault in (first, *later) if fault)
             continue
         sentence.lines, sentence.name = range(block[0][0], block[-1][0] + 1), name
+        sentence.marked_types = marked_types
         stated = (_LANGUAGE.fullmatch(line) for _, line in block[: len(block) - len(rows)])
         sentence.language = next((match[1] for match in stated if match), "")
         if check_trees and (fault := find_arc_fault(sentence.words)):

@@ -4,15 +4,22 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from ..corpus.entity_tags import Entity, entities_of, whole_entities
+from ..corpus.marked_types import count_types
 from ..corpus.nesting import inner_entities
 from ..corpus.sentence import Word
 from .alignment import Annotation, require_same_text
 from .protocol import ENTITY_PROTOCOL
 from .tally import LabelScore, Tally, label_scores
 
+Span = tuple[int, int, str]
+"""An entity's offsets in the text, and its type."""
+
 
 class EntityVerdicts:
-    """What a system got right, apart from the words whose gold tags leave room."""
+    """What a system got right, apart from the words whose gold tags leave room.
+
+    An entity of a type that its gold sentence does not mark is not wrong.
+    """
 
     protocol_name = ENTITY_PROTOCOL
 
@@ -23,10 +30,35 @@ class EntityVerdicts:
             {span for span in _entity_spans(side) if unsettled.isdisjoint(range(*span[:2]))}
             for side in (gold, system)
         )
+        found = self._judged(found, expected)
         self._spans = expected & found, expected, found
         inner = _entity_spans(gold, inner_entities)
+        found_inner = self._judged(_entity_spans(system, inner_entities), expected | inner)
         # With them, the spans of all levels.
-        self._all = inner and (expected | inner, found | _entity_spans(system, inner_entities))
+        self._all = inner and (expected | inner, found | found_inner)
+
+    def _judged(self, found: set[Span], expected: set[Span]) -> set[Span]:
+        """Return the system's entities that the gold confirms or rules out."""
+        types = self._marked_types(found)
+        return {
+            span
+            for span, marked in types.items()
+            if marked is None or span[2] in marked or span in expected
+        }
+
+    def _marked_types(self, spans: set[Span]) -> dict[Span, frozenset[str] | None]:
+        numbers = self.gold.sentence_of[self.gold.words_at([span[0] for span in spans])]
+        return {
+            span: self.gold.sentences[number].marked_types
+            for span, number in zip(spans, numbers, strict=True)
+        }
+
+    def foreign_types(self) -> set[str]:
+        """Return the system's types that the gold never has, and that it does not say it marks."""
+        unstated = {
+            span[2] for span, marked in self._marked_types(self._spans[2]).items() if marked is None
+        }
+        return unstated - count_types(self.gold.sentences).keys()
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
@@ -54,7 +86,7 @@ def _outermost(words: Sequence[Word]) -> list[Entity]:
 
 def _entity_spans(
     annotation: Annotation, find: Callable[[Sequence[Word]], list[Entity]] = _outermost
-) -> set[tuple[int, int, str]]:
+) -> set[Span]:
     spans = annotation.word_spans
     return {
         (spans[words[start]][0], spans[words[end - 1]][1], label)

@@ -17,6 +17,8 @@ _UNIVERSAL_FEATURES = re.compile(
     r"(?:PronType|NumType|Poss|Reflex|Foreign|Abbr|Gender|Animacy|Number|Case|Definite|Degree"
     r"|VerbForm|Mood|Tense|Aspect|Voice|Evident|Polarity|Person|Polite)="
 )
+# Up to this share of the words may lie in sentences with a blank column, as lone symbols do.
+_BLANK_BY_CHANCE = 0.25
 _FUNCTION_RELATIONS = frozenset(["aux", "case", "cc", "clf", "cop", "det", "mark"])
 _CONTENT_RELATIONS = frozenset(
     [
@@ -31,7 +33,8 @@ _CONTENT_RELATIONS = frozenset(
 class TreeVerdicts:
     """What a system got right. Its masks are ``(gold words,)``.
 
-    A blank gold UPOS, head or relation is not scored, and any lemma matches a blank one.
+    A blank gold UPOS, head or relation is not scored, and nor is a column that the gold lacks.
+    Otherwise any lemma matches a blank one.
 
     pairs:
         Each gold word's system word, where it has one.
@@ -76,31 +79,44 @@ class TreeVerdicts:
     def tallies(self) -> dict[str, Tally]:
         """Those of ``protocol.TREE_METRICS``, of any graphs, and of the ``notes`` in MISC."""
         gold, system, labelled = self.gold, self.system, self.is_labelled
+        gives_xpos = _annotated(gold, lambda word: word.xpos, is_for_every_word=True)
+        gives_lemma = _annotated(gold, lambda word: word.lemma, is_for_every_word=True)
+        gives_features = _annotated(gold, lambda word: _core(word.features))
+        has_xpos = self._where(lambda right, found: right.xpos == found.xpos)
         has_features = self._where(
             lambda right, found: _core(right.features) == _core(found.features)
         )
         has_lemma = self._where(lambda right, found: right.lemma in (None, found.lemma))
-        has_morphology = has_features & self._where(
+        has_morphology = (has_features | ~gives_features) & self._where(
             lambda right, found: right.upos in (None, found.upos)
         )
         is_content, found_content = (
             _mask(side, lambda word: universal(word.relation) in _CONTENT_RELATIONS)
             for side in (gold, system)
         )
-        content = self.has_arc & is_content, self._found(self.has_arc) & found_content
+
+        def over_content(is_right: np.ndarray, is_scored: np.ndarray) -> Tally:
+            return self._f_score(
+                is_right, is_scored & is_content, self._found(is_scored) & found_content
+            )
+
+        gives_morphology = gives_features | _annotated(gold, lambda word: word.upos)
         return {
             "tokens": self._over_spans(gold.token_spans, system.token_spans),
             "words": self._over_words(self._where(lambda right, found: True)),
             "sentences": self._over_spans(gold.sentence_spans, system.sentence_spans),
             "upos": self._over_words(self.is_tagged, self.has_tag),
-            "xpos": self._over_words(self._where(lambda right, found: right.xpos == found.xpos)),
-            "ufeats": self._over_words(has_features),
-            "lemmas": self._over_words(has_lemma),
+            "xpos": self._over_words(has_xpos, gives_xpos),
+            "ufeats": self._over_words(has_features, gives_features),
+            "lemmas": self._over_words(has_lemma, gives_lemma),
             "uas": self._over_words(self.is_attached, self.has_head),
             "las": self._over_words(labelled, self.has_arc),
-            "clas": self._f_score(labelled, *content),
-            "mlas": self._f_score(labelled & self._with_function_words(has_morphology), *content),
-            "blex": self._f_score(labelled & has_lemma, *content),
+            "clas": over_content(labelled, self.has_arc),
+            "mlas": over_content(
+                labelled & self._with_function_words(has_morphology),
+                self.has_arc & gives_morphology,
+            ),
+            "blex": over_content(labelled & has_lemma, self.has_arc & gives_lemma),
             "ucm": self._complete(self.is_attached, self.has_head),
             "lcm": self._complete(labelled, self.has_arc),
             **(self._over_graphs() if any(word.graph for word in gold.words) else {}),
@@ -160,7 +176,8 @@ class TreeVerdicts:
 
     def _found(self, is_scored: np.ndarray) -> np.ndarray:
         """Return the ``(system words,)`` that count. One without a gold word goes by its place."""
-        mask = (is_scored | ~self.is_left_out)[self._gold_word_at]
+        is_sentence_scored = self.gold.count_by_sentence(is_scored)[self.gold.sentence_of] > 0
+        mask = (is_scored | (is_sentence_scored & ~self.is_left_out))[self._gold_word_at]
         mask[self._rights] = is_scored[self._lefts]
         return mask
 
@@ -202,6 +219,25 @@ def _plain_path(label: str) -> list[str | None]:
 
 def _mask(annotation: Annotation, holds: Callable[[Word], bool]) -> np.ndarray:
     return np.fromiter(map(holds, annotation.words), bool, len(annotation.words))
+
+
+def _annotated(
+    gold: Annotation, value: Callable[[Word], object], *, is_for_every_word: bool = False
+) -> np.ndarray:
+    """Return the ``(gold words,)`` that lie where the gold has a column.
+
+    It lacks one for a language in which no word has a value. If every word should have one, it
+    also lacks it for the sentences without any, unless these are so few as to be chance.
+    """
+    has_value = gold.count_by_sentence(_mask(gold, lambda word: bool(value(word)))) > 0
+    languages = [sentence.language for sentence in gold.sentences]
+    annotated_languages = set(compress(languages, has_value))
+    by_sentence = has_value[gold.sentence_of]
+    if is_for_every_word and (~by_sentence).sum() > _BLANK_BY_CHANCE * len(by_sentence):
+        return by_sentence
+    return np.array([language in annotated_languages for language in languages], bool)[
+        gold.sentence_of
+    ]
 
 
 def _equal(first: Sequence, second: Sequence) -> np.ndarray:

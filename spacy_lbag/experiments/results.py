@@ -95,7 +95,7 @@ class Results:
             scored = {
                 column: own
                 for column, own in scored.items()
-                if all(metric in each.tallies for each in own)
+                if all(_has(each, metric) for each in own)
             }
             if not scored:
                 continue
@@ -114,6 +114,11 @@ class Results:
                 for column, own in scored.items()
             }
         return result
+
+
+def _has(scored: Scored, metric: str) -> bool:
+    """Say whether the gold file has what a metric counts. A precision depends on the run."""
+    return metric in scored.tallies and (metric == "ents_p" or scored.tallies[metric].total.any())
 
 
 def _contrast(

@@ -14,6 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..corpus.data_file import DataFile
+from ..corpus.marked_types import stated_types
 from ..corpus.reading import Reading
 from ..corpus.samples import sentence_blocks, shuffled
 from ..corpus.treebank import keeping_only
@@ -97,6 +98,8 @@ def training_files(job: Job) -> list[Path]:
     if size and not (job.folder / SAMPLE).exists():
         blocks = [block for path in files for block in sentence_blocks(path)]
         drawn = shuffled(blocks, job.inputs["sample_seed"])[:size]
+        # A comment on entity types holds until the next, so sentences without one come first.
+        drawn.sort(key=lambda block: stated_types(enumerate(block.split("\n"))) is not None)
         write_bytes(job.folder / SAMPLE, "".join(drawn).encode())
     return [job.folder / SAMPLE] if size else files
 

@@ -2,7 +2,7 @@
 
 import heapq
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,20 +13,23 @@ from ..adapters.doc_bin import as_treebank
 from ..adapters.tokenizer import Tokenizer
 from ..corpus.data_file import DataFile
 from ..corpus.formats import TEXT, format_by_name
+from ..corpus.marked_types import stating_types
 from ..corpus.reading import DEFAULT_READING
 from ..errors import InputError
 from ..files import refuse_inputs, suffix_of
+from ..layers import all_layers
 from ..layers.trees import Parser
 from ..pipeline.head import HeadPipe
 from ..workflows.annotation_checks import check_file
 from ..workflows.annotation_options import AnnotationOptions as AnnotationOptions
 from ..workflows.loading import load_pipeline as load_pipeline
-from ..workflows.pieces import Annotator
+from ..workflows.pieces import Annotator, Piece
 from ..workflows.prediction import (
     Request,
     parser_of,
     tag_input,
 )
+from ..workflows.rounds import Seen
 
 logger = logging.getLogger(__name__)
 
@@ -68,9 +71,35 @@ def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None
         if options.least_sure is None:
             yield from (piece.gap + piece.text for piece in pieces)
         else:
-            sentences = (piece for piece in pieces if piece.text)
-            chosen = heapq.nlargest(options.least_sure, sentences, key=lambda piece: piece.doubt)
-            yield from (piece.text.rstrip("\n") + "\n\n" for piece in chosen)
+            uncorrected = _uncorrected(pieces, nlp, options, path)
+            for piece in heapq.nlargest(
+                options.least_sure, uncorrected, key=lambda each: each.doubt
+            ):
+                yield stating_types(piece.text.rstrip("\n") + "\n\n", piece.marked_types)
+
+
+def _uncorrected(
+    pieces: Iterable[Piece], nlp: Language, options: AnnotationOptions, path: Path
+) -> Iterator[Piece]:
+    """Yield each sentence once, unless the pipeline was given its annotation in training."""
+    seen, keys, corrected_count = Seen(nlp.meta), set(), 0
+    kinds = {
+        layer.kind
+        for layer in all_layers()
+        if any(column.name in options.columns for column in layer.columns)
+    }
+    for piece in pieces:
+        if piece.text and hash(piece.key) not in keys:
+            keys.add(hash(piece.key))
+            if seen.has_corrected(piece.key, kinds):
+                corrected_count += 1
+            else:
+                yield piece
+    if corrected_count:
+        message = (
+            "%s: passed over %d of %d sentences, which the pipeline's training or dev data had"
+        )
+        logger.warning(message, path, corrected_count, len(keys))
 
 
 def check_output(

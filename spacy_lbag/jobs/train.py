@@ -120,6 +120,8 @@ def train(
         shipped = team.led(lambda: defaults_for(options, folder))
         prepared = prepare(data, options, teacher, shipped, train_paths[0], lessons, source)
         refuse_inputs([output, folder], config_paths(prepared.nlp.config.interpolate()))
+        if lemmas is not None:
+            add_dictionary(prepared.nlp, lemmas, options.reading, data.segmented)
         with ExitStack() as stack:
             cache = None
             if raw and (teacher or prepared.reads_raw_text):
@@ -128,14 +130,14 @@ def train(
                 )
                 cache = stack.enter_context(closing(TextCache(team.led(index))))
                 logger.info("Text to learn from: %s words", f"{cache.words:,}")
-            if lemmas is not None:
-                add_dictionary(prepared.nlp, lemmas, options.reading)
             result, checkpoints = _learn(prepared, data, cache, teacher, options, folder, team)
 
         def finish() -> None:
             _last_lessons(prepared, data, seen)
             with keeping_state(output, folder):
-                save_pipeline(prepared.nlp, result, output, folder / LOG_FILE)
+                save_pipeline(
+                    prepared.nlp, result, prepared.scorer.reliable(), output, folder / LOG_FILE
+                )
             checkpoints.clear()
             remove_caches(folder, options)
             (folder / LOG_FILE).unlink(missing_ok=True)
@@ -252,6 +254,7 @@ def _last_lessons(prepared: Prepared, data: TrainingData, seen: Seen) -> None:
     """The dev data are scored. Now they fit the temperatures, and any corrections count."""
     nlp, source = prepared.nlp, prepared.source
     for kind, dev in data.dev.items():
+        seen.add_scored(dev, kind)
         is_partial = kind == "entities" and prepared.unmarked
         if not (is_partial or (source and len(dev) < _LEAST_SENTENCES_TO_CALIBRATE_ANEW)):
             calibrate_on_sentences(nlp, dev)

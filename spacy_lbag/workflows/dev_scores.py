@@ -7,10 +7,10 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial, reduce
 from operator import or_
 
+import numpy as np
 from spacy.language import Language
 
 from ..adapters.segmenter import Segmenter
-from ..corpus.marked_types import drop_unmarked
 from ..corpus.profile import text_key
 from ..corpus.sentence import Sentence
 from ..errors import InputError
@@ -31,6 +31,8 @@ from .training_data import Kind, TrainingData
 
 logger = logging.getLogger(__name__)
 
+SENTENCES_FOR_ACCURACY = 30
+_SENTENCES_WITH_CASES = 10  # Most sentences may have no entity.
 _SENTENCES_TO_RESAMPLE = 5
 _SENTENCES_TO_TIME, _COST_OF_CALIBRATING = 60, 1.5
 SPACY_NAMES = {ours: theirs for each in all_columns() for ours, theirs in each.scores.items()}
@@ -49,6 +51,8 @@ class DevScorer:
         unpredicted |= {each.attribute for each in all_columns() if each.assigns not in assigned}
         self._dev = data.dev
         self._tallies: dict[str, Tally] = {}
+        # For each score, whether each dev sentence has anything for it to count.
+        self._cases: dict[str, np.ndarray] = {}
         self._names: dict[Kind, list[str]] = {}
         for kind, path in data.dev_paths.items():
             columns = {
@@ -77,7 +81,6 @@ class DevScorer:
             for word in words_of(predicted):
                 if word.entity and word.entity[2:] in {*self._unmarked} - marked:
                     word.entity = "O"
-            drop_unmarked(predicted, self._dev[kind])
             system = Annotation(predicted)
             gold, notes = (
                 Annotation(self._dev[kind]),
@@ -87,7 +90,22 @@ class DevScorer:
             judge = partial(TreeVerdicts, notes=notes) if is_of_trees else EntityVerdicts
             tallies = judge(gold, system).tallies
             self._tallies |= {name: tallies[name] for name in names}
+            for name in names:
+                self._cases[name] = (
+                    tallies["ents_r" if name.startswith("ents_") else name].total > 0
+                )
+        self._tallies = {
+            name: tally for name, tally in self._tallies.items() if self._cases[name].any()
+        }
         return {name: tally.score or 0.0 for name, tally in self._tallies.items()}
+
+    def reliable(self) -> set[str]:
+        """Return the scores that rest on enough dev sentences to stand for the pipeline."""
+        return {
+            name
+            for name, cases in self._cases.items()
+            if len(cases) >= SENTENCES_FOR_ACCURACY and cases.sum() >= _SENTENCES_WITH_CASES
+        }
 
     @property
     def sentence_count(self) -> int:

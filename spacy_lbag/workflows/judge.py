@@ -7,6 +7,7 @@ from pathlib import Path
 from ..adapters.annotated import scan_annotated
 from ..corpus.data_file import DataFile
 from ..corpus.faults import sound_sentences
+from ..corpus.marked_types import count_types, types_comment
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import Sentence, find_tree_fault
 from ..errors import InputError
@@ -61,7 +62,15 @@ class Judge:
         if self.has_entities:
             if not any(word.entity for word in system.words):
                 raise InputError(f"this file has no entity tags, as {self.gold.path} has", path, 1)
-            return EntityVerdicts(self.gold, system)
+            verdicts = EntityVerdicts(self.gold, system)
+            if types := verdicts.foreign_types():
+                logger.warning(
+                    "%s: its entities of type %s count as wrong, since %s has none. If that file "
+                    "does not mark them, start it with the line: %s",
+                    path, ", ".join(sorted(types)), self.gold.path,
+                    types_comment(count_types(self.gold.sentences)).strip(),
+                )  # fmt: skip
+            return verdicts
         if _is_of_entities(system):
             raise InputError(f"this file has entities, but {self.gold.path} has trees", path, 1)
         expected, found = map(_root_relations, (self.gold, system))

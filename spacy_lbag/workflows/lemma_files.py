@@ -1,37 +1,62 @@
-"""A user's dictionary: on each line a form, its lemma, and perhaps the UPOS that this holds for."""
+"""Giving a user's dictionary of lemmas to a pipeline."""
 
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from spacy.language import Language
-from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 
-from ..corpus.faults import Faults
-from ..corpus.lines import read_lines
+from ..corpus.dictionary_file import NAME_THE_COLUMNS, Entry, read_dictionary
 from ..corpus.reading import Reading
+from ..corpus.sentence import Sentence
 from ..errors import InputError
 from ..layers.lemmas import Lemmatizer
 
+_ENTRIES_TO_TRY = 100
 
-def add_dictionary(nlp: Language, path: Path, reading: Reading) -> None:
-    """Give it to the pipeline's lemmatizer, unless the file has faults."""
+_Lemmatize = Callable[[list[str]], Iterable[str | None]]
+
+
+def add_dictionary(
+    nlp: Language, path: Path, reading: Reading, treebank: Sequence[Sentence] | None = None
+) -> None:
+    """Give the file's lemmas to the pipeline's lemmatizer, unless the file has faults.
+
+    The pipeline's own lemmas show whether the columns are swapped. One that is not trained yet
+    needs its ``treebank`` for that.
+    """
     pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Lemmatizer)]
     if not pipes:
         raise InputError("the pipeline has no lbag_lemmatizer to take these lemmas", path, 1)
-    rows, faults = [], []
-    for number, line in read_lines(path, reading.encoding or "utf-8"):
-        cells = [cell.strip() for cell in line.rstrip().split("\t")]
-        if cells == [""]:
-            continue
-        if len(cells) not in (2, 3) or not all(cells):
-            faults.append(
-                InputError(
-                    "expected a form, a tab and a lemma, and at most a tab and a UPOS", path, number
-                )
-            )
-        elif cells[2:] and cells[2] not in UNIVERSAL_TAGS:
-            faults.append(InputError(f"{cells[2]!r} is no UPOS tag", path, number))
-        rows.append(cells)
-    if faults or not rows:
-        raise Faults(faults) if faults else InputError("the file holds no lemmas", path, 1)
-    for form, lemma, *tag in rows:
-        pipes[-1].add_lemmas({form: lemma}, *tag)
+    entries, has_header = read_dictionary(path, reading)
+    if not has_header:
+        lemmatize = partial(_predicted, nlp) if treebank is None else partial(_attested, treebank)
+        _refuse_swapped(entries, lemmatize, path)
+    for entry in entries:
+        pipes[-1].add_lemmas({entry.form: entry.lemma}, entry.upos)
+
+
+def _predicted(nlp: Language, forms: list[str]) -> Iterable[str | None]:
+    return (doc[0].lemma_ if len(doc) == 1 else None for doc in nlp.pipe(forms))
+
+
+def _attested(treebank: Sequence[Sentence], forms: list[str]) -> Iterable[str | None]:
+    lemmas = {word.form: word.lemma for sentence in treebank for word in sentence.words}
+    return map(lemmas.get, forms)
+
+
+def _refuse_swapped(entries: Sequence[Entry], lemmatize: _Lemmatize, path: Path) -> None:
+    """Raise if the first column has the second's lemmas far more often than the other way round."""
+    inflected = [entry for entry in entries if entry.form.lower() != entry.lemma.lower()]
+    sample = inflected[:: 1 + len(inflected) // _ENTRIES_TO_TRY]
+    of_forms = lemmatize([entry.form for entry in sample])
+    of_lemmas = lemmatize([entry.lemma for entry in sample])
+    agreeing = sum(entry.lemma == found for entry, found in zip(sample, of_forms, strict=True))
+    swapped = [entry for entry, found in zip(sample, of_lemmas, strict=True) if entry.form == found]
+    if len(swapped) > 2 * agreeing and 4 * len(swapped) >= len(sample):
+        first = swapped[0]
+        cause = (
+            f"the columns seem to be swapped, since {first.form!r} is the lemma of "
+            f"{first.lemma!r}; {NAME_THE_COLUMNS}"
+        )
+        raise InputError(cause, path, first.line)

@@ -11,6 +11,7 @@ from ..adapters.tokenizer import Tokenizer
 from ..corpus.data_file import DataFile, Passage, repeat_suffix
 from ..corpus.language_codes import LANGUAGE_KEY
 from ..corpus.paragraphs import Text, read_texts
+from ..corpus.profile import text_key
 from ..corpus.sentence import Sentence, Word
 from ..corpus.spelling import composed
 from ..corpus.treebank import format_sentence
@@ -39,6 +40,8 @@ class Piece(NamedTuple):
     text: str
     doubt: float
     lost_graph: bool = False
+    key: str = ""  # its `text_key`, where the least sure sentences are to be chosen
+    marked_types: frozenset[str] | None = None
 
 
 class Annotator(NamedTuple):
@@ -85,7 +88,9 @@ class Annotator(NamedTuple):
                     format_sentence(sentence, _NUMBER + repeat_suffix(rank))
                     for rank, sentence in enumerate(sentences)
                 )
-                pieces.append(Piece("", "".join(formatted), doubt(versions[0])))
+                pieces.append(
+                    Piece("", "".join(formatted), doubt(versions[0]), key=self._key(sentences[0]))
+                )
         return pieces
 
     def of_passages(self, passages: list[Passage]) -> list[Piece]:
@@ -99,6 +104,7 @@ class Annotator(NamedTuple):
         )
         pieces = []
         for passage, versions in zip(passages, found, strict=False):
+            original = passage.versions[0]
             sentences = _with_notes(_only(options.columns, versions), options)
             passage = passage._replace(
                 versions=_with_language(sentences) if is_guessed else sentences
@@ -108,8 +114,20 @@ class Annotator(NamedTuple):
                 file.rewrite(passage, keeps_graph=not is_stale),
                 not sentences[0].words[0].graph,
             )
-            pieces.append(Piece(passage.gap, text, doubt(versions[0]), is_stale and is_lost))
+            pieces.append(
+                Piece(
+                    passage.gap,
+                    text,
+                    doubt(versions[0]),
+                    is_stale and is_lost,
+                    self._key(original),
+                    original.marked_types,
+                )
+            )
         return pieces + [Piece(tail.gap, "", 0.0) for tail in passages[len(pieces) :]]
+
+    def _key(self, sentence: Sentence) -> str:
+        return text_key(sentence) if self.options.least_sure else ""
 
 
 def _input_of(text: Text, text_format: str) -> str | Sentence:

@@ -1,4 +1,4 @@
-"""A pipeline remembers the sentences that taught it, so that no later round scores on them."""
+"""A pipeline remembers its annotated sentences, so that no later round scores or offers them."""
 
 import base64
 import re
@@ -16,6 +16,9 @@ from ..pipeline.layer import Kind
 _KEY, _FORMAT_VERSION = "trained_on", 1
 # A larger corpus is no round of corrections, and its checksums would be most of meta.json.
 _MOST_SENTENCES = 50_000
+_SCORED = "scored"
+# Shorter parts, such as `He said:`, come in many different sentences.
+_LONG_PART = 12
 _PART = re.compile(r".[^.!?…:;。！？।؟]*[^\w\s]*")
 
 
@@ -33,10 +36,29 @@ class Seen:
             sentence, lambda part: _checksum(part, kind) in self.checksums
         )
 
+    def has_corrected(self, key: str, kinds: Iterable[Kind]) -> bool:
+        """Say whether a round's files had the sentence with this ``text_key``, or a long part.
+
+        A new version of it would overrule theirs, even if it is cut otherwise.
+        """
+        roles = [role for kind in kinds for role in (kind, f"{_SCORED} {kind}")]
+        parts = _PART.findall(key)
+        known = [
+            part for part in parts if any(_checksum(part, role) in self.checksums for role in roles)
+        ]
+        return 2 * sum(map(len, known)) > len(key) or any(len(part) >= _LONG_PART for part in known)
+
     def add(self, sentences: Sequence[Sentence], kind: Kind) -> None:
+        self._add(sentences, kind)
+
+    def add_scored(self, sentences: Sequence[Sentence], kind: Kind) -> None:
+        """Note dev sentences. They need no correcting, and later rounds may still score on them."""
+        self._add(sentences, f"{_SCORED} {kind}")
+
+    def _add(self, sentences: Sequence[Sentence], role: str) -> None:
         if len(sentences) <= _MOST_SENTENCES:
             self.checksums.update(
-                _checksum(part, kind) for each in sentences for part in _parts(each)
+                _checksum(part, role) for each in sentences for part in _parts(each)
             )
 
     def write(self, meta: dict[str, Any]) -> None:
@@ -45,8 +67,8 @@ class Seen:
             meta[_KEY] = {"version": _FORMAT_VERSION, "checksums": text}
 
 
-def _checksum(part: str, kind: Kind) -> int:
-    return zlib.crc32(f"{kind} {part}".encode("utf-8", "surrogatepass"))
+def _checksum(part: str, role: str) -> int:
+    return zlib.crc32(f"{role} {part}".encode("utf-8", "surrogatepass"))
 
 
 def _parts(sentence: Sentence) -> list[str]:

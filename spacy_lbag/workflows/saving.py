@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from spacy.language import Language
@@ -9,7 +10,6 @@ from spacy.language import Language
 from ..errors import InputError
 from ..evaluation.curves import CURVES_FILE, draw_curves
 from ..files import replacing
-from ..training.checkpoints import LOG_FILE
 from .dev_scores import SPACY_NAMES
 from .pipeline_files import foreign_files
 from .stages import TrainingResult
@@ -31,9 +31,14 @@ def check_replaceable(output: Path) -> None:
         )
 
 
-def save_pipeline(nlp: Language, result: TrainingResult, output: Path, log: Path) -> None:
+def save_pipeline(
+    nlp: Language, result: TrainingResult, reliable: Collection[str], output: Path, log: Path
+) -> None:
+    """Save the pipeline with its ``reliable`` scores, which `spacy package` will publish."""
     nlp.meta["performance"] = {
-        SPACY_NAMES.get(name, name): score / 100 for name, score in result.scores.items()
+        SPACY_NAMES.get(name, name): score / 100
+        for name, score in result.scores.items()
+        if name in reliable
     }
     if result.warning:
         nlp.meta["warning"] = result.warning

@@ -88,6 +88,8 @@ def load_training_data(
         by_file.setdefault(part.path, []).extend(part.sentences)
     _mark_languages(by_file, train_paths, lang)
     infer_marked_types({part.path: part.sentences for part in parts if part.kind == "entities"})
+    if seen is None:
+        _require_words_outside_entities(parts)
     return _divided(parts, seen)
 
 
@@ -98,6 +100,18 @@ class _Part(NamedTuple):
     role: str
     kind: Kind
     sentences: list[Sentence]
+
+
+def _require_words_outside_entities(parts: list[_Part]) -> None:
+    """A new recogniser that sees only confirmed spans learns to mark every word."""
+    taught = [part for part in parts if part.kind == "entities" and part.role != "dev"]
+    tags = {word.entity for part in taught for word in words_of(part.sentences)}
+    if None in tags and "O" not in tags:
+        cause = (
+            "no word is known to lie outside an entity, so a new recogniser would mark them all; "
+            "add some fully annotated texts, or start from a trained pipeline with --encoder"
+        )
+        raise InputError(cause, taught[0].path, 1)
 
 
 def _divided(parts: list[_Part], seen: Seen | None) -> TrainingData:

@@ -68,7 +68,7 @@ def test_what_nobody_accepted_is_left_out_and_counted(write, caplog):
 @pytest.mark.parametrize(
     ("mark", "cause"),
     [
-        ([7, 15, "DRUG"], "the span 'Ibu Fort' cuts the token 'Forte'"),
+        ([8, 16, "DRUG"], "the span 'Ibu Fort' cuts the token 'Forte'"),
         ([7, 99, "DRUG"], "the span from 7 to 99"),
         (["7", 16, "DRUG"], "a span needs a start"),
         ({**VALUE, "text": "Other"}, "the span 'Other' is not at its offsets"),
@@ -134,3 +134,105 @@ def test_what_else_the_tools_write_is_no_span(write):
         {"text": "Not yet.", "id": 3},
     ]
     assert spans(write(json.dumps(items), "a.json")) == [("Ibu Forte", "DRUG")]
+
+
+def jsonl(*items):
+    return "".join(json.dumps(item) + "\n" for item in items)
+
+
+def tags(path, reading=Reading()):  # noqa: B008
+    return [[word.entity for word in each.words] for each in read_annotated(path, reading)]
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "end", "name"),
+    [
+        ("😀 我在北京市工作", 5, 7, "北京"),
+        ("😀😀 Anna left", 5, 9, "Anna"),
+        ("😀😀 Anna left", 3, 7, "Anna"),  # written by a script, and exported unchanged
+        ("👩‍🔬 🇳🇴 Anna left", 4, 8, "Anna"),  # in grapheme mode
+        ("मैं दिल्ली में हूँ", 2, 5, "दिल्ली"),
+    ],
+)
+def test_doccanos_offsets(write, text, start, end, name):
+    span = {"id": 1, "label": "X", "start_offset": start, "end_offset": end}
+    for marks in {"label": [[start, end, "X"]]}, {"entities": [span], "relations": []}:
+        path = write(jsonl({"id": 1, "text": text, **marks, "Comments": []}), "a.jsonl")
+        assert spans(path) == [(name, "X")]
+
+
+def test_spacys_offsets_count_characters(write):
+    path = write(json.dumps([["😀 我在北京市工作", {"entities": [[4, 6, "LOC"]]}]]), "a.json")
+    assert spans(path) == [("北京", "LOC")]
+
+
+def test_doccanos_texts_without_spans_are_left_out_unless_they_were_checked(write, caplog):
+    rows = {"text": "Anna", "label": [[0, 4, "PER"]]}, {"text": "Omar", "label": []}
+    export = write(jsonl(*({"id": at, **row} for at, row in enumerate(rows))), "a.jsonl")
+    assert tags(export) == [["U-PER"]] and "1 texts without a span are left out" in caplog.text
+    assert tags(export, Reading(keep_unmarked=True)) == [["U-PER"], ["O"]]
+    assert tags(write(jsonl(*rows), "b.jsonl")) == [["U-PER"], ["O"]]
+
+
+def test_spans_are_found_under_any_name(write):
+    path = write(jsonl({"id": 1, "text": "Anna", "ner": [[0, 4, "PER"]]}), "a.jsonl")
+    assert tags(path) == [["U-PER"]]
+
+
+@pytest.mark.parametrize("field", ["text", "note"])
+def test_label_studios_json_min(write, caplog, field):
+    def row(number, text, annotation, day, **labels):
+        regions = {
+            tag: [{"start": start, "end": start + 4, "labels": [label]}]
+            for tag, (start, label) in labels.items()
+        }
+        times = {"created_at": day and f"2024-01-0{day}T10:00:00Z"}
+        return {field: text, "id": number, **regions, "annotation_id": annotation, **times}
+
+    rows = [
+        row(1, "Anna Rome", 7, 2, who=(0, "PER"), where=(5, "LOC")),
+        row(1, "Anna Rome", 6, 1, who=(0, "ORG")),
+        row(2, "Omar", None, None),
+        row(3, "Hello", 8, 3),
+    ]
+    assert tags(write(json.dumps(rows), "a.json")) == [["U-PER", "U-LOC"], ["O"]]
+    assert "1 tasks that have no" in caplog.text and "1 tasks have several" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"title": "A", "body": "B"}, "the text may be in any of 'body', 'title'"),
+        ({"text": "A", "ner": [{"start": 0, "end": 1, "taxonomy": [["X"]]}]}, "a span needs"),
+    ],
+)
+def test_what_json_min_leaves_open_is_refused(write, row, cause):
+    with pytest.raises(InputError, match=f"a.json:1: {cause}"):
+        tags(write(json.dumps([{**row, "id": 1, "annotation_id": 1}]), "a.json"))
+
+
+def answer(text, verdict, *marks, view="ner"):
+    marks = [{"start": start, "end": start + 4, "label": label} for start, label in marks]
+    return {"text": text, "spans": marks, "answer": verdict, "_view_id": view, "_input_hash": 1}
+
+
+def test_prodigys_binary_answers_leave_the_other_words_unknown(write):
+    rows = [
+        answer("Anna sees Rome", "accept", (0, "PER")),
+        answer("Omar left", "reject", (0, "LOC")),
+        answer("Anna sees Rome", "reject", (5, "PER")),
+        answer("Anna sees Rome", "accept", (10, "LOC")),
+        answer("Hello", "accept"),
+        answer("Oslo waits", "accept", (0, "PER"), view="ner_manual"),
+        answer("Oslo waits", "accept", (0, "LOC")),
+        answer("Good film", "accept", view="classification"),
+    ]
+    path = write(jsonl(*rows), "a.jsonl")
+    assert tags(path) == [["U-PER", None, "U-LOC"], ["O"], ["U-LOC", "O"]]
+    assert [each.marked_types for each in read_annotated(path)] == [None, {"PER", "LOC"}, None]
+
+
+def test_confirmed_spans_alone_cannot_train_a_new_recogniser(write):
+    path = write(jsonl(answer("Anna sees Rome", "accept", (0, "PER"))), "a.jsonl")
+    with pytest.raises(InputError, match=r"a\.jsonl:1: no word is known to lie outside an entity"):
+        load_training_data([path], [path], Reading())

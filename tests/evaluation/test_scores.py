@@ -10,6 +10,8 @@ from spacy_lbag.corpus.sentence import Sentence, Token, Word
 from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.errors import InputError
 from spacy_lbag.evaluation.protocol import TREE_METRICS, Protocol
+from spacy_lbag.jobs.analyze import analyze
+from spacy_lbag.jobs.compare import compare
 from spacy_lbag.jobs.evaluate import Judge, evaluate
 
 from ..toy import conllu, treebank
@@ -196,3 +198,45 @@ def test_differing_texts_name_the_place_in_each_file(write):
     system = write(conllu("# note", "1 Dogs X 0 root", "2 sleep X 1 dep"), "system")
     with pytest.raises(InputError, match=r"system:3: the texts differ.*gold:2"):
         evaluate(gold, system)
+
+
+def test_a_column_that_the_gold_lacks_has_no_score(write):
+    gold = write(treebank(5), "gold")
+    for system in gold, write(treebank(5, morphology=True)):
+        scores = evaluate(gold, system)
+        absent = [name for name, score in scores.items() if score is None]
+        assert absent == ["xpos", "ufeats", "lemmas", "blex"] and scores["mlas"] == 100
+        assert analyze(gold, {"a": [system]}).scores["a"] == scores
+    result = compare(gold, {"a": [gold], "b": [system]}, ["lemmas"])
+    assert (result.estimates["lemmas"]["b"].mean, result.contrasts["lemmas"][0].p) == (None, None)
+
+
+def test_words_that_are_cut_otherwise_give_an_absent_column_no_score(write):
+    scores = evaluate(write(conllu("1 ab X"), "gold"), write(conllu("1 a X 0 root", "2 b X 1 obj")))
+    assert (scores["upos"], scores["las"], scores["clas"], scores["lemmas"]) == (0, *[None] * 3)
+
+
+def test_the_part_of_a_file_without_lemmas_is_not_counted_as_right(write):
+    row = "1\tgo\t{}\tX\t{}\t_\t0\troot\t_\t_\n\n"
+    gold = write(row.format("go", "V") + 3 * row.format("_", "_"), "gold")
+    scores = evaluate(gold, write(4 * row.format("wrong", "V")))
+    assert (scores["lemmas"], scores["blex"], scores["xpos"]) == (0, 0, 100)
+
+
+def test_a_language_without_features_is_not_counted_as_right(write):
+    row = "# lang = {}\n1\tgo\t_\tX\t_\t{}\t0\troot\t_\t_\n\n"
+    gold = write(row.format("en", "Mood=Imp") + row.format("ja", "_"), "gold")
+    assert evaluate(gold, write(2 * row.format("en", "_")))["ufeats"] == 0
+
+
+def test_only_the_types_that_the_gold_marks_can_be_wrong(write, caplog):
+    rows, system = (
+        "Anna\tB-PER\nMay\tO\nRome\tO\n",
+        write("Anna\tB-PER\nMay\tB-DATE\nRome\tB-LOC\n"),
+    )
+    assert evaluate(write("# entity_types = PER LOC\n" + rows, "gold"), system)["ents_p"] == 50
+    stray = write("# entity_types = PER\n" + system.read_text(), "gold")
+    assert evaluate(stray, system)["ents_f"] == 100 and not caplog.text
+    assert evaluate(write(rows, "gold"), system)["ents_p"] == pytest.approx(100 / 3)
+    assert "type DATE, LOC count as wrong" in caplog.text
+    assert "the line: # entity_types = PER\n" in caplog.text

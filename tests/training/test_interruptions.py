@@ -88,6 +88,24 @@ def test_a_signal_saves_the_very_step(job, unbroken, tmp_path, monkeypatch, capl
     ]
 
 
+def test_a_full_disk_promises_no_checkpoint_before_the_first(job, tmp_path, monkeypatch):
+    def no_space(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", no_space)
+    with pytest.raises(InputError, match=r"No space left on device\. Make room, and .* command$"):
+        job(tmp_path, steps=1)
+
+
+def test_a_users_files_in_the_output_folder_stay(job, tmp_path):
+    (tmp_path / "unfinished").mkdir()
+    paths = [tmp_path / name for name in ("unfinished/notes.txt", "train.labels")]
+    for path in paths:
+        path.write_text("mine")
+    job(tmp_path, steps=1)
+    assert [path.read_text() for path in paths] == ["mine", "mine"]
+
+
 def test_a_full_disk_keeps_the_last_state(job, unbroken, tmp_path, monkeypatch):
     def no_space(descriptor):
         raise OSError(28, "No space left on device")
