@@ -118,7 +118,9 @@ class Results:
 
 def _has(scored: Scored, metric: str) -> bool:
     """Say whether the gold file has what a metric counts. A precision depends on the run."""
-    return metric in scored.tallies and (metric == "ents_p" or scored.tallies[metric].total.any())
+    return metric in scored.tallies and (
+        metric == "ents_p" or scored.tallies[metric].score is not None
+    )
 
 
 def _contrast(

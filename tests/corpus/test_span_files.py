@@ -230,6 +230,8 @@ def test_prodigys_binary_answers_leave_the_other_words_unknown(write):
     path = write(jsonl(*rows), "a.jsonl")
     assert tags(path) == [["U-PER", None, "U-LOC"], ["O"], ["U-LOC", "O"]]
     assert [each.marked_types for each in read_annotated(path)] == [None, {"PER", "LOC"}, None]
+    convert(path, path.with_suffix(".spacy"))
+    assert tags(path.with_suffix(".spacy")) == tags(path)
 
 
 def test_confirmed_spans_alone_cannot_train_a_new_recogniser(write):

@@ -7,6 +7,10 @@ import time
 
 import pytest
 
+from spacy_lbag.experiments.grid import load_grid
+from spacy_lbag.experiments.jobs import Plan
+from spacy_lbag.experiments.publication import publish
+from spacy_lbag.files import write_bytes
 from spacy_lbag.jobs.evaluate import evaluate
 
 from ..conftest import run
@@ -107,6 +111,27 @@ def test_gold_columns_that_a_run_does_not_predict_earn_it_nothing(write, data, t
         (row,) = csv.DictReader(file)
     assert float(row["upos"]) > 90 and row["sentences_axis"] == "few"
     assert [float(row[name]) for name in ("xpos", "lemmas", "las")] == [0, 0, 0]
+
+
+def test_a_column_that_the_gold_lacks_gets_no_table(write, data, tmp_path):
+    grid = """
+        [settings]
+        corpus = "{part}.conllu"
+        [axes]
+        steps = [1]
+        [[tables]]
+        title = "Scores"
+        columns = "steps"
+        metrics = ["lemmas", "las"]
+        plot = "none"
+    """
+    plan = Plan(load_grid(write(grid, "grid.toml"), data), tmp_path)
+    ((only, job),) = plan.runs
+    write_bytes(plan.prediction(only, job, "dev"), (data / "dev.full").read_bytes())
+    (tmp_path / "tables").mkdir()
+    notes = write("mine", "tables/analysis-notes.md")
+    page = publish(plan, tmp_path / "tables")
+    assert "Dev LAS" in page and "Lemmas" not in page and notes.exists()
 
 
 def test_a_killed_grid_leaves_a_checkpoint_and_resumes(write, data, tmp_path):
