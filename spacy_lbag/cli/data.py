@@ -22,6 +22,7 @@ from .reading import (
     SkipOption,
     TagColumnOption,
     TokenColumnOption,
+    UnmarkedOption,
     reading_of,
     rereadable,
 )
@@ -72,10 +73,9 @@ def annotate(
     """Annotate a file. Given words and sentences are kept."""
     from ..jobs.annotate import AnnotationOptions, check_output, load_pipeline
     from ..jobs.annotate import annotate as run
+    from ..jobs.inputs import model_paths
 
     names = columns.lower().replace(",", " ").split()
-    if columns == _STANDARD_COLUMNS:
-        names = [*AnnotationOptions().columns]  # with those of any further layer
     reading = reading_of(encoding, token_column, tag_column, format=format)
     options = AnnotationOptions(
         confidence, nbest, least_sure, keep, decoder, names, reading, lang, processes
@@ -84,7 +84,10 @@ def annotate(
         raise InputError("--processes is for CPU cores, so it cannot go with --gpu-id")
     with rereadable(file) as path:
         if output is not None:
-            check_output(path, output, options)
+            inputs = [*model_paths(model), *filter(None, [lemmas])]
+            if str(file) == "-":
+                inputs.append(Path("/dev/stdin"))  # The shell may have opened the output there.
+            check_output(path, output, options, inputs)
         nlp = load_pipeline(model, gpu_id)
         if lemmas is not None:
             from ..workflows.lemma_files import add_dictionary
@@ -116,6 +119,7 @@ def check(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     format: AnnotatedFormatOption = None,
 ) -> None:
     """List every fault of the files, then their sizes, rare labels and shared sentences."""
@@ -123,7 +127,15 @@ def check(
 
     reports = run(
         files,
-        reading_of(encoding, token_column, tag_column, rename_label, drop_label, format=format),
+        reading_of(
+            encoding,
+            token_column,
+            tag_column,
+            rename_label,
+            drop_label,
+            format=format,
+            keep_unmarked=keep_unmarked,
+        ),
     )
     faults = [fault for report in reports for fault in report.faults]
     sections = ["\n".join(map(str, faults)), *map(format_file, reports)]
@@ -140,6 +152,7 @@ def convert(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     skip_invalid: SkipOption = False,
     format: AnnotatedFormatOption = None,
 ) -> None:
@@ -147,7 +160,14 @@ def convert(
     from ..jobs.convert import convert as run
 
     reading = reading_of(
-        encoding, token_column, tag_column, rename_label, drop_label, skip_invalid, format=format
+        encoding,
+        token_column,
+        tag_column,
+        rename_label,
+        drop_label,
+        skip_invalid,
+        format=format,
+        keep_unmarked=keep_unmarked,
     )
     sentences, words = run(file, output, reading)
     print(f"Wrote {sentences:,} sentences with {words:,} words to {output}")

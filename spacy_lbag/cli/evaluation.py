@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from typer import Argument, Option
 
 from ..errors import InputError
 from ..evaluation.protocol import Protocol
+from ..files import refuse_inputs
 from .reading import (
     AnnotatedFormatOption,
     DropOption,
@@ -19,6 +21,7 @@ from .reading import (
     RenameOption,
     TagColumnOption,
     TokenColumnOption,
+    UnmarkedOption,
     reading_of,
     rereadable,
 )
@@ -57,6 +60,7 @@ def evaluate(
     ] = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     format: AnnotatedFormatOption = None,
     misc: Annotated[
         list[str] | None, Option(metavar="KEY", help="Score this key of MISC too. May repeat.")
@@ -66,7 +70,13 @@ def evaluate(
     from ..workflows.judge import Judge
 
     reading = reading_of(
-        encoding, token_column, tag_column, rename_label, drop_label, format=format
+        encoding,
+        token_column,
+        tag_column,
+        rename_label,
+        drop_label,
+        format=format,
+        keep_unmarked=keep_unmarked,
     )
     with rereadable(gold) as gold_path, rereadable(system) as path:
         judge = Judge(gold_path, reading, Protocol(subtypes, punctuation), entities, misc or ())
@@ -106,6 +116,7 @@ def compare(
     tag_column: TagColumnOption = None,
     rename_label: RenameOption = None,
     drop_label: DropOption = None,
+    keep_unmarked: UnmarkedOption = False,
     format: AnnotatedFormatOption = None,
 ) -> None:
     """Test whether systems differ from the first, with confidence intervals."""
@@ -119,7 +130,13 @@ def compare(
         permutations=permutations,
         seed=seed,
         reading=reading_of(
-            encoding, token_column, tag_column, rename_label, drop_label, format=format
+            encoding,
+            token_column,
+            tag_column,
+            rename_label,
+            drop_label,
+            format=format,
+            keep_unmarked=keep_unmarked,
         ),
         protocol=Protocol(subtypes, punctuation),
     )
@@ -150,12 +167,15 @@ def analyze(
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError("the report's name must end in .html", output)
+    files = _systems(systems)
+    inputs = [gold, *chain(*files.values()), *(train or ())]
+    refuse_inputs([output, output.with_suffix(".json")], inputs)
     figures_file(output)
     reading, protocol = (
         reading_of(encoding, None, None, format=format),
         Protocol(subtypes, punctuation),
     )
-    result = run(gold, _systems(systems), train or (), reading, protocol)
+    result = run(gold, files, train or (), reading, protocol)
     figures = write_report(result, f"Parsing errors on {gold.name}", output)
     print(json.dumps(result.as_json(), ensure_ascii=False) if as_json else format_analysis(result))
     print(f"Wrote {output} and {figures}", file=sys.stderr)

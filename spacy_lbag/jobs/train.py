@@ -20,7 +20,8 @@ from ..corpus.data_file import DataFile
 from ..corpus.indexed import IndexedText
 from ..corpus.language_codes import language_of_file
 from ..corpus.raw import list_files
-from ..files import clear_leftovers
+from ..errors import InputError
+from ..files import clear_leftovers, refuse_inputs
 from ..pipeline.calibration import calibrate_on_sentences
 from ..training.checkpoints import LOG_FILE, Checkpoints, keeping_state
 from ..training.completion import complete
@@ -55,6 +56,7 @@ from ..workflows.stages import (
 )
 from ..workflows.teacher import Teacher
 from ..workflows.training_data import TrainingData, load_training_data
+from .inputs import config_paths, model_paths, option_paths
 
 logger = logging.getLogger(__name__)
 
@@ -83,10 +85,17 @@ def train(
     options = replace(options, resume=options.resume or is_restarted())
     use_device(options.gpu_id)
     folder = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
-    source = load_pipeline(own) if (own := pipeline_folder(options.encoder)) else None
+    dev_paths = [dev] if isinstance(dev, Path) else dev or []
+    inputs = [*train_paths, *dev_paths, *auxiliary, *raw, *sentences, *filter(None, [lemmas])]
+    inputs += [*option_paths(options), *model_paths(teacher.nlp.path if teacher else None)]
+    refuse_inputs([output, folder], inputs)
+    if options.cache and options.cache.resolve().is_relative_to(output.resolve()):
+        cause = f"this output would replace the cache {options.cache}; choose another"
+        raise InputError(cause, output)
+    source_folder = pipeline_folder(options.encoder)
+    source = load_pipeline(source_folder) if source_folder else None
     is_later_round = source is not None and not defaults_for(options, folder).is_of_first_release
     seen = Seen(source.meta if source else None)
-    dev_paths = [dev] if isinstance(dev, Path) else dev or []
     reading = replace(
         options.reading, segmenter=partial(_segmenter_for_spans, source, options.lang)
     )
@@ -110,6 +119,9 @@ def train(
         lessons = lessons_for(data, raw_files, sentence_files)
         shipped = team.led(lambda: defaults_for(options, folder))
         prepared = prepare(data, options, teacher, shipped, train_paths[0], lessons, source)
+        refuse_inputs([output, folder], config_paths(prepared.nlp.config.interpolate()))
+        if lemmas is not None:
+            add_dictionary(prepared.nlp, lemmas, options.reading, data.segmented)
         with ExitStack() as stack:
             cache = None
             if raw and (teacher or prepared.reads_raw_text):
@@ -118,14 +130,14 @@ def train(
                 )
                 cache = stack.enter_context(closing(TextCache(team.led(index))))
                 logger.info("Text to learn from: %s words", f"{cache.words:,}")
-            if lemmas is not None:
-                add_dictionary(prepared.nlp, lemmas, options.reading)
             result, checkpoints = _learn(prepared, data, cache, teacher, options, folder, team)
 
         def finish() -> None:
             _last_lessons(prepared, data, seen)
-            with keeping_state(output):
-                save_pipeline(prepared.nlp, result, output, folder / LOG_FILE)
+            with keeping_state(output, folder):
+                save_pipeline(
+                    prepared.nlp, result, prepared.scorer.reliable(), output, folder / LOG_FILE
+                )
             checkpoints.clear()
             remove_caches(folder, options)
             (folder / LOG_FILE).unlink(missing_ok=True)
@@ -242,6 +254,7 @@ def _last_lessons(prepared: Prepared, data: TrainingData, seen: Seen) -> None:
     """The dev data are scored. Now they fit the temperatures, and any corrections count."""
     nlp, source = prepared.nlp, prepared.source
     for kind, dev in data.dev.items():
+        seen.add_scored(dev, kind)
         is_partial = kind == "entities" and prepared.unmarked
         if not (is_partial or (source and len(dev) < _LEAST_SENTENCES_TO_CALIBRATE_ANEW)):
             calibrate_on_sentences(nlp, dev)

@@ -1,8 +1,8 @@
 """Writing a trained pipeline, in place of nothing but another."""
 
-import json
 import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from spacy.language import Language
@@ -10,8 +10,8 @@ from spacy.language import Language
 from ..errors import InputError
 from ..evaluation.curves import CURVES_FILE, draw_curves
 from ..files import replacing
-from ..training.checkpoints import LOG_FILE
 from .dev_scores import SPACY_NAMES
+from .pipeline_files import foreign_files
 from .stages import TrainingResult
 
 
@@ -23,23 +23,22 @@ def check_replaceable(output: Path) -> None:
         raise InputError("the output must be a folder, but this is a file", output)
     if os.path.ismount(output.resolve()):
         raise InputError("a mount point cannot be replaced; name a folder inside it", output)
-    try:
-        components = json.loads((output / "meta.json").read_bytes())["components"]
-        own = {"config.cfg", "meta.json", "tokenizer", "vocab", ".DS_Store", *components}
-        own |= {LOG_FILE, CURVES_FILE}
-    except (OSError, ValueError, KeyError, TypeError):
-        own = set()
-    if foreign := sorted(path.name for path in output.iterdir() if path.name not in own):
+    if foreign := foreign_files(output):
         raise InputError(
-            f"the output would replace this folder, but {foreign[0]!r} in it is no part of a "
-            "pipeline; choose another folder",
+            f"the output would replace this folder, but {foreign[0].as_posix()!r} in it is no "
+            "part of a pipeline; choose another folder",
             output,
         )
 
 
-def save_pipeline(nlp: Language, result: TrainingResult, output: Path, log: Path) -> None:
+def save_pipeline(
+    nlp: Language, result: TrainingResult, reliable: Collection[str], output: Path, log: Path
+) -> None:
+    """Save the pipeline with its ``reliable`` scores, which `spacy package` will publish."""
     nlp.meta["performance"] = {
-        SPACY_NAMES.get(name, name): score / 100 for name, score in result.scores.items()
+        SPACY_NAMES.get(name, name): score / 100
+        for name, score in result.scores.items()
+        if name in reliable
     }
     if result.warning:
         nlp.meta["warning"] = result.warning
