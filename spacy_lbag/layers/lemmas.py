@@ -1,9 +1,9 @@
 """Lemmas: the ``lbag_lemmatizer`` component."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby, repeat
-from typing import Any, Self
+from typing import Any
 
 import srsly
 from spacy.language import Language
@@ -125,7 +125,7 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
         predicted = tag_columns(nlp, earlier) if nlp else ()
         return [name for name in predicted if any(word.get(name) for word in words_of(sentences))]
 
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+    def export(self) -> bytes:
         models = self.choosers.stored()
         if len(models) == 1 and not self.given:
             return next(iter(models.values()))
@@ -133,11 +133,11 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
             {"version": _FORMAT_VERSION, "models": models, "given": self.given}
         )
 
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        stored: dict[str, Any] = {"version": 1, "models": {"": bytes_data}, "given": {}}
-        if bytes_data.startswith(_MESSAGE_PACK):
+    def restore(self, content: bytes) -> None:
+        stored: dict[str, Any] = {"version": 1, "models": {"": content}, "given": {}}
+        if content.startswith(_MESSAGE_PACK):
             try:
-                stored = srsly.msgpack_loads(bytes_data)
+                stored = srsly.msgpack_loads(content)
                 is_newer = stored["version"] > _FORMAT_VERSION
             except (ValueError, KeyError, TypeError):
                 raise InputError(
@@ -146,7 +146,6 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
             if is_newer:
                 raise InputError("the lemmatizer was saved by a newer spacy-lbag; upgrade it")
         self.choosers, self.given = ByLanguage(LemmaChooser, stored["models"]), stored["given"]
-        return self
 
 
 @Language.factory(

@@ -10,6 +10,7 @@ from spacy.training import Example
 
 from ..adapters.examples import reference_sentences
 from ..corpus.sentence import Sentence
+from ..formats.checksums import read_part, seal, unsealing
 from .batches import BoundedBatches
 
 
@@ -33,11 +34,19 @@ class LexicalPipe(BoundedBatches, Pipe):
         """Go on learning from one language's sentences. Unless it knows how, it starts anew."""
         self.learn(sentences, nlp)
 
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+    def export(self) -> bytes:
+        """Return what it has learned, for :meth:`restore`."""
         return self.chooser.to_bytes()
 
+    def restore(self, content: bytes) -> None:
+        self.chooser.from_bytes(content)
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return seal(self.export())
+
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        self.chooser.from_bytes(bytes_data)
+        with unsealing(bytes_data, f"the component {self.name}") as content:
+            self.restore(content)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
@@ -45,4 +54,4 @@ class LexicalPipe(BoundedBatches, Pipe):
         (Path(path) / "model").write_bytes(self.to_bytes())
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self.from_bytes((Path(path) / "model").read_bytes())
+        return read_part(Path(path) / "model", self.from_bytes)
