@@ -26,6 +26,8 @@ class TorchOptimizer(thinc.api.Optimizer):
         from ..nn.base_encoder import BaseEncoder
         from ..training.optimizer import Optimizer, OptimizerSettings
 
+        if all(parameter.grad is None for parameter in module.parameters()):
+            return
         if module not in self._optimizers:
             encoder_share, head_share, weight_decay, muon = self._settings
             share = encoder_share if isinstance(module, BaseEncoder) else head_share

@@ -14,6 +14,7 @@ from ..corpus.indexed import IndexedText
 from ..nn.devices import tensor_of
 from ..nn.heads import Head
 from ..nn.noise import Noise
+from ..runtime.structures import UNKNOWN
 from .batching import Batch, batches, by_word
 from .shim import shim_of
 
@@ -84,9 +85,12 @@ def run_head(
         for batch in batches(lengths, device):
             states, answers = _padded(leaves, rows, batch), batch.answers(inputs.answers)
             if is_train:
-                loss = loss + head.loss(
-                    states, *(_moved(each, states) for each in (lengths[batch.sentences], answers))
-                )
+                # Sentences without this head's annotation teach it nothing, not even weight decay.
+                if answers is not None and (answers != UNKNOWN).any():
+                    targets = _moved(answers, states).long()
+                    loss = loss + head.loss(
+                        states, _moved(lengths[batch.sentences], states), targets
+                    )
             elif inputs.query:
                 found = inputs.query(_AsRunner(head), states, lengths[batch.sentences], answers)
                 results.append((batch, found))
