@@ -47,7 +47,7 @@ def _complete(doc: Doc, given: np.ndarray, splitter: SentenceSplitter) -> np.nda
         return starts
     orths, is_space, has_space = doc.to_array([ORTH, IS_SPACE, SPACY]).T
     texts = forms_of(doc, orths)
-    multiwords = multiwords_of(doc)
+    multiwords = [(start, end) for start, end in multiwords_of(doc) if end - start > 1]
     languages = token_languages(doc) if len(splitter.languages) > 1 else [""] * len(doc)
     if not multiwords and not np.count_nonzero(is_space):
         gaps = has_space[np.arange(-1, len(doc) - 1)] != 0

@@ -7,9 +7,8 @@ from spacy.vocab import Vocab
 
 from ..lexical.identifier import Run
 from ..lexical.special_cases import Cut
-from .languages import set_languages
-from .multiwords import mark_multiwords, slice_surface
-from .records import DocWithSpans
+from .languages import languages_in_runs
+from .multiwords import slice_surface, start_records
 
 _NOUNS_WITH_CAPITALS = ("de", "lb")
 _LINE_BREAKS = frozenset("\n\r\v\f\x85\u2028\u2029")
@@ -31,7 +30,7 @@ class CutText(NamedTuple):
     def slices(self, index: int) -> list[str]:
         """Return the Doc's tokens for a multiword token.
 
-        The `del` of `Costa del Sol` stays one, as it does in any other language and in a pattern.
+        One inside a name stays whole, as it does in any other language and in a pattern.
         """
         token, around = self.tokens[index], self.tokens[max(0, index - 1) : index + 2]
         is_inside = len(around) == 3 and around[0].istitle() and around[2][0].isupper()
@@ -41,7 +40,7 @@ class CutText(NamedTuple):
             return [token]
         return slice_surface(token, self.expansions[index])
 
-    def doc(self, vocab: Vocab, text: str) -> Doc:
+    def doc(self, vocab: Vocab) -> Doc:
         texts = [self.gaps[0]] if self.gaps[0] else []
         spaces = [False] * len(texts)
         multiwords, norms = [], {}
@@ -61,9 +60,8 @@ class CutText(NamedTuple):
             if gap and gap != " ":
                 texts.append(gap.removeprefix(" "))
                 spaces.append(False)
-        doc = (DocWithSpans if multiwords else Doc)(vocab, words=texts, spaces=spaces)
-        set_languages(doc, self.runs, text)
-        mark_multiwords(doc, multiwords, text)
+        doc = Doc(vocab, words=texts, spaces=spaces)
+        start_records(doc, languages_in_runs(doc, self.runs), multiwords)
         for place, norm in norms.items():
             doc[place].norm_ = norm
         return doc

@@ -9,16 +9,20 @@ from spacy.tokens import Doc
 
 from .boundaries import sentence_starts, write_sentence_starts
 from .columns import forms_of
-from .multiwords import SPAN_KEY, multiwords_of, surplus_of
+from .multiwords import multiwords_of
+from .record_format import Record
+from .records import read_records
 
-_SHARED: WeakKeyDictionary[Doc, tuple[tuple, dict]] = WeakKeyDictionary()
+_SHARED: WeakKeyDictionary[Doc, tuple[bytes, dict]] = WeakKeyDictionary()
 
 
 class WordLayout:
-    """A Doc's tokens without whitespace, with any surplus words, in sentences.
+    """A Doc's syntactic words, in sentences. Whitespace is no word, and a contraction is several.
 
     tokens:
-        ``(words,)``, the token that each word is, or follows if it is a surplus word.
+        ``(words,)``, the token of each word.
+    surplus:
+        The token of each word that is not its token's first. ``doc.tensor`` has no row for those.
     is_surplus:
         ``(words,)``.
     starts:
@@ -31,7 +35,8 @@ class WordLayout:
         self.doc = doc
         self._forms: list[str] | None = None
         self.multiwords = multiwords_of(doc)
-        self.surplus = surplus_of(doc, self.multiwords)
+        by_token = sorted(read_records(doc).by_token.items())
+        self.surplus = [index for index, record in by_token for _ in record.words[1:]]
         self.starts = sentence_starts(doc)
         is_word = doc.to_array(IS_SPACE) == 0
         for start, end in self.multiwords:
@@ -40,9 +45,8 @@ class WordLayout:
         self.tokens = np.flatnonzero(is_word)
         self.is_surplus = np.zeros(len(self.tokens), bool)
         if self.surplus:
-            hosts = [token for token, _ in self.surplus]
-            places = np.searchsorted(self.tokens, hosts, side="right")
-            self.tokens = np.insert(self.tokens, places, hosts)
+            places = np.searchsorted(self.tokens, self.surplus, side="right")
+            self.tokens = np.insert(self.tokens, places, self.surplus)
             self.is_surplus = np.insert(self.is_surplus, places, True)
         counts = np.bincount(self.starts.cumsum()[self.tokens])
         self.lengths = counts[counts > 0]
@@ -71,6 +75,47 @@ class WordLayout:
         """``(words,)``, the first word of each word's sentence."""
         return np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
 
+    @property
+    def ranks(self) -> np.ndarray:
+        """``(words,)``, each word's place among those of its token, from 0."""
+        return np.arange(len(self)) - self.tokens.searchsorted(self.tokens)
+
+    @property
+    def is_shown(self) -> np.ndarray:
+        """``(words,)``, true where a word's annotation is its token's.
+
+        A contraction shows its head word, or its first until it is parsed.
+        """
+        is_shown = ~self.is_surplus
+        for index, record in self.contractions().items():
+            if record.shown:
+                first = self.tokens.searchsorted(index)
+                is_shown[first], is_shown[first + record.shown] = False, True
+        return is_shown
+
+    @property
+    def cells(self) -> np.ndarray:
+        """``(words,)``, each word's token if that shows it, and else a number after the tokens'."""
+        if not self.surplus:
+            return self.tokens
+        cells = self.tokens.copy()
+        cells[~self.is_shown] = np.arange(len(self.doc), self.cell_count)
+        return cells
+
+    @property
+    def cell_count(self) -> int:
+        return len(self.doc) + len(self.surplus)
+
+    def contractions(self) -> dict[int, Record]:
+        """Return the records of the tokens with several words, in order."""
+        by_token = read_records(self.doc).by_token if self.surplus else {}
+        return {index: by_token[index] for index in self.surplus}
+
+    def word_at(self, token: int, rank: int) -> int | None:
+        """Return the index of one of a token's words, if it has so many."""
+        word = int(self.tokens.searchsorted(token)) + rank
+        return word if word < len(self) and self.tokens[word] == token else None
+
     def forms(self) -> list[str]:
         if self._forms is None:
             self._forms = self._read_forms()
@@ -78,12 +123,10 @@ class WordLayout:
 
     def _read_forms(self) -> list[str]:
         texts = forms_of(self.doc, self.doc.to_array(ORTH))
-        for start, end in self.multiwords:
-            texts[start:end] = [token.norm_ for token in self.doc[start:end]]
         forms = [texts[token] for token in self.tokens.tolist()]
-        if self.surplus:
-            for index, (_, form) in zip(np.flatnonzero(self.is_surplus), self.surplus, strict=True):
-                forms[index] = form
+        for index, record in read_records(self.doc).by_token.items() if self.multiwords else ():
+            first = int(self.tokens.searchsorted(index))
+            forms[first : first + len(record.words)] = [word.form for word in record.words]
         return forms
 
     def sentences(self) -> list[list[str]]:
@@ -93,8 +136,8 @@ class WordLayout:
         return [forms[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def _key(doc: Doc) -> tuple[bytes, bool]:
-    return doc.to_array([ORTH, SENT_START]).tobytes(), SPAN_KEY in doc.spans
+def _key(doc: Doc) -> bytes:
+    return doc.to_array([ORTH, SENT_START]).tobytes()
 
 
 def rows_of_words(layouts: Sequence[WordLayout]) -> tuple[np.ndarray, int]:

@@ -6,12 +6,12 @@ import numpy as np
 from spacy.attrs import LEMMA, MORPH, ORTH, POS, TAG
 
 from ..corpus.sentence import ordered_features
-from .annotations import store_column, stored_column
-from .columns import write_columns
+from .annotations import stored_column
+from .cells import read_cells, read_feature_cells, write_cells, write_feature_cells
+from .columns import forms_of, string_ids
 from .layout import WordLayout
 
 _ATTRIBUTES = {"lemma": LEMMA, "upos": POS, "xpos": TAG, "features": MORPH}
-_STORED_AS = {"lemma": "lemmas", "upos": "tags", "features": "features"}
 
 
 def read_morphology(
@@ -22,23 +22,33 @@ def read_morphology(
 
 
 def _column(layout: WordLayout, name: str) -> Sequence[str | None]:
-    if name in _STORED_AS and (stored := stored_column(layout, _STORED_AS[name])):
-        return stored if name == "features" else [value or None for value in stored]
-    doc, strings = layout.doc, layout.doc.vocab.strings
-    ids = doc.to_array(_ATTRIBUTES[name])
+    if name == "features":
+        features = read_feature_cells(layout)
+        return [ordered_features(features[cell]) for cell in layout.cells.tolist()]
+    if name == "upos" and (stored := stored_column(layout, "tags")):
+        return [value or None for value in stored]
+    ids = read_cells(layout, _ATTRIBUTES[name])
     if name == "upos" and not ids.all():
-        ids = np.where(ids != 0, ids, doc.to_array(TAG))
-    values = (ids[layout.tokens] * ~layout.is_surplus).tolist()
-    labels = [strings[value] or None for value in values]
-    return [*map(ordered_features, labels)] if name == "features" else labels
+        ids = np.where(ids != 0, ids, read_cells(layout, TAG))
+    return [label or None for label in forms_of(layout.doc, ids[layout.cells])]
 
 
 def write_lemmas(layout: WordLayout, lemmas: Sequence[str | None]) -> None:
-    """Whitespace is its own lemma, as in spaCy's pipelines."""
-    doc, add = layout.doc, layout.doc.vocab.strings.add
-    if layout.surplus:
-        store_column(layout, "lemmas", list(lemmas))
-    ids = np.array([add(lemma or "") for lemma in lemmas], np.uint64)
-    values = doc.to_array(ORTH)
-    values[layout.tokens[~layout.is_surplus]] = ids[~layout.is_surplus]
-    write_columns(doc, {LEMMA: values})
+    """Set the words' lemmas. Whitespace is its own lemma, as in spaCy's pipelines."""
+    values = np.zeros(layout.cell_count, np.uint64)
+    values[: len(layout.doc)] = layout.doc.to_array(ORTH)
+    values[layout.cells] = string_ids(layout.doc.vocab, lemmas)
+    write_cells(layout, {LEMMA: values})
+
+
+def write_features(
+    layout: WordLayout, features: Sequence[str | None], *, overwrite: bool = True
+) -> None:
+    """Set the words' features, where None leaves them unknown. Whitespace has none."""
+    values: list[str | None] = [""] * layout.cell_count
+    for cell, bundle in zip(layout.cells.tolist(), features, strict=True):
+        values[cell] = bundle
+    if not overwrite:
+        pairs = zip(read_feature_cells(layout), values, strict=True)
+        values = [new if old is None else old for old, new in pairs]
+    write_feature_cells(layout, values)

@@ -52,7 +52,7 @@ def _extent(noun: Token, inner_slices: Collection[int]) -> tuple[int, int]:
                 edges[side] = _outer_edge(child, side)
             elif _relation(child) != "punct" and not child.is_space:
                 break
-    # The article in `sul divano` is no written word, and would give the chunk `l divano`.
+    # A chunk does not start inside a written word, as at the article of Hebrew `והבית`.
     while edges[0] < noun.i and edges[0] in inner_slices:
         edges[0] += 1
     return edges[0], edges[1] + 1

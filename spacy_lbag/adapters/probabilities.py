@@ -4,13 +4,15 @@ Their values go straight to where spaCy keeps them, in ``doc.user_data``, which 
 through ``token._`` and lets them be cleared.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from spacy.attrs import IDX
 from spacy.tokens import Doc, Span, Token
 
 from .annotations import drop_column, store_column, stored_column
+from .entities import read_entities
 from .layout import WordLayout
 
 TOKEN_KINDS = ["head", "dep", "tag", "ent"]
@@ -43,22 +45,35 @@ def clear_probabilities(doc: Doc, kinds: Collection[str]) -> None:
 def write_probabilities(layout: WordLayout, by_kind: Mapping[str, np.ndarray]) -> None:
     """Set the extensions from ``(words,)`` values. A span gets that of its first word."""
     doc = layout.doc
-    is_own = ~layout.is_surplus
-    offsets = doc.to_array(IDX)[layout.tokens[is_own]].tolist()
     entries: dict = doc.user_data
     for kind, values in by_kind.items():
         name = f"{kind}_prob"
         if kind in TOKEN_KINDS:
-            keys = ((_EXTENSION, name, offset, None) for offset in offsets)
-            entries.update(zip(keys, values[is_own].tolist(), strict=True))
+            _show(layout, name, values)
         if kind in SPAN_KINDS:
-            spans: Iterable[Span] = doc.sents if kind == "tree" else doc.ents
+            spans = doc.sents if kind == "tree" else doc.ents
+            # An entity may start at a later word of its first token.
+            starts = {each.start for each in read_entities(layout)} if kind == "ent" else set()
             for span in spans:
-                first, stop = np.searchsorted(layout.tokens, [span.start, span.end])
-                if first < stop:
+                if words := range(*np.searchsorted(layout.tokens, [span.start, span.end])):
+                    first = next(filter(starts.__contains__, words), words[0])
                     entries[_EXTENSION, name, span.start_char, span.end_char] = float(values[first])
         if layout.surplus:
             store_column(layout, name, values.tolist())
+
+
+def follow_head_words(layout: WordLayout) -> None:
+    """Give each contraction the probabilities of the word that it shows since it was parsed."""
+    for kind in TOKEN_KINDS if layout.surplus else ():
+        if values := stored_column(layout, f"{kind}_prob"):
+            _show(layout, f"{kind}_prob", np.array(values))
+
+
+def _show(layout: WordLayout, name: str, values: np.ndarray) -> None:
+    is_shown, entries = layout.is_shown, layout.doc.user_data
+    offsets = layout.doc.to_array(IDX)[layout.tokens[is_shown]].tolist()
+    keys: Any = ((_EXTENSION, name, offset, None) for offset in offsets)
+    entries.update(zip(keys, values[is_shown].tolist(), strict=True))
 
 
 def read_probabilities(layout: WordLayout) -> list[dict[str, float]]:

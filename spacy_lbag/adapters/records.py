@@ -1,90 +1,137 @@
-"""Facts about places in a Doc's text, kept where spaCy's ways to copy a Doc take them along.
+"""Reading and writing the languages and records that a Doc's tokens carry in their ``morph``."""
 
-A DocBin keeps a span group's ``attrs``. ``to_json`` and ``from_docs`` keep only spans, so a record
-that must outlive them is also a span. It lies on the first token, since any other's number can go
-stale. ``as_doc`` keeps only the hooks, which make saving warn, and the iterator of noun chunks. So
-that carries the parent's text and records.
-"""
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-import copyreg
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+import numpy as np
+from spacy.attrs import MORPH, ORTH
+from spacy.tokens import Doc, Token
 
-from spacy.errors import Errors
-from spacy.tokens import Doc, Span, SpanGroup
-from spacy.tokens.doc import pickle_doc  # type: ignore[attr-defined]
+from .columns import forms_of, write_columns
+from .record_format import MorphValue, Record, decode_record, encode_record, join_morph, split_morph
 
-KEY = "spacy_lbag"
-LANGUAGE, WORDS = "lang", "words"
-"""The kinds of record. A language can be guessed again, and so needs no span."""
+OLD_SPAN_KEYS = "spacy_lbag", "multiword_tokens"
+"""The span groups in which release 0.2 kept languages and multiword tokens."""
 
 
-Record = Sequence[Any]
-"""A character offset, and a string."""
+class Records(NamedTuple):
+    """All that a Doc's tokens carry beside their features."""
+
+    languages: list[str]
+    """Of each token, empty where it has none."""
+    by_token: dict[int, Record]
+    """For the few tokens that need one, by their indices."""
 
 
-class _Inheritance(NamedTuple):
-    """Stands in for an iterator of noun chunks."""
-
-    iterator: Callable | None
-    text: str
-    records: dict[str, Sequence[Record]]
-
-    def __call__(self, text: Doc | Span) -> Any:
-        if self.iterator is None:
-            raise NotImplementedError(Errors.E894.format(lang=text.vocab.lang))
-        return self.iterator(text)
+class _Cached(NamedTuple):
+    orths: bytes
+    morphs: bytes
+    records: Records
 
 
-class DocWithSpans(Doc):
-    """Mends the spans of its records when its first token changes."""
-
-    @contextmanager
-    def retokenize(self) -> Iterator[Any]:  # type: ignore[override]
-        with super().retokenize() as retokenizer:
-            yield retokenizer
-        write_records(self, WORDS, read_records(self, WORDS))
+_EMPTY = Record()
+_CACHE: WeakKeyDictionary[Doc, _Cached] = WeakKeyDictionary()
 
 
-copyreg.pickle(DocWithSpans, pickle_doc)
+def read_records(doc: Doc) -> Records:
+    """Return a Doc's records, which the caller must not change.
+
+    Where ``set_morph`` or another library's component has overwritten them, they are put back.
+    """
+    if doc.spans and any(key in doc.spans for key in OLD_SPAN_KEYS):
+        from .old_docs import upgrade
+
+        upgrade(doc)
+    cached = _CACHE.get(doc)
+    if cached is not None:
+        orths, morphs = doc.to_array([ORTH, MORPH]).T
+        if cached.orths == orths.tobytes():
+            if cached.morphs == morphs.tobytes():
+                return cached.records
+            if cached.records.by_token or any(cached.records.languages):
+                write_records(doc, cached.records)
+                return cached.records
+    _remember(doc, records := _parse(doc))
+    return records
 
 
-def write_records(doc: Doc, kind: str, records: Sequence[Record], text: str | None = None) -> None:
-    """Replace the Doc's records of one kind. Giving its ``text`` saves time."""
-    kept = {**_all_records(doc), kind: records}
-    if len(doc) and (any(kept.values()) or KEY in doc.spans):
-        spans = [Span(doc, 0, 1, value, kb_id=str(start)) for start, value in kept.get(WORDS, ())]
-        doc.spans[KEY] = SpanGroup(doc, name=KEY, attrs=kept, spans=spans)
-        iterator = _hook(doc).iterator
-        doc.noun_chunks_iterator = _Inheritance(iterator, text or doc.text, kept)  # type: ignore[attr-defined]
+def write_records(doc: Doc, records: Records, features: Sequence[str | None] | None = None) -> None:
+    """Replace all the records, and the tokens' features if any are given."""
+    features = read_features(doc) if features is None else features
+    morphs = [*map(join_morph, features, records.languages)]
+    for index, record in records.by_token.items():
+        entries = encode_record(record, doc[index].text)
+        morphs[index] = join_morph(features[index], records.languages[index], entries)
+    _write_morphs(doc, morphs)
+    _remember(doc, records)
 
 
-def set_noun_chunks(doc: Doc, iterator: Callable) -> None:
-    hook = _hook(doc)
-    doc.noun_chunks_iterator = hook._replace(iterator=iterator) if hook.records else iterator  # type: ignore[attr-defined]
+def update_records(
+    doc: Doc, changes: Mapping[int, Record], features: Mapping[int, str | None] | None = None
+) -> None:
+    """Replace some tokens' records. Those among them that are in ``features`` get these too."""
+    if not changes:
+        return
+    languages, by_token = read_records(doc)
+    for index, record in changes.items():
+        token = doc[index]
+        kept = morph_of(token).features
+        entries = encode_record(record, token.text)
+        morph = join_morph((features or {}).get(index, kept), languages[index], entries)
+        token.set_morph(morph or None)  # type: ignore[attr-defined]
+    by_token = {index: each for index, each in (by_token | dict(changes)).items() if each != _EMPTY}
+    _remember(doc, Records(languages, by_token))
 
 
-def read_records(doc: Doc, kind: str) -> Sequence[Record]:
-    """Those that a Doc has from its parent may lie before its start, or after its end."""
-    return _all_records(doc).get(kind, ())
+def morph_of(token: Token) -> MorphValue:
+    """Take one token's ``morph`` apart, as it stands."""
+    return split_morph(token.vocab.strings[token.morph.key])  # type: ignore[attr-defined]
 
 
-def _hook(doc: Doc) -> _Inheritance:
-    hook = doc.noun_chunks_iterator  # type: ignore[attr-defined]
-    return hook if isinstance(hook, _Inheritance) else _Inheritance(hook, "", {})
+def read_features(doc: Doc) -> list[str | None]:
+    """Return each token's own features, or None where they are not set."""
+    return [split_morph(morph).features for morph in forms_of(doc, doc.to_array(MORPH))]
 
 
-def _all_records(doc: Doc) -> dict[str, Sequence[Record]]:
-    if (group := doc.spans.get(KEY)) is not None:
-        if group.attrs:
-            return group.attrs
-        # Only Docs that were joined and then retokenized can have a span beyond their end.
-        with suppress(IndexError):
-            return {WORDS: [(span.start_char + int(span.kb_id_), span.label_) for span in group]}
-    _, text, records = _hook(doc)
-    if not records or (offset := text.find(doc.text)) < 0:
-        return {}
-    return {
-        kind: [(start - offset, value) for start, value in own] for kind, own in records.items()
+def copy_without_records(doc: Doc, features: Sequence[str | None] | None = None) -> Doc:
+    """Return a copy whose ``morph`` has features alone, for spaCy's own losses and scorers."""
+    features = read_features(doc) if features is None else features
+    _write_morphs(copy := doc.copy(), [join_morph(each, "") for each in features])
+    return copy
+
+
+def _write_morphs(doc: Doc, morphs: Sequence[str]) -> None:
+    keys = {morph: doc.vocab.morphology.add(morph) if morph else 0 for morph in set(morphs)}
+    write_columns(doc, {MORPH: np.array([keys[morph] for morph in morphs], np.uint64)})
+
+
+def _remember(doc: Doc, records: Records) -> None:
+    orths, morphs = doc.to_array([ORTH, MORPH]).T
+    _CACHE[doc] = _Cached(orths.tobytes(), morphs.tobytes(), records)
+
+
+def _parse(doc: Doc) -> Records:
+    values = [*map(split_morph, forms_of(doc, doc.to_array(MORPH)))]
+    by_token = {
+        index: decode_record(value.entries, doc[index].text)
+        for index, value in enumerate(values)
+        if value.entries
     }
+    # A slice is a plain token once the others of its multiword token are cut off or changed.
+    for index, record in by_token.items():
+        number, count = record.part
+        start = index - number + 1
+        if record.words and not (1 <= number <= count and _is_whole(doc, by_token, start, count)):
+            by_token[index] = record._replace(words=(), shown=0, part=(1, 1))
+    return Records([value.language for value in values], by_token)
+
+
+def _is_whole(doc: Doc, by_token: Mapping[int, Record], start: int, count: int) -> bool:
+    """Say whether ``count`` slices stand in order from ``start``, with no space between them."""
+    return all(
+        by_token.get(start + offset, _EMPTY).words
+        and by_token[start + offset].part == (offset + 1, count)
+        and (offset == count - 1 or not doc[start + offset].whitespace_)
+        for offset in range(count)
+    )

@@ -1,9 +1,10 @@
 """The tokenizer: learned cuts or spaCy's rules, then the words of multiword tokens."""
 
 import warnings
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from spacy.training import Example
 from ..corpus.language_codes import checked_code
 from ..corpus.sentence import Sentence, by_language
 from ..errors import InputError
+from ..formats.checksums import read_part, seal, unsealing
 from ..lexical.by_language import ByLanguage
 from ..lexical.identifier import LanguageIdentifier, Run
 from ..lexical.languages import LanguageGuesser
@@ -29,7 +31,13 @@ from ..lexical.tokens import TokenSplitter
 from ..lexical.vocabulary import Vocabulary
 from .cutting import CutText
 from .examples import reference_sentences
-from .languages import follow_language, runs_of, set_languages, spacy_language
+from .languages import (
+    follow_language,
+    languages_in_runs,
+    set_token_languages,
+    spacy_language,
+    token_languages,
+)
 from .spacy_rules import abbreviations_of, rule_tokenizer
 
 _FORMAT_VERSION = 3  # 2 has special cases; 3 has languages, and an expander for each
@@ -101,20 +109,38 @@ class Tokenizer:
         """``lang`` fixes this text's language."""
         lang = self.known_as(lang) if lang else self._lang
         if self.uses_rules and len(self.expanders.languages) == 1 and not self.expander.readings:
-            set_languages(doc := self.rules(text), self._runs(text, lang), text)
+            doc = self.rules(text)
+            set_token_languages(doc, languages_in_runs(doc, self._runs(text, lang)))
             return doc
-        return self.analyse(text, lang).doc(self.vocab, text)
+        return self.analyse(text, lang).doc(self.vocab)
 
-    def languages_of(self, doc: Doc) -> list[Run]:
-        """Return a Doc's languages. One that was made elsewhere gets them now, by its sentences."""
-        if not (runs := runs_of(doc)) and len(doc) and (self._lang or self.identifier.names):
-            is_split = doc.has_annotation("SENT_START", require_complete=True)
-            starts = [each.start_char for each in doc.sents] if is_split else None
-            runs = self._runs(text := doc.text, self._lang, starts)
-            set_languages(doc, runs, text)
-        elif len(runs) == 1 and runs[0].language not in self.identifier.names:
-            set_languages(doc, runs := [Run(0, self.own_code(runs[0].language))])
-        return runs
+    def languages_of(self, doc: Doc) -> list[str]:
+        """Return each token's language. Tokens that were made elsewhere get theirs now."""
+        languages = token_languages(doc)
+        if not (unknown := set(languages).difference(self.identifier.names)):
+            return languages
+        if "" in unknown and (self._lang or self.identifier.names):
+            languages = self._completed(doc, languages)
+        codes = {code: self.own_code(code) for code in unknown if code}
+        set_token_languages(doc, languages := [codes.get(code, code) for code in languages])
+        return languages
+
+    def _completed(self, doc: Doc, languages: list[str]) -> list[str]:
+        """Guess the languages of each stretch of tokens without one, by its sentences."""
+        is_split = doc.has_annotation("SENT_START", require_complete=True)
+        completed: list[str] = []
+        for language, group in groupby(languages):
+            span = doc[len(completed) : len(completed) + len([*group])]
+            if language:
+                completed += [language] * len(span)
+                continue
+            offsets = [token.idx - span.start_char for token in span]
+            starts = [0, *(offsets[at] for at in range(1, len(span)) if span[at].is_sent_start)]
+            runs = self._runs(span.text_with_ws, self._lang, starts if is_split else None)
+            runs = runs or [Run(0, "")]
+            firsts = [run.start for run in runs[1:]]
+            completed += [runs[bisect_right(firsts, offset)].language for offset in offsets]
+        return completed
 
     def _runs(self, text: str, lang: str | None, starts: list[int] | None = None) -> list[Run]:
         return [Run(0, lang)] if lang else self.identifier.runs(text, starts)
@@ -138,8 +164,11 @@ class Tokenizer:
             reasons = [reason for reason, _ in by_rule] if is_alike else ["TOKEN"] * len(cut.tokens)
         for index, (reason, token) in enumerate(zip(reasons, cut.tokens, strict=True)):
             if index in cut.expansions:
-                slices = enumerate(cut.slices(index), 1)
-                explained += [(f"MULTIWORD-{number}", own) for number, own in slices]
+                slices = cut.slices(index)
+                explained += [
+                    (f"MULTIWORD-{number}" if len(slices) > 1 else "MULTIWORD", text)
+                    for number, text in enumerate(slices, 1)
+                ]
             else:
                 own = f"SPECIAL-{cut.special[index].number}" if index in cut.special else reason
                 explained.append((own, token))
@@ -239,10 +268,16 @@ class Tokenizer:
             stored |= {"version": 3, "identifier": self.identifier.to_bytes(), "lang": self._lang}
             stored["configured_lang"] = self.configured_lang
             stored["expanders"] = self.expanders.stored()
-        return srsly.msgpack_dumps(stored | ({"special_cases": [*cases.items()]} if cases else {}))
+        if cases:
+            stored["special_cases"] = [*cases.items()]
+        return seal(srsly.msgpack_dumps(stored))
 
     def from_bytes(self, content: bytes, **_: Any) -> "Tokenizer":
-        stored = srsly.msgpack_loads(content)
+        with unsealing(content, "the tokenizer") as payload:
+            self._restore(srsly.msgpack_loads(payload))
+        return self
+
+    def _restore(self, stored: dict[str, Any]) -> None:
         if stored["version"] > _FORMAT_VERSION:
             raise InputError("the tokenizer was saved by a newer spacy-lbag; upgrade it")
         self.rules.from_bytes(stored["rules"], exclude=["vocab"])
@@ -262,13 +297,12 @@ class Tokenizer:
         is_own = self.vocab.lang in self.identifier.names and len(self.identifier.names) > 1
         with warnings.catch_warnings(action="default" if is_changed else "ignore"):
             self.lang = wanted or (self.vocab.lang if is_own else None)
-        return self
 
     def to_disk(self, path: str | Path, **_: Any) -> None:
         Path(path).write_bytes(self.to_bytes())
 
     def from_disk(self, path: str | Path, **_: Any) -> "Tokenizer":
-        return self.from_bytes(Path(path).read_bytes())
+        return read_part(Path(path), self.from_bytes)
 
 
 def has_rules(code: str) -> bool:

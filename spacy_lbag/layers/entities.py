@@ -7,8 +7,9 @@ from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from thinc.api import Model
 
-from ..adapters.annotations import preset_entity_words, stored_column, write_entities
+from ..adapters.annotations import stored_column
 from ..adapters.conversion import sentences_of
+from ..adapters.entities import preset_entity_words, write_entities
 from ..adapters.layout import WordLayout
 from ..corpus.entity_tags import Entity, entities_of
 from ..corpus.sentence import Sentence, Word

@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from spacy.attrs import MORPH
+from spacy.attrs import POS
 from spacy.language import Language
 from spacy.pipeline import Morphologizer
+from spacy.training import Example
 from thinc.api import Model
 
-from ..adapters.annotations import store_column
-from ..adapters.columns import write_columns
+from ..adapters.cells import read_cells, read_feature_cells, write_cells, write_feature_cells
+from ..adapters.examples import without_records
 from ..adapters.layout import WordLayout
+from ..adapters.morphology import write_features
 from ..adapters.probabilities import add_token_kind
 from ..corpus.sentence import Sentence, Word, ordered_features
 from ..pipeline.head import HeadPipe, default_config
@@ -30,7 +32,21 @@ class FeatureTagger(FineTagger, Morphologizer):
     estimated_kind = "bundle"
 
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
-        """A bundle is one language's already."""
+        """Do nothing: a bundle of features belongs to one language anyway."""
+
+    def write(self, layout: WordLayout, labels: list[str]) -> None:
+        bundles = (self.cfg["labels_morph"][label] for label in labels)
+        features: list[str | None] = ["" if bundle == "_" else bundle for bundle in bundles]
+        tags = np.array([self.cfg["labels_pos"].get(label, 0) for label in labels], np.uint64)
+        if not self.cfg["overwrite"]:
+            pairs = zip(read_feature_cells(layout), features, strict=True)
+            features = [new if old is None else old for old, new in pairs]
+            tags = np.where(old_tags := read_cells(layout, POS), old_tags, tags)
+        write_feature_cells(layout, features)
+        write_cells(layout, {POS: tags})
+
+    def score(self, examples: Iterable[Example], **options: Any) -> Any:
+        return super().score(without_records(examples), **options)
 
 
 @Language.factory(
@@ -138,17 +154,12 @@ class Features(KnowsLanguages, HeadPipe):
         return made[number]
 
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
-        doc, labels, is_own = layout.doc, self.labels, ~layout.is_surplus
-        rows = [*map(tuple, answers.tolist())]
+        labels, rows = self.labels, [*map(tuple, answers.tolist())]
         bundles = {row: "|".join(labels[at] for at in row if at != NO_LABEL) for row in set(rows)}
-        keys = {row: doc.vocab.morphology.add(bundle) for row, bundle in bundles.items()}
-        values = np.full(len(doc), doc.vocab.morphology.add(""), np.uint64)
-        values[layout.tokens[is_own]] = np.array([keys[row] for row in rows], np.uint64)[is_own]
-        if not self.overwrite:
-            values = np.where(old := doc.to_array(MORPH), old, values)
-        elif layout.surplus:
-            store_column(layout, "features", [ordered_features(bundles[row]) for row in rows])
-        write_columns(doc, {MORPH: values})
+        write_features(layout, [bundles[row] for row in rows], overwrite=self.overwrite)
+
+    def score(self, examples: Iterable[Example], **options: Any) -> Any:
+        return super().score(without_records(examples), **options)
 
 
 @Language.factory(

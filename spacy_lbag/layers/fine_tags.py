@@ -4,20 +4,24 @@ It is spaCy's ``tagger`` in all but prediction. With a thousand labels that take
 encoder, and holds every token's score for every label at once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from spacy.attrs import IS_SPACE, TAG
+from spacy.attrs import POS, TAG
 from spacy.language import Language
 from spacy.pipeline import Tagger
 from spacy.tokens import Doc
+from spacy.training import Example
 from thinc.api import Model, Optimizer, to_numpy
 
-from ..adapters.columns import write_columns
+from ..adapters.cells import cells_without_xpos, read_cells, read_feature_cells, write_cells
+from ..adapters.columns import string_ids, write_columns
 from ..adapters.layout import WordLayout
+from ..adapters.records import copy_without_records
 from ..aliases import moved_names
 from ..corpus.sentence import Sentence, Word
+from ..models.heads import surplus_states
 from ..models.listener import require_states
 from ..pipeline.batches import BoundedBatches
 from ..pipeline.checksums import Checksummed
@@ -52,57 +56,95 @@ class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
         )
 
     def predict(self, docs: Sequence[Doc]) -> list[np.ndarray]:
+        """Return a label's number for each cell: each token, then each word that none shows."""
         softmax = self.model.get_ref("softmax") if self.model.has_ref("softmax") else None
         require_states(self.model, docs, softmax and softmax.maybe_get_dim("nI"))
         if softmax is None or not any(map(len, docs)):
-            return super().predict(docs)
+            pairs = zip(map(to_numpy, super().predict(docs)), docs, strict=True)
+            return [ids[_tokens_of_cells(WordLayout.of(doc))] for ids, doc in pairs]
+        vectors = self.model.get_ref("tok2vec").predict(docs)
+        layouts = [*map(WordLayout.of, docs)]
+        states = np.concatenate(
+            [_cell_states(*pair) for pair in zip(layouts, vectors, strict=True) if len(pair[1])]
+        )
         if self.cfg.get("languages"):
-            return self._predict_by_language(docs, softmax)
+            best = self._best_by_language(layouts, states, softmax)
+        else:
+            best = self._best(states, softmax)
+        return np.split(best, np.cumsum([each.cell_count for each in layouts[:-1]], dtype=np.int64))
+
+    def _best(self, states: np.ndarray, softmax: Any) -> np.ndarray:
         if softmax.ops.device_type != "cpu":
-            return super().predict(docs)
+            return to_numpy(softmax.predict(softmax.ops.asarray(states)).argmax(1))
         if self._weight is not (weight := softmax.get_param("W")):
             from ..runtime.linear import Linear
 
             self._scores, self._weight = Linear(weight, softmax.get_param("b")), weight
-        vectors = self.model.get_ref("tok2vec").predict(docs)
-        states = np.concatenate([rows for rows in vectors if len(rows)])
         chunks = [states[at : at + CHUNK_WORDS] for at in range(0, len(states), CHUNK_WORDS)]
-        best: np.ndarray = np.concatenate(
-            in_threads(lambda own: self._scores(own).argmax(1), chunks)
-        )
-        return np.split(best, np.cumsum([len(doc) for doc in docs[:-1]], dtype=np.int64))
+        return np.concatenate(in_threads(lambda chunk: self._scores(chunk).argmax(1), chunks))
 
-    def _predict_by_language(self, docs: Sequence[Doc], softmax: Model) -> list[np.ndarray]:
-        """Whitespace, and a word whose language has no tags, get the first label."""
-        vectors = self.model.get_ref("tok2vec").predict(docs)
-        states = np.concatenate([to_numpy(rows) for rows in vectors if len(rows)])
-        languages = np.array([language for doc in docs for language in self.languages_of(doc)])
+    def _best_by_language(
+        self, layouts: list[WordLayout], states: np.ndarray, softmax: Model
+    ) -> np.ndarray:
+        """Choose among each language's tags. Whitespace and tagless languages get the first."""
+        by_cell = []
+        for layout in layouts:
+            by_token = self.languages_of(layout.doc)
+            by_cell += by_token + [by_token[token] for token in layout.surplus]
+        languages = np.array(by_cell)
         weight, bias = (to_numpy(softmax.get_param(name)) for name in "Wb")
-        best, ids = (
-            np.zeros(len(states), np.int64),
-            {label: at for at, label in enumerate(self.labels)},
-        )
+        best = np.zeros(len(states), np.int64)
+        numbers = {label: at for at, label in enumerate(self.labels)}
         for language in np.unique(languages).tolist():
-            if own := [
-                ids[label] for label in self.cfg["languages"].get(language, ()) if label in ids
-            ]:
+            labels = self.cfg["languages"].get(language, ())
+            if allowed := [numbers[label] for label in labels if label in numbers]:
                 from ..runtime.linear import Linear
 
                 (rows,) = ((languages == language) & states.any(1)).nonzero()
-                best[rows] = np.array(own)[Linear(weight[own], bias[own])(states[rows]).argmax(1)]
-        return np.split(best, np.cumsum([len(doc) for doc in docs[:-1]], dtype=np.int64))
+                scores = Linear(weight[allowed], bias[allowed])(states[rows])
+                best[rows] = np.array(allowed)[scores.argmax(1)]
+        return best
 
     def set_annotations(self, docs: Sequence[Doc], batch_tag_ids: Sequence[Any]) -> None:
-        super().set_annotations(docs, batch_tag_ids)
-        for doc in docs if self.cfg.get("languages") else ():
-            tags, is_space = doc.to_array([TAG, IS_SPACE]).T
-            if (is_tagless := (tags == doc.vocab.strings[_WHITESPACE]) & (is_space == 0)).any():
-                write_columns(doc, {TAG: tags * ~is_tagless})
+        labels = self.labels
+        for doc, numbers in zip(docs, batch_tag_ids, strict=True):
+            if len(doc):
+                self.write(WordLayout.of(doc), [labels[number] for number in numbers.tolist()])
+
+    def write(self, layout: WordLayout, labels: list[str]) -> None:
+        """Put each cell's label on the Doc."""
+        tags = string_ids(layout.doc.vocab, labels)
+        tags[cells_without_xpos(layout)] = 0
+        if self.cfg.get("languages"):
+            cells = layout.cells
+            tags[cells[tags[cells] == layout.doc.vocab.strings[_WHITESPACE]]] = 0
+        if not self.cfg["overwrite"]:
+            tags = np.where(old_tags := read_cells(layout, TAG), old_tags, tags)
+        write_cells(layout, {TAG: tags})
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Any = None,
+    ) -> None:
+        super().initialize(lambda: map(_on_first_words, get_examples()), nlp=nlp, labels=labels)
+
+    def get_loss(self, examples: Iterable[Example], scores: Any) -> Any:
+        """Return spaCy's loss and gradient. A tag that the model lacks counts as unknown."""
+        examples = [*map(_on_first_words, examples)]
+        known = string_ids(self.vocab, self.labels)
+        for example in examples:
+            tags = example.reference.to_array(TAG)
+            write_columns(example.reference, {TAG: tags * np.isin(tags, known)})
+        return super().get_loss(examples, scores)
 
     def estimates(self, layout: WordLayout) -> dict[str, list[float]]:
         """Return each word's uncalibrated probability. One that got no tag of its own has 1."""
         doc, softmax = layout.doc, self.model.get_ref("softmax")
-        states = to_numpy(self.model.get_ref("tok2vec").predict([doc])[0])[layout.tokens]
+        vectors = self.model.get_ref("tok2vec").predict([doc])[0]
+        states = _cell_states(layout, vectors)[layout.cells]
         scores = states @ to_numpy(softmax.get_param("W")).T + to_numpy(softmax.get_param("b"))
         best = np.exp(scores.max(1) - log_sum_exp(scores))
         if languages := self.cfg.get("languages"):
@@ -113,6 +155,35 @@ class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
     def finish_update(self, sgd: Optimizer) -> None:
         super().finish_update(sgd)
         self._weight = None  # An optimizer changes the matrix in place.
+
+
+def _tokens_of_cells(layout: WordLayout) -> np.ndarray:
+    return np.array([*range(len(layout.doc)), *layout.surplus], np.int64)
+
+
+def _cell_states(layout: WordLayout, vectors: Any) -> np.ndarray:
+    """Return ``(cells, width)`` states, given those of each token's first word."""
+    states = to_numpy(vectors)
+    if layout.surplus:
+        by_word = states[layout.tokens]
+        by_word[layout.is_surplus] = surplus_states(layout, states.shape[1])
+        states = states[_tokens_of_cells(layout)]
+        states[layout.cells] = by_word
+    return states
+
+
+def _on_first_words(example: Example) -> Example:
+    """Return a copy whose gold tokens have the tags and the bare features of their first words.
+
+    spaCy's losses see one state for each token, which is that of its first word.
+    """
+    layout = WordLayout(example.reference)
+    cells = np.arange(len(layout.doc))
+    cells[layout.tokens[~layout.is_surplus]] = layout.cells[~layout.is_surplus]
+    features = read_feature_cells(layout)
+    reference = copy_without_records(layout.doc, [features[cell] for cell in cells.tolist()])
+    write_columns(reference, {name: read_cells(layout, name)[cells] for name in (POS, TAG)})
+    return Example(example.predicted, reference)
 
 
 @Language.factory(

@@ -5,19 +5,20 @@ the paths that a treebank shows become arcs, and with which label. A label such 
 takes its marker from the sentence.
 """
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 from spacy.language import Language
-from spacy.tokens import Doc, Token
+from spacy.tokens import Doc
 
-from ..adapters.annotations import store_column, stored_column
+from ..adapters.annotations import store_column
 from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
 from ..corpus.sentence import Sentence, Word, arcs_of
+from ..corpus.spelling import visible
 from ..lexical.linear import Features, LinearModel, code
 from ..pipeline.layer import Column, Layer
 from ..pipeline.lexical import LexicalPipe
@@ -35,7 +36,18 @@ _FEATURES = Features(
 )
 _KIND = "table of enhancements"
 _LONGEST_PATH, _LEAST_USES, _MOST_WORDS = 4, 2, 120_000
+_MARKER_CATEGORIES = {"Ll", "Lm", "Lo", "Mn", "Mc", "Me"}
 _CORE = "nsubj", "csubj", "expl", "obj", "iobj", "aux", "cop", "cc", "mark", "case"
+
+
+def _as_marker(text: str) -> str:
+    """Return a word as part of a label, or nothing if UD allows no such part.
+
+    It allows letters that are no capitals, combining marks, and single underscores between them.
+    """
+    marker = visible(text).replace("\u0130", "i").lower()
+    categories = {unicodedata.category(character) for character in marker.replace("_", "")}
+    return marker if categories <= _MARKER_CATEGORIES and all(marker.split("_")) else ""
 
 
 class _Tree:
@@ -77,7 +89,7 @@ class _Tree:
                         own = "_".join(
                             self.words[at].get(name) or self.words[at].form for at in parts
                         )
-                        found.setdefault(slot, own.lower() * own.replace("_", "").isalpha())
+                        found.setdefault(slot, _as_marker(own))
         case = (self.words[word].features or "").partition("Case=")[2].partition("|")[0]
         return found | {"Case": case.lower() * case.isalpha()}
 
@@ -245,22 +257,6 @@ class Enhancer(LexicalPipe):
 
     def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
         self.chooser.learn(sentences, goes_on=True)
-
-
-def _of_token(token: Token) -> list[tuple[Token, str]]:
-    layout = WordLayout.of(token.doc)
-    graphs, word = stored_column(layout, "graph"), int(layout.tokens.searchsorted(token.i))
-    if not graphs or word == len(layout) or layout.tokens[word] != token.i:
-        return []
-    first = next(start for start, end in pairwise([0, *layout.lengths.cumsum()]) if end > word)
-    return [
-        (token.doc[int(layout.tokens[first + head - 1])] if head else token, label)
-        for head, label in arcs_of(Word("", graph=graphs[word]))
-    ]
-
-
-if not Token.has_extension("enhanced"):
-    Token.set_extension("enhanced", getter=_of_token)
 
 
 @Language.factory("lbag_enhancer", assigns=["token._.enhanced"], default_config={"scorer": None})

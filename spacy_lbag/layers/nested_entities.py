@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model
 
 from ..adapters.annotations import write_notes
+from ..adapters.entities import read_entities
 from ..adapters.layout import WordLayout
 from ..adapters.probabilities import add_token_kind
 from ..adapters.spans import SPANS_KEY, inner_spans, reading_order
@@ -69,7 +70,7 @@ class InnerRecognizer(HeadPipe):
     def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
         """Only what lies in an entity counts, and is then spelt as well-formed tags."""
         labels, words = self.labels, [Word("") for _ in range(len(layout))]
-        outer = [_in_words(layout, each) for each in layout.doc.ents]
+        outer = read_entities(layout)
         inner = []
         for first, stop in pairwise([0, *layout.lengths.cumsum().tolist()]):
             for start, end, label in entities_in_notes(
@@ -95,11 +96,6 @@ class InnerRecognizer(HeadPipe):
         order = sorted(range(len(spans)), key=lambda at: reading_order(spans[at]))
         doc.spans[self.spans_key] = [spans[at] for at in order]
         doc.spans[self.spans_key].attrs["scores"] = [scores[at] for at in order]
-
-
-def _in_words(layout: WordLayout, span: Span) -> Entity:
-    start, end = np.searchsorted(layout.tokens, [span.start, span.end]).tolist()
-    return Entity(start, end, span.label_)
 
 
 @Language.factory(

@@ -19,7 +19,7 @@ from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
 from ..adapters.morphology import read_morphology
 from ..adapters.noun_chunks import are_universal, noun_chunks
-from ..adapters.records import set_noun_chunks
+from ..adapters.probabilities import follow_head_words
 from ..corpus.sentence import Sentence, Word, find_arc_fault
 from ..errors import InputError
 from ..models.shim import shim_of
@@ -248,9 +248,10 @@ class Parser(HeadPipe):
             given_ids = np.array([self.vocab.strings[label] for label in given], np.uint64)
             relations = np.where(labels == len(label_ids), given_ids, relations)
         write_trees(layout, heads, relations)
+        follow_head_words(layout)
         # A sourced component has another vocabulary than the Docs that it is given.
         if self.vocab.get_noun_chunks is noun_chunks:
-            set_noun_chunks(layout.doc, noun_chunks)
+            layout.doc.noun_chunks_iterator = noun_chunks  # type: ignore[attr-defined]
 
 
 _rules = lru_cache(4)(Rules)

@@ -16,8 +16,8 @@ from ..runtime.structures import DEFAULT_LOSS, LOSSES
 from ..runtime.threads import CHUNK_WORDS, in_threads
 from ..runtime.weights import Weights
 from .batching import Batch, batches_of, by_word
-from .encoder import SURPLUS_STATES
-from .listener import missing_states, require_states
+from .encoder import MODEL_NAME, SURPLUS_STATES
+from .listener import Listener, missing_states, require_states
 from .shim import ModuleShim, Stored, shim_of
 
 Tok2Vec = Model[list[Doc], list[Floats2d]]
@@ -173,9 +173,26 @@ def _forward(
     def backprop(scale: float) -> list[Doc]:
         # A listener must hear back even from a batch without words: the encoder waits for it.
         ends = np.cumsum([len(each) for each in vectors]).tolist()
-        return backprop_vectors(model.ops.xp.split(gradient_of(scale), ends)[:-1])
+        *gradients, surplus = model.ops.xp.split(gradient_of(scale), ends)
+        if len(surplus) and _encodes_words(model.get_ref("tok2vec")):
+            gradients.append(surplus)
+        return backprop_vectors(gradients)
 
     return result, backprop
+
+
+def _encodes_words(tok2vec: Model) -> bool:
+    """Say whether a layer is our encoder, which takes the surplus words' gradient last."""
+    return tok2vec.name == MODEL_NAME or (isinstance(tok2vec, Listener) and tok2vec.encodes_words)
+
+
+def surplus_states(layout: WordLayout, width: int) -> Any:
+    """Return the states of the words that are not their token's first.
+
+    Only our encoder gives those. Under another they are zeros.
+    """
+    states, shape = layout.doc.user_data.get(SURPLUS_STATES), (len(layout.surplus), width)
+    return states if states is not None and states.shape == shape else np.zeros(shape, np.float32)
 
 
 def _predict(
@@ -205,7 +222,5 @@ def _joined(
         parts.append(model.ops.asarray2f(own).reshape((len(own), width)))
     for layout in layouts:
         if layout.surplus:
-            # Under an encoder other than ours, a surplus word has no state of its own.
-            zeros = np.zeros((len(layout.surplus), width), np.float32)
-            parts.append(model.ops.asarray2f(layout.doc.user_data.get(SURPLUS_STATES, zeros)))
+            parts.append(model.ops.asarray2f(surplus_states(layout, width)))
     return model.ops.xp.concatenate(parts)

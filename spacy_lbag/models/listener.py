@@ -17,6 +17,8 @@ class Listener(Tok2VecListener):
 
     name = "lbag_listener"
     run_upstream: Callable[[list[Doc]], Iterable[Doc]] | None = None
+    encodes_words = False
+    """Whether the upstream model is ours, which has a state for each word of a contraction."""
 
     def __call__(self, docs: Any, is_train: bool) -> tuple[Any, Callable]:
         if is_train and self._batch_id is None and self.run_upstream:

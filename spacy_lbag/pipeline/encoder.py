@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from thinc.types import Floats2d
 
 from ..adapters.examples import copy_gold_boundaries
 from ..errors import InputError, naming_missing_packages
-from ..models.encoder import VECTORS_AND_ENCODER
+from ..models.encoder import MODEL_NAME, VECTORS_AND_ENCODER
 from ..models.listener import Listener
 from .batches import BoundedBatches
 from .checksums import Checksummed
@@ -54,6 +55,7 @@ class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
         super().add_listener(listener, component_name)
         if isinstance(listener, Listener):
             listener.run_upstream = self.pipe
+            listener.encodes_words = self.model.name == MODEL_NAME
 
     def size_listeners(self) -> None:
         """Tell the width to the listeners that do not state one."""
@@ -98,7 +100,8 @@ class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
     def _take(self, gradients: list[Floats2d]) -> list[Any]:
         assert self._update is not None
         if self._update.gradients is not None:
-            pairs = zip(self._update.gradients, gradients, strict=True)
+            # Only our heads add an array, for the words that are not their token's first.
+            pairs: Any = zip_longest(self._update.gradients, gradients, fillvalue=0)
             gradients = [old + new for old, new in pairs]
         self._update.gradients = gradients
         return []

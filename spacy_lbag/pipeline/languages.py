@@ -13,12 +13,12 @@ from ..training.tasks import Task, words_of
 
 
 class KnowsLanguages:
-    """Its pipeline's tokenizer guesses those of a Doc that has none."""
+    """A component that needs each token's language, and has it guessed where there is none."""
 
     tokenizer: Tokenizer | None = None
 
     def in_pipeline(self, nlp: Language) -> Any:
-        """Return itself."""
+        """Attach the pipeline's tokenizer, which does the guessing, and return the component."""
         self.tokenizer = nlp.tokenizer if isinstance(nlp.tokenizer, Tokenizer) else None
         return self
 
@@ -27,7 +27,7 @@ class KnowsLanguages:
 
     def languages_of(self, doc: Doc) -> list[str]:
         """Return each token's language, empty where there is none."""
-        return token_languages(doc, self.tokenizer.languages_of(doc) if self.tokenizer else None)
+        return self.tokenizer.languages_of(doc) if self.tokenizer else token_languages(doc)
 
 
 def labels_by_language(

@@ -24,7 +24,7 @@ class Senter(KnowsLanguages, LexicalPipe):
         languages = self.languages_of(doc)
         write_sentence_starts(doc, starts := sentence_starts(doc, self.chooser))
         if len(set(languages)) > 1:
-            unite_sentences(doc, languages, starts)
+            unite_sentences(doc, starts)
         return doc
 
     def learn(

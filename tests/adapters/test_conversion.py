@@ -56,14 +56,6 @@ def test_any_sentence_survives_a_docbin_and_its_tokens_form_a_tree(sentence):
     assert [essentials(each) for each in sentences_of(WordLayout(doc))] == [essentials(sentence)]
 
 
-def test_a_multiword_token_is_sliced_and_keeps_its_forms():
-    words = [Word("di"), Word("la"), Word("a"), Word("a")]
-    doc = annotated_doc(VOCAB, Sentence(words, [Token("della", 0, 2), Token("à", 2, 4)]))
-    assert [(token.text, token.norm_) for token in doc] == [("del", "di"), ("la", "la"), ("à", "a")]
-    assert [span.text for span in doc._.multiword_tokens] == ["della", "à"]
-    assert doc._.surplus_words == [(6, "a")]
-
-
 @pytest.mark.parametrize("heads", [[2, 0, None], [None, 0, 2], [None, 3, 0]])
 def test_missing_heads_stay_missing_in_one_sentence(write, tmp_path, heads):
     rows = [

@@ -45,11 +45,7 @@ def test_no_character_is_lost_and_each_token_is_explained(nlp, text):
 
 def test_cases_and_their_norms_are_saved(parser_path, tmp_path):
     nlp = spacy.load(parser_path)
-    assert nlp.tokenizer.explain("del river") == [
-        ("MULTIWORD-1", "d"),
-        ("MULTIWORD-2", "el"),
-        ("LEARNED", "river"),
-    ]
+    assert nlp.tokenizer.explain("del river") == [("MULTIWORD", "del"), ("LEARNED", "river")]
     nlp.tokenizer.add_special_case("gimme", [{"ORTH": "gim", "NORM": "give"}, {"ORTH": "me"}])
     with pytest.raises(ValueError, match="E997"):
         nlp.tokenizer.add_special_case("lemme", [{"ORTH": "let"}, {"ORTH": "me"}])

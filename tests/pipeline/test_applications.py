@@ -56,7 +56,10 @@ def test_spacys_own_taggers_give_the_same_from_the_same_weights(full, full_path)
     config = {f"components.{name}.factory": factory for name, factory in factories.items()}
     texts = ["", TEXT * 30, " ", "Odd words here"]
     ours, stock = (
-        [doc.to_array(["TAG", "MORPH"]).tolist() for doc in nlp.pipe(texts)]
+        [
+            [(token.tag_, token._.feats, token._.words[-1].text) for token in doc]
+            for doc in nlp.pipe(texts)
+        ]
         for nlp in (full, spacy.load(full_path, config=config))
     )
     assert ours == stock
@@ -105,15 +108,15 @@ def test_retokenizing_keeps_the_multiword_tokens_that_it_leaves_alone(full):
         assert last.forms[4:] == ["a", "a", "hill", "."]
     with doc.retokenize() as retokenizer:
         retokenizer.merge(doc[4:6])
-    assert analysis(doc)[0].forms[4:] == ["del", "river", "."]
-    assert doc.text == TEXT and assert_whole_trees(full(doc)) == [7, 5, 8]
+    assert analysis(doc)[0].forms[4:] == ["del river", "."]
+    assert doc.text == TEXT and assert_whole_trees(full(doc)) == [6, 5, 8]
 
 
 def test_a_doc_can_be_stored_after_its_noun_chunks_are_merged(full):
     doc = merge_noun_chunks(
         full("Anna Lee sees the dog del river. The cat likes the bird del hill.")
     )
-    assert [token.text for token in doc[:6]] == ["Anna Lee", "sees", "the dog", "d", "el", "river"]
+    assert [token.text for token in doc[:5]] == ["Anna Lee", "sees", "the dog", "del", "river"]
     (stored,) = DocBin().from_bytes(DocBin(docs=[doc]).to_bytes()).get_docs(doc.vocab)
     for each in doc, stored, doc.copy(), Doc(doc.vocab).from_bytes(doc.to_bytes()):
         assert [span.text for span in each._.multiword_tokens] == ["del", "del"]

@@ -127,3 +127,29 @@ def test_deps_alone_follow_the_files_tree(model, write):
 def test_the_projective_heads_of_conll_x_are_no_graph(write):
     (read,) = read_annotated(write("1\tGo\t_\tV\t_\t_\t0\troot\t0\troot\n", "a.conllx"))
     assert read.words[0].graph is None
+
+
+@pytest.mark.parametrize(
+    ("marker", "label"),
+    [
+        ("में", "obl:में"),
+        ("இல்", "obl:இல்"),
+        ("فِي", "obl:فِي"),
+        ("İçin", "obl:için"),
+        ("pre\u0300s", "obl:près"),
+        ("@", "obl"),
+        ("in_", "obl"),
+    ],
+)
+def test_a_marker_is_copied_wherever_ud_allows_its_characters(marker, label):
+    def sentence(form):
+        words = [
+            Word("go", head=0, relation="root", graph="0:root"),
+            Word(form, head=3, relation="case", graph="3:case"),
+            Word("town", head=1, relation="obl", graph=f"1:obl:{form}"),
+        ]
+        return Sentence(words)
+
+    model = Enhancements()
+    model.learn([sentence(form) for form in ("to", "near", "from") * 5])
+    assert [*model.graphs([sentence(marker)])][2] == f"1:{label}"

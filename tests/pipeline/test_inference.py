@@ -25,12 +25,11 @@ def test_running_text_gets_sentences_tags_and_trees(parser):
     doc = parser(TEXT)
     assert doc.text == TEXT
     assert [sentence.root.text for sentence in doc.sents] == ["sees", "likes", "finds"]
-    assert [(token.text, token.pos_, token.dep_, token.head.text) for token in doc[2:8]] == [
+    assert [(token.text, token.pos_, token.dep_, token.head.text) for token in doc[2:7]] == [
         ("sees", "VERB", "ROOT", "sees"),
         ("the", "DET", "det", "dog"),
         ("dog", "NOUN", "obj", "sees"),
-        ("d", "ADP", "case", "river"),
-        ("el", "DET", "det", "river"),
+        ("del", "ADP", "case", "river"),
         ("river", "NOUN", "obl", "sees"),
     ]
 

@@ -4,6 +4,7 @@ import torch
 from spacy.training import Example
 
 from spacy_lbag.adapters.readers import examples_of
+from spacy_lbag.corpus.sentence import Sentence, Token, Word
 from spacy_lbag.errors import InputError
 from spacy_lbag.models.optimizer import build_optimizer
 from spacy_lbag.models.shim import shim_of
@@ -74,6 +75,40 @@ def test_a_head_learns_on_a_frozen_encoder():
     nlp.update(examples(nlp), sgd=optimizer, exclude=["encoder"], annotates=["encoder"])
     assert torch.equal(weights(nlp, "encoder"), encoder)
     assert not torch.equal(weights(nlp, "lbag_ner"), head)
+
+
+def test_a_head_without_annotation_stays_as_it_is():
+    nlp = shared_pipeline("lbag_parser", "lbag_ner")
+    optimizer = nlp.initialize(lambda: examples(nlp), sgd=build_optimizer())
+    nlp.update(examples(nlp), sgd=optimizer)
+    parser, ner = weights(nlp, "lbag_parser"), weights(nlp, "lbag_ner")
+    example = Example.from_dict(nlp.make_doc("Anna sees Rome"), {"entities": [(0, 4, "PER")]})
+    nlp.update([example], sgd=optimizer)
+    assert torch.equal(weights(nlp, "lbag_parser"), parser)
+    assert not torch.equal(weights(nlp, "lbag_ner"), ner)
+
+
+def test_the_encoder_learns_from_the_second_word_of_a_contraction():
+    nlp = shared_pipeline("lbag_tagger", "lbag_parser")
+    nlp.initialize(lambda: examples(nlp))
+    sentence = Sentence([Word("de"), Word("el", upos="DET")], [Token("del", 0, 2)])
+    torch.nn.init.normal_(nlp.get_pipe("lbag_tagger").head.output.weight)
+    nlp.update([*examples_of(nlp.vocab, [sentence])], sgd=False)
+    parameters = shim_of(nlp.get_pipe("encoder").model).module.parameters()
+    assert any(each.grad is not None and each.grad.any() for each in parameters)
+
+
+def test_spacys_loop_teaches_and_scores_features_without_the_records():
+    nlp, sentences = shared_pipeline("lbag_fine_tagger", "lbag_morphologizer"), toy.sentences(20)
+    for sentence in sentences:
+        sentence.language = "es"
+        for word in sentence.words:
+            word.xpos, word.features = word.upos[:2], "Person=3" * (word.upos == "VERB")
+    optimizer = nlp.initialize(lambda: examples_of(nlp.vocab, sentences))
+    assert not any("_lang" in label for label in nlp.get_pipe("lbag_morphologizer").labels)
+    for _ in range(40):
+        nlp.update([*examples_of(nlp.vocab, sentences)], sgd=optimizer)
+    assert nlp.evaluate([*examples_of(nlp.vocab, sentences)])["morph_acc"] > 0.95
 
 
 def test_empty_docs_do_not_change_the_loss():

@@ -2,11 +2,13 @@
 
 import pytest
 import spacy
+from spacy.matcher import Matcher
+from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from scripts.about import READY
 from scripts.ready.plan import load_plan
-from spacy_lbag import annotate, evaluate
+from spacy_lbag import annotate, evaluate, to_conllu
 
 from ..conftest import ROOT
 from ..pipeline.test_applications import analysis
@@ -105,7 +107,7 @@ def test_only_english_has_tags_of_its_own_and_korean_no_features(ready):
     assert all(token.tag_ == token.pos_ for token in german) and german[1].morph.get("Person") == [
         "3"
     ]
-    assert not any(map(len, (token.morph for token in korean)))
+    assert not any(token._.feats for token in korean)
 
 
 def test_each_part_of_a_text_is_cut_by_its_own_language(ready):
@@ -114,7 +116,7 @@ def test_each_part_of_a_text_is_cut_by_its_own_language(ready):
         "Il governo ha approvato ieri la nuova legge della regione, che entra in vigore domani."
     )
     assert [each.root.text for each in doc.sents] == ["want", "approvato"]
-    assert {"n't", "di"} <= {token.norm_ if token.text == "del" else token.text for token in doc}
+    assert {"n't", "della"} <= {token.text for token in doc}
     assert [(each.text, each.label_) for each in doc.ents] == [
         ("Maria Rossi", "PER"),
         ("London", "LOC"),
@@ -142,6 +144,65 @@ def test_update_teaches_it_a_type_and_leaves_its_trees():
     after = nlp(text)
     assert [each.label_ for each in after.ents] == ["PER", "DRUG", "LOC"]
     assert (after.to_array(["HEAD", "DEP"]) == before.to_array(["HEAD", "DEP"])).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "contraction", "words"),
+    [
+        ("Wir treffen uns am Montag in Berlin.", "am", ["an", "dem"]),
+        ("Nous allons souvent au marché le samedi.", "au", ["à", "le"]),
+        ("Ele deu o livro ao amigo ontem à noite.", "ao", ["a", "o"]),
+        ("Ayer volvimos del mercado muy tarde.", "del", ["de", "el"]),
+        ("Il gatto dorme sulla sedia ogni giorno.", "sulla", ["su", "la"]),
+    ],
+)
+def test_a_contraction_is_one_token_with_its_head_words_annotation(ready, text, contraction, words):
+    doc, matcher = ready(text), Matcher(ready.vocab)
+    assert [token.text for token in doc] == [*text[:-1].split(), "."]
+    matcher.add("contraction", [[{"LOWER": contraction, "POS": "ADP", "DEP": "case"}]])
+    (span,) = matcher(doc, as_spans=True)
+    assert [word.text for word in span[0]._.words] == words and span.lemma_ == words[0]
+
+
+def test_a_copy_of_one_word_keeps_the_language_of_its_sentence(ready):
+    doc = ready("Most of these plants die in the winter. Ich sehe die Katze im Garten.")
+    copies = [doc[token.i : token.i + 1].as_doc() for token in doc if token.text == "die"]
+    copies = [Doc(doc.vocab).from_json(copy.to_json()) for copy in copies]
+    assert [copy._.lang for copy in copies] == ["en", "de"]
+
+
+def test_a_joined_doc_without_a_language_gets_its_own(ready):
+    english = Doc(ready.vocab, ["The", "children", "were", "playing", "outside", "."])
+    doc = Doc.from_docs([ready.make_doc("Ich sehe die Katze im Garten."), english])
+    assert doc[-1]._.lang is None
+    assert [sentence._.lang for sentence in ready(doc).sents] == ["de", "en"]
+
+
+def test_conllu_is_the_same_after_a_plain_doc_bin_and_after_other_processes(ready):
+    texts = ["Ele foi à casa do amigo e disse-lhe tudo.", "Il Presidente della Repubblica parla."]
+    expected = to_conllu(docs := [*ready.pipe(texts)])
+    assert to_conllu(DocBin(docs=docs).get_docs(spacy.blank("xx").vocab)) == expected
+    assert to_conllu(ready.pipe(texts, n_process=2)) == expected
+
+
+def test_update_takes_any_subset_of_annotation():
+    nlp = spacy.load(FOLDER)
+    optimizer, text = nlp.resume_training(), "Anna ging zum Bahnhof."
+    heads, deps = [1, 1, 3, 1, 1], ["nsubj", "ROOT", "case", "obl", "punct"]
+    cases = [
+        ({}, set()),
+        ({"entities": [(0, 4, "PER")]}, {"ner"}),
+        ({"pos": ["PROPN", "VERB", "ADP", "NOUN", "PUNCT"]}, {"tagger"}),
+        ({"tags": ["NE", "VVFIN", "APPRART", "NN", "$."]}, {"fine_tagger"}),
+        ({"morphs": ["Case=Nom", "Tense=Past", "", "Case=Dat", ""]}, {"morphologizer"}),
+        ({"lemmas": ["Anna", "gehen", "zu", "Bahnhof", "."]}, set()),
+        ({"sent_starts": [1, -1, -1, -1, -1]}, set()),
+        ({"heads": heads, "deps": deps}, {"parser"}),
+        ({"heads": [1, None, None, None, None], "deps": ["nsubj", *[None] * 4]}, {"parser"}),
+    ]
+    for annotation, learners in cases:
+        losses = nlp.update([Example.from_dict(nlp.make_doc(text), annotation)], sgd=optimizer)
+        assert {name for name, loss in losses.items() if loss} == learners, annotation
 
 
 def test_it_is_the_plans_and_fits_in_60_mb(ready):

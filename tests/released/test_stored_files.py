@@ -35,13 +35,16 @@ def expected(folder):
 
 @pytest.mark.parametrize("name", uses.PIPELINES)
 def test_pipelines(folder, expected, name):
-    assert uses.pipeline_output(folder / name) == expected["pipelines"][name]
+    assert uses.without_texts(uses.pipeline_output(folder / name)) == uses.without_texts(
+        expected["pipelines"][name]
+    )
 
 
 def test_the_ready_pipeline():
     expected = json.loads((RELEASES[0] / "expected.json").read_bytes())["ready"]["texts"]
     folder = ROOT / "tests/released/xx_lbag_parser-1.0.0"
-    assert uses.pipeline_output(folder, uses.EVERYDAY_TEXTS) == expected
+    output = uses.pipeline_output(folder, uses.EVERYDAY_TEXTS)
+    assert uses.without_texts(output) == uses.without_texts(expected)
 
 
 @pytest.mark.parametrize("name", uses.ENCODERS)
@@ -135,7 +138,9 @@ def test_changed_templates_change_no_stored_model(folder, expected, monkeypatch)
                 templates = ",".join(reversed(own.templates.split(",")[1:]))
                 monkeypatch.setattr(module, name, Features(" ".join(own.columns), templates))
     for name in "full", "tag_input":
-        assert uses.pipeline_output(folder / name) == expected["pipelines"][name]
+        assert uses.without_texts(uses.pipeline_output(folder / name)) == uses.without_texts(
+            expected["pipelines"][name]
+        )
     later = sentences.SentenceSplitter()
     later.learn(toy.sentences(20))
     monkeypatch.undo()

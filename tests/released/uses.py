@@ -14,6 +14,8 @@ import torch
 from spacy.tokens import DocBin
 from spacy_lbag.nn.text import IndexedText
 
+from spacy_lbag.adapters.conversion import sentences_of
+from spacy_lbag.adapters.layout import WordLayout
 from spacy_lbag.cli import app
 from spacy_lbag.cli.process import run
 from spacy_lbag.nn.storage import load_encoder
@@ -96,14 +98,43 @@ def counting_steps(stop_at=None):
 
 def annotation(doc):
     return [
-        f"{each.text} {each.norm_} {each.lemma_} {each.pos_} {each.tag_} {each.morph} "
+        f"{each.text} {each.norm_} {each.lemma_} {each.pos_} {each.tag_} {each._.feats} "
         f"{each.head.i} {each.dep_} {each.ent_iob_}{each.ent_type_} {each.is_sent_start}"
         for each in doc
     ]
 
 
+def word_annotation(doc):
+    """The same for each word of a contraction, as far as its token has a character for each."""
+    layout = WordLayout(doc)
+    words = [word for sentence in sentences_of(layout) for word in sentence.words]
+    keys = [(token.i, rank) for token in doc for rank in range(len(token._.words[: len(token)]))]
+    word_keys = [*zip(layout.tokens.tolist(), layout.ranks.tolist(), strict=True)]
+    heads = {
+        key: word_keys[first + word.head - 1] if word.head else key
+        for key, word, first in zip(word_keys, words, layout.first_words, strict=True)
+    }
+    in_multiwords = {token.i for span in doc._.multiword_tokens for token in span}
+    rows = []
+    for index, rank in keys:
+        token = doc[index]
+        word, (head, head_rank) = token._.words[rank], heads.get((index, rank), (token.head.i, 0))
+        iob = "I" if rank and token.ent_iob_ == "B" else token.ent_iob_
+        rows.append(
+            f"{token.text} {word.text if index in in_multiwords else token.norm_} {word.lemma} "
+            f"{word.pos} {word.tag} {word.feats} {keys.index((head, head_rank))} {word.dep} "
+            f"{iob}{token.ent_type_} {token.is_sent_start and not rank}"
+        )
+    return rows
+
+
 def pipeline_output(folder, texts=(TEXT,)):
-    return [annotation(doc) for doc in spacy.load(folder).pipe(texts)]
+    return [word_annotation(doc) for doc in spacy.load(folder).pipe(texts)]
+
+
+def without_texts(output):
+    """Drop each row's first field. Version 1 recorded a slice of a contraction there."""
+    return [[row.partition(" ")[2] for row in rows] for rows in output]
 
 
 def encoder_output(path):
@@ -115,10 +146,13 @@ def encoder_output(path):
 
 def doc_bin_output(path):
     docs = DocBin(store_user_data=True).from_disk(path).get_docs(spacy.blank("xx").vocab)
-    return [
-        [annotation(doc), [each.text for each in doc._.multiword_tokens], repr(doc._.surplus_words)]
-        for doc in docs
-    ]
+    output = []
+    for doc in docs:
+        surplus = tuple((token.idx, word.text) for token in doc for word in token._.words[1:])
+        output.append(
+            [annotation(doc), [each.text for each in doc._.multiword_tokens], repr(surplus)]
+        )
+    return output
 
 
 def cache_output(folder: Path):
