@@ -48,7 +48,7 @@ def test_pretrain_then_train_a_parser(data, tmp_path):
     )
     doc = spacy.load(tmp_path / "model-best")("The cat sees Rome del hill. Anna Lee likes Oslo.")
     assert [sentence.root.text for sentence in doc.sents] == ["sees", "likes"]
-    assert doc[4].norm_ == "de"
+    assert [word.text for word in doc[4]._.words] == ["de", "el"]
 
 
 def test_train_an_entity_recogniser_from_a_random_start(data, tmp_path):

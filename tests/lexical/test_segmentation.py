@@ -106,7 +106,7 @@ def test_rules_serve_where_spacing_is_unknown_or_learning_is_off():
         tokenizer = build_tokenizer("en", learn)(spacy.blank("xx"))
         tokenizer.learn(treebank)
         assert [token.text for token in tokenizer("I can't.")] == ["I", "ca", "n't", "."]
-    assert [token.norm_ for token in tokenizer("Del")] == ["De", "el"]
+    assert [word.text for word in tokenizer("Del")[0]._.words] == ["De", "el"]
 
 
 def test_multiword_tokens_are_found_in_new_words_and_told_apart_by_context():

@@ -86,12 +86,8 @@ def facts(doc):
 def test_each_layer_follows_its_sentences_language(nlp):
     doc = nlp(MIXED)
     assert [each._.lang for each in doc.sents] == ["sme", "it", "it"] and doc._.lang == "it"
-    assert [token.norm_ for token in doc if token.text.startswith(("de", "l"))] == [
-        "del",
-        "di",
-        "il",
-        "libro",
-    ]
+    words = [[word.text for word in token._.words] for token in doc if token.text == "del"]
+    assert words == [["del"], ["di", "il"]]
     sami, italian = (token for token in doc if token.text == "sai")
     assert (sami.lemma_, str(sami.morph), sami.tag_) == ("saik", "Case=Acc", "NOUN")
     assert (italian.lemma_, str(italian.morph), italian.tag_) == ("sapere", "Mood=Ind", "V")
@@ -197,7 +193,7 @@ def test_a_copy_of_a_copy_keeps_them_and_saving_does_not_warn(nlp):
 
 
 def test_slices_follow_a_curly_apostrophe():
-    assert slice_surface("dell\u2019", ["di", "l'"]) == ["del", "l\u2019"]
+    assert slice_surface("don\u2019t", ["do", "n't"]) == ["do", "n\u2019t"]
 
 
 def test_a_name_is_cut_alike_alone_and_in_any_language(nlp):
