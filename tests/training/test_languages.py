@@ -89,8 +89,8 @@ def test_each_layer_follows_its_sentences_language(nlp):
     words = [[word.text for word in token._.words] for token in doc if token.text == "del"]
     assert words == [["del"], ["di", "il"]]
     sami, italian = (token for token in doc if token.text == "sai")
-    assert (sami.lemma_, str(sami.morph), sami.tag_) == ("saik", "Case=Acc", "NOUN")
-    assert (italian.lemma_, str(italian.morph), italian.tag_) == ("sapere", "Mood=Ind", "V")
+    assert (sami.lemma_, sami._.feats, sami.tag_) == ("saik", "Case=Acc", "NOUN")
+    assert (italian.lemma_, italian._.feats, italian.tag_) == ("sapere", "Mood=Ind", "V")
     assert to_conllu(doc).count("# lang = it") == 2
 
 
@@ -101,9 +101,9 @@ def test_a_close_call_goes_to_a_bundle_of_the_language(model):
     scores = {"Case=Nom": 1.0, "Person=3": 0.5, "Mood=Ind": 9.0}
     output.weight.data.zero_()
     output.bias.data = output.bias.new_tensor([scores.get(each, -9) for each in features.labels])
-    assert str(nlp(text)[0].morph) == "Case=Nom"
+    assert nlp(text)[0]._.feats == "Case=Nom"
     del features.cfg["bundles"]
-    assert str(nlp(text)[0].morph) == "Case=Nom|Person=3"
+    assert nlp(text)[0]._.feats == "Case=Nom|Person=3"
 
 
 def test_an_auxiliary_treebank_sets_no_convention(nlp):
