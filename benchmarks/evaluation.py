@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from spacy_lbag.evaluation.significance import PERMUTATIONS, difference
-from spacy_lbag.jobs.evaluate import Judge
+from spacy_lbag.workflows.judge import Judge
 
 from .runs import call, use_one_core
 

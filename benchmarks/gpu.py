@@ -25,10 +25,11 @@ from torch.testing import assert_close
 
 from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.nn.devices import prepare
-from spacy_lbag.nn.encoder import CONTEXTS, SIZES, Encoder, EncoderSizes
+from spacy_lbag.nn.encoder import Encoder
 from spacy_lbag.nn.heads import EntityHead, ParserHead, TaggerHead
 from spacy_lbag.nn.noise import Noise
-from spacy_lbag.pretraining.objectives import OBJECTIVES
+from spacy_lbag.pretraining.settings import OBJECTIVES
+from spacy_lbag.runtime.sizes import CONTEXTS, SIZES, EncoderSizes
 from spacy_lbag.runtime.structures import DEFAULT_LOSS
 from spacy_lbag.structs import LOSSES, DependencyTree
 from spacy_lbag.structs.on_device import tree_log_partition

@@ -17,7 +17,6 @@ from .runs import Figures, call, once, score
 from .samples import respelt, shuffled, written
 
 _SENTENCES, _TO_SCORE = 200, 500
-_VERSION_1 = Path(__file__).parents[1] / "tests/released/xx_lbag_parser-1.0.0"
 _LATIN = "UD_Latin-Perseus/r2.4/la_perseus-ud-train.conllu"
 _TREEBANKS = {
     "bg": "UD_Bulgarian-BTB/r2.4/bg_btb-ud-dev.conllu",
@@ -56,7 +55,6 @@ def main(
         starts = {
             "scratch": [],
             "taught": ["--encoder", pipeline, *(f"--set={each}" for each in settings or ())],
-            **({"version-1": ["--encoder", str(_VERSION_1)]} if name == "script" else {}),
         }
         _compare(name, pipeline, starts, ["--train", train, "--minutes", minutes], gold)
 

@@ -20,9 +20,11 @@ import numpy as np
 import torch
 
 from spacy_lbag.memory import keep_freed_memory
-from spacy_lbag.nn.encoder import SIZES, Encoder
-from spacy_lbag.pretraining.objectives import OFFSETS, ObjectiveSettings
+from spacy_lbag.nn.encoder import Encoder
+from spacy_lbag.pretraining.objectives import OFFSETS
+from spacy_lbag.pretraining.settings import ObjectiveSettings
 from spacy_lbag.pretraining.stage import Pretraining, PretrainingSettings
+from spacy_lbag.runtime.sizes import SIZES
 from spacy_lbag.training.raw_stream import RawStream
 from spacy_lbag.training.stage import Stage
 from spacy_lbag.training.step import set_gradients

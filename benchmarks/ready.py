@@ -23,6 +23,7 @@ from scripts.about import ASSETS
 from scripts.ready.plan import load_plan
 from spacy_lbag import Reading, annotate, evaluate
 from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.marked_types import count_types
 from spacy_lbag.evaluation.alignment import Annotation
 from spacy_lbag.evaluation.scores import score_entities, score_trees
 from spacy_lbag.files import write_bytes
@@ -51,6 +52,7 @@ class Task(NamedTuple):
     name: str
     language: str
     path: Path
+    labels: dict[str, str | None]
     pipeline: str = ""
     work: Path = Path()
 
@@ -74,12 +76,14 @@ def main(pipeline: str, data: Path, work: Path, part: str = "test", only: str = 
 
 def _tasks(data: Path, part: str) -> Iterator[Task]:
     for code, language in load_plan(ASSETS / "ready.toml").languages.items():
-        for path in (data / name for corpus in language.corpora for name in getattr(corpus, part)):
-            name = path.parent.name if path.name.startswith(part) else path.name.partition("-")[0]
-            yield Task("entities" if ".iob2" in path.name else "text", name, code, path)
+        for corpus in language.corpora:
+            for path in (data / name for name in getattr(corpus, part)):
+                name = path.parent.name if path.name.startswith(part) else path.name.split("-")[0]
+                kind = "entities" if ".iob2" in path.name else "text"
+                yield Task(kind, name, code, path, corpus.labels)
     for code, name in _UNTAUGHT.items():
         path = data / f"github/UniversalDependencies/UD_{name}-ud-{part}.conllu"
-        yield Task("words", name.rpartition("/")[2], code, path)
+        yield Task("words", name.rpartition("/")[2], code, path, {})
 
 
 @cache
@@ -93,9 +97,13 @@ def _figures(task: Task) -> Figures:
 
 def _measure(task: Task, folder: Path) -> Figures:
     nlp = _loaded(task.pipeline)
-    gold = [*DataFile.inspect(task.path, Reading(skip_invalid=True)).sentences()]
+    gold = [
+        *DataFile.inspect(task.path, Reading(labels=task.labels, skip_invalid=True)).sentences()
+    ]
     given = (replace(each, language="") for each in gold)
     if task.kind == "entities":
+        marked_types = frozenset(count_types(gold))
+        gold = [replace(each, marked_types=marked_types) for each in gold]
         with nlp.select_pipes(enable=["encoder", "ner"]):
             return score_entities(Annotation(gold), Annotation([*annotate_sentences(nlp, given)]))
     if task.kind == "words":
@@ -109,7 +117,8 @@ def _measure(task: Task, folder: Path) -> Figures:
         _ALIKE.get(each, each) == _ALIKE.get(task.language, task.language) for each in codes
     ]
     scores = evaluate(task.path, predicted)
-    return {**{name: scores[name] or 0.0 for name in _FROM_TEXT}, "language": 100 * mean(is_right)}
+    found = {name: score for name in _FROM_TEXT if (score := scores[name]) is not None}
+    return {**found, "language": 100 * mean(is_right)}
 
 
 def _print_treebanks(scores: dict[str, Figures], data: Path) -> None:
@@ -126,7 +135,11 @@ def _print_treebanks(scores: dict[str, Figures], data: Path) -> None:
     shared = [name for name in scores if all(name in own for own in published.values())]
     for title, names in ("all", [*scores]), ("those that all peers share", shared):
         if names:
-            means = (mean(scores[name][each] for name in names) for each in columns)
+            # The peers' scorer takes a column that a treebank lacks as right for every word found.
+            means = (
+                mean(scores[name].get(each, scores[name]["words"]) for name in names)
+                for each in columns
+            )
             _row(f"Mean of {title} ({len(names)})", *means)
 
 

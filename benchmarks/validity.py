@@ -16,7 +16,7 @@ from udtools.validator import Validator
 
 from spacy_lbag import evaluate, to_conllu
 from spacy_lbag.adapters.annotated import read_annotated
-from spacy_lbag.corpus.language_codes import language_of_file
+from spacy_lbag.corpus.language_codes import code_in_name
 from spacy_lbag.corpus.treebank import format_sentence
 
 _DECODERS, _SENTENCES_A_TEXT = ("mst", "valid"), 5
@@ -28,7 +28,7 @@ def main(pipeline: str, treebanks: list[Path], sentences: int = 400) -> None:
     figures: dict[str, list[tuple[float, float]]] = {name: [] for name in _DECODERS}
     seconds = dict.fromkeys([*_DECODERS, "others"], 0.0)
     for path in treebanks:
-        gold, nlp.tokenizer.lang = read_annotated(path)[:sentences], language_of_file(path)  # type: ignore[union-attr]
+        gold, nlp.tokenizer.lang = read_annotated(path)[:sentences], code_in_name(path)  # type: ignore[union-attr]
         starts = range(0, len(gold), _SENTENCES_A_TEXT)
         texts = [" ".join(each.text for each in gold[at:][:_SENTENCES_A_TEXT]) for at in starts]
         nlp(texts[-1])  # This loads the language's models.

@@ -5,11 +5,8 @@ since spaCy imports this package whenever it builds a pipeline, and ``structs`` 
 where spaCy is not installed.
 """
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
-
-from .aliases import MovedModules
 
 if TYPE_CHECKING:
     from . import structs
@@ -18,7 +15,7 @@ if TYPE_CHECKING:
     from .errors import InputError, Interrupted
     from .evaluation.protocol import Protocol
     from .jobs.analyze import analyze
-    from .jobs.annotate import AnnotationOptions, annotate
+    from .jobs.annotate import annotate
     from .jobs.check import check
     from .jobs.compare import compare
     from .jobs.convert import convert
@@ -27,10 +24,11 @@ if TYPE_CHECKING:
     from .jobs.pretrain import pretrain
     from .jobs.train import train
     from .pipeline.calibration import calibrate
+    from .workflows.annotation_options import AnnotationOptions
     from .workflows.job import JobOptions
     from .workflows.loading import load_pipeline
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AnnotationOptions",
     "InputError",
@@ -55,7 +53,7 @@ __all__ = [
 
 # Any other name is a job, in the module of that name.
 _MODULES = {
-    "AnnotationOptions": "jobs.annotate",
+    "AnnotationOptions": "workflows.annotation_options",
     "InputError": "errors",
     "Interrupted": "errors",
     "JobOptions": "workflows.job",
@@ -65,8 +63,6 @@ _MODULES = {
     "load_pipeline": "workflows.loading",
     "to_conllu": "adapters.conllu",
 }
-
-sys.meta_path.insert(0, MovedModules())
 
 
 def __getattr__(name: str) -> object:

@@ -10,7 +10,8 @@ from hypothesis import HealthCheck, settings
 
 from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.jobs.train import train
-from spacy_lbag.nn.encoder import Encoder, EncoderSizes
+from spacy_lbag.nn.encoder import Encoder
+from spacy_lbag.runtime.sizes import EncoderSizes
 from spacy_lbag.workflows.job import JobOptions
 
 from . import toy

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, takewhile
 from pathlib import Path
 
+from spacy_lbag.adapters.languages import spacy_language
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.corpus.marked_types import count_types, types_comment
 from spacy_lbag.corpus.profile import text_key
@@ -38,6 +39,8 @@ def read_language(code: str, language: Language, data: Path, dev_words: int | No
     }
     for corpus in sorted(language.corpora, key=lambda corpus: corpus.auxiliary):
         slug = "-".join(re.findall("[a-z0-9]+", corpus.name.lower()))
+        # A name in UD's style vouches for a code that spaCy does not know.
+        slug = slug if slug.startswith("ud-") or spacy_language(code) else f"ud-{slug}"
         parts = _parts(corpus, data)
         marked_types = frozenset(count_types(chain(*parts.values())))
         for (part, suffix), sentences in parts.items():

@@ -11,7 +11,6 @@ from ..corpus.entity_tags import entities_of
 from ..corpus.sentence import Sentence, Token, Word, by_language, ordered_features
 from ..runtime.structures import UNKNOWN
 from ..runtime.trees import ROOT_LABEL
-from . import extensions  # noqa: F401 (Whoever makes or reads our Docs needs them.)
 from .annotations import store_column, stored_column, write_tags, write_trees
 from .arcs import NO_RELATION, read_heads
 from .boundaries import ONE_SENTENCE, write_sentence_starts

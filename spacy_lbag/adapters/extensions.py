@@ -8,7 +8,6 @@ from spacy.tokens import Doc, Span, Token
 
 from ..corpus.language_codes import checked_code
 from ..corpus.sentence import Word, arcs_of
-from . import probabilities  # noqa: F401 (An unpickled Doc needs those extensions too.)
 from .annotations import stored_column
 from .languages import commonest, set_token_languages, token_languages
 from .layout import WordLayout

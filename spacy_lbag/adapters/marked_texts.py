@@ -10,7 +10,7 @@ import spacy
 from ..corpus.data_file import DataFile
 from ..corpus.entity_tags import Entity
 from ..corpus.faults import Scan, list_faults
-from ..corpus.language_codes import language_of_file
+from ..corpus.language_codes import code_in_name
 from ..corpus.nesting import set_entities
 from ..corpus.sentence import Sentence, Word
 from ..corpus.span_file import MarkedText, scan_spans
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 def scan_marked_texts(file: DataFile, segmenter: Segmenter | None = None) -> Scan:
     """Without a ``segmenter``, spaCy's rules for the language of the file's name cut the texts."""
-    segmenter = segmenter or by_rules(language_of_file(file.path))
+    segmenter = segmenter or by_rules(code_in_name(file.path))
     splits: list[InputError] = []
     count = 0
     for item in scan_spans(file):

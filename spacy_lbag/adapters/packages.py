@@ -4,6 +4,7 @@ import json
 from importlib.util import find_spec
 from pathlib import Path
 
+from spacy.language import Language
 from spacy.util import get_package_path, is_compatible_version, is_package
 
 from ..errors import InputError
@@ -27,6 +28,18 @@ def pipeline_folder(source: Path | str | None) -> Path | None:
 
 def _holds_pipeline(folder: Path) -> bool:
     return all((folder / name).is_file() for name in ("config.cfg", "meta.json"))
+
+
+def declare_plugin(nlp: Language) -> None:
+    """List spacy-lbag among a pipeline's requirements, with a condition that never holds.
+
+    `spacy package` would otherwise add it plainly. Pip would then ask a package index for it,
+    where anyone could have registered the name.
+    """
+    others = (
+        each for each in nlp.meta.get("requirements", ()) if not each.startswith("spacy-lbag")
+    )
+    nlp.meta["requirements"] = [*others, 'spacy-lbag; python_version < "3"']
 
 
 def link_to(package: str, version: str) -> bytes:

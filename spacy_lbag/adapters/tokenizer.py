@@ -16,7 +16,7 @@ from spacy.tokenizer import Tokenizer as RuleTokenizer
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..corpus.language_codes import checked_code
+from ..corpus.language_codes import checked_code, matching_code
 from ..corpus.sentence import Sentence, by_language
 from ..errors import InputError
 from ..formats.checksums import read_part, seal, unsealing
@@ -38,10 +38,10 @@ from .languages import (
     spacy_language,
     token_languages,
 )
+from .packages import declare_plugin, follow_link
 from .spacy_rules import abbreviations_of, rule_tokenizer
 
 _FORMAT_VERSION = 3  # 2 has special cases; 3 has languages, and an expander for each
-_OTHER_CODES = {"no": "nb", "se": "sme", "ku": "kmr"}
 # Most phrases that tell no language are names, and patterns for English text.
 _LANGUAGE_OF_PHRASES = "en"
 _CHARACTERS_FOR_WORDS, _CHARACTERS_FOR_LANGUAGES = 1_500_000, 300_000  # of each source
@@ -92,11 +92,7 @@ class Tokenizer:
 
     def own_code(self, code: str) -> str:
         """Return the code that it has for a language: `fi` for `fin`, and `nb` for `no`."""
-        if (names := self.identifier.names) and checked_code(code) not in names:
-            language = spacy_language(code)
-            others = _OTHER_CODES.get(code), language and language.lang
-            return next((str(each) for each in others if each in names), code)
-        return checked_code(code)
+        return matching_code(checked_code(code), self.identifier.names) or code
 
     def known_as(self, code: str) -> str:
         """The same, with a warning if it has learned nothing of the language."""
@@ -302,7 +298,7 @@ class Tokenizer:
         Path(path).write_bytes(self.to_bytes())
 
     def from_disk(self, path: str | Path, **_: Any) -> "Tokenizer":
-        return read_part(Path(path), self.from_bytes)
+        return read_part(follow_link(Path(path)), self.from_bytes)
 
 
 def has_rules(code: str) -> bool:
@@ -322,6 +318,7 @@ def build_tokenizer(
     def create(nlp: Language) -> Tokenizer:
         if rules is not None and not has_rules(rules):
             raise InputError(f"spaCy has no tokenizer rules for {rules!r}")
+        declare_plugin(nlp)
         tokenizer = rule_tokenizer(nlp, rules)
         result = Tokenizer(tokenizer, learn)
         result.lang = result.configured_lang = lang

@@ -71,9 +71,11 @@ def annotate(
     processes: Annotated[int, Option(metavar="N", help="Share the work among N processes.")] = 1,
 ) -> None:
     """Annotate a file. Given words and sentences are kept."""
-    from ..jobs.annotate import AnnotationOptions, check_output, load_pipeline
     from ..jobs.annotate import annotate as run
+    from ..jobs.annotate import check_output
     from ..jobs.inputs import model_paths
+    from ..workflows.annotation_options import AnnotationOptions
+    from ..workflows.loading import load_pipeline
 
     names = columns.lower().replace(",", " ").split()
     reading = reading_of(encoding, token_column, tag_column, format=format)

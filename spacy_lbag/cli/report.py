@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..jobs.check import FileReport
     from ..training.checkpoints import Position
+    from ..workflows.file_reports import FileReport
 
 
 def format_duration(seconds: float) -> str:

@@ -1,6 +1,7 @@
-"""The codes that name languages, and which one a file's name has."""
+"""The ISO 639 codes that name languages."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from ..errors import InputError
@@ -10,11 +11,7 @@ LANGUAGE_KEY = "lang"
 
 _CODE = re.compile(r"[a-z]{2,3}(?=[_.-])")
 _PARTS = "train", "dev", "test"
-# Most of these are ISO codes too, of languages that few files are in.
-_ORDINARY_WORD = re.compile(
-    "add|all|aug|big|bio|dep|dev|doc|end|few|fix|iob|low|mix|my|ner|new|non|old|one|our|out|pos"
-    "|pre|raw|run|sec|set|sub|tag|tmp|top|two|txt|ud|val|web|wsj"
-)
+_SAME_LANGUAGE = 1  # the distance in CLDR between `no` and `nb`; other pairs are further apart
 
 
 def is_code(text: str) -> bool:
@@ -29,10 +26,23 @@ def checked_code(code: str) -> str:
     return code
 
 
-def language_of_file(path: Path) -> str | None:
-    """Return the code that starts ``it_isdt.conllu``, or the folder of ``it_isdt/train.conllu``."""
+def matching_code(code: str, known: Collection[str]) -> str | None:
+    """Return the known code for the same language: ``de`` for ``deu``, and ``nb`` for ``no``."""
+    if code in known:
+        return code
+    import langcodes
+
+    return langcodes.closest_supported_match(code, sorted(filter(is_code, known)), _SAME_LANGUAGE)
+
+
+def code_in_name(path: Path) -> str | None:
+    """Return any ISO code that starts a name, as in ``it_isdt.conllu`` or ``it_isdt/train.conllu``.
+
+    It need not be the file's language: ``bob`` is a code too.
+    """
+    import langcodes
+
     is_part = path.name.partition(".")[0] in _PARTS
     name = path.parent.name if is_part else path.name
-    if (code := _CODE.match(f"{name}." if is_part and len(name) == 2 else name)) is None:
-        return None
-    return code[0] if not _ORDINARY_WORD.fullmatch(code[0]) or "-ud-" in name else None
+    code = _CODE.match(f"{name}." if is_part and len(name) == 2 else name)
+    return code[0] if code and langcodes.tag_is_valid(code[0]) else None

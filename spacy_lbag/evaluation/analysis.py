@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from .breakdowns import BREAKDOWNS, Breakdown, Cases, Classes, Output
+from .breakdowns import BREAKDOWNS
 from .calibration import KINDS, Calibration, Claims, calibration
+from .classes import Breakdown, Cases, Classes, Output
 from .examples import Example, examples_of
 from .significance import mean_and_deviation
 from .tally import LabelScore, percent

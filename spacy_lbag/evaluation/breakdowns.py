@@ -8,11 +8,7 @@ import numpy as np
 
 from ..corpus.profile import has_crossing_arc
 from .alignment import ROOT, Annotation
-from .classes import Breakdown as Breakdown
-from .classes import Cases as Cases
-from .classes import Classes as Classes
-from .classes import Output as Output
-from .classes import cases_of, errors_of
+from .classes import Breakdown, Cases, Classes, Output, cases_of, errors_of
 from .patterns import FRAMES, back_edges, frames, head_related_errors
 from .protocol import universal
 from .trees import TreeVerdicts

@@ -11,7 +11,7 @@ from ..corpus.faults import Faults
 from ..errors import InputError
 from ..files import refuse_inputs
 from ..jobs.check import check
-from ..pretraining.objectives import OBJECTIVES
+from ..pretraining.settings import OBJECTIVES
 from ..runtime.trees import DECODERS
 from ..structs import LOSSES
 from ..workflows.recipe import build, load_config

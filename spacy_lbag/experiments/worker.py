@@ -105,8 +105,10 @@ def training_files(job: Job) -> list[Path]:
 
 
 def _predict(job: Job, gpu_id: int) -> None:
-    from ..jobs.annotate import AnnotationOptions, annotate, load_pipeline
+    from ..jobs.annotate import annotate
     from ..pipeline.head import HeadPipe
+    from ..workflows.annotation_options import AnnotationOptions
+    from ..workflows.loading import load_pipeline
     from ..workflows.prediction import predicted_attributes
 
     nlp = load_pipeline(job.folder / MODEL, gpu_id)

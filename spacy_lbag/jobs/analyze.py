@@ -12,8 +12,8 @@ from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.treebank import read_probabilities
 from ..errors import InputError
 from ..evaluation.analysis import Analysis, analysis_of
-from ..evaluation.breakdowns import Output
 from ..evaluation.calibration import KINDS, claims_of
+from ..evaluation.classes import Output
 from ..evaluation.protocol import CONLL_2018, Protocol
 from ..evaluation.trees import TreeVerdicts
 from ..files import opens_with, write_bytes

@@ -21,14 +21,9 @@ from ..layers import all_layers
 from ..layers.trees import Parser
 from ..pipeline.head import HeadPipe
 from ..workflows.annotation_checks import check_file
-from ..workflows.annotation_options import AnnotationOptions as AnnotationOptions
-from ..workflows.loading import load_pipeline as load_pipeline
+from ..workflows.annotation_options import AnnotationOptions
 from ..workflows.pieces import Annotator, Piece
-from ..workflows.prediction import (
-    Request,
-    parser_of,
-    tag_input,
-)
+from ..workflows.prediction import Request, parser_of, tag_input
 from ..workflows.rounds import Seen
 
 logger = logging.getLogger(__name__)

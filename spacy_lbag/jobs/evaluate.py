@@ -5,7 +5,6 @@ from pathlib import Path
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..evaluation.protocol import CONLL_2018, Protocol
 from ..workflows.judge import Judge
-from ..workflows.judge import Systems as Systems
 
 
 def evaluate(

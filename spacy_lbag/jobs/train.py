@@ -18,7 +18,6 @@ from ..adapters.segmenter import Segmenter
 from ..adapters.tokenizer import Tokenizer
 from ..corpus.data_file import DataFile
 from ..corpus.indexed import IndexedText
-from ..corpus.language_codes import language_of_file
 from ..corpus.raw import list_files
 from ..errors import InputError
 from ..files import clear_leftovers, refuse_inputs
@@ -27,18 +26,13 @@ from ..training.checkpoints import LOG_FILE, Checkpoints, keeping_state
 from ..training.completion import complete
 from ..training.team import Team, is_restarted, joined
 from ..training.text_cache import TextCache
-from ..workflows.adaptation import correct_all, settle_language
+from ..workflows.adaptation import correct_all, languages_of, settle_language
 from ..workflows.corpora import sentence_weights
 from ..workflows.dev_scores import running_text_scores, scoring_seconds
 from ..workflows.device import torch_device, use_device
 from ..workflows.extension import keep_other_components, restrain
-from ..workflows.job import (
-    JobOptions,
-    defaults_for,
-    job_folder,
-    prepare_encoder,
-    start_run,
-)
+from ..workflows.file_languages import language_of_file
+from ..workflows.job import JobOptions, defaults_for, job_folder, prepare_encoder, start_run
 from ..workflows.lemma_files import add_dictionary
 from ..workflows.lessons import lessons_for
 from ..workflows.loading import load_pipeline
@@ -48,12 +42,7 @@ from ..workflows.raw_text import index_raw, labels_file, remove_caches, segmente
 from ..workflows.rehearsal import sentences_to_rehearse, store_rehearsal, with_rehearsal
 from ..workflows.rounds import Seen
 from ..workflows.saving import check_replaceable, save_pipeline
-from ..workflows.stages import (
-    TrainingResult,
-    default_training_steps,
-    pretraining_words,
-    run_stages,
-)
+from ..workflows.stages import TrainingResult, default_training_steps, pretraining_words, run_stages
 from ..workflows.teacher import Teacher
 from ..workflows.training_data import TrainingData, load_training_data
 from .inputs import config_paths, model_paths, option_paths
@@ -106,6 +95,7 @@ def train(
         auxiliary,
         options.lang,
         seen if is_later_round else None,
+        languages_of(source),
     )
     if source is not None:
         settle_language(data, source, options.extend, train_paths[0])
@@ -116,7 +106,7 @@ def train(
         _mention_the_ready_pipeline()
     with joined(torch_device(options.gpu_id)) as team, job_folder(folder, team):
         team.led(lambda: clear_leftovers(output.resolve()))
-        lessons = lessons_for(data, raw_files, sentence_files)
+        lessons = lessons_for(data, raw_files, sentence_files, languages_of(source))
         shipped = team.led(lambda: defaults_for(options, folder))
         prepared = prepare(data, options, teacher, shipped, train_paths[0], lessons, source)
         refuse_inputs([output, folder], config_paths(prepared.nlp.config.interpolate()))
@@ -134,6 +124,10 @@ def train(
 
         def finish() -> None:
             _last_lessons(prepared, data, seen)
+            earlier = source.meta.get("words_read", 0) if source else 0
+            prepared.nlp.meta["words_read"] = earlier + sum(
+                stage.words for stage in result.stages.values()
+            )
             with keeping_state(output, folder):
                 save_pipeline(
                     prepared.nlp, result, prepared.scorer.reliable(), output, folder / LOG_FILE
@@ -176,7 +170,7 @@ def _index(
     """
     needed, forms = pretraining_words(prepared.recipe, options.steps), prepared.forms
     if teacher and prepared.recipe.mixes_languages:
-        languages = {language_of_file(file.path) for file in files}
+        languages = {language_of_file(file.path, languages_of(prepared.nlp)) for file in files}
         wanted = ["upos", *["entity"] * ("entities" in teacher.label_examples)]
         forms = [
             each.forms

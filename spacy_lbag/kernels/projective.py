@@ -11,16 +11,7 @@ import math
 import numpy as np
 
 from .compiling import kernel
-from .semirings import (
-    LINEAR,
-    LOGARITHMIC,
-    MAXIMUM,
-    combine,
-    pick,
-    shifted_arcs,
-    spread,
-    times,
-)
+from .semirings import LINEAR, LOGARITHMIC, MAXIMUM, combine, pick, shifted_arcs, spread, times
 
 # No weight exceeds 1, so what underflows, below exp(-708), is magnified at most by the number
 # of trees. That is under exp(1.91) a word. A total far above the product has lost nothing.

@@ -11,6 +11,7 @@ from ..adapters.annotations import stored_column
 from ..adapters.conversion import sentences_of
 from ..adapters.entities import preset_entity_words, write_entities
 from ..adapters.layout import WordLayout
+from ..adapters.packages import declare_plugin
 from ..corpus.entity_tags import Entity, entities_of
 from ..corpus.sentence import Sentence, Word
 from ..pipeline.head import HeadPipe, default_config
@@ -88,6 +89,7 @@ class EntityRecognizer(HeadPipe):
 def make_entity_recognizer(
     nlp: Language, name: str, model: Model, scorer: Callable | None, probabilities: bool
 ) -> EntityRecognizer:
+    declare_plugin(nlp)
     return EntityRecognizer(nlp.vocab, model, name, scorer, probabilities=probabilities)
 
 

@@ -14,6 +14,7 @@ from ..adapters.cells import read_cells, read_feature_cells, write_cells, write_
 from ..adapters.examples import without_records
 from ..adapters.layout import WordLayout
 from ..adapters.morphology import write_features
+from ..adapters.packages import declare_plugin
 from ..adapters.probabilities import add_token_kind
 from ..corpus.sentence import Sentence, Word, ordered_features
 from ..pipeline.head import HeadPipe, default_config
@@ -58,6 +59,7 @@ class FeatureTagger(FineTagger, Morphologizer):
 def make_morphologizer(
     nlp: Language, name: str, model: Model, overwrite: bool, scorer: Callable | None
 ) -> FeatureTagger:
+    declare_plugin(nlp)
     return FeatureTagger(nlp.vocab, model, name, overwrite=overwrite, scorer=scorer)
 
 
@@ -179,6 +181,7 @@ def make_features(
     probabilities: bool,
     overwrite: bool,
 ) -> Features:
+    declare_plugin(nlp)
     features = Features(nlp.vocab, model, name, scorer, probabilities=probabilities)
     features.overwrite = overwrite
     return features.in_pipeline(nlp)

@@ -18,8 +18,8 @@ from thinc.api import Model, Optimizer, to_numpy
 from ..adapters.cells import cells_without_xpos, read_cells, read_feature_cells, write_cells
 from ..adapters.columns import string_ids, write_columns
 from ..adapters.layout import WordLayout
+from ..adapters.packages import declare_plugin
 from ..adapters.records import copy_without_records
-from ..aliases import moved_names
 from ..corpus.sentence import Sentence, Word
 from ..models.heads import surplus_states
 from ..models.listener import require_states
@@ -30,8 +30,6 @@ from ..pipeline.layer import Column, Layer
 from ..runtime.structures import log_sum_exp
 from ..runtime.threads import CHUNK_WORDS, in_threads
 from ..training.tasks import Tagging
-
-__getattr__ = moved_names(__name__)
 
 _WHITESPACE = "_SP"
 STOCK_CONFIG = {
@@ -195,6 +193,7 @@ def _on_first_words(example: Example) -> Example:
 def make_fine_tagger(
     nlp: Language, name: str, model: Model, overwrite: bool, scorer: Callable | None
 ) -> FineTagger:
+    declare_plugin(nlp)
     return FineTagger(nlp.vocab, model, name, overwrite=overwrite, scorer=scorer).in_pipeline(nlp)
 
 

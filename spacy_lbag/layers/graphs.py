@@ -17,6 +17,7 @@ from spacy.tokens import Doc
 from ..adapters.annotations import store_column
 from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
+from ..adapters.packages import declare_plugin
 from ..corpus.sentence import Sentence, Word, arcs_of
 from ..corpus.spelling import visible
 from ..lexical.linear import Features, LinearModel, code
@@ -261,6 +262,7 @@ class Enhancer(LexicalPipe):
 
 @Language.factory("lbag_enhancer", assigns=["token._.enhanced"], default_config={"scorer": None})
 def make_enhancer(nlp: Language, name: str, scorer: Callable | None) -> Enhancer:
+    declare_plugin(nlp)
     return Enhancer(name, Enhancements(), scorer)
 
 

@@ -12,6 +12,7 @@ from spacy.tokens import Doc
 
 from ..adapters.layout import WordLayout
 from ..adapters.morphology import read_morphology, write_lemmas
+from ..adapters.packages import declare_plugin
 from ..corpus.language_codes import checked_code
 from ..corpus.sentence import Sentence, by_language
 from ..corpus.spelling import visible
@@ -130,7 +131,11 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
         if len(models) == 1 and not self.given:
             return next(iter(models.values()))
         return srsly.msgpack_dumps(
-            {"version": _FORMAT_VERSION, "models": models, "given": self.given}
+            {
+                "version": _FORMAT_VERSION,
+                "models": models,
+                "given": dict(sorted(self.given.items())),
+            }
         )
 
     def restore(self, content: bytes) -> None:
@@ -155,6 +160,7 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
     default_score_weights={"lemma_acc": 0.0},
 )
 def make_lemmatizer(nlp: Language, name: str, scorer: Callable | None) -> Lemmatizer:
+    declare_plugin(nlp)
     return Lemmatizer(name, LemmaChooser(), scorer).in_pipeline(nlp)
 
 

@@ -16,6 +16,7 @@ from thinc.api import Model
 from ..adapters.annotations import write_notes
 from ..adapters.entities import read_entities
 from ..adapters.layout import WordLayout
+from ..adapters.packages import declare_plugin
 from ..adapters.probabilities import add_token_kind
 from ..adapters.spans import SPANS_KEY, inner_spans, reading_order
 from ..corpus.entity_tags import Entity
@@ -114,6 +115,7 @@ def make_inner_recognizer(
     probabilities: bool,
     spans_key: str,
 ) -> InnerRecognizer:
+    declare_plugin(nlp)
     pipe = InnerRecognizer(nlp.vocab, model, name, scorer, probabilities=probabilities)
     pipe.spans_key = spans_key
     for _, other in nlp.components:

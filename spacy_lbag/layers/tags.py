@@ -8,12 +8,10 @@ from thinc.api import Model
 
 from ..adapters.annotations import write_tags
 from ..adapters.layout import WordLayout
-from ..aliases import moved_names
+from ..adapters.packages import declare_plugin
 from ..pipeline.head import HeadPipe, default_config
 from ..pipeline.layer import Column, Layer
 from ..training.tasks import Tagging
-
-__getattr__ = moved_names(__name__)
 
 
 class Tagger(HeadPipe):
@@ -35,6 +33,7 @@ class Tagger(HeadPipe):
 def make_tagger(
     nlp: Language, name: str, model: Model, scorer: Callable | None, probabilities: bool
 ) -> Tagger:
+    declare_plugin(nlp)
     return Tagger(nlp.vocab, model, name, scorer, probabilities=probabilities)
 
 

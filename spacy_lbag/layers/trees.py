@@ -19,6 +19,7 @@ from ..adapters.conversion import sentences_of
 from ..adapters.layout import WordLayout
 from ..adapters.morphology import read_morphology
 from ..adapters.noun_chunks import are_universal, noun_chunks
+from ..adapters.packages import declare_plugin
 from ..adapters.probabilities import follow_head_words
 from ..corpus.sentence import Sentence, Word, find_arc_fault
 from ..errors import InputError
@@ -287,6 +288,7 @@ def make_parser(
     decoder: str | None,
     keep: bool,
 ) -> Parser:
+    declare_plugin(nlp)
     return Parser(
         nlp.vocab, model, name, scorer, probabilities=probabilities, decoder=decoder, keep=keep
     )

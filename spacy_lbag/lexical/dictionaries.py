@@ -4,7 +4,9 @@ import os
 from functools import cache
 from typing import Any
 
-_ITS_CODES = {"bs": "hbs", "hr": "hbs", "sr": "hbs", "no": "nb", "sme": "se"}
+from ..corpus.language_codes import matching_code
+
+_SERBO_CROATIAN = "bs", "hr", "sr"  # They share one list.
 # These two lists are partly made from treebanks whose licences forbid commercial use.
 _NON_COMMERCIAL, _CONSENT = ("grc", "la"), "SPACY_LBAG_NON_COMMERCIAL"
 
@@ -34,12 +36,14 @@ class Dictionary:
 
 @cache
 def dictionary_of(language: str) -> Dictionary | None:
-    if not language or (language in _NON_COMMERCIAL and os.environ.get(_CONSENT) != "1"):
+    if not language:
         return None
     from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-    code = _ITS_CODES.get(language, language)
-    return Dictionary(code) if code in SUPPORTED_LANGUAGES else None
+    code = "hbs" if language in _SERBO_CROATIAN else matching_code(language, SUPPORTED_LANGUAGES)
+    if code is None or (code in _NON_COMMERCIAL and os.environ.get(_CONSENT) != "1"):
+        return None
+    return Dictionary(code)
 
 
 def _writable(form: str) -> str:

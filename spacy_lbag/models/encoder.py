@@ -12,7 +12,6 @@ from thinc.types import Floats2d
 from ..adapters.annotations import user_key
 from ..adapters.layout import WordLayout, rows_of_words
 from ..adapters.morphology import read_morphology
-from ..aliases import moved_names
 from ..corpus.indexed import IndexedText
 from ..corpus.sentence import LONGEST_SENTENCE
 from ..errors import InputError, naming_missing_packages
@@ -20,8 +19,6 @@ from ..runtime.sizes import SIZES
 from .encoder_shim import EncoderShim
 from .listener import Listener
 from .shim import shim_of
-
-__getattr__ = moved_names(__name__)
 
 MODEL_NAME = "lbag_encoder"
 VECTORS_AND_ENCODER = "static vectors start a new encoder, so they cannot go with a given one"

@@ -11,9 +11,7 @@ from ..corpus.indexed import IndexedText
 from ..errors import InputError
 from ..runtime.lexicon import FIRST_CHARACTER, UNKNOWN_CHARACTER
 from ..runtime.lexicon import Lexicon as PlainLexicon
-from ..runtime.sizes import CONTEXTS as CONTEXTS
-from ..runtime.sizes import SIZES as SIZES
-from ..runtime.sizes import EncoderSizes as EncoderSizes
+from ..runtime.sizes import EncoderSizes
 from .base_encoder import BaseEncoder
 from .contexts import context_layers
 from .dropout import Dropout

@@ -7,12 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..aliases import moved_names
 from ..corpus.indexed import IndexedText
 from ..runtime import lexicon
 from ..runtime.lexicon import MASKED_CHARACTER, MASKED_WORD
-
-__getattr__ = moved_names(__name__)
 
 MASKED_SPELLING = 0
 """The row of every batch's spellings that hides a word's characters and its length."""

@@ -22,8 +22,9 @@ from ..formats.subwords import (
     tokenizer_of,
 )
 from ..runtime.lexicon import STORED_FIELDS
+from ..runtime.sizes import EncoderSizes
 from .base_encoder import BaseEncoder
-from .encoder import Encoder, EncoderSizes
+from .encoder import Encoder
 from .hugging_face import HuggingFaceEncoder
 from .rounding import as_bytes
 from .subwords import SubwordEncoder

@@ -1,22 +1,11 @@
-"""What spaCy components share, and those that are no layer of annotation. Docs in, Docs out."""
+"""The spaCy components: Docs in, annotated Docs out.
 
-from ..aliases import moved_names
+``layers`` has one module for each kind of annotation, and ``models`` the Thinc models that the
+components wrap.
+"""
+
 from .calibration import calibrate
 from .encoder import SharedEncoder
 from .senter import Senter
-from .window_tagger import InputTagger
 
-__all__ = [
-    "EntityRecognizer",
-    "FeatureTagger",
-    "FineTagger",
-    "InputTagger",
-    "Lemmatizer",
-    "Parse",
-    "Parser",
-    "Senter",
-    "SharedEncoder",
-    "Tagger",
-    "calibrate",
-]
-__getattr__ = moved_names(__name__)
+__all__ = ["Senter", "SharedEncoder", "calibrate"]

@@ -13,6 +13,7 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 from thinc.types import Floats2d
 
 from ..adapters.examples import copy_gold_boundaries
+from ..adapters.packages import declare_plugin
 from ..errors import InputError, naming_missing_packages
 from ..models.encoder import MODEL_NAME, VECTORS_AND_ENCODER
 from ..models.listener import Listener
@@ -148,4 +149,5 @@ def initialize_encoder(
     default_config={"model": {"@architectures": "spacy_lbag.Encoder.v1"}},
 )
 def make_encoder(nlp: Language, name: str, model: Model) -> SharedEncoder:
+    declare_plugin(nlp)
     return SharedEncoder(nlp.vocab, model, name)

@@ -9,6 +9,7 @@ from spacy.pipeline import Pipe
 from spacy.training import Example
 
 from ..adapters.examples import reference_sentences
+from ..adapters.packages import follow_link
 from ..corpus.sentence import Sentence
 from ..formats.checksums import read_part, seal, unsealing
 from .batches import BoundedBatches
@@ -54,4 +55,4 @@ class LexicalPipe(BoundedBatches, Pipe):
         (Path(path) / "model").write_bytes(self.to_bytes())
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return read_part(Path(path) / "model", self.from_bytes)
+        return read_part(follow_link(Path(path)) / "model", self.from_bytes)

@@ -7,6 +7,7 @@ from spacy.tokens import Doc
 
 from ..adapters.boundaries import sentence_starts, write_sentence_starts
 from ..adapters.languages import unite_sentences
+from ..adapters.packages import declare_plugin
 from ..corpus.sentence import Sentence
 from ..lexical.lessons import Lessons
 from ..lexical.sentences import SentenceSplitter
@@ -63,4 +64,5 @@ class Senter(KnowsLanguages, LexicalPipe):
     default_score_weights={"sents_f": None, "sents_p": None, "sents_r": None},
 )
 def make_senter(nlp: Language, name: str, scorer: Callable | None, split: bool = True) -> Senter:
+    declare_plugin(nlp)
     return Senter(name, SentenceSplitter(split), scorer).in_pipeline(nlp)

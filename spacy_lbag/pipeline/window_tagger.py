@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 
 from ..adapters.annotations import write_tags
 from ..adapters.layout import WordLayout
+from ..adapters.packages import declare_plugin
 from ..corpus.sentence import Sentence
 from ..lexical.tags import WindowTagger
 from .lexical import LexicalPipe
@@ -33,4 +34,5 @@ class InputTagger(LexicalPipe):
     default_score_weights={"pos_acc": 0.0},
 )
 def make_window_tagger(nlp: Language, name: str, scorer: Callable | None) -> InputTagger:
+    declare_plugin(nlp)
     return InputTagger(name, WindowTagger(), scorer)

@@ -16,7 +16,6 @@ from ..nn.piece_batches import PieceBatch
 from ..nn.randomness import generator
 from ..nn.subwords import SubwordEncoder
 from ..runtime.lexicon import FIRST_WORD
-from .settings import OBJECTIVES as OBJECTIVES
 from .settings import ObjectiveSettings
 
 OFFSETS = (-2, -1, 1, 2)

@@ -16,7 +16,8 @@ from ..nn.subwords import SubwordEncoder
 from ..training.optimizer import Optimizer
 from ..training.raw_stream import RawShard, RawStream
 from ..training.stage import Stage, StageSettings, Stateful
-from .objectives import Objective, ObjectiveSettings, Outcome
+from .objectives import Objective, Outcome
+from .settings import ObjectiveSettings
 
 _HELD_OUT_BATCH_WORDS = 1024
 

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from ..corpus.vectors import Vectors
-from ..nn.encoder import Encoder, EncoderSizes
+from ..nn.encoder import Encoder
 from ..runtime.lexicon import FIRST_WORD
+from ..runtime.sizes import EncoderSizes
 
 logger = logging.getLogger(__name__)
 

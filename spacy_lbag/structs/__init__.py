@@ -1,9 +1,9 @@
 """Distributions over dependency trees and tag chains, and losses. Needs only PyTorch and Numba."""
 
+from ..runtime.structures import LOSSES, UNKNOWN
 from .chain import LinearChain
-from .distribution import UNKNOWN
 from .labelled_tree import LabelledTree
-from .losses import LOSSES, crossing_arcs, tree_loss
+from .losses import crossing_arcs, tree_loss
 from .tree import DependencyTree
 
 __all__ = [

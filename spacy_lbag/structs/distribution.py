@@ -11,9 +11,7 @@ import torch
 from torch import Tensor
 
 from ..runtime.ranking import best_first
-from ..runtime.structures import UNKNOWN as UNKNOWN
-from ..runtime.structures import ScoreError as ScoreError
-from ..runtime.structures import require_structures
+from ..runtime.structures import UNKNOWN, ScoreError, require_structures
 from .gradients import Sums
 
 

@@ -12,11 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..runtime.structures import LOSSES as LOSSES
-from ..runtime.structures import crossing
+from ..runtime.structures import LOSSES, UNKNOWN, crossing
 from . import on_device
 from .distribution import (
-    UNKNOWN,
     agrees,
     check_values,
     checked_lengths,

@@ -12,7 +12,7 @@ from torch import Tensor
 from ..errors import InputError
 from ..nn.lookups import gradients_of, noting_lookups
 from ..nn.randomness import seeded
-from ..structs.distribution import ScoreError
+from ..runtime.structures import ScoreError
 from .stage import Stage
 from .team import Team
 from .workers import THREADS, Map

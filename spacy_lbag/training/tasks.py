@@ -6,11 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..aliases import moved_names
 from ..corpus.sentence import Sentence, Word
 from ..runtime.structures import UNKNOWN
-
-__getattr__ = moved_names(__name__)
 
 _MOST_NARROW_COLUMNS = 8
 MOST_LABELS = {

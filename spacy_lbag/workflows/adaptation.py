@@ -16,6 +16,7 @@ import numpy as np
 from spacy.language import Language
 
 from ..adapters.tokenizer import Tokenizer
+from ..corpus.language_codes import code_in_name
 from ..corpus.sentence import Sentence, by_language
 from ..errors import InputError
 from ..layers.lemmas import Lemmatizer
@@ -62,9 +63,14 @@ def take_lexical_models(nlp: Language, source: Language) -> None:
             pipe.from_bytes(others[type(pipe)].to_bytes())
 
 
+def languages_of(nlp: Language | None) -> list[str]:
+    """Return the codes of the languages that a pipeline has learned."""
+    return nlp.tokenizer.identifier.names if nlp and isinstance(nlp.tokenizer, Tokenizer) else []
+
+
 def settle_language(data: TrainingData, source: Language, extends: bool, path: Path) -> None:
     """Tell a source of several languages which of them a treebank without a name is in."""
-    names = source.tokenizer.identifier.names if isinstance(source.tokenizer, Tokenizer) else []
+    names = languages_of(source)
     treebank = [*data.train.get("treebank", ()), *data.dev.get("treebank", ())]
     languages = by_language(treebank)
     if extends and len(names) == 1 and (new := {*languages} - {"", *names}):
@@ -81,6 +87,9 @@ def settle_language(data: TrainingData, source: Language, extends: bool, path: P
         logger.warning(
             "%s: its language is taken to be %s; say --lang if it is not", path, language
         )
+    elif code := code_in_name(path):
+        language = code
+        logger.warning("%s: its language is taken to be %s; say --lang if it is not", path, code)
     elif extends:
         raise InputError("its language is unknown; name it with --lang", path, 1)
     else:

@@ -25,7 +25,7 @@ from ..nn.heads import EntityHead, Head, ParserHead
 from ..pipeline import Senter, SharedEncoder
 from ..pipeline.head import HeadPipe
 from ..pipeline.languages import KnowsLanguages
-from ..pipeline.layer import Layer
+from ..pipeline.layer import Kind, Layer
 from ..pipeline.lexical import LexicalPipe
 from ..pipeline.stock import StockTagger, is_stock_tagger
 from ..runtime.structures import UNKNOWN
@@ -33,7 +33,6 @@ from ..training.fine_tuning import Gold, Network
 from ..training.tasks import Task, answers_of, words_of
 from ..training.teacher_labels import TeacherLabels
 from ..training.workers import THREADS
-from .training_data import Kind
 
 logger = logging.getLogger(__name__)
 

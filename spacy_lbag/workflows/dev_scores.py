@@ -23,11 +23,12 @@ from ..evaluation.trees import TreeVerdicts
 from ..layers import all_columns, all_layers
 from ..lexical.treebank import shows_spacing
 from ..pipeline.calibration import CALIBRATION_WORDS
+from ..pipeline.layer import Kind
 from ..pipeline.tag_columns import tag_columns
 from ..training.tasks import words_of
 from ..training.workers import shard_threads
 from .prediction import annotate_sentences
-from .training_data import Kind, TrainingData
+from .training_data import TrainingData
 
 logger = logging.getLogger(__name__)
 

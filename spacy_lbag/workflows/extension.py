@@ -38,7 +38,7 @@ def counterexamples_for(
     """Return counterexamples for the new entity types, with nouns that the source knows."""
     pipes = [pipe for _, pipe in source.pipeline]
     known = {label for pipe in pipes if isinstance(pipe, EntityRecognizer) for label in pipe.labels}
-    types, result = count_types(sentences).keys() - known, []
+    types, result = count_types(sentences).keys() - known, list[Sentence]()
     lemmatizer = next((pipe for pipe in pipes if isinstance(pipe, Lemmatizer)), None)
     if lemmatizer is None or not isinstance(source.tokenizer, Tokenizer):
         return []

@@ -194,8 +194,10 @@ def _build_pipeline(
     is_by_feature = any(map(_predicts_single_features, filter(None, [source, teacher_folder])))
     if (has_several or is_by_feature) and not shipped.is_of_first_release:
         defaults.append("multilingual")
-    defaults += ["adaptation"] * (source is not None)
-    defaults += ["hugging_face"] * is_from_hugging_face(source or options.encoder)
+    if is_from_hugging_face(source or options.encoder):
+        defaults.append("hugging_face")
+    elif source is not None:
+        defaults.append("adaptation")
     if source and not shipped.is_of_first_release:
         shipped = shipped._replace(
             configs={**shipped.configs, "source": _settings_of(source, corpora, bool(kept))}

@@ -18,11 +18,10 @@ from thinc.api import Config, ConfigValidationError
 from ..corpus.lines import read_lines
 from ..errors import InputError
 from ..layers import all_layers
-from ..pretraining.objectives import ObjectiveSettings
+from ..pretraining.settings import ObjectiveSettings
 from ..pretraining.stage import PretrainingSettings
 from ..training.fine_tuning import FineTuningSettings
 from ..training.self_training import SelfTrainingSettings
-from .defaults import SHIPPED_CONFIGS as SHIPPED_CONFIGS
 from .defaults import Defaults
 
 _STAGE_SECTIONS = [["lbag", name] for name in ("pretraining", "fine_tuning", "self_training")]

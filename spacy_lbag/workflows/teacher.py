@@ -27,6 +27,7 @@ from ..layers.trees import Parser
 from ..lexical.identifier import LanguageIdentifier
 from ..models.shim import shim_of
 from ..pipeline import SharedEncoder
+from ..pipeline.layer import Kind
 from ..training.loop import progress_bar
 from ..training.sampling import likeness_order
 from ..training.teacher_labels import (
@@ -41,7 +42,6 @@ from ..training.text_cache import TextCache
 from ..training.workers import prefers_bfloat16
 from .loading import load_pipeline
 from .prediction import as_lessons, drop_other_tags, predicted_tags, tag_input
-from .training_data import Kind
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import logging
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -12,7 +12,6 @@ import spacy
 
 from ..adapters.tokenizer import build_tokenizer, has_rules
 from ..corpus.faults import Faults, sound_sentences
-from ..corpus.language_codes import is_code, language_of_file
 from ..corpus.marked_types import infer_marked_types
 from ..corpus.reading import Reading
 from ..corpus.sentence import INNER, Sentence, Word, ordered_features
@@ -20,6 +19,7 @@ from ..errors import InputError
 from ..pipeline.layer import Kind
 from ..runtime.trees import ROOT_LABEL
 from ..training.tasks import MOST_LABELS, too_many_labels, words_of
+from .file_languages import language_of_file, mark_languages
 from .file_reports import report_on
 from .rounds import Seen, uncorrected
 
@@ -57,6 +57,7 @@ def load_training_data(
     auxiliary: Sequence[Path] = (),
     lang: str | None = None,
     seen: Seen | None = None,
+    known_languages: Collection[str] = (),
 ) -> TrainingData:
     """Of a kind without a dev file, a fixed tenth of the training sentences is held out.
 
@@ -86,7 +87,7 @@ def load_training_data(
     by_file: dict[Path, list[Sentence]] = {}
     for part in parts:
         by_file.setdefault(part.path, []).extend(part.sentences)
-    _mark_languages(by_file, train_paths, lang)
+    mark_languages(by_file, train_paths, lang, known_languages)
     infer_marked_types({part.path: part.sentences for part in parts if part.kind == "entities"})
     if seen is None:
         _require_words_outside_entities(parts)
@@ -173,32 +174,6 @@ def _short_name(path: Path) -> str:
     """``fi_ftb`` for ``fi_ftb.conllu``, and ``fi_ftb/train`` where the folder tells more."""
     stem = path.name.partition(".")[0]
     return f"{path.parent.name}/{stem}" if stem in ("train", "dev") else stem or path.name
-
-
-def _mark_languages(
-    files: dict[Path, list[Sentence]], train_paths: Sequence[Path], lang: str | None
-) -> None:
-    """A sentence has its file's language, or else ``lang``, or else the one that it states.
-
-    Where that leaves just one, all have it. ``lang`` overrules a name if no other names a language.
-    """
-    codes = {path: language_of_file(path) for path in files}
-    lang = lang if lang and is_code(lang) and lang != "xx" else None
-    if lang and len({codes[path] for path in train_paths} - {None}) < 2:
-        codes = dict.fromkeys(files, lang)
-    for path, sentences in files.items():
-        for sentence in sentences:
-            sentence.language = codes[path] or lang or sentence.language
-    found = sorted({each.language for path in train_paths for each in files[path]} - {""})
-    if found and found != [lang]:
-        hint = "; say --lang if that is wrong" * (lang is None)
-        logger.info("Languages, by the files' names or comments: %s%s", ", ".join(found), hint)
-    for path, sentences in files.items():
-        for sentence in sentences if len(found) < 2 else ():
-            sentence.language = "".join(found)
-        if len(found) > 1 and not all(each.language for each in sentences):
-            message = "%s: its language is unknown; start its name with the code, as in fi_%s"
-            logger.warning(message, path, path.name)
 
 
 def _hold_out(

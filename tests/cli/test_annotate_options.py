@@ -5,8 +5,8 @@ import conllu as conllu_library
 import pytest
 
 from spacy_lbag.errors import InputError
-from spacy_lbag.jobs.annotate import AnnotationOptions
 from spacy_lbag.jobs.annotate import annotate as pieces
+from spacy_lbag.workflows.annotation_options import AnnotationOptions
 
 from ..toy import conllu
 from .test_commands import invoke

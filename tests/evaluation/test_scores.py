@@ -12,7 +12,8 @@ from spacy_lbag.errors import InputError
 from spacy_lbag.evaluation.protocol import TREE_METRICS, Protocol
 from spacy_lbag.jobs.analyze import analyze
 from spacy_lbag.jobs.compare import compare
-from spacy_lbag.jobs.evaluate import Judge, evaluate
+from spacy_lbag.jobs.evaluate import evaluate
+from spacy_lbag.workflows.judge import Judge
 
 from ..toy import conllu, treebank
 

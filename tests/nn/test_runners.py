@@ -19,12 +19,14 @@ from spacy_lbag.models.encoder_shim import EncoderShim
 from spacy_lbag.models.heads import build_entity_recognizer, build_parser, build_tagger, start_head
 from spacy_lbag.models.listener import Listener
 from spacy_lbag.models.shim import shim_of
-from spacy_lbag.nn.encoder import Encoder, EncoderSizes
+from spacy_lbag.nn.encoder import Encoder
 from spacy_lbag.nn.rounding import round_matrices
 from spacy_lbag.nn.storage import export_encoder
-from spacy_lbag.nn.subwords import SubwordEncoder, SubwordSizes
+from spacy_lbag.nn.subword_layers import SubwordSizes
+from spacy_lbag.nn.subwords import SubwordEncoder
 from spacy_lbag.runtime.linear import Linear
 from spacy_lbag.runtime.pieces import PieceCutter, Symbols
+from spacy_lbag.runtime.sizes import EncoderSizes
 
 from ..conftest import ROOT
 

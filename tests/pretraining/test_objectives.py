@@ -8,15 +8,11 @@ from hypothesis import strategies as st
 
 from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.nn.bags import draw_bags
-from spacy_lbag.nn.encoder import Encoder, EncoderSizes
+from spacy_lbag.nn.encoder import Encoder
 from spacy_lbag.pretraining.count_vectors import start_from_counts
-from spacy_lbag.pretraining.objectives import (
-    OBJECTIVES,
-    OFFSETS,
-    NeighbourSelectors,
-    Objective,
-    ObjectiveSettings,
-)
+from spacy_lbag.pretraining.objectives import OFFSETS, NeighbourSelectors, Objective
+from spacy_lbag.pretraining.settings import OBJECTIVES, ObjectiveSettings
+from spacy_lbag.runtime.sizes import EncoderSizes
 
 from .. import toy
 from ..conftest import batch_of

@@ -168,7 +168,7 @@ def test_a_plan_without_a_teacher_takes_missing_files_from_upstream(data, write,
     said = capsys.readouterr().out
     assert "Names is left out: convert it from owner/names/r1" in said and "gone.txt" in said
     texts = {
-        each.text for each in DataFile.inspect(work / "data/sme_trees.train.conllu").sentences()
+        each.text for each in DataFile.inspect(work / "data/sme_ud-trees.train.conllu").sentences()
     }
     tested = [
         each.text for each in DataFile.inspect(mirror / "test.conllu").sentences() if len(each) > 3

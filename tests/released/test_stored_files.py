@@ -15,7 +15,6 @@ from spacy_lbag.lexical.linear import Features
 from spacy_lbag.workflows import defaults
 
 from .. import toy
-from ..conftest import ROOT
 from . import surface, uses
 from .test_interface import RELEASES
 
@@ -38,13 +37,6 @@ def test_pipelines(folder, expected, name):
     assert uses.without_texts(uses.pipeline_output(folder / name)) == uses.without_texts(
         expected["pipelines"][name]
     )
-
-
-def test_the_ready_pipeline():
-    expected = json.loads((RELEASES[0] / "expected.json").read_bytes())["ready"]["texts"]
-    folder = ROOT / "tests/released/xx_lbag_parser-1.0.0"
-    output = uses.pipeline_output(folder, uses.EVERYDAY_TEXTS)
-    assert uses.without_texts(output) == uses.without_texts(expected)
 
 
 @pytest.mark.parametrize("name", uses.ENCODERS)

@@ -9,16 +9,18 @@ import spacy
 import torch
 
 from spacy_lbag.corpus.indexed import IndexedText
-from spacy_lbag.jobs.annotate import AnnotationOptions, annotate
+from spacy_lbag.jobs.annotate import annotate
 from spacy_lbag.jobs.distill import distill
 from spacy_lbag.jobs.pretrain import pretrain
 from spacy_lbag.jobs.train import train
-from spacy_lbag.nn.encoder import CONTEXTS, Encoder, EncoderSizes
+from spacy_lbag.nn.encoder import Encoder
 from spacy_lbag.nn.heads import FeatureHead
 from spacy_lbag.nn.storage import as_subword_encoder, encoder_to_bytes, load_encoder
 from spacy_lbag.nn.transformer import plain_attention
-from spacy_lbag.pretraining.objectives import OBJECTIVES
+from spacy_lbag.pretraining.settings import OBJECTIVES
+from spacy_lbag.runtime.sizes import CONTEXTS, EncoderSizes
 from spacy_lbag.training import loop
+from spacy_lbag.workflows.annotation_options import AnnotationOptions
 from spacy_lbag.workflows.job import JobOptions
 
 from .. import toy

@@ -12,9 +12,9 @@ from spacy_lbag.jobs.annotate import annotate
 from spacy_lbag.jobs.evaluate import evaluate
 from spacy_lbag.jobs.train import train
 from spacy_lbag.lexical.tags import jackknifed_tags
-from spacy_lbag.nn.encoder import EncoderSizes
 from spacy_lbag.nn.storage import load_encoder
 from spacy_lbag.runtime.lexicon import FIRST_WORD
+from spacy_lbag.runtime.sizes import EncoderSizes
 from spacy_lbag.training.plateau import Plateau, PlateauSettings
 from spacy_lbag.workflows.job import JobOptions
 from spacy_lbag.workflows.recipe import build, load_config

@@ -3,6 +3,7 @@
 import json
 import pickle
 import warnings
+from pathlib import Path
 
 import pytest
 import spacy
@@ -10,8 +11,9 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_lbag import InputError, to_conllu
 from spacy_lbag.adapters.multiwords import slice_surface
-from spacy_lbag.corpus.language_codes import language_of_file
+from spacy_lbag.corpus.sentence import Sentence, Word
 from spacy_lbag.training.fine_tuning import convention_marks
+from spacy_lbag.workflows.file_languages import language_of_file, mark_languages
 
 from ..conftest import run
 
@@ -230,7 +232,30 @@ def test_a_users_dictionary(model, write):
         ("my_burmese-ud-train.conllu", "my"),
         ("old_data.conllu", None),
         ("data/train.conllu", None),
+        ("bob_fixes.conllu", None),
+        ("ewt_train.conllu", None),
+        ("no_bokmaal-ud-train.conllu", "nb"),
+        ("deu_mine.conllu", "de"),
+        ("se_mine.conllu", "sme"),
     ],
 )
 def test_the_language_in_a_files_name(tmp_path, name, code):
-    assert language_of_file(tmp_path / name) == code
+    assert language_of_file(tmp_path / name, ["sme", "en"]) == code
+
+
+@pytest.mark.parametrize(
+    ("texts", "languages"),
+    [
+        ({"bob_fixes": "the cat sat", "ewt_train": "a dog ran"}, ["", ""]),
+        ({"bob_fixes": "the cat sat", "ann_fixes": "the cat ran"}, ["", ""]),
+        ({"bob_fixes": "the cat sat", "en_train": "the cat ran"}, ["en", "en"]),
+        ({"krl_mine": "kaži istuu", "en_train": "the cat ran"}, ["krl", "en"]),
+    ],
+)
+def test_a_rare_code_is_a_language_only_beside_files_with_other_words(texts, languages):
+    files = {
+        Path(f"{name}.conllu"): [Sentence([*map(Word, text.split())])]
+        for name, text in texts.items()
+    }
+    mark_languages(files, [*files], None, ())
+    assert [each.language for (each,) in files.values()] == languages

@@ -12,8 +12,10 @@ from spacy_lbag.errors import InputError
 from spacy_lbag.jobs.convert import convert
 from spacy_lbag.jobs.evaluate import evaluate
 from spacy_lbag.jobs.train import train
+from spacy_lbag.layers.entities import EntityRecognition
+from spacy_lbag.layers.trees import Parsing
 from spacy_lbag.structs import LOSSES, LinearChain
-from spacy_lbag.training.tasks import EntityRecognition, Parsing, answers_of
+from spacy_lbag.training.tasks import answers_of
 from spacy_lbag.workflows.job import JobOptions
 
 from .. import toy

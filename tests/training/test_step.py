@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from spacy_lbag.nn.randomness import seeded
-from spacy_lbag.pretraining.objectives import OBJECTIVES, ObjectiveSettings
+from spacy_lbag.pretraining.settings import OBJECTIVES, ObjectiveSettings
 from spacy_lbag.pretraining.stage import Pretraining, PretrainingSettings
 from spacy_lbag.training.raw_stream import RawStream
 from spacy_lbag.training.step import seed_for, set_gradients

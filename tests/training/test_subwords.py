@@ -23,7 +23,8 @@ from spacy_lbag.nn.storage import (
     load_encoder,
 )
 from spacy_lbag.nn.subwords import SubwordEncoder
-from spacy_lbag.pretraining.objectives import Objective, ObjectiveSettings
+from spacy_lbag.pretraining.objectives import Objective
+from spacy_lbag.pretraining.settings import ObjectiveSettings
 from spacy_lbag.runtime.subword_encoder import SubwordEncoderRunner
 from spacy_lbag.runtime.weights import Weights
 from spacy_lbag.workflows.job import JobOptions

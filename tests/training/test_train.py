@@ -10,7 +10,7 @@ from spacy_lbag.files import replacing
 from spacy_lbag.jobs.pretrain import pretrain
 from spacy_lbag.jobs.train import train
 from spacy_lbag.nn.storage import load_encoder
-from spacy_lbag.pretraining.objectives import OBJECTIVES
+from spacy_lbag.pretraining.settings import OBJECTIVES
 from spacy_lbag.training import budget, loop
 from spacy_lbag.training.optimizer import Optimizer, orthogonalise
 from spacy_lbag.training.sampling import likeness_weights

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from ...corpus.sentence import Sentence
 from ...runtime.entities import OUTSIDE, EntityPrediction, forbidden
-from ...runtime.entities import entities_in as entities_in
 from ...structs import LinearChain, on_device
 from ...structs.distribution import agrees, without_rounding_below_zero
 from ..recurrent import BiLSTM
