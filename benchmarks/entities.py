@@ -10,7 +10,7 @@ import typer
 
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.corpus.lines import read_lines
-from spacy_lbag.files import write_bytes
+from spacy_lbag.storage.files import write_bytes
 
 from .peers import train_spacy
 from .runs import once, score, train_and_score

@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from spacy_lbag.evaluation.significance import PERMUTATIONS, difference
-from spacy_lbag.workflows.judge import Judge
+from spacy_lbag.jobs.evaluate import FileScorer
 
 from .runs import call, use_one_core
 
@@ -41,7 +41,7 @@ def main(model: Path, train: Path, dev: Path, work: Path) -> None:
         target.write_bytes(source.read_bytes() * 10)
     print(f"On ten times as much: {_seconds('spacy_lbag', 'evaluate', *longer) / once:.1f}x")
 
-    judge = Judge(dev)
+    judge = FileScorer(dev)
     first, second = ([judge(path).tallies["las"]] for path in (ours, greedy))
     started = time.perf_counter()
     difference(first, second)

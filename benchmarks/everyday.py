@@ -18,11 +18,11 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 
-from spacy_lbag.adapters.annotated import read_annotated
-from spacy_lbag.corpus.variants import in_capitals, in_title_case
+from spacy_lbag.corpus.augmentation import in_capitals, in_title_case
+from spacy_lbag.doc.annotated import read_annotated
 from spacy_lbag.evaluation.alignment import Annotation
 from spacy_lbag.evaluation.scores import score_trees
-from spacy_lbag.workflows.prediction import annotate_sentences
+from spacy_lbag.jobs.prediction import annotate_sentences
 
 _SENTENCES = Path(__file__).with_suffix(".txt")
 _BRACKET = re.compile(r"\[([A-Z]+) |\]")

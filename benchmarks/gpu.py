@@ -25,11 +25,11 @@ from torch.testing import assert_close
 
 from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.nn.devices import prepare
-from spacy_lbag.nn.encoder import Encoder
 from spacy_lbag.nn.heads import EntityHead, ParserHead, TaggerHead
 from spacy_lbag.nn.noise import Noise
-from spacy_lbag.pretraining.settings import OBJECTIVES
-from spacy_lbag.runtime.sizes import CONTEXTS, SIZES, EncoderSizes
+from spacy_lbag.nn.objectives.settings import OBJECTIVES
+from spacy_lbag.nn.word_encoder import Encoder
+from spacy_lbag.runtime.lexicon import CONTEXTS, SIZES, EncoderSizes
 from spacy_lbag.runtime.structures import DEFAULT_LOSS
 from spacy_lbag.structs import LOSSES, DependencyTree
 from spacy_lbag.structs.on_device import tree_log_partition
@@ -38,7 +38,7 @@ from spacy_lbag.training.text_cache import TextCache
 from spacy_lbag.training.workers import workers
 
 from .gpu_commands import run_commands
-from .pretraining import made_up_sentences, pretraining_stage, report, steps_of
+from .pretraining import pretraining_stage, report, steps_of, synthetic_sentences
 
 _TINY = {"width": 64, "depth": 2, "heads": 2, "hidden_width": 64, "character_filters": 16}
 _SECONDS_FOR_SPEED, _SECONDS_IN_ALL = 60, 525
@@ -195,7 +195,7 @@ def main() -> None:
         parser.error("speed is measured on a GPU only")
     failures = 0
     with tempfile.TemporaryDirectory() as folder:
-        sentences = made_up_sentences(
+        sentences = synthetic_sentences(
             150_000 if device.type == "cuda" and only != "checks" else 1000
         )
         text = TextCache.write(Path(folder) / "text", sentences)

@@ -33,7 +33,7 @@ def run_commands(folder: Path, gpu_id: int) -> None:
             [
                 "spacy",
                 "train",
-                _ROOT / "configs/parser.cfg",
+                _ROOT / "spacy_lbag/configs/parser.cfg",
                 *paths,
                 *steps,
                 "--output",

@@ -24,8 +24,8 @@ from spacy.tokens import Doc
 from torch import Tensor
 
 from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.jobs.prediction import parser_of
 from spacy_lbag.structs import DependencyTree
-from spacy_lbag.workflows.prediction import parser_of
 
 _SHAPES = (80, 20), (32, 60)
 _ROUNDS = 15

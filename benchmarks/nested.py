@@ -15,9 +15,8 @@ import typer
 from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
-from spacy_lbag.adapters.annotated import read_annotated
-from spacy_lbag.corpus.entity_tags import entities_of
-from spacy_lbag.corpus.nesting import inner_entities
+from spacy_lbag.corpus.entities import entities_of, inner_entities
+from spacy_lbag.doc.annotated import read_annotated
 
 from .runs import Figures, call, once, use_one_core
 

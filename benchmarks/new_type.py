@@ -11,14 +11,14 @@ from typing import Annotated
 import spacy
 import typer
 
-from spacy_lbag.adapters.annotated import read_annotated
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.sentence import Sentence
+from spacy_lbag.doc.annotated import read_annotated
 from spacy_lbag.evaluation.alignment import Annotation
 from spacy_lbag.evaluation.scores import score_entities, score_trees
+from spacy_lbag.jobs.prediction import annotate_sentences
 from spacy_lbag.training.tasks import words_of
-from spacy_lbag.workflows.prediction import annotate_sentences
 
 from .runs import call
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from spacy_lbag.files import write_bytes
+from spacy_lbag.storage.files import write_bytes
 
 from .runs import call
 

@@ -19,17 +19,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from spacy_lbag.memory import keep_freed_memory
-from spacy_lbag.nn.encoder import Encoder
-from spacy_lbag.pretraining.objectives import OFFSETS
-from spacy_lbag.pretraining.settings import ObjectiveSettings
-from spacy_lbag.pretraining.stage import Pretraining, PretrainingSettings
-from spacy_lbag.runtime.sizes import SIZES
-from spacy_lbag.training.raw_stream import RawStream
+from spacy_lbag.cli.process import keep_freed_memory
+from spacy_lbag.nn.objectives.objective import OFFSETS
+from spacy_lbag.nn.objectives.settings import ObjectiveSettings
+from spacy_lbag.nn.word_encoder import Encoder
+from spacy_lbag.runtime.lexicon import SIZES
+from spacy_lbag.training.distributed import ProcessGroup
+from spacy_lbag.training.pretraining import Pretraining, PretrainingSettings
 from spacy_lbag.training.stage import Stage
 from spacy_lbag.training.step import set_gradients
-from spacy_lbag.training.team import Team
-from spacy_lbag.training.text_cache import TextCache
+from spacy_lbag.training.text_cache import RawStream, TextCache
 from spacy_lbag.training.workers import Map, workers
 
 _PAPER_WORDS = 2.3e9
@@ -37,7 +36,7 @@ _PAPER_WORDS = 2.3e9
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
-def made_up_sentences(number: int) -> Iterator[list[str]]:
+def synthetic_sentences(number: int) -> Iterator[list[str]]:
     random = np.random.default_rng(0)
     for length in random.gamma(4, 6, number).astype(int).clip(5, 80):
         yield [
@@ -46,7 +45,7 @@ def made_up_sentences(number: int) -> Iterator[list[str]]:
 
 
 def pretraining_stage(encoder: Encoder, text: TextCache, name: str, **settings: Any) -> Pretraining:
-    """With the settings of ``configs/base.cfg``, unless others are given."""
+    """With the settings of ``spacy_lbag/configs/base.cfg``, unless others are given."""
     objective = ObjectiveSettings(name, masked_weight=0.5, predicted_words=100_000)
     defaults: dict[str, Any] = {"learn_rate": 0.001, "warmup": 0, "decay": 0, "dropout": 0.1}
     stage_settings = PretrainingSettings(**{**defaults, "weight_decay": 0.02, **settings})
@@ -58,7 +57,7 @@ def steps_of(stage: Stage, map_jobs: Map = map) -> Iterator[tuple[torch.Tensor, 
     shards = stage.shards(0, stage.shard_count, 0)
     for step in count():
         batch = list(islice(shards, stage.shard_count))
-        result = set_gradients(stage, batch, step, Team(), map_jobs)
+        result = set_gradients(stage, batch, step, ProcessGroup(), map_jobs)
         stage.optimizer.step(stage.settings.learn_rate, map_jobs)
         yield result
 
@@ -139,7 +138,7 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     keep_freed_memory()
-    sentences = made_up_sentences(150_000)
+    sentences = synthetic_sentences(150_000)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         if options.text:
             opener: Any = gzip.open if options.text.suffix == ".gz" else open

@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.paragraphs import read_paragraphs
+from spacy_lbag.corpus.raw_text import read_paragraphs
 
 from .runs import Figures, measured, use_one_core
 

@@ -23,12 +23,12 @@ from scripts.about import ASSETS
 from scripts.ready.plan import load_plan
 from spacy_lbag import Reading, annotate, evaluate
 from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.marked_types import count_types
+from spacy_lbag.corpus.entities import count_types
 from spacy_lbag.evaluation.alignment import Annotation
 from spacy_lbag.evaluation.scores import score_entities, score_trees
-from spacy_lbag.files import write_bytes
+from spacy_lbag.jobs.prediction import annotate_sentences
 from spacy_lbag.runtime.threads import thread_count
-from spacy_lbag.workflows.prediction import annotate_sentences
+from spacy_lbag.storage.files import write_bytes
 
 from .runs import Figures, once
 from .treebank import running_text

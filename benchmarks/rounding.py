@@ -10,11 +10,11 @@ from pathlib import Path
 import spacy
 import typer
 
-from spacy_lbag.adapters.annotated import read_annotated
+from spacy_lbag.doc.annotated import read_annotated
 from spacy_lbag.evaluation.alignment import Annotation
 from spacy_lbag.evaluation.scores import score_trees
-from spacy_lbag.kernels.processor import PROCESSOR
-from spacy_lbag.workflows.prediction import annotate_sentences
+from spacy_lbag.jobs.prediction import annotate_sentences
+from spacy_lbag.kernels.vectors import PROCESSOR
 
 
 def main(pipeline: str, dev: Path) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
-from spacy_lbag.files import write_bytes
+from spacy_lbag.storage.files import write_bytes
 
 Figures = dict[str, float]
 

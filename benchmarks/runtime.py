@@ -19,9 +19,9 @@ from typing import Annotated
 import spacy
 import typer
 
-from spacy_lbag.adapters.packages import pipeline_folder
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.corpus.lines import read_lines
+from spacy_lbag.doc.packages import pipeline_folder
 
 from .runs import Figures, megabytes
 from .timing import FIRST_TEXT, Texts

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from spacy_lbag.adapters.annotated import read_annotated
+from spacy_lbag.corpus.conllu import format_sentence
 from spacy_lbag.corpus.sentence import Sentence
-from spacy_lbag.corpus.treebank import format_sentence
-from spacy_lbag.files import write_bytes
+from spacy_lbag.doc.annotated import read_annotated
+from spacy_lbag.storage.files import write_bytes
 
 
 def shuffled(path: Path) -> list[Sentence]:

@@ -17,9 +17,9 @@ from typing import NamedTuple
 
 import typer
 
-from spacy_lbag.adapters.packages import pipeline_folder
 from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.files import write_bytes
+from spacy_lbag.doc.packages import pipeline_folder
+from spacy_lbag.storage.files import write_bytes
 
 from .peers import UDPipe, train_spacy, train_udpipe
 from .runs import Figures, call, megabytes, once, scores_of

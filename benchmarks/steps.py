@@ -15,14 +15,14 @@ import typer
 
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.corpus.indexed import IndexedText
-from spacy_lbag.models.shim import shim_of
+from spacy_lbag.jobs.config import build
+from spacy_lbag.jobs.options import encoder_layer
+from spacy_lbag.jobs.prediction import parser_of
 from spacy_lbag.pipeline.head import HeadPipe
+from spacy_lbag.pipeline.models.shim import shim_of
 from spacy_lbag.structs import LOSSES
 from spacy_lbag.training.fine_tuning import FineTuning, Gold, Network
-from spacy_lbag.training.tasks import answers_of
-from spacy_lbag.workflows.job import encoder_layer
-from spacy_lbag.workflows.prediction import parser_of
-from spacy_lbag.workflows.recipe import build
+from spacy_lbag.training.tasks import targets_of
 
 _ROUNDS = 3
 
@@ -57,7 +57,7 @@ def _fine_tuning(nlp: Any, treebank: Path) -> FineTuning:
     encoder = shim_of(encoder_layer(nlp)).module
     pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
     words = encoder.lexicon.encode(IndexedText.from_sentences(each.forms for each in sentences))
-    gold = Gold(words, [answers_of(pipe.task, pipe.labels, sentences) for pipe in pipes])
+    gold = Gold(words, [targets_of(pipe.task, pipe.labels, sentences) for pipe in pipes])
     encoder.input.words.requires_grad_(False)
     network = Network(encoder, [pipe.head for pipe in pipes])
     return FineTuning(network, gold, build(nlp.config, None)[1].fine_tuning)

@@ -15,9 +15,9 @@ import typer
 from udtools.validator import Validator
 
 from spacy_lbag import evaluate, to_conllu
-from spacy_lbag.adapters.annotated import read_annotated
+from spacy_lbag.corpus.conllu import format_sentence
 from spacy_lbag.corpus.language_codes import code_in_name
-from spacy_lbag.corpus.treebank import format_sentence
+from spacy_lbag.doc.annotated import read_annotated
 
 _DECODERS, _SENTENCES_A_TEXT = ("mst", "valid"), 5
 _ERROR = re.compile(r"Sent (\d+)[^\]]*\]: \[L\d (?!WARNING)")

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from spacy_lbag.errors import InputError
-from spacy_lbag.files import write_bytes
+from spacy_lbag.storage.files import write_bytes
 
 ROOT = Path(__file__).parents[1]
 ASSETS, READY = ROOT / "assets", ROOT / "ready"

@@ -11,7 +11,7 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 from packaging.requirements import Requirement
 
 from spacy_lbag.evaluation.curves import CURVES_FILE
-from spacy_lbag.files import replacing, write_bytes
+from spacy_lbag.storage.files import replacing, write_bytes
 from spacy_lbag.training.checkpoints import LOG_FILE
 
 _NOTICES = "LICENSE*", "SOURCES.md"

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from spacy_lbag.errors import InputError
-from spacy_lbag.files import replacing
+from spacy_lbag.storage.files import replacing
 
 UPSTREAM = "https://raw.githubusercontent.com"
 _TIMEOUT_SECONDS = 60

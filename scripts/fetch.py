@@ -7,9 +7,9 @@ import typer
 from confection import Config
 
 from spacy_lbag.cli.process import run
-from spacy_lbag.corpus.samples import sentence_blocks, shuffled
+from spacy_lbag.corpus.data_file import sentence_blocks, shuffled
 from spacy_lbag.errors import InputError
-from spacy_lbag.files import write_bytes
+from spacy_lbag.storage.files import write_bytes
 
 from .about import ASSETS, DOWNLOADS, ROOT, About, catalogue, refuse_inputs_in
 from .download import download
@@ -81,7 +81,7 @@ def _locate(corpus: str, mirror: str) -> tuple[About, dict[str, Path]]:
 
 
 def _starting_pipeline(start: str) -> str | None:
-    from spacy_lbag.adapters.packages import pipeline_folder
+    from spacy_lbag.doc.packages import pipeline_folder
 
     if start in ("", "none"):
         return None
@@ -92,14 +92,14 @@ def _starting_pipeline(start: str) -> str | None:
 
 def _settings(lang: str, corpus_language: str | None, size: str) -> str:
     """Return the config that the training steps lay over the default one."""
-    from spacy_lbag.adapters.tokenizer import has_rules
+    from spacy_lbag.doc.tokenizer import has_rules
 
     rules = corpus_language if corpus_language and has_rules(corpus_language) else None
     config = Config(
         {"nlp": {"lang": lang if has_rules(lang) else "xx", "tokenizer": {"rules": rules}}}
     )
     if size == "base":
-        config = config.merge(Config().from_disk(ROOT / "configs" / "base.cfg"))
+        config = config.merge(Config().from_disk(ROOT / "spacy_lbag/configs" / "base.cfg"))
     return config.to_str() + "\n"
 
 

@@ -8,8 +8,8 @@ import typer
 
 from spacy_lbag.cli.process import run
 from spacy_lbag.errors import InputError
-from spacy_lbag.experiments.grid import load_grid
-from spacy_lbag.experiments.jobs import Plan
+from spacy_lbag.jobs.experiment.grid import load_grid
+from spacy_lbag.jobs.experiment.plan import Plan
 
 from .sources import fetch_file
 

@@ -18,7 +18,7 @@ def main(folder: Path) -> None:
     name, version = wheel.name.split("-")[:2]
     try:
         old = metadata.metadata(name)
-        print(f"Replacing the installed {name} {old['Version']}: {old['Summary']}", flush=True)
+        print(f"Replacing the installed {name} {old['Hypothesis']}: {old['Summary']}", flush=True)
     except metadata.PackageNotFoundError:
         pass
     # Its requirements are what trained it, so they are here already.

@@ -11,8 +11,8 @@ import typer
 
 from spacy_lbag.cli.process import run
 from spacy_lbag.errors import InputError
-from spacy_lbag.files import write_bytes
-from spacy_lbag.workflows.adaptation import joined_licences
+from spacy_lbag.jobs.train.lexical import joined_licences
+from spacy_lbag.storage.files import write_bytes
 
 from .about import About
 from .distribution import write_distribution

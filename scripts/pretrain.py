@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from spacy_lbag.cli.process import run
-from spacy_lbag.files import replacing
+from spacy_lbag.storage.files import replacing
 
 from .about import About
 from .timed import run_timed

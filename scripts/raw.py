@@ -7,9 +7,9 @@ import typer
 
 from spacy_lbag.cli.process import run
 from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.raw import list_files, read_raw
+from spacy_lbag.corpus.raw_text import list_files, read_raw
 from spacy_lbag.errors import InputError
-from spacy_lbag.files import replacing, write_bytes
+from spacy_lbag.storage.files import replacing, write_bytes
 
 from .about import ASSETS, DOWNLOADS, About, refuse_inputs_in
 from .wikipedia import fetch_wikipedia
@@ -28,9 +28,9 @@ def main(corpus: Path, source: str = "", words: int = 15_000_000) -> None:
         print(f"{output} is up to date")
         return
 
-    from spacy_lbag.adapters.segmenter import Segmenter
-    from spacy_lbag.adapters.tokenizer import has_rules
-    from spacy_lbag.workflows.training_data import guess_rules
+    from spacy_lbag.doc.segmenter import Segmenter
+    from spacy_lbag.doc.tokenizer import has_rules
+    from spacy_lbag.jobs.train.data import guess_rules
 
     gold = list(DataFile.inspect(train).sentences())
     is_known = about.language is not None and has_rules(about.language)

@@ -6,11 +6,11 @@ import shutil
 from collections import deque
 from pathlib import Path
 
-from spacy_lbag.corpus.faults import Faults
+from spacy_lbag.corpus.reading import Faults
 from spacy_lbag.corpus.vectors import read_vectors
 from spacy_lbag.errors import InputError
-from spacy_lbag.files import replacing
 from spacy_lbag.jobs.check import check
+from spacy_lbag.storage.files import replacing
 
 from .about import catalogue
 from .download import download

@@ -5,7 +5,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from spacy_lbag.errors import InputError
-from spacy_lbag.files import replacing
+from spacy_lbag.storage.files import replacing
 
 DATASET = "wikimedia/wikipedia"
 DUMP = "20231101"

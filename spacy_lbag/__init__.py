@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import structs
-    from .adapters.conllu import to_conllu
     from .corpus.reading import Reading
+    from .doc.conversion import to_conllu
     from .errors import InputError, Interrupted
     from .evaluation.protocol import Protocol
     from .jobs.analyze import analyze
     from .jobs.annotate import annotate
+    from .jobs.annotate.options import AnnotationOptions
     from .jobs.check import check
     from .jobs.compare import compare
     from .jobs.convert import convert
     from .jobs.distill import distill
     from .jobs.evaluate import evaluate
+    from .jobs.loading import load_pipeline
+    from .jobs.options import JobOptions
     from .jobs.pretrain import pretrain
     from .jobs.train import train
-    from .pipeline.calibration import calibrate
-    from .workflows.annotation_options import AnnotationOptions
-    from .workflows.job import JobOptions
-    from .workflows.loading import load_pipeline
+    from .pipeline.scoring import calibrate
 
 __version__ = "0.3.0"
 __all__ = [
@@ -53,15 +53,15 @@ __all__ = [
 
 # Any other name is a job, in the module of that name.
 _MODULES = {
-    "AnnotationOptions": "workflows.annotation_options",
+    "AnnotationOptions": "jobs.annotate.options",
     "InputError": "errors",
     "Interrupted": "errors",
-    "JobOptions": "workflows.job",
+    "JobOptions": "jobs.options",
     "Protocol": "evaluation.protocol",
     "Reading": "corpus.reading",
-    "calibrate": "pipeline.calibration",
-    "load_pipeline": "workflows.loading",
-    "to_conllu": "adapters.conllu",
+    "calibrate": "pipeline.scoring",
+    "load_pipeline": "jobs.loading",
+    "to_conllu": "doc.conversion",
 }
 
 

@@ -134,7 +134,7 @@ def card():
         patch.setattr(torch, "tensor", tensor)
         patch.setattr(torch, "Generator", HostGenerator)
         patch.setattr(torch, "autocast", autocast_elsewhere)
-        patch.setattr("spacy_lbag.models.shim.current_device", lambda: str(CARD))
+        patch.setattr("spacy_lbag.pipeline.models.shim.current_device", lambda: str(CARD))
         patch.setattr("spacy.require_gpu", lambda index: True)
         for module in "workflows.device", "jobs.train", "jobs.pretrain":
             patch.setattr(f"spacy_lbag.{module}.torch_device", lambda gpu_id: CARD)

@@ -1,4 +1,5 @@
 import os
+import string
 import subprocess
 import sys
 from pathlib import Path
@@ -9,10 +10,10 @@ import torch
 from hypothesis import HealthCheck, settings
 
 from spacy_lbag.corpus.indexed import IndexedText
+from spacy_lbag.jobs.options import JobOptions
 from spacy_lbag.jobs.train import train
-from spacy_lbag.nn.encoder import Encoder
-from spacy_lbag.runtime.sizes import EncoderSizes
-from spacy_lbag.workflows.job import JobOptions
+from spacy_lbag.nn.word_encoder import Encoder
+from spacy_lbag.runtime.lexicon import EncoderSizes
 
 from . import toy
 
@@ -133,3 +134,52 @@ def batch_of(encoder, *texts):
 def rewritten(file, sentences):
     passages = file.passages([sentence] for sentence in sentences)
     return "".join(passage.gap + file.rewrite(passage) for passage in passages)
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    """A tiny BERT that takes 24 pieces at once."""
+    transformers = pytest.importorskip("transformers")
+    folder = tmp_path_factory.mktemp("bert")
+    words = "the cat dog bird sees likes finds river hill rome oslo anna omar lee khan ."
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words.split(), *string.ascii_lowercase]
+    pieces += [f"##{letter}" for letter in string.ascii_lowercase]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    transformers.BertTokenizerFast.from_pretrained(folder, model_max_length=24).save_pretrained(
+        folder
+    )
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.BertConfig(
+        vocab_size=len(pieces), **sizes, intermediate_size=32, max_position_embeddings=26
+    )
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def two_languages(tmp_path_factory, data):
+    folder = tmp_path_factory.mktemp("languages")
+    other = (
+        toy.language_treebank(toy.ITALIAN).replace("\tPRON\t", "\tDET\t").replace("sapere", "sap")
+    )
+    files = {
+        "sme_a": toy.language_treebank(toy.SAMI),
+        "it_a": toy.language_treebank(toy.ITALIAN),
+        "it_b": other,
+    }
+    for name, content in files.items():
+        (folder / f"{name}.conllu").write_text(content, "utf-8")
+    (folder / "lemmas.tsv").write_text("libri\tlibro\n\nsapevo\tsapere\tVERB\r\n", "utf-8")
+    given = [each for name in ("sme_a", "it_a") for each in ("--train", folder / f"{name}.conllu")]
+    given += ["--auxiliary", folder / "it_b.conllu", "--lemmas", folder / "lemmas.tsv"]
+    given += [
+        "--config",
+        data / "tiny.cfg",
+        "--steps",
+        120,
+        "--set",
+        "lbag.fine_tuning.batch_words=120",
+    ]
+    run("train", *given, "--output", folder / "model")
+    return folder / "model"

@@ -2,28 +2,35 @@
 
 import ast
 import re
+from importlib.util import resolve_name
 
 from .conftest import ROOT
 
 PACKAGE = ROOT / "spacy_lbag"
-FOLDERS = re.findall(r"^\| `(\w+)/`", (ROOT / "docs/architecture.md").read_text(), re.M)
+FOLDERS = re.findall(r"^\| `(\w+)/`", (ROOT / "docs/architecture.md").read_text("utf-8"), re.M)
 
 
 def imports_of(path):
-    """Yield the top-level names of what a module imports, inside the package or outside."""
-    depth = len(path.relative_to(PACKAGE).parts)
+    """Yield the folders of the package, and the other libraries, that a module imports."""
+    package = ".".join(path.parent.relative_to(ROOT).parts)
     for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (each.name.split(".")[0] for each in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and node.level in (0, depth):
-            yield node.module.split(".")[0]
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            start = ""
+            if isinstance(node, ast.ImportFrom):
+                start = resolve_name("." * node.level + (node.module or ""), package) + "."
+            for alias in node.names:
+                yield (start + alias.name).removeprefix("spacy_lbag.").split(".")[0]
 
 
-def test_a_folder_imports_only_from_those_above_it():
+def test_a_folder_imports_only_from_those_below_it():
     assert sorted(FOLDERS) == sorted(path.parent.name for path in PACKAGE.glob("*/__init__.py"))
     faults = []
     for rank, folder in enumerate(FOLDERS):
-        banned = FOLDERS[rank + 1 :] + ["spacy", "thinc"] * (rank < FOLDERS.index("adapters"))
+        banned = FOLDERS[:rank]
+        if rank > FOLDERS.index("doc"):
+            banned += ["spacy", "thinc"]
+        if rank > FOLDERS.index("structs"):
+            banned += ["torch"]
         for path in (PACKAGE / folder).rglob("*.py"):
-            faults += [(path.name, name) for name in imports_of(path) if name in banned]
+            faults += [(folder, path.name, name) for name in imports_of(path) if name in banned]
     assert faults == []

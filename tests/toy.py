@@ -2,8 +2,8 @@
 
 import random
 
+from spacy_lbag.corpus.conllu import format_sentence
 from spacy_lbag.corpus.sentence import Sentence, Token, Word
-from spacy_lbag.corpus.treebank import format_sentence
 
 TINY = {
     "width": 32,
@@ -89,3 +89,36 @@ def conllu(*rows):
             row = "\t".join([number, form, "_", upos, "_", "_", head, relation, "_", "_"])
         lines.append(row + "\n")
     return "".join(lines) + "\n"
+
+
+SAMI = [
+    "Mun mun PRON _ Case=Nom 2|oainnán oaidnit VERB _ Person=1 0|del dal ADV _ _ 2"
+    "|sai saik NOUN _ Case=Acc 2",
+    "Áhčči áhčči NOUN _ Case=Nom 2|čuoččui čuožžut VERB _ Person=3 0|sai saik NOUN _ Case=Acc 2",
+]
+
+
+ITALIAN = [
+    "Io io PRON PE Gender=Com 2|parlo parlare VERB V Mood=Ind 0|del|di di ADP E _ 5"
+    "|il il DET RD _ 5|libro libro NOUN S Gender=Masc 2",
+    "Tu tu PRON PE Gender=Com 2|sai sapere VERB V Mood=Ind 0|questo questo PRON PD Gender=Masc 2",
+]
+
+
+def language_treebank(sentences):
+    blocks = []
+    for sentence in sentences * 40:
+        lines, number = [], 1
+        rows = [each.split() for each in sentence.split("|")]
+        for row in rows:
+            if len(row) == 1:
+                lines.append("\t".join([f"{number}-{number + 1}", *row, *"_" * 8]))
+                continue
+            relation, misc = (
+                "root" if row[5] == "0" else "dep",
+                "SpaceAfter=No" if row is rows[-1] else "_",
+            )
+            lines.append("\t".join([str(number), *row, relation, "_", misc]))
+            number += 1
+        blocks.append("\n".join([*lines, f"{number}\t.\t.\tPUNCT\t_\t_\t2\tpunct\t_\t_\n\n"]))
+    return "".join(blocks)

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, takewhile
 from pathlib import Path
 
-from spacy_lbag.adapters.languages import spacy_language
+from spacy_lbag.corpus.conllu import format_sentence
 from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.marked_types import count_types, types_comment
+from spacy_lbag.corpus.entities import count_types, types_comment
 from spacy_lbag.corpus.profile import text_key
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.sentence import Sentence
-from spacy_lbag.corpus.treebank import format_sentence
+from spacy_lbag.doc.languages import spacy_language
 from spacy_lbag.training.tasks import words_of
 
 from .plan import Corpus, Language

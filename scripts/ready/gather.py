@@ -7,15 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from spacy_lbag.adapters.segmenter import Segmenter
-from spacy_lbag.adapters.tokenizer import has_rules
 from spacy_lbag.corpus.indexed import IndexedText
-from spacy_lbag.corpus.paragraphs import read_paragraphs
-from spacy_lbag.corpus.raw import list_files, read_raw
+from spacy_lbag.corpus.raw_text import list_files, read_paragraphs, read_raw
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.sentence import Sentence
-from spacy_lbag.files import replacing, write_bytes
-from spacy_lbag.training.sampling import likeness_order
+from spacy_lbag.doc.segmenter import Segmenter
+from spacy_lbag.doc.tokenizer import has_rules
+from spacy_lbag.storage.files import replacing, write_bytes
+from spacy_lbag.training.sampling import similarity_order
 
 from ..about import refuse_inputs_in
 from .annotated import Files, drop_rare_subtypes, formatted, read_language, sentences_in
@@ -84,7 +83,7 @@ def _likeliest(code: str, language: Language, gold: list[Sentence], data: Path) 
     files = list_files([data / name for name in language.texts])
     raw = IndexedText.from_sentences(read_raw(files, segmenter))
     sample = IndexedText.from_sentences(each.forms for each in gold)
-    order = likeness_order(raw, sample, _LIKENESS, np.random.default_rng(0))
+    order = similarity_order(raw, sample, _LIKENESS, np.random.default_rng(0))
     return (" ".join(raw.sentence(number)) for number in order)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
-from spacy_lbag.experiments.toml_file import Strict, fault_at, most_telling, read_toml
+from spacy_lbag.jobs.experiment.settings import Strict, fault_at, most_telling, read_toml
 
 PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER = "pretraining.txt", "raw", "sentences"
 TEACHER_FOLDER = "for_teacher"

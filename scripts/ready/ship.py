@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from spacy_lbag.adapters.packages import LINK_SUFFIX, link_to
+from spacy_lbag.doc.packages import LINK_SUFFIX, link_to
 from spacy_lbag.errors import InputError
 
 from ..distribution import write_distribution

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from typer import Argument, Option
 
 from ..errors import InputError
-from ..files import write_text
+from ..storage.files import write_text
 from .process import STARTED
 from .reading import (
     AnnotatedFormatOption,
@@ -26,7 +26,7 @@ from .reading import (
     reading_of,
     rereadable,
 )
-from .report import format_duration, format_file
+from .reports import format_duration, format_file
 
 _STANDARD_COLUMNS = "lemma,upos,xpos,feats,head,deprel,ner"
 
@@ -73,9 +73,9 @@ def annotate(
     """Annotate a file. Given words and sentences are kept."""
     from ..jobs.annotate import annotate as run
     from ..jobs.annotate import check_output
+    from ..jobs.annotate.options import AnnotationOptions
     from ..jobs.inputs import model_paths
-    from ..workflows.annotation_options import AnnotationOptions
-    from ..workflows.loading import load_pipeline
+    from ..jobs.loading import load_pipeline
 
     names = columns.lower().replace(",", " ").split()
     reading = reading_of(encoding, token_column, tag_column, format=format)
@@ -92,7 +92,7 @@ def annotate(
             check_output(path, output, options, inputs)
         nlp = load_pipeline(model, gpu_id)
         if lemmas is not None:
-            from ..workflows.lemma_files import add_dictionary
+            from ..jobs.loading import add_dictionary
 
             add_dictionary(nlp, lemmas, reading)
         _write(run(nlp, path, options), output)

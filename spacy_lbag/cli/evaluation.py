@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 from ..errors import InputError
 from ..evaluation.protocol import Protocol
-from ..files import refuse_inputs
+from ..storage.files import refuse_inputs
 from .reading import (
     AnnotatedFormatOption,
     DropOption,
@@ -25,7 +25,7 @@ from .reading import (
     reading_of,
     rereadable,
 )
-from .tables import format_analysis, format_comparison, format_labels, format_scores
+from .reports import format_analysis, format_comparison, format_labels, format_scores
 
 GoldArgument = Annotated[
     Path, Argument(help="The right annotation: CoNLL-U, NER, JSON spans or .spacy.")
@@ -67,7 +67,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score one file against another, in percent."""
-    from ..workflows.judge import Judge
+    from ..jobs.evaluate import FileScorer
 
     reading = reading_of(
         encoding,
@@ -79,7 +79,9 @@ def evaluate(
         keep_unmarked=keep_unmarked,
     )
     with rereadable(gold) as gold_path, rereadable(system) as path:
-        judge = Judge(gold_path, reading, Protocol(subtypes, punctuation), entities, misc or ())
+        judge = FileScorer(
+            gold_path, reading, Protocol(subtypes, punctuation), entities, misc or ()
+        )
         verdicts = judge(path, replace(reading, tag_column=system_tag_column or tag_column))
     scores = {name: tally.score for name, tally in verdicts.tallies.items()}
     by_label = verdicts.labels() if labels or judge.has_entities else {}

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from ..errors import InputError
 
 if TYPE_CHECKING:
-    from ..experiments.jobs import Job, Plan
+    from ..jobs.experiment.plan import Job, Plan
 
 
 def experiment(
@@ -34,22 +34,22 @@ def experiment(
     gpu_id: Annotated[int, Option(help="The GPU to use, or -1 for the CPU.")] = -1,
 ) -> None:
     """Train and score a grid of runs, and write its tables. Repeat the command to resume."""
-    from ..experiments.grid import load_grid
-    from ..experiments.jobs import Plan
+    from ..jobs.experiment.grid import load_grid
+    from ..jobs.experiment.plan import Plan
 
     numbers = re.fullmatch(r"(\d+)/(\d+)", share)
     if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
         raise InputError(f"--share takes K/N, with K from 1 to N, not {share!r}")
     grid = load_grid(file, data)
-    from ..experiments.preflight import (
+    from ..jobs.experiment.preflight import (
         check_configs,
         check_data,
         check_outputs,
         check_runs,
         warn_of_twins,
     )
-    from ..experiments.publication import PAGE, publish
-    from ..experiments.runner import run_jobs
+    from ..jobs.experiment.publication import PAGE, publish
+    from ..jobs.experiment.runner import run_jobs
 
     check_runs(grid)
     plan, own = Plan(grid, output), (int(numbers[1]), int(numbers[2]))

@@ -1,8 +1,10 @@
 """What a command may do because it owns its process, and a library may not."""
 
+import ctypes
 import io
 import logging
 import os
+import platform
 import re
 import signal
 import sys
@@ -11,6 +13,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..errors import InputError, Interrupted, naming_missing_packages
+
+# Option numbers of glibc's mallopt.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's tensors to the system, only to ask again.
+
+    It returns the largest in any case, so PyTorch is told to ask for those in huge pages, which
+    works only before its first tensor.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_TRIM_THRESHOLD, 512 << 20)
+        mallopt(_ARENA_MAX, 1)
+
 
 STARTED = time.monotonic()
 """``--minutes`` counts from here, so that it covers the slow imports too."""
@@ -31,7 +51,7 @@ class _Once(logging.Filter):
         return is_new
 
 
-def is_leader() -> bool:
+def is_rank_zero() -> bool:
     """Of the processes that ``torchrun`` starts, only the first reports."""
     return os.environ.get("RANK", "0") == "0"
 
@@ -47,7 +67,7 @@ def run(command: Callable[[], object]) -> None:
     handler = logging.StreamHandler()
     handler.addFilter(_Once())
     logger.addHandler(handler)
-    logger.setLevel(logging.INFO if is_leader() else logging.ERROR)
+    logger.setLevel(logging.INFO if is_rank_zero() else logging.ERROR)
     logger.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
@@ -74,6 +94,6 @@ def reporting_stops() -> Iterator[None]:
     try:
         yield
     except Interrupted as stop:
-        if is_leader():
+        if is_rank_zero():
             print(stop, file=sys.stderr)
         sys.exit(128 + (stop.signal or signal.SIGTERM))

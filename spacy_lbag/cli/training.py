@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ..errors import InputError
-from ..memory import keep_freed_memory
-from .process import STARTED, is_leader, reporting_stops
+from .process import STARTED, is_rank_zero, keep_freed_memory, reporting_stops
 from .reading import (
     AnnotatedFormatOption,
     DropOption,
@@ -23,11 +22,10 @@ from .reading import (
     UnmarkedOption,
     reading_of,
 )
-from .report import format_duration, format_figures, format_stage
-from .summary import print_summary
+from .reports import format_duration, format_figures, format_stage, print_summary
 
 if TYPE_CHECKING:
-    from ..workflows.job import JobOptions
+    from ..jobs.options import JobOptions
 
 _RAW_HELP = "Raw text: tokenised or running, plain or JSONL, a file or a folder. May repeat."
 
@@ -218,7 +216,7 @@ def pretrain(
 
     with reporting_stops():
         result = run(raw, output, options, objective=objective, treebank=treebank)
-    if not is_leader():
+    if not is_rank_zero():
         return
     print(format_stage("pre-training", result.position))
     print(format_figures(result.position.figures), end="")
@@ -263,7 +261,7 @@ def _job_options(
     )
     overrides = dict(map(_parse_setting, settings or ()))
     keep_freed_memory()
-    from ..workflows.job import JobOptions
+    from ..jobs.options import JobOptions
 
     return JobOptions(
         config,

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from ..experiments.worker import work
+from ..jobs.experiment.worker import work
 from .process import reporting_stops, run
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""An input file of a known format: the option's, else its suffix's, else the only possible one."""
+"""An input file of a known format, from which sentences or texts are read."""
 
 import logging
+import random
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,17 +11,27 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..errors import InputError
-from . import formats
-from .entity_columns import Columns, find_columns
-from .entity_file import relabelled, rewrite_tags, scan_entity_file
-from .faults import Scan, in_sentence, sound_sentences
-from .fields import Fields
-from .lines import Line, NotUnicodeError, read_lines
-from .marked_types import stated_types
-from .reading import DEFAULT_READING, Reading
+from .conllu import Fields, rewrite_sentence, scan_treebank
+from .entities import stated_types, stating_types
+from .lines import Line, NotUnicodeError, as_plain_lines, has_quoting, read_lines
+from .ner import relabelled, rewrite_tags, scan_entity_file
+from .ner_columns import Columns, find_columns
+from .reading import (
+    COLUMNS,
+    DEFAULT_READING,
+    OTHER,
+    TEXT,
+    TEXT_FORMATS,
+    Reading,
+    Scan,
+    format_by_name,
+    in_sentence,
+    refuse_exports,
+    refuse_other,
+    sound_sentences,
+    text_format,
+)
 from .sentence import LONGEST_SENTENCE, Sentence
-from .spreadsheet import as_plain_lines, has_quoting
-from .treebank import rewrite_sentence, scan_treebank
 
 logger = logging.getLogger(__name__)
 
@@ -55,38 +66,38 @@ class DataFile:
     encoding: str = "utf-8"
     spreadsheet_separator: str | None = None
     fields: Fields | None = None
-    text_format: str = formats.TEXT
+    text_format: str = TEXT
 
     @classmethod
     def inspect(
         cls, path: Path, reading: Reading = DEFAULT_READING, *, is_annotated: bool = False
     ) -> "DataFile":
         """Settle the format. ``is_annotated`` rules out text. An empty file is an error."""
-        if is_annotated and reading.format in formats.TEXT_FORMATS:
+        if is_annotated and reading.format in TEXT_FORMATS:
             reading = replace(reading, format=None)  # It is meant for the job's raw text.
-        named = reading.format or formats.format_by_name(path)
-        if named in (formats.OTHER, "spacy") and path.is_file():
-            raise formats.refuse_other(path)
+        named = reading.format or format_by_name(path)
+        if named in (OTHER, "spacy") and path.is_file():
+            raise refuse_other(path)
         file = cls(path, reading=reading, encoding=encoding_of(path, reading))
         if not (sample := [line for _, line in file._sample() if line.strip()]):
             raise EmptyFileError("the file is empty", path, 1)
-        if reading.format in formats.TEXT_FORMATS or named == "jsonl":
+        if reading.format in TEXT_FORMATS or named == "jsonl":
             return replace(file, kind="spans" if is_annotated else "text", text_format=str(named))
         if not reading.format:
-            formats.refuse_exports(sample[0], path)
-        is_annotated |= named in ("conllu", "ner", formats.COLUMNS)
+            refuse_exports(sample[0], path)
+        is_annotated |= named in ("conllu", "ner", COLUMNS)
         if named != "json" and (found := file._as_annotated(sample, is_annotated, named)):
             return found
         if named == "conllu":
             return replace(file, kind="treebank")
         is_doubted = is_annotated and named != "json"
-        text_format = formats.text_format(sample, formats.TEXT if is_doubted else named, path)
-        if is_annotated and text_format in _JSON and named not in ("ner", formats.COLUMNS):
-            return replace(file, kind="spans", text_format=text_format)
+        found_format = text_format(sample, TEXT if is_doubted else named, path)
+        if is_annotated and found_format in _JSON and named not in ("ner", COLUMNS):
+            return replace(file, kind="spans", text_format=found_format)
         if is_annotated:
-            hint = "; for text, name its --format" * (named == formats.COLUMNS)
+            hint = "; for text, name its --format" * (named == COLUMNS)
             raise InputError(_NOT_ANNOTATED + hint, path, 1)
-        return replace(file, text_format=text_format)
+        return replace(file, text_format=found_format)
 
     def _sample(self) -> list[Line]:
         lines = ((number, line) for number, line in self._own_lines() if line.strip())
@@ -263,3 +274,23 @@ def encoding_of(path: Path, reading: Reading) -> str:
         except NotUnicodeError:
             return reading.encoding
     return "utf-8"
+
+
+def sentence_blocks(path: Path, reading: Reading = DEFAULT_READING) -> list[str]:
+    """Check a file, and return the text of each of its sentences."""
+    file = DataFile.inspect(path, reading, is_annotated=True)
+    lines, done, blocks = file.lines(), 1, []
+    for numbers, types in [
+        (sentence.lines, sentence.marked_types) for sentence in file.sentences()
+    ]:
+        rows = islice(lines, numbers.start - done, numbers.stop - done)
+        blocks.append(stating_types("".join(f"{line}\n" for _, line in rows) + "\n", types))
+        done = numbers.stop
+    return blocks
+
+
+def shuffled(blocks: Sequence[str], seed: int) -> list[str]:
+    """Any start of the result is a fair sample, and holds the same seed's smaller ones."""
+    result = list(blocks)
+    random.Random(seed).shuffle(result)
+    return result

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .entity_tags import entities_of
+from .entities import entities_of
 from .sentence import Sentence, Word
 from .spelling import composed
 

@@ -1,12 +1,87 @@
-"""What a user can say about input files, where their content does not tell."""
+"""The formats of input files, the options for reading them, and their faults."""
 
-from collections.abc import Mapping
+import csv
+import logging
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .formats import ANNOTATED_FORMATS, TEXT_FORMATS, format_by_name
+from ..storage.files import suffix_of
+from .sentence import Sentence
+
+ANNOTATED_FORMATS = ("conllu", "ner", "spacy")
+TEXT_FORMATS = ("paragraphs", "sentences", "wrapped", "tokens", "jsonl", "json")
+COLUMNS, TEXT, OTHER = "columns", "text", "other"
+"""What a suffix may tell short of a format: CoNLL-U or NER, some plain text, or none of ours."""
+
+_SUFFIXES = {
+    "conllu": ".conllu .conllup .conllx",
+    "ner": ".iob .iob2 .bio .bioes .biluo",
+    "spacy": ".spacy",
+    "jsonl": ".jsonl .ndjson",
+    "json": ".json",
+    COLUMNS: ".conll .csv .tsv",
+    TEXT: ".txt .text",
+    OTHER: ".ann .docx .htm .html .odt .ods .parquet .pdf .rtf .tar .tgz .xlsx .xmi .xml .zip",
+}
+_FORMATS = {suffix: name for name, own in _SUFFIXES.items() for suffix in own.split()}
+
+_JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*')
+_JSON_DOCUMENT = re.compile(r'\s*(\[\s*\{\s*|\{\s*)"[^"\n]*"\s*:|\s*\[\s*"[^\n]*"\s*[,\]]')
+_EXPORTS = {
+    "a WebAnno export": re.compile(r"#FORMAT=WebAnno"),
+    "XML or HTML": re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE),
+    "an RTF or PDF document": re.compile(r"\{\\rtf|%PDF-"),
+}
+_TABLE_HEADER = re.compile(r'("?[\w#][\w #.-]{0,30}"?)?(([,;])"?\w[\w #.-]{0,30}"?)+')
+_IF_TEXT = "if it is plain text after all, say --format paragraphs"
+
+
+def format_by_name(path: Path) -> str | None:
+    return _FORMATS.get(suffix_of(path))
+
+
+def refuse_exports(first_line: str, path: Path) -> None:
+    for export, pattern in _EXPORTS.items():
+        if pattern.match(first_line):
+            raise InputError(f"this is {export}, which cannot be read; {_IF_TEXT}", path, 1)
+
+
+def text_format(sample: Sequence[str], named: str | None, path: Path) -> str:
+    """Return the format of a file that is not annotated, from its first non-blank lines.
+
+    ``named`` is what its suffix tells. The result is ``TEXT`` for plain text of any layout.
+    """
+    if _JSON_OBJECT.fullmatch(sample[0]):
+        return "jsonl"
+    if named == "json" or _JSON_DOCUMENT.match("\n".join(sample[:3])):
+        return "json"
+    if named != TEXT and _is_table(sample):
+        cause = (
+            "this looks like a table, but neither CoNLL-U nor a NER file; save its texts as "
+            f"plain text or JSONL, or {_IF_TEXT}"
+        )
+        raise InputError(cause, path, 1)
+    return TEXT
+
+
+def refuse_other(path: Path) -> InputError:
+    cause = f"a {suffix_of(path)} file cannot be read; save it as text, or name its --format"
+    return InputError(cause, path, 1)
+
+
+def _is_table(sample: Sequence[str]) -> bool:
+    if 2 * sum("\t" in line.strip() for line in sample) > len(sample):
+        return True
+    if len(sample) < 2 or not (header := _TABLE_HEADER.fullmatch(sample[0])):
+        return False
+    try:
+        return len({len(row) for row in csv.reader(sample[:2], delimiter=header[3])}) == 1
+    except csv.Error:
+        return False
 
 
 @dataclass(frozen=True)
@@ -62,3 +137,51 @@ class Reading:
 
 
 DEFAULT_READING = Reading()
+
+
+logger = logging.getLogger(__name__)
+
+_MOST_LISTED = 20
+
+Scan = Iterator[Sentence | InputError]
+"""A file's sentences, with a fault or several in place of each faulty one."""
+
+
+class Faults(InputError):
+    """Several faults, one to a line. Its own cause, path and line are those of the first."""
+
+    def __init__(self, faults: Sequence[InputError]) -> None:
+        super().__init__(faults[0].cause, faults[0].path, faults[0].line)
+        self.faults = list(faults)
+
+    def __str__(self) -> str:
+        return list_faults(self.faults)
+
+
+def list_faults(faults: Sequence[InputError]) -> str:
+    lines = [str(fault) for fault in faults[:_MOST_LISTED]]
+    if len(faults) > _MOST_LISTED:
+        lines.append(f"and {len(faults) - _MOST_LISTED:,} more, which `spacy-lbag check` lists")
+    return "\n".join(lines)
+
+
+def in_sentence(fault: InputError, name: str) -> InputError:
+    return InputError(f"{fault.cause} (sentence {name})", fault.path, fault.line)
+
+
+def sound_sentences(
+    scan: Iterable[Sentence | InputError], path: Path, skip: bool
+) -> Iterator[Sentence]:
+    """Yield the sentences. Unless ``skip``, stop at the first fault, and raise them all."""
+    faults, count = [], 0
+    for item in scan:
+        if isinstance(item, InputError):
+            faults.append(item)
+        elif skip or not faults:
+            count += 1
+            yield item
+    if faults and not (skip and count):
+        raise Faults(faults)
+    if faults:
+        message = "%s\n%s: skipped the sentences of these %d faults, and kept %d"
+        logger.warning(message, list_faults(faults), path, len(faults), count)

@@ -88,7 +88,9 @@ class Sentence:
     language: str = ""  # its code, if that is known
     opens: str = ""  # `newdoc` or `newpar`, if it is the first of a document or a paragraph
     lead: str = ""  # the whitespace before it, if it is the first of a text
-    convention: str = ""  # its file's name, if a model is to learn from it but not to follow it
+    auxiliary_source: str = (
+        ""  # its file's name, if a model is to learn from it but not to follow it
+    )
     marked_types: frozenset[str] | None = None  # the entity types that its `O` rules out, or all
 
     def __len__(self) -> int:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from .breakdowns import BREAKDOWNS
+from .breakdowns import BREAKDOWNS, Breakdown, Cases, Classes, Output
 from .calibration import KINDS, Calibration, Claims, calibration
-from .classes import Breakdown, Cases, Classes, Output
 from .examples import Example, examples_of
+from .protocol import LabelScore, percent
 from .significance import mean_and_deviation
-from .tally import LabelScore, percent
 
 MOST_CLASSES = 10
 """A page shows this many of a breakdown's classes."""

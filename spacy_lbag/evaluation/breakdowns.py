@@ -1,18 +1,180 @@
-"""Ways of dividing a parser's successes and errors into classes."""
+"""Dividing a system's successes and errors into classes, such as by length or by label."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ..corpus.profile import has_crossing_arc
+from ..corpus.sentence import Word
 from .alignment import ROOT, Annotation
-from .classes import Breakdown, Cases, Classes, Output, cases_of, errors_of
-from .patterns import FRAMES, back_edges, frames, head_related_errors
+from .calibration import Claims
+from .examples import FRAMES, back_edges, frames, head_related_errors
 from .protocol import universal
-from .trees import TreeVerdicts
-from .word_breakdowns import WORD_BREAKDOWNS
+from .trees import TreeMatches
+
+
+class Output(NamedTuple):
+    """What one seed of a system gave."""
+
+    verdicts: TreeMatches
+    claims: dict[str, Claims]
+    training_counts: Mapping[str, int]  # by form
+
+
+class Cases(NamedTuple):
+    """One class: how many cases it has, and the gold words at fault in each failed one."""
+
+    size: int
+    failures: list[list[int]]
+
+
+Classes = dict[str, Cases]
+
+
+class Breakdown(NamedTuple):
+    title: str
+    explanation: str
+    classify: Callable[[Output], Classes]
+    counts_errors: bool = False
+    """Whether every case is an error, so that a class is told by its share of them all."""
+    values: Callable[[TreeMatches, int], tuple[str, str]] | None = None
+    """A gold word's annotation and the system's, for an example that needs no trees."""
+    is_ranked: bool = False
+    """Whether the classes with the most errors come first, and not in an order of their own."""
+
+
+def cases_of(is_member: np.ndarray, is_right: np.ndarray) -> Cases:
+    return Cases(int(is_member.sum()), np.argwhere(is_member & ~is_right).tolist())
+
+
+def errors_of(names: Sequence[str], words: Iterable[tuple[str, int]]) -> Classes:
+    failures: dict[str, list[list[int]]] = defaultdict(list, {name: [] for name in names})
+    for name, word in words:
+        failures[name].append([word])
+    return {name: Cases(len(own), own) for name, own in failures.items()}
+
+
+def _by_segmentation(output: Output) -> Classes:
+    verdicts = output.verdicts
+    gold, system = verdicts.gold, verdicts.system
+    tokens, starts = set(system.token_spans), {start for start, _ in system.token_spans}
+    firsts = {start for start, _ in system.sentence_spans}
+    wanted = {start for start, _ in gold.sentence_spans}
+
+    def errors() -> Iterator[tuple[str, int]]:
+        for word, (start, end) in enumerate(gold.word_spans):
+            if word and gold.word_spans[word - 1] == (start, end):
+                continue
+            if (start, end) not in tokens:
+                is_split = not starts.isdisjoint(range(start + 1, end))
+                yield "token split" if is_split else "tokens joined", word
+            elif word not in verdicts.pairs:
+                yield "multiword token", word
+            if (start in firsts) != (start in wanted):
+                yield "sentence split" if start in firsts else "sentences joined", word
+
+    names = "token split", "tokens joined", "multiword token", "sentence split", "sentences joined"
+    return errors_of(names, errors())
+
+
+def _around(verdicts: TreeMatches, word: int) -> tuple[str, str]:
+    """Return both sides' words near a gold one, with a bar before a sentence."""
+    spans, shown = verdicts.gold.word_spans, []
+    start, end = spans[max(0, word - 2)][0], spans[min(word + 2, len(spans) - 1)][1]
+    for side in verdicts.gold, verdicts.system:
+        first = bisect_left(side.word_spans, start + 1, key=lambda span: span[1])
+        own = range(first, bisect_left(side.word_spans, end, key=lambda span: span[0]))
+        opens = [at and side.sentence_of[at] != side.sentence_of[at - 1] for at in own]
+        shown.append(
+            " · ".join(
+                "‖ " * bool(new) + side.words[at].form for at, new in zip(own, opens, strict=True)
+            )
+        )
+    return shown[0], shown[1]
+
+
+def _matched(verdicts: TreeMatches, name: str) -> Iterator[tuple[int, Word, Word]]:
+    """Yield the words that both sides have, if the system gives this annotation at all."""
+    if all(any(word.get(name) for word in side.words) for side in (verdicts.gold, verdicts.system)):
+        for left, right in verdicts.pairs.items():
+            yield left, verdicts.gold.words[left], verdicts.system.words[right]
+
+
+def _by_tag(output: Output) -> Classes:
+    wrong = (
+        (f"{gold.upos} → {found.upos or '_'}", word)
+        for word, gold, found in _matched(output.verdicts, "upos")
+        if gold.upos not in (None, found.upos)
+    )
+    return errors_of((), wrong)
+
+
+def _by_feature(output: Output) -> Classes:
+    def verdicts() -> Iterator[tuple[str, int, bool]]:
+        for word, *sides in _matched(output.verdicts, "features"):
+            gold, found = (_features(each) for each in sides)
+            yield from ((name, word, gold.get(name) == found.get(name)) for name in gold | found)
+
+    return _judged(verdicts())
+
+
+def _features(word: Word) -> dict[str, str]:
+    return dict(each.partition("=")[::2] for each in (word.features or "").split("|") if each)
+
+
+def _by_lemma(output: Output) -> Classes:
+    return _judged(
+        (gold.upos or "_", word, gold.lemma == found.lemma)
+        for word, gold, found in _matched(output.verdicts, "lemma")
+        if gold.lemma
+    )
+
+
+def _judged(cases: Iterable[tuple[str, int, bool]]) -> Classes:
+    sizes, failures = Counter[str](), defaultdict[str, list](list)
+    for name, word, is_right in cases:
+        sizes[name] += 1
+        failures[name] += [] if is_right else [[word]]
+    return {name: Cases(size, failures[name]) for name, size in sizes.items()}
+
+
+def _values(name: str, verdicts: TreeMatches, word: int) -> tuple[str, str]:
+    gold, found = verdicts.gold.words[word], verdicts.system.words[verdicts.pairs[word]]
+    return gold.get(name) or "_", found.get(name) or "_"
+
+
+def _of_words(
+    title: str, text: str, classify: Callable, name: str, counts: bool = False
+) -> Breakdown:
+    return Breakdown(title, text, classify, counts, partial(_values, name), is_ranked=True)
+
+
+WORD_BREAKDOWNS = {
+    "segmentation": Breakdown(
+        "Segmentation",
+        "Gold tokens that the system split, joined to a neighbour or gave other words, and the "
+        "sentence starts that it added or missed. In an example ‖ marks a sentence's start.",
+        _by_segmentation,
+        counts_errors=True,
+        values=_around,
+    ),
+    "tags": _of_words(
+        "Tag confusions", "Words with a wrong UPOS, as gold → predicted.", _by_tag, "upos", True
+    ),
+    "features": _of_words(
+        "Features",
+        "Words with the right value of a feature, among those that have it on either side.",
+        _by_feature,
+        "features",
+    ),
+    "lemmas": _of_words("Lemmas", "Words with the right lemma, by gold UPOS.", _by_lemma, "lemma"),
+}
+
 
 _FREQUENCIES = ("high", "middle", "low", "unseen")
 _ARC_LENGTHS = (1, 2, 3, 4, 7, 11)
@@ -106,7 +268,7 @@ def _crossing(annotation: Annotation) -> np.ndarray:
     return np.concatenate([has_crossing_arc(each) for each in annotation.sentences])
 
 
-def _labelled_in(verdicts: TreeVerdicts, names: Sequence[str], bins: np.ndarray) -> Classes:
+def _labelled_in(verdicts: TreeMatches, names: Sequence[str], bins: np.ndarray) -> Classes:
     return {
         name: cases_of((bins == index) & verdicts.has_arc, verdicts.is_labelled)
         for index, name in enumerate(names)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .tally import percent
-from .trees import TreeVerdicts
+from .protocol import percent
+from .trees import TreeMatches
 
 KINDS = ("HeadProb", "DepProb", "TagProb", "tree_prob")
 _BINS = 10
@@ -35,9 +35,7 @@ class Calibration(NamedTuple):
     bins: list[Reliability]
 
 
-def claims_of(
-    verdicts: TreeVerdicts, noted: Mapping[str, Mapping[int, float]]
-) -> dict[str, Claims]:
+def claims_of(verdicts: TreeMatches, noted: Mapping[str, Mapping[int, float]]) -> dict[str, Claims]:
     """``noted`` has each kind's numbers by their word's line, or their sentence's first word's."""
     gold, system = verdicts.gold, verdicts.system
     lines = np.full(len(gold.words), -1)

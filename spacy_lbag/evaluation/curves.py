@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-from ..files import write_bytes
+from ..storage.files import write_bytes
 
 CURVES_FILE = "curves.png"
 

@@ -3,19 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from ..corpus.entity_tags import Entity, entities_of, whole_entities
-from ..corpus.marked_types import count_types
-from ..corpus.nesting import inner_entities
+from ..corpus.entities import Entity, count_types, entities_of, inner_entities, whole_entities
 from ..corpus.sentence import Word
 from .alignment import Annotation, require_same_text
-from .protocol import ENTITY_PROTOCOL
-from .tally import LabelScore, Tally, label_scores
+from .protocol import ENTITY_PROTOCOL, LabelScore, Tally, label_scores
 
 Span = tuple[int, int, str]
 """An entity's offsets in the text, and its type."""
 
 
-class EntityVerdicts:
+class EntityMatches:
     """What a system got right, apart from the words whose gold tags leave room.
 
     An entity of a type that its gold sentence does not mark is not wrong.

@@ -1,9 +1,26 @@
-"""The rules by which a score is counted, which every table names."""
+"""How a score is counted and written: its rules, and the counts behind it."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from ..corpus.sentence import Word
 from ..errors import InputError
+
+DASH = "–"
+
+
+def format_score(score: float | None, style: str = ".2f") -> str:
+    return DASH if score is None else format(score, style)
+
+
+def format_count(count: float) -> str:
+    """A mean over seeds need not be whole."""
+    return f"{count:,.1f}".removesuffix(".0") if count else DASH
+
 
 # For each rule, the gold tags of the words that are left out, and how a table says so.
 _PUNCTUATION: dict[str, tuple[frozenset[str], str]] = {
@@ -58,3 +75,46 @@ CONLL_2018 = Protocol()
 
 def universal(relation: str | None) -> str | None:
     return relation and relation.partition(":")[0]
+
+
+class Tally(NamedTuple):
+    """A score is ``right / total`` over all sentences. For an F1, a match counts on both sides."""
+
+    right: np.ndarray  # (sentences,)
+    total: np.ndarray  # (sentences,)
+
+    @property
+    def score(self) -> float | None:
+        return percent(self.right.sum(), self.total.sum())
+
+
+class LabelScore(NamedTuple):
+    """In percent, or None where there is nothing to count."""
+
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    gold: int
+    system: int
+
+
+def percent(part: float, whole: float) -> float | None:
+    return float(100 * part / whole) if whole else None
+
+
+def label_scores(
+    right: Iterable[str | None], gold: Iterable[str | None], system: Iterable[str | None]
+) -> dict[str, LabelScore]:
+    """Score each label, the commonest gold one first, from the labels of three sets of items."""
+    hits, expected, found = Counter(right), Counter(gold), Counter(system)
+    labels = sorted(filter(None, expected | found), key=lambda label: (-expected[label], label))
+    return {
+        label: LabelScore(
+            percent(hits[label], found[label]),
+            percent(hits[label], expected[label]),
+            percent(2 * hits[label], expected[label] + found[label]),
+            expected[label],
+            found[label],
+        )
+        for label in labels
+    }

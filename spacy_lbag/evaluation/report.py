@@ -9,9 +9,8 @@ from jinja2 import Environment, StrictUndefined
 from .analysis import MOST_CLASSES, Analysis, Section
 from .calibration import Calibration
 from .examples import Node
-from .formatting import format_count, format_score
 from .plots import Plot, plotting
-from .protocol import METRICS
+from .protocol import METRICS, format_count, format_score
 
 
 def report_page(analysis: Analysis, title: str, draw_tree: Callable[[Sequence[Node]], str]) -> str:

@@ -1,20 +1,20 @@
 """Scores in percent, as training uses them: with nothing to count, a score is 0."""
 
 from .alignment import Annotation
-from .entities import EntityVerdicts
-from .trees import TreeVerdicts
+from .entities import EntityMatches
+from .trees import TreeMatches
 
-Verdicts = TreeVerdicts | EntityVerdicts
+Verdicts = TreeMatches | EntityMatches
 
 
 def score_trees(gold: Annotation, system: Annotation) -> dict[str, float]:
     """Return the scores of ``protocol.TREE_METRICS``, by the CoNLL 2018 rules."""
-    return _scores(TreeVerdicts(gold, system))
+    return _scores(TreeMatches(gold, system))
 
 
 def score_entities(gold: Annotation, system: Annotation) -> dict[str, float]:
     """Return ents_p, ents_r and ents_f."""
-    return _scores(EntityVerdicts(gold, system))
+    return _scores(EntityMatches(gold, system))
 
 
 def _scores(verdicts: Verdicts) -> dict[str, float]:

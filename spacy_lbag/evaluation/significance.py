@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .tally import Tally
+from .protocol import Tally
 
 PERMUTATIONS = 10_000
 LEVEL = 0.05

@@ -10,8 +10,7 @@ import numpy as np
 
 from ..corpus.sentence import Word, arcs_of
 from .alignment import ROOT, Annotation, Span, align
-from .protocol import CONLL_2018, Protocol, universal
-from .tally import LabelScore, Tally, label_scores
+from .protocol import CONLL_2018, LabelScore, Protocol, Tally, label_scores, universal
 
 _UNIVERSAL_FEATURES = re.compile(
     r"(?:PronType|NumType|Poss|Reflex|Foreign|Abbr|Gender|Animacy|Number|Case|Definite|Degree"
@@ -30,7 +29,7 @@ _CONTENT_RELATIONS = frozenset(
 )
 
 
-class TreeVerdicts:
+class TreeMatches:
     """What a system got right. Its masks are ``(gold words,)``.
 
     A blank gold UPOS, head or relation is not scored, and nor is a column that the gold lacks.

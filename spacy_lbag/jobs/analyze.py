@@ -6,18 +6,18 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from ..adapters.annotated import read_annotated
+from ..corpus.conllu import read_probabilities
 from ..corpus.data_file import DataFile
 from ..corpus.reading import DEFAULT_READING, Reading
-from ..corpus.treebank import read_probabilities
+from ..doc.annotated import read_annotated
 from ..errors import InputError
 from ..evaluation.analysis import Analysis, analysis_of
+from ..evaluation.breakdowns import Output
 from ..evaluation.calibration import KINDS, claims_of
-from ..evaluation.classes import Output
 from ..evaluation.protocol import CONLL_2018, Protocol
-from ..evaluation.trees import TreeVerdicts
-from ..files import opens_with, write_bytes
-from ..workflows.judge import Judge, Systems
+from ..evaluation.trees import TreeMatches
+from ..storage.files import opens_with, write_bytes
+from .evaluate import FileScorer, Systems
 
 
 def analyze(
@@ -30,7 +30,7 @@ def analyze(
     """The frequency bins need ``train``: the training files of all, or of each system's seeds."""
     if not systems or not all(systems.values()):
         raise InputError("there is no system to analyse")
-    judge = Judge(gold, reading, protocol)
+    judge = FileScorer(gold, reading, protocol)
     if all(head is None for head in judge.gold.heads):
         raise InputError("this file has no trees; `evaluate` scores tags and entities", gold, 1)
 
@@ -42,7 +42,7 @@ def analyze(
     def output(name: str, seed: int, path: Path) -> Output:
         trained = train[name][seed] if isinstance(train, Mapping) else train
         verdicts, noted = judge(path), {}
-        assert isinstance(verdicts, TreeVerdicts)
+        assert isinstance(verdicts, TreeMatches)
         if not reading.is_doc_bin(path):
             noted = read_probabilities(DataFile.inspect(path, reading).lines(), KINDS, path)
         return Output(verdicts, claims_of(verdicts, noted), counts(*trained))
@@ -57,7 +57,7 @@ def analyze(
 
 def write_report(analysis: Analysis, title: str, page: Path) -> Path:
     """Write the page and, beside it, the figures as JSON, whose path is returned."""
-    from ..adapters.drawing import draw_tree
+    from ..doc.drawing import draw_tree
     from ..evaluation.report import report_page
 
     figures = figures_file(page)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..errors import InputError
-from ..evaluation.protocol import CONLL_2018, Protocol
+from ..evaluation.protocol import CONLL_2018, Protocol, Tally
 from ..evaluation.significance import (
     METHOD,
     PERMUTATIONS,
@@ -18,8 +18,7 @@ from ..evaluation.significance import (
     estimate,
     holm,
 )
-from ..evaluation.tally import Tally
-from ..workflows.judge import Judge, Systems
+from .evaluate import FileScorer, Systems
 
 
 class Contrast(NamedTuple):
@@ -67,7 +66,7 @@ def compare(
         raise InputError("a comparison needs two systems or more; a pattern gives one's seeds")
     if permutations < 1:
         raise InputError("a test needs at least one permutation")
-    judge = Judge(gold, reading, protocol, any(each.startswith("ents") for each in metrics))
+    judge = FileScorer(gold, reading, protocol, any(each.startswith("ents") for each in metrics))
     tallies: dict[str, list[dict[str, Tally]]] = {name: [] for name in systems}
     for name, paths in systems.items():
         for verdicts in map(judge, paths):

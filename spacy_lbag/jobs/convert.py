@@ -5,16 +5,14 @@ from pathlib import Path
 import spacy
 from spacy.tokens import DocBin
 
-from ..adapters.annotated import scan_annotated
-from ..adapters.conversion import annotated_doc
-from ..adapters.layout import WordLayout
-from ..adapters.spans import SPANS_KEY, inner_spans, reading_order
-from ..corpus.entity_tags import fill_outside
-from ..corpus.faults import sound_sentences
-from ..corpus.nesting import inner_entities
-from ..corpus.reading import DEFAULT_READING, Reading
+from ..corpus.entities import fill_outside, inner_entities
+from ..corpus.reading import DEFAULT_READING, Reading, sound_sentences
+from ..doc.annotated import scan_annotated
+from ..doc.annotations import SPANS_KEY, inner_spans, reading_order
+from ..doc.conversion import annotated_doc
+from ..doc.layout import WordLayout
 from ..errors import InputError
-from ..files import refuse_inputs, write_bytes
+from ..storage.files import refuse_inputs, write_bytes
 
 
 def convert(path: Path, output: Path, reading: Reading = DEFAULT_READING) -> tuple[int, int]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..workflows.job import JobOptions
-from ..workflows.stages import TrainingResult
-from ..workflows.teacher import Teacher
+from .options import JobOptions
 from .train import train
+from .train.stages import TrainingResult
+from .train.teacher import Teacher
 
 _DEFAULT_WORDS = 1_000_000
 _WORDS_PER_STEP = 500

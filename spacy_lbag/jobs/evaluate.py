@@ -1,10 +1,115 @@
 """Scoring a file against a gold one."""
 
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..corpus.reading import DEFAULT_READING, Reading
+from ..corpus.data_file import DataFile
+from ..corpus.entities import count_types, types_comment
+from ..corpus.reading import DEFAULT_READING, Reading, sound_sentences
+from ..corpus.sentence import Sentence, find_tree_fault
+from ..doc.annotated import scan_annotated
+from ..errors import InputError
+from ..evaluation.alignment import Annotation
+from ..evaluation.entities import EntityMatches
 from ..evaluation.protocol import CONLL_2018, Protocol
-from ..workflows.judge import Judge
+from ..evaluation.scores import Verdicts
+from ..evaluation.trees import TreeMatches
+
+logger = logging.getLogger(__name__)
+
+Systems = Mapping[str, Sequence[Path]]
+"""Each system's name, and its output from each seed."""
+
+
+class FileScorer:
+    """A gold file, to be called on any number of systems' files.
+
+    Its ``entities`` are scored on request, or if it has no trees. CoNLL-U has them in MISC,
+    whose other keys are scored if they are among the ``notes``.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        reading: Reading = DEFAULT_READING,
+        protocol: Protocol = CONLL_2018,
+        entities: bool = False,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.reading, self.protocol, self.notes = reading, protocol, notes
+        scan = scan_annotated(path, reading, noted_entities=True)
+        self.gold = Annotation(list(sound_sentences(scan, path, reading.skip_invalid)), path)
+        words = self.gold.words
+        if entities and not any(word.entity for word in words):
+            raise InputError("this file has no entity tags", path, 1)
+        self.has_entities = entities or _is_of_entities(self.gold)
+        if self.has_entities and _is_treebank(path, reading):
+            for word in words:
+                word.entity = word.entity or "O"
+        columns = ["entity"] if self.has_entities else ["upos", "head", "relation"]
+        if blank := sum(None in [getattr(word, name) for name in columns] for word in words):
+            message = "%s: %d of %d words lack some annotation, which is not scored"
+            logger.warning(message, path, blank, len(words))
+        if protocol.punctuation != "all" and not any(map(protocol.leaves_out, words)):
+            message = "%s: no word has a tag that the %s punctuation rule leaves out"
+            logger.warning(message, path, protocol.punctuation)
+
+    def __call__(self, path: Path, reading: Reading | None = None) -> Verdicts:
+        reading = reading or self.reading
+        system = Annotation(_system_sentences(path, reading, self.has_entities), path)
+        if self.has_entities:
+            if not any(word.entity for word in system.words):
+                raise InputError(f"this file has no entity tags, as {self.gold.path} has", path, 1)
+            verdicts = EntityMatches(self.gold, system)
+            if types := verdicts.foreign_types():
+                logger.warning(
+                    "%s: its entities of type %s count as wrong, since %s has none. If that file "
+                    "does not mark them, start it with the line: %s",
+                    path, ", ".join(sorted(types)), self.gold.path,
+                    types_comment(count_types(self.gold.sentences)).strip(),
+                )  # fmt: skip
+            return verdicts
+        if _is_of_entities(system):
+            raise InputError(f"this file has entities, but {self.gold.path} has trees", path, 1)
+        expected, found = map(_root_relations, (self.gold, system))
+        if expected and found and expected.isdisjoint(found):
+            message = "%s: the root's relation is %r here and %r in %s, which counts as wrong"
+            logger.warning(message, path, min(found), min(expected), self.gold.path)
+        return TreeMatches(self.gold, system, self.protocol, self.notes)
+
+
+def _is_of_entities(annotation: Annotation) -> bool:
+    words = annotation.words
+    return any(word.entity for word in words) and all(word.head is None for word in words)
+
+
+def _is_treebank(path: Path, reading: Reading) -> bool:
+    if reading.is_doc_bin(path):
+        return False
+    return DataFile.inspect(path, reading, is_annotated=True).kind == "treebank"
+
+
+def _root_relations(annotation: Annotation) -> set[str]:
+    return {word.relation for word in annotation.words if word.head == 0 and word.relation}
+
+
+def _system_sentences(path: Path, reading: Reading, with_entities: bool) -> list[Sentence]:
+    """A greedy decoder's heads may form no tree, and are scored all the same."""
+    scan = scan_annotated(path, reading, check_trees=False, noted_entities=with_entities)
+    sentences = list(sound_sentences(scan, path, skip=False))
+    faults = []
+    for sentence in sentences:
+        heads = [word.head for word in sentence.words]
+        if fault := find_tree_fault(heads):
+            faults.append(InputError(fault[1], path, sentence.words[fault[0]].line))
+            if max(head or 0 for head in heads) > len(heads):
+                raise faults[-1]
+    if faults:
+        logger.warning(
+            "%s; %d of %d sentences are no trees", faults[0], len(faults), len(sentences)
+        )
+    return sentences
 
 
 def evaluate(
@@ -17,5 +122,5 @@ def evaluate(
 
     A score is None where there is nothing to count.
     """
-    tallies = Judge(gold_path, reading, protocol)(system_path).tallies
+    tallies = FileScorer(gold_path, reading, protocol)(system_path).tallies
     return {name: tally.score for name, tally in tallies.items()}

@@ -1,14 +1,42 @@
-"""The paths behind a job's arguments, which its outputs must spare."""
+"""The files that a job reads, so that no output replaces one of them."""
 
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..adapters.packages import pipeline_folder
-from ..workflows.pipeline_files import pipeline_entries
+from ..corpus.reading import ANNOTATED_FORMATS, COLUMNS, format_by_name
+from ..doc.packages import pipeline_folder
+from ..evaluation.curves import CURVES_FILE
+
+
+def pipeline_entries(folder: Path) -> set[str]:
+    """Return the names at the top of a pipeline's folder, or none if it holds no pipeline."""
+    try:
+        components = json.loads((folder / "meta.json").read_bytes())["components"]
+        parts = {"config.cfg", "meta.json", "tokenizer", "vocab", *components}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+    return parts | {f"{name}.sha256" for name in parts} | {"log.jsonl", CURVES_FILE, ".DS_Store"}
+
+
+def foreign_files(folder: Path) -> list[Path]:
+    """Return what a user has put in a folder, relative to it.
+
+    A component may store JSON or text, so inside its folder only corpora and tables count.
+    """
+    entries = pipeline_entries(folder)
+    if foreign := sorted(Path(path.name) for path in folder.iterdir() if path.name not in entries):
+        return foreign
+    return sorted(
+        path.relative_to(folder)
+        for path in folder.glob("*/**/*")
+        if format_by_name(path) in (*ANNOTATED_FORMATS, COLUMNS)
+    )
+
 
 if TYPE_CHECKING:
-    from ..workflows.job import JobOptions
+    from .options import JobOptions
 
 
 def model_paths(source: Path | str | None) -> list[Path]:

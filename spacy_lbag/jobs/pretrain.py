@@ -6,24 +6,24 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..adapters.annotated import read_annotated
-from ..adapters.packages import pipeline_folder
-from ..corpus.raw import list_files
+from ..corpus.raw_text import list_files
+from ..doc.annotated import read_annotated
+from ..doc.packages import pipeline_folder
 from ..evaluation.curves import CURVES_FILE, draw_curves
-from ..files import refuse_inputs, write_bytes
-from ..nn.encoder import Encoder
+from ..nn.objectives.objective import check_pretrainable
 from ..nn.storage import ENCODER_FILE, encoder_to_bytes, is_from_hugging_face
 from ..nn.subwords import SubwordEncoder
-from ..pretraining.objectives import check_pretrainable
-from ..pretraining.stage import Pretraining
+from ..nn.word_encoder import Encoder
+from ..storage.files import refuse_inputs, write_bytes
 from ..training.checkpoints import LOG_FILE, Position, keeping_state, state_files
-from ..training.raw_stream import RawStream
+from ..training.distributed import ProcessGroup, is_restarted, joined
+from ..training.pretraining import Pretraining
 from ..training.step import shards_per_step
-from ..training.team import Team, is_restarted, joined
-from ..training.text_cache import TextCache
-from ..workflows.components import learn_segments_and_lemmas
-from ..workflows.device import torch_device
-from ..workflows.job import (
+from ..training.text_cache import RawStream, TextCache
+from .config import build
+from .inputs import config_paths, option_paths
+from .loading import torch_device
+from .options import (
     JobOptions,
     defaults_for,
     job_folder,
@@ -32,10 +32,9 @@ from ..workflows.job import (
     start_job,
     start_run,
 )
-from ..workflows.raw_text import index_raw, remove_caches, segmenter_of
-from ..workflows.recipe import build
-from ..workflows.stages import default_pretraining_steps, pretraining_words, starvation
-from .inputs import config_paths, option_paths
+from .raw_text import index_raw, remove_caches, segmenter_of
+from .train.components import learn_segments_and_lemmas
+from .train.stages import default_pretraining_steps, pretraining_words, too_few_steps
 
 logger = logging.getLogger(__name__)
 
@@ -64,8 +63,8 @@ def pretrain(
     resume = options.resume or is_restarted()
     options = replace(options, overrides={**options.overrides, **overrides}, resume=resume)
     refuse_inputs(_replaced_in(output), [*raw, *filter(None, [treebank]), *option_paths(options)])
-    with joined(torch_device(options.gpu_id)) as team, job_folder(output, team):
-        return _pretrain(raw, output, options, treebank, team)
+    with joined(torch_device(options.gpu_id)) as process_group, job_folder(output, process_group):
+        return _pretrain(raw, output, options, treebank, process_group)
 
 
 def _replaced_in(output: Path) -> list[Path]:
@@ -75,10 +74,14 @@ def _replaced_in(output: Path) -> list[Path]:
 
 
 def _pretrain(
-    raw: Sequence[Path], output: Path, options: JobOptions, treebank: Path | None, team: Team
+    raw: Sequence[Path],
+    output: Path,
+    options: JobOptions,
+    treebank: Path | None,
+    process_group: ProcessGroup,
 ) -> PretrainingResult:
     files = list_files(raw, options.reading)
-    shipped = team.led(lambda: defaults_for(options, output))
+    shipped = process_group.on_rank_zero(lambda: defaults_for(options, output))
     is_borrowed = is_from_hugging_face(pipeline_folder(options.encoder) or options.encoder)
     config = start_job(
         options, ["parser", *["hugging_face"] * is_borrowed], ["senter", "encoder"], shipped
@@ -94,7 +97,7 @@ def _pretrain(
         needed = pretraining_words(recipe, options.steps)
         return index_raw(segmenter_of(nlp), files, options, output, needed)
 
-    with closing(TextCache(team.led(index))) as text:
+    with closing(TextCache(process_group.on_rank_zero(index))) as text:
         logger.info("Raw text: %s sentences, %s words", f"{text.sentences:,}", f"{text.words:,}")
         encoder = prepare_encoder(nlp, recipe, options, text.counts, text.pools(), shipped)
         assert isinstance(encoder, Encoder | SubwordEncoder)
@@ -102,8 +105,8 @@ def _pretrain(
         encoder.to(torch_device(options.gpu_id))
         stage = Pretraining(encoder, RawStream(text, encoder), recipe.objective, recipe.pretraining)
         steps = default_pretraining_steps(recipe, text)
-        inputs = [text.digest.encode(), b"%d shards" % shards_per_step(stage, team)]
-        run = start_run(nlp, options, steps, output, inputs, team)
+        inputs = [text.digest.encode(), b"%d shards" % shards_per_step(stage, process_group)]
+        run = start_run(nlp, options, steps, output, inputs, process_group)
         position = run.train(stage)
 
     def finish() -> None:
@@ -114,7 +117,7 @@ def _pretrain(
         run.checkpoints.clear()
         remove_caches(output, options)
 
-    team.led(finish)
-    if warning := starvation(stage.name, position):
+    process_group.on_rank_zero(finish)
+    if warning := too_few_steps(stage.name, position):
         logger.warning(warning)
     return PretrainingResult(output / ENCODER_FILE, recipe.objective.name, position)

@@ -1,16 +1,77 @@
-"""The ways to compile a function.
+"""Compiling a function with Numba, through a cache that cannot stop a program.
 
 Compiling is most of a first parse. It takes longest for NumPy's functions and for wrappers, so the
 kernels of a plain parse get their arrays from the caller, and their helpers have no wrapper.
 """
 
+import logging
+import pickle
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from numba import njit
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
+from numba.core.serialize import dumps
 
-from .cache import cache_of
+logger = logging.getLogger(__name__)
+
+_reason = ""
+
+
+def cache_of(function: Callable) -> Any:
+    try:
+        return _Forgiving(function)
+    except RuntimeError:
+        return _Nowhere()
+
+
+class _Checked(CompileResultCacheImpl):
+    """Damaged machine code would load, and crash. zlib has a checksum."""
+
+    def reduce(self, compiled: Any) -> bytes:
+        return zlib.compress(dumps(super().reduce(compiled)), 1)
+
+    def rebuild(self, context: Any, payload: bytes) -> Any:
+        return super().rebuild(context, pickle.loads(zlib.decompress(payload)))
+
+
+class _Forgiving(FunctionCache):
+    _impl_class = _Checked
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception as error:  # Unpickling a damaged file can raise anything.
+            _warn(f"the cache in {self.cache_path} is damaged ({error!r}), and is being rebuilt")
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception as error:
+            _warn(f"they cannot be saved in {self.cache_path} ({error})")
+
+
+class _Nowhere(NullCache):
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _warn("no folder for their cache is writable")
+
+
+def _warn(reason: str) -> None:
+    global _reason
+    if not _reason:
+        _reason = reason
+        logger.warning(
+            "spacy-lbag is compiling its kernels, which takes some seconds: %s. To compile them "
+            "only once, set NUMBA_CACHE_DIR to a writable folder with 20 MB free.",
+            reason,
+        )
+
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 REORDERING = {"reassoc", "contract"}

@@ -58,7 +58,7 @@ class BaseEncoder(nn.Module):
         return sum(parameter.numel() for layer in layers for parameter in layer.parameters())
 
     @property
-    def borrowed(self) -> nn.Module | None:
+    def backbone(self) -> nn.Module | None:
         """The part that others pre-trained, with an optimizer and a rate that ours must respect."""
         return None
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .lexicon import moved
+from .word_input import moved
 
 
 def prepare(device: torch.device | str) -> None:

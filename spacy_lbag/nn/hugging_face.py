@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from ..corpus.indexed import IndexedText
 from ..errors import InputError
-from ..runtime.pieces import PieceCutter, Symbols
+from ..runtime.pieces import SubwordTokenizer, Symbols
 from .base_encoder import BaseEncoder
 from .noise import Noise
 from .piece_batches import PieceBatch, PiecedText
@@ -33,7 +33,7 @@ class HuggingFaceEncoder(BaseEncoder):
     def __init__(self, body: Any, tokenizer: Any, symbols: Symbols) -> None:
         super().__init__()
         self.body, self.tokenizer, self.symbols = body, tokenizer, symbols
-        self.cutter = PieceCutter(tokenizer, symbols)
+        self.subword_tokenizer = SubwordTokenizer(tokenizer, symbols)
         self.width = body.config.hidden_size
         self.mix = nn.Parameter(torch.zeros(body.config.num_hidden_layers))
         self.freeze(False)
@@ -140,11 +140,11 @@ class HuggingFaceEncoder(BaseEncoder):
         return self
 
     @property
-    def borrowed(self) -> nn.Module:
+    def backbone(self) -> nn.Module:
         return self.body
 
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> PiecedText:
-        return PiecedText(text, self.cutter.cut(text.forms), self.symbols)
+        return PiecedText(text, self.subword_tokenizer.cut(text.forms), self.symbols)
 
     def forward(self, batch: PieceBatch) -> Tensor:
         layers = self.body(

@@ -7,9 +7,9 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..runtime.lexicon import UNKNOWN_TAG, UNKNOWN_WORD
-from .bags import draw_bags
-from .lexicon import WordBatch
+from .objectives.bags import draw_bags
 from .randomness import generator
+from .word_input import WordBatch
 
 _LARGEST_BAG = 4
 

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from ..corpus.indexed import IndexedText, padded_places
 from ..runtime.pieces import Symbols, windows_of
-from .lexicon import moved, word_mask
+from .word_input import moved, word_mask
 
 
 class PieceBatch(NamedTuple):

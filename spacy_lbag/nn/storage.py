@@ -1,4 +1,4 @@
-"""PyTorch's weights in our stored format."""
+"""PyTorch's weights in our stored format, rounded to 8 bits where they allow it."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..errors import InputError
-from ..formats import container
-from ..formats.arrays import SCALES, Arrays, Description
-from ..formats.subwords import (
+from ..runtime.lexicon import STORED_FIELDS, EncoderSizes
+from ..storage import container
+from ..storage.container import SCALES, Arrays, Description
+from ..storage.subwords import (
     AFFIXES,
     TOKENIZER,
     affix_array,
@@ -21,13 +22,45 @@ from ..formats.subwords import (
     tokenizer_array,
     tokenizer_of,
 )
-from ..runtime.lexicon import STORED_FIELDS
-from ..runtime.sizes import EncoderSizes
 from .base_encoder import BaseEncoder
-from .encoder import Encoder
 from .hugging_face import HuggingFaceEncoder
-from .rounding import as_bytes
 from .subwords import SubwordEncoder
+from .word_encoder import Encoder
+
+_LARGEST_BYTE = 127
+_LEAST_WEIGHTS = 4096
+_LEAST_SCALE = 2.0**-100
+
+
+@torch.no_grad()
+def round_matrices(module: nn.Module) -> None:
+    """Move the weights of all large matrices to values that :func:`as_bytes` holds exactly."""
+    for matrix in filter(_is_large_matrix, module.parameters()):
+        # A scale of few digits survives being multiplied by 127 and divided again.
+        scales = _scales(matrix).clamp(min=_LEAST_SCALE).bfloat16().float()
+        steps = (matrix / scales).round().clamp(-_LARGEST_BYTE, _LARGEST_BYTE)
+        matrix.copy_(steps * scales)
+
+
+def as_bytes(matrix: Tensor) -> tuple[Tensor, Tensor] | None:
+    """Return int8 weights and ``(rows, 1)`` scales whose product is the matrix, if any is."""
+    if not _is_large_matrix(matrix):
+        return None
+    for rows in matrix[:2], matrix:  # Most matrices fail on their first rows.
+        scales = _scales(rows)
+        steps = (rows / scales.clamp(min=_LEAST_SCALE)).round().to(torch.int8)
+        if not torch.equal(steps * scales, rows):
+            return None
+    return steps, scales
+
+
+def _is_large_matrix(tensor: Tensor) -> bool:
+    return tensor.dim() == 2 and tensor.dtype == torch.float32 and tensor.numel() >= _LEAST_WEIGHTS
+
+
+def _scales(matrix: Tensor) -> Tensor:
+    return matrix.abs().amax(1, keepdim=True) / _LARGEST_BYTE
+
 
 ENCODER_FILE = "encoder.safetensors"
 
@@ -69,7 +102,7 @@ def export_encoder(encoder: BaseEncoder) -> tuple[Description, Arrays]:
     if isinstance(encoder, HuggingFaceEncoder):
         return {"hugging_face": encoder.describe()}, arrays
     if isinstance(encoder, SubwordEncoder):
-        arrays[TOKENIZER] = tokenizer_array(encoder.cutter.tokenizer.to_str())
+        arrays[TOKENIZER] = tokenizer_array(encoder.subword_tokenizer.tokenizer.to_str())
         if encoder.affixes.rows:
             arrays[AFFIXES] = affix_array(encoder.affixes.rows)
         return {"subwords": encoder.describe()}, arrays

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .dropout import Dropout
+from .contexts import distance_buckets, plain_attention
 from .lookups import look_up
 from .low_rank import AdaptedLinear, fix_weights
-from .transformer import distance_buckets, plain_attention
+from .randomness import Dropout
 
 # These layers were pre-trained with about half the dropout that our heads want.
 DROPOUT_SHARE = 0.5

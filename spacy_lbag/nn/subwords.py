@@ -9,13 +9,10 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..corpus.casing import case_folded
-from ..corpus.indexed import IndexedText
+from ..corpus.indexed import IndexedText, case_folded
 from ..errors import InputError
-from ..formats.base_model import BaseModel
-from ..lexical.pruning import pruned_tokenizer
-from ..runtime.affixes import Affixes
-from ..runtime.pieces import PieceCutter, Symbols
+from ..runtime.pieces import Affixes, SubwordTokenizer, Symbols, pruned_tokenizer
+from ..storage.base_model import BaseModel
 from .base_encoder import BaseEncoder
 from .low_rank import fix_weight, fix_weights
 from .noise import Noise
@@ -37,10 +34,10 @@ class SubwordEncoder(BaseEncoder):
     base_model: BaseModel | None = None
 
     def __init__(
-        self, sizes: SubwordSizes, cutter: PieceCutter, affixes: Sequence[str] = ()
+        self, sizes: SubwordSizes, subword_tokenizer: SubwordTokenizer, affixes: Sequence[str] = ()
     ) -> None:
         super().__init__()
-        self.sizes, self.cutter, self.width = sizes, cutter, sizes.width
+        self.sizes, self.subword_tokenizer, self.width = sizes, subword_tokenizer, sizes.width
         self.mix = nn.Parameter(torch.zeros(sizes.depth))
         self.word_start = nn.Parameter(torch.zeros(sizes.width))
         self.table = nn.Parameter(torch.empty(sizes.lexicon_size, sizes.word_width), False)
@@ -49,7 +46,10 @@ class SubwordEncoder(BaseEncoder):
         self.affix_input = AffixInput(len(affixes), sizes.width) if affixes else None
 
     def describe(self) -> dict:
-        pieces = {"symbols": self.cutter.symbols, "skipped": sorted(self.cutter.skipped)}
+        pieces = {
+            "symbols": self.subword_tokenizer.symbols,
+            "skipped": sorted(self.subword_tokenizer.skipped),
+        }
         base = {"base_model": self.base_model._asdict()} if self.base_model else {}
         return {"sizes": asdict(self.sizes), **pieces, **base}
 
@@ -57,8 +57,10 @@ class SubwordEncoder(BaseEncoder):
     def from_description(
         cls, description: Mapping, tokenizer: Tokenizer, affixes: Sequence[str] = ()
     ) -> "SubwordEncoder":
-        cutter = PieceCutter(tokenizer, Symbols(*description["symbols"]), description["skipped"])
-        encoder = cls(sizes := SubwordSizes(**description["sizes"]), cutter, affixes)
+        subword_tokenizer = SubwordTokenizer(
+            tokenizer, Symbols(*description["symbols"]), description["skipped"]
+        )
+        encoder = cls(sizes := SubwordSizes(**description["sizes"]), subword_tokenizer, affixes)
         if sizes.adapter_rank:
             base_model = BaseModel(**description["base_model"])
             weights = base_model.weights(sizes.depth)
@@ -81,7 +83,7 @@ class SubwordEncoder(BaseEncoder):
         return super().cost + sum(weight.numel() for weight in self.body.layers.buffers())
 
     @property
-    def borrowed(self) -> nn.Module:
+    def backbone(self) -> nn.Module:
         if self.table.requires_grad:
             return nn.ModuleList([self.body, nn.ParameterList([self.table])])
         return self.body
@@ -139,18 +141,27 @@ class SubwordEncoder(BaseEncoder):
 
         Running text has none there, and ``word_start`` says the same without a piece's cost.
         """
-        if (piece := self.cutter.tokenizer.token_to_id(_WORD_START)) is not None:
-            self.cutter = PieceCutter(self.cutter.tokenizer, self.cutter.symbols, [piece])
+        if (piece := self.subword_tokenizer.tokenizer.token_to_id(_WORD_START)) is not None:
+            self.subword_tokenizer = SubwordTokenizer(
+                self.subword_tokenizer.tokenizer, self.subword_tokenizer.symbols, [piece]
+            )
 
     @torch.no_grad()
     def prune(self, size: int, forms: Mapping[str, int]) -> None:
         """Keep so many rows of the table: every character, then the pieces commonest in a text."""
-        cutter, (opening, closing, *singles, room) = self.cutter, self.cutter.symbols
-        needed = [*opening, *closing, *singles, *cutter.skipped]
-        text, kept = pruned_tokenizer(cutter.tokenizer.to_str(), self._counts(forms), size, needed)
+        subword_tokenizer, (opening, closing, *singles, room) = (
+            self.subword_tokenizer,
+            self.subword_tokenizer.symbols,
+        )
+        needed = [*opening, *closing, *singles, *subword_tokenizer.skipped]
+        text, kept = pruned_tokenizer(
+            subword_tokenizer.tokenizer.to_str(), self._counts(forms), size, needed
+        )
         new = {old: row for row, old in enumerate(kept)}.__getitem__
         symbols = Symbols([*map(new, opening)], [*map(new, closing)], *map(new, singles), room)  # type: ignore[call-arg]
-        self.cutter = PieceCutter(Tokenizer.from_str(text), symbols, map(new, cutter.skipped))
+        self.subword_tokenizer = SubwordTokenizer(
+            Tokenizer.from_str(text), symbols, map(new, subword_tokenizer.skipped)
+        )
         self.table = nn.Parameter(self.table[kept], self.table.requires_grad)
         self.sizes = replace(self.sizes, lexicon_size=len(kept))
 
@@ -170,14 +181,16 @@ class SubwordEncoder(BaseEncoder):
 
     def _counts(self, forms: Mapping[str, int]) -> np.ndarray:
         """Return ``(rows,)``: how often each piece occurs in a text with these counts of forms."""
-        pieces = self.cutter.cut(forms)
+        pieces = self.subword_tokenizer.cut(forms)
         weights = np.repeat([*forms.values()], [*map(len, pieces)])
         return np.bincount(np.concatenate([[], *pieces]).astype(int), weights, len(self.table))
 
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> PiecedText:
         text = case_folded(text) if self.sizes.fold_case else text
         affixes = self.affixes.look_up(text.forms) if self.affix_input else None
-        return PiecedText(text, self.cutter.cut(text.forms), self.cutter.symbols, affixes)
+        return PiecedText(
+            text, self.subword_tokenizer.cut(text.forms), self.subword_tokenizer.symbols, affixes
+        )
 
     def forward(
         self, batch: PieceBatch, positions: Tensor | None = None, marks: Tensor | None = None

@@ -4,8 +4,8 @@
 components wrap.
 """
 
-from .calibration import calibrate
 from .encoder import SharedEncoder
+from .scoring import calibrate
 from .senter import Senter
 
 __all__ = ["Senter", "SharedEncoder", "calibrate"]

@@ -12,13 +12,11 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from thinc.api import Model, Optimizer, set_dropout_rate
 from thinc.types import Floats2d
 
-from ..adapters.examples import copy_gold_boundaries
-from ..adapters.packages import declare_plugin
+from ..doc.examples import copy_gold_boundaries
+from ..doc.packages import declare_plugin
 from ..errors import InputError, naming_missing_packages
-from ..models.encoder import MODEL_NAME, VECTORS_AND_ENCODER
-from ..models.listener import Listener
-from .batches import BoundedBatches
-from .checksums import Checksummed
+from .base import BoundedBatches, Checksummed
+from .models.encoder import MODEL_NAME, VECTORS_AND_ENCODER, Listener
 
 
 @dataclass
@@ -138,7 +136,7 @@ def initialize_encoder(
     if path is not None and vectors is not None:
         raise InputError(VECTORS_AND_ENCODER)
     with naming_missing_packages():
-        from ..models.encoder_start import start_from_docs
+        from .models.encoder_start import start_from_docs
     docs = (example.reference for example in get_examples())
     start_from_docs(model, docs, vectors, None if path is None else Path(path))
 

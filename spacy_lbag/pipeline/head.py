@@ -15,21 +15,19 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
-from ..adapters.examples import aligned_sentences, copy_gold_boundaries, reference_sentences
-from ..adapters.layout import WordLayout
-from ..adapters.probabilities import clear_probabilities, write_probabilities
 from ..corpus.sentence import Sentence, Word
+from ..doc.examples import aligned_sentences, copy_gold_boundaries, reference_sentences
+from ..doc.extensions import clear_probabilities, write_probabilities
+from ..doc.layout import WordLayout
 from ..errors import InputError
-from ..models.encoder import MODEL_NAME
-from ..models.heads import HeadInput, Query, start_head
-from ..models.shim import shim_of
-from ..runtime.calibration import Trial, fit_temperatures
-from ..runtime.heads import Prediction
+from ..runtime.heads import Prediction, Trial, fit_temperatures
 from ..runtime.structures import UNKNOWN
-from ..training.tasks import MOST_LABELS, Task, answers_of, too_many_labels, words_of
-from .batches import BoundedBatches
-from .checksums import Checksummed
+from ..training.tasks import MOST_LABELS, Task, targets_of, too_many_labels, words_of
+from .base import BoundedBatches, Checksummed
 from .encoder import initialize_encoder
+from .models.encoder import MODEL_NAME
+from .models.heads import HeadInput, Query, start_head
+from .models.shim import shim_of
 
 logger = logging.getLogger(__name__)
 
@@ -110,8 +108,8 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
         else:
             trained = self.head
             start_head(self.model, trained.width, [*trained.labels, label])
-            self.head.take_over(trained)
-            shim_of(self.model).settle()
+            self.head.warm_start(trained)
+            shim_of(self.model).sync_weights()
             self.prepare_vocab()
         return 1
 
@@ -159,7 +157,7 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
             copy_gold_boundaries(copy)
             aligned += aligned_sentences(copy, WordLayout(copy.predicted))
         given, kept = (
-            int((answers_of(self.task, self.labels, own)[:, 0] != UNKNOWN).sum())
+            int((targets_of(self.task, self.labels, own)[:, 0] != UNKNOWN).sum())
             for own in (reference_sentences(examples), aligned)
         )
         if kept < given:
@@ -238,7 +236,7 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
             trials.append(Trial(prediction, answers, prediction.judge(answers, gold)))
             return {}
 
-        self.ask(layouts, query, answers_of(self.task, self.labels, sentences))
+        self.ask(layouts, query, targets_of(self.task, self.labels, sentences))
         shim_of(self.model).set_temperatures(fit_temperatures(trials) or self.temperatures)
 
     def set_annotations(
@@ -283,7 +281,7 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
         for label in self.task.labels(words_of(sentences)) if self.adds_labels else ():
             if self.add_label(label):
                 logger.info("%s has the new label %s", self.name, label)
-        answers = answers_of(self.task, self.labels, sentences)
+        answers = targets_of(self.task, self.labels, sentences)
         set_dropout_rate(self.model, drop)
         loss, backprop = self.model.begin_update(HeadInput(layouts, answers))
         shim_of(self.model).set_temperatures({})

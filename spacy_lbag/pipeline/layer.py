@@ -1,8 +1,10 @@
 """What the jobs need to know of a layer of annotation."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from spacy.language import Language
 
 from ..corpus.sentence import CONLLU_ATTRIBUTES, Word
 
@@ -57,3 +59,18 @@ class Layer:
                 yield word
             elif own := self.word_with(label):
                 yield own
+
+
+UPOS_FACTORIES = ("lbag_tagger", "lbag_window_tagger")
+
+
+def tag_columns(nlp: Language, names: Iterable[str]) -> set[str]:
+    """Return which of ``upos``, ``xpos`` and ``features`` the named components predict."""
+    columns = {"token.pos": "upos", "token.tag": "xpos", "token.morph": "features"}
+    found = set()
+    for name in names:
+        # Our taggers' `tag` only stands in for a finer one.
+        meta = nlp.get_pipe_meta(name)
+        assigned = ["token.pos"] if meta.factory in UPOS_FACTORIES else meta.assigns
+        found |= {columns[each] for each in assigned if each in columns}
+    return found

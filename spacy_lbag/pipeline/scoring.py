@@ -1,19 +1,24 @@
-"""Scores for ``spacy train`` and ``nlp.evaluate``, by the rules of ``spacy-lbag evaluate``.
+"""Scoring a pipeline on spaCy's Examples, and fitting its probabilities to them.
 
 spaCy's own LAS skips punctuation and keeps subtypes, so it cannot be compared with
 published figures.
 """
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from spacy.language import Language
 from spacy.training import Example
+from spacy.util import resolve_dot_names
 
-from ..adapters.conversion import sentences_of
-from ..adapters.examples import reference_sentences
-from ..adapters.layout import WordLayout
+from ..corpus.sentence import Sentence
+from ..doc.conversion import plain_doc, sentences_of
+from ..doc.examples import reference_sentences
+from ..doc.layout import WordLayout
 from ..evaluation.alignment import Annotation
 from ..evaluation.scores import score_trees
+from .head import HeadPipe
 
 
 def _scores(examples: Iterable[Example]) -> dict[str, float]:
@@ -39,3 +44,39 @@ def build_tagger_scorer() -> Callable:
 
 def build_parser_scorer() -> Callable:
     return score_arcs
+
+
+CALIBRATION_WORDS = 20_000
+"""A temperature is one number, and more words than this would only cost time."""
+
+
+def calibrate(nlp: Language, examples: Iterable[Example]) -> None:
+    """Fit every component's temperatures on held-out examples. No annotation changes by it."""
+    calibrate_on_sentences(nlp, reference_sentences(examples))
+
+
+def calibrate_on_sentences(nlp: Language, sentences: Sequence[Sentence]) -> None:
+    stride = math.ceil(sum(map(len, sentences)) / CALIBRATION_WORDS)
+    sentences = sentences[:: max(1, stride)]
+    # The zone keeps these words out of the saved vocabulary.
+    with nlp.memory_zone():
+        # The tags are for an encoder that reads them. A tagger before it replaces them.
+        docs = [plain_doc(nlp.vocab, sentence, with_tags=True) for sentence in sentences]
+        for name, pipe in nlp.pipeline:
+            if isinstance(pipe, HeadPipe):
+                pipe.calibrate([WordLayout.of(doc) for doc in docs], sentences)
+            elif hasattr(pipe, "listener_map") or "token.pos" in nlp.get_pipe_meta(name).assigns:
+                others = [other for other in nlp.pipe_names if other != name]
+                docs = list(nlp.pipe(docs, disable=others))
+
+
+def build_calibration() -> Callable[[Language], Language]:
+    """For ``training.before_to_disk``: calibrate on the dev corpus whenever spaCy saves."""
+
+    def calibrate_on_dev(nlp: Language) -> Language:
+        config = nlp.config.interpolate()
+        (corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
+        calibrate(nlp, corpus(nlp))
+        return nlp
+
+    return calibrate_on_dev

@@ -5,15 +5,13 @@ from collections.abc import Callable, Sequence
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..adapters.boundaries import sentence_starts, write_sentence_starts
-from ..adapters.languages import unite_sentences
-from ..adapters.packages import declare_plugin
 from ..corpus.sentence import Sentence
-from ..lexical.lessons import Lessons
-from ..lexical.sentences import SentenceSplitter
-from ..lexical.treebank import RunningText
-from .languages import KnowsLanguages
-from .lexical import LexicalPipe
+from ..doc.boundaries import sentence_starts, write_sentence_starts
+from ..doc.languages import unite_sentences
+from ..doc.packages import declare_plugin
+from ..text.sentences import SentenceSplitter
+from ..text.training_text import AuxiliaryText, RunningText
+from .base import KnowsLanguages, LexicalPipe
 
 _MOST_LINES = 2500  # for a language
 
@@ -23,28 +21,31 @@ class Senter(KnowsLanguages, LexicalPipe):
 
     def __call__(self, doc: Doc) -> Doc:
         languages = self.languages_of(doc)
-        write_sentence_starts(doc, starts := sentence_starts(doc, self.chooser))
+        write_sentence_starts(doc, starts := sentence_starts(doc, self.classifier))
         if len(set(languages)) > 1:
             unite_sentences(doc, starts)
         return doc
 
     def learn(
-        self, sentences: Sequence[Sentence], nlp: Language | None, lessons: Lessons | None = None
+        self,
+        sentences: Sequence[Sentence],
+        nlp: Language | None,
+        auxiliary_text: AuxiliaryText | None = None,
     ) -> None:
         """The tokenizer has learned before."""
-        lines = lessons.sentence_lines() if lessons and self.tokenizer else {}
+        lines = auxiliary_text.sentence_lines() if auxiliary_text and self.tokenizer else {}
         more = (
             (language, self._cut(own[:_MOST_LINES], language)) for language, own in lines.items()
         )
-        self.chooser.learn(
+        self.classifier.learn(
             sentences, more, self.tokenizer.splitter.vocabulary if self.tokenizer else None
         )
 
     def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
         """The tokenizer has been corrected before."""
-        if self.tokenizer and self.chooser.vocabulary and self.tokenizer.splitter.vocabulary:
-            self.chooser.vocabulary = self.tokenizer.splitter.vocabulary
-        self.chooser.correct(sentences, language)
+        if self.tokenizer and self.classifier.vocabulary and self.tokenizer.splitter.vocabulary:
+            self.classifier.vocabulary = self.tokenizer.splitter.vocabulary
+        self.classifier.correct(sentences, language)
 
     def _cut(self, lines: Sequence[str], language: str) -> RunningText:
         assert self.tokenizer is not None

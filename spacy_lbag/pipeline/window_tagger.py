@@ -6,12 +6,12 @@ import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..adapters.annotations import write_tags
-from ..adapters.layout import WordLayout
-from ..adapters.packages import declare_plugin
 from ..corpus.sentence import Sentence
-from ..lexical.tags import WindowTagger
-from .lexical import LexicalPipe
+from ..doc.annotations import write_tags
+from ..doc.layout import WordLayout
+from ..doc.packages import declare_plugin
+from ..text.tags import WindowTagger
+from .base import LexicalPipe
 
 
 class InputTagger(LexicalPipe):
@@ -19,12 +19,12 @@ class InputTagger(LexicalPipe):
 
     def __call__(self, doc: Doc) -> Doc:
         layout = WordLayout(doc)
-        tags = self.chooser.tag(layout.sentences())
+        tags = self.classifier.tag(layout.sentences())
         write_tags(layout, np.array(list(map(doc.vocab.strings.add, tags)), np.uint64))
         return doc
 
     def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
-        self.chooser.learn(sentences)
+        self.classifier.learn(sentences)
 
 
 @Language.factory(

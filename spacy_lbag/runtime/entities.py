@@ -99,8 +99,7 @@ class EntityPrediction(Prediction):
 
 class EntityRunner(HeadRunner):
     def __init__(self, weights: Weights, **settings: Any) -> None:
-        from .linear import Linear
-        from .recurrent import BiLSTM
+        from .layers import BiLSTM, Linear
 
         super().__init__(weights)
         self.branches = [*map(BiLSTM, weights.each("branches"))]

@@ -93,7 +93,7 @@ class FeaturePrediction(Prediction):
 
 class FeatureRunner(HeadRunner):
     def __init__(self, weights: Weights, **settings: Any) -> None:
-        from .linear import Linear
+        from .layers import Linear
 
         super().__init__(weights)
         self.output = Linear.stored(weights.under("output"))

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.attention import score_arcs
-from .attention import working_room
+from ..kernels.layers import score_arcs
 from .heads import HeadRunner, as_batch
-from .linear import Linear
+from .layers import Linear, working_room
 from .threads import with_openings
 from .trees import ROLE_SLOPE, Objective, TreePrediction
 from .weights import Weights

@@ -1,13 +1,22 @@
-"""Cutting words into a subword model's pieces, and sentences into the windows that it reads."""
+"""A subword encoder's input: cutting words into pieces and affixes, and sentences into windows.
 
-from collections.abc import Iterable, Sequence
+That library still normalises the text. Its tree of pieces alone is 90 MB for the ready pipeline.
+"""
+
+import json
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from tokenizers import Tokenizer
 
 from ..corpus.spelling import visible
-from ..lexical.caching import Caching
+from ..errors import InputError
+from ..text.caching import Caching
 
 _MOST_PIECES = 16
 """A word of more pieces loses its middle."""
@@ -39,7 +48,7 @@ class Windows(NamedTuple):
         return _ranks(self.sizes)
 
 
-class PieceCutter(Caching):
+class SubwordTokenizer(Caching):
     """``tokenizer`` is one of the `tokenizers` library. Its pieces ``skipped`` are left out."""
 
     def __init__(self, tokenizer: Any, symbols: Symbols, skipped: Iterable[int] = ()) -> None:
@@ -106,3 +115,152 @@ def windows_of(words: Sequence[list[int]], lengths: np.ndarray, symbols: Symbols
 def _ranks(sizes: np.ndarray) -> np.ndarray:
     """Count from 0 in each of the runs with these sizes."""
     return np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
+
+
+_COST_OF_UNKNOWN = 10.0  # below the rarest piece
+
+
+def subword_tokenizer_of(text: str, symbols: Symbols, skipped: Iterable[int]) -> SubwordTokenizer:
+    """Return what cuts words as the tokenizer with this JSON does."""
+    stored = json.loads(text)
+    model = stored["model"]
+    if (
+        model["type"] == "Unigram"
+        and model["unk_id"] is not None
+        and not model.get("byte_fallback")
+        and all(each["special"] for each in stored["added_tokens"])
+    ):
+        return _UnigramTokenizer(stored, symbols, skipped)
+    return SubwordTokenizer(Tokenizer.from_str(text), symbols, skipped)
+
+
+class _UnigramTokenizer(SubwordTokenizer):
+    def __init__(self, stored: dict[str, Any], symbols: Symbols, skipped: Iterable[int]) -> None:
+        pieces, self.unknown = stored["model"]["vocab"], stored["model"]["unk_id"]
+        self.numbers = {piece: number for number, (piece, _) in enumerate(pieces)}
+        self.scores = array("d", (score for _, score in pieces))
+        self.longest, self.unknown_score = (
+            max(map(len, self.numbers)),
+            min(self.scores) - _COST_OF_UNKNOWN,
+        )
+        empty = {"type": "Unigram", "unk_id": 0, "vocab": [pieces[self.unknown]]}
+        bare: dict[str, Any] = {
+            **stored,
+            "model": empty,
+            "added_tokens": [],
+            "post_processor": None,
+        }
+        super().__init__(Tokenizer.from_str(json.dumps(bare)), symbols, skipped)
+
+    def _ids(self, form: str) -> list[int]:
+        normalizer, splitter = self.tokenizer.normalizer, self.tokenizer.pre_tokenizer
+        text = normalizer.normalize_str(form) if normalizer else form
+        parts = [part for part, _ in splitter.pre_tokenize_str(text)] if splitter else [text]
+        return [number for part in parts for number in self._likeliest(part)]
+
+    def _likeliest(self, text: str) -> list[int]:
+        """By Viterbi's algorithm. A run of unknown characters is one piece."""
+        totals, ways = [0.0] + [-math.inf] * len(text), [(0, 0)] * (len(text) + 1)
+        for start in range(len(text)):
+            total = totals[start]
+            if text[start] not in self.numbers and total + self.unknown_score > totals[start + 1]:
+                totals[start + 1], ways[start + 1] = (
+                    total + self.unknown_score,
+                    (start, self.unknown),
+                )
+            for end in range(start + 1, min(start + self.longest, len(text)) + 1):
+                number = self.numbers.get(text[start:end])
+                if number is not None and total + self.scores[number] > totals[end]:
+                    totals[end], ways[end] = total + self.scores[number], (start, number)
+        found: list[int] = []
+        end = len(text)
+        while end:
+            end, number = ways[end]
+            if number != self.unknown or found[-1:] != [number]:
+                found.append(number)
+        return found[::-1]
+
+
+_LONGEST_PREFIX, _LONGEST_SUFFIX = 3, 5
+SLOTS = _LONGEST_PREFIX + _LONGEST_SUFFIX + 2
+"""The most affixes that a word has, with the whole word and its case."""
+_LEAST_COUNT = 3
+
+
+def affixes_of(form: str) -> list[str]:
+    """A space marks the word's edge."""
+    word = visible(form).lower().replace("\u2019", "'")
+    case = "AA" if form.isupper() else "Aa" if form[:1].isupper() else "aa"
+    prefixes = (f" {word[:size]}" for size in range(1, min(_LONGEST_PREFIX + 1, len(word))))
+    suffixes = (f"{word[-size:]} " for size in range(1, min(_LONGEST_SUFFIX + 1, len(word))))
+    return [case, f" {word} ", *prefixes, *suffixes]
+
+
+class Affixes(Caching):
+    """The affixes that have a row in a table. Row 0 stands for any other."""
+
+    def __init__(self, names: Sequence[str] = ()) -> None:
+        self.rows = {name: row for row, name in enumerate(names, 1)}
+
+    def extended(self, forms: Mapping[str, int], size: int) -> "Affixes":
+        """Add the commonest of a text with these counts of forms, up to so many in all."""
+        counts: Counter[str] = Counter()
+        for form, count in forms.items():
+            for name in affixes_of(form):
+                counts[name] += count
+        common = (name for name, count in counts.most_common() if count >= _LEAST_COUNT)
+        new = [name for name in common if name not in self.rows]
+        return Affixes([*self.rows, *new[: max(0, size - len(self.rows))]])
+
+    def look_up(self, forms: Iterable[str]) -> np.ndarray:
+        """Return ``(forms, SLOTS)`` rows."""
+        return np.array([*map(self.cached(self._rows), forms)], np.int64).reshape(-1, SLOTS)
+
+    def _rows(self, form: str) -> list[int]:
+        rows = [self.rows.get(name, 0) for name in affixes_of(form)]
+        return rows + [0] * (SLOTS - len(rows))
+
+
+def pruned_tokenizer(
+    text: str, counts: np.ndarray, size: int, needed: Iterable[int]
+) -> tuple[str, list[int]]:
+    """Return a tokenizer's JSON with at most ``size`` pieces, and the old id of each.
+
+    After the ``needed`` ids and all single characters come the pieces by their ``(pieces,)``
+    counts, and those of equal counts by the tokenizer's own order.
+    """
+    stored = json.loads(text)
+    model = stored["model"]
+    is_unigram = model["type"] == "Unigram"
+    ids = {each[0]: at for at, each in enumerate(model["vocab"])} if is_unigram else model["vocab"]
+    ids |= {each["content"]: each["id"] for each in stored["added_tokens"]}
+    pieces, inner = {at: piece for piece, at in ids.items()}, model.get("continuing_subword_prefix")
+    merges = [
+        each.split(" ") if isinstance(each, str) else each for each in model.get("merges", ())
+    ]
+    parts = {left + right.removeprefix(inner or ""): (left, right) for left, right in merges[::-1]}
+
+    def with_parts(piece: str) -> set[int]:
+        return {ids[piece]}.union(*map(with_parts, parts.get(piece, ())))
+
+    kept = {*needed, *(each["id"] for each in stored["added_tokens"])}
+    kept |= {at for piece, at in ids.items() if len(piece.removeprefix(inner or "")) <= 1}
+    if len(kept) > size:
+        raise InputError(f"lexicon_size must be at least {len(kept):,}, for the single characters")
+    scores = {at: each[1] for at, each in enumerate(model["vocab"])} if is_unigram else {}
+    for at in sorted(pieces, key=lambda at: (-counts[at], -scores.get(at, 0), at)):
+        if len(kept) + len(new := with_parts(pieces[at]) - kept) <= size:
+            kept |= new
+    rows = {old: row for row, old in enumerate(sorted(kept))}
+    if is_unigram:
+        model["vocab"] = [[pieces[old], scores.get(old, 0.0)] for old in rows]
+        model["unk_id"] = rows.get(model["unk_id"])
+    else:
+        model["vocab"] = {pieces[old]: row for old, row in rows.items()}
+    if merges:
+        whole = ((left, right, left + right.removeprefix(inner or "")) for left, right in merges)
+        model["merges"] = [each[:2] for each in whole if all(ids[part] in rows for part in each)]
+    for each in stored["added_tokens"]:
+        each["id"] = rows[each["id"]]
+    stored["post_processor"] = None  # It names old ids, and we add the symbols ourselves.
+    return json.dumps(stored, ensure_ascii=False), list(rows)

@@ -5,18 +5,14 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ..corpus.casing import case_folded
-from ..corpus.indexed import IndexedText
-from ..formats.arrays import Description
-from ..formats.base_model import BaseModel
-from ..formats.subwords import affixes_in, tokenizer_text
+from ..corpus.indexed import IndexedText, case_folded
 from ..kernels.products import apply_gelu
-from .affixes import Affixes
-from .attention import Attention
-from .linear import Linear, after_norm, normalised
-from .pieces import Symbols, Windows, windows_of
+from ..storage.base_model import BaseModel
+from ..storage.container import Description
+from ..storage.subwords import affixes_in, tokenizer_text
+from .layers import Attention, Linear, after_norm, normalised
+from .pieces import Affixes, Symbols, Windows, subword_tokenizer_of, windows_of
 from .threads import by_chunks, with_openings
-from .unigram import cutter_of
 from .weights import Weights
 
 _CHUNK_WORDS = 192
@@ -37,7 +33,9 @@ class SubwordEncoderRunner:
         body, self.epsilon = weights.under("body"), sizes["epsilon"]
         self.fold_case = sizes.get("fold_case", False)
         self.pools_affixes = bool(sizes.get("first_adapted") and sizes.get("piece_depth"))
-        self.cutter = cutter_of(tokenizer_text(weights.arrays), symbols, stored["skipped"])
+        self.subword_tokenizer = subword_tokenizer_of(
+            tokenizer_text(weights.arrays), symbols, stored["skipped"]
+        )
         expansion = body.under("expansion")
         self.expansion = Linear.stored(expansion) if expansion.has("weight") else np.asarray
         self.affixes = Affixes(affixes_in(weights.arrays))
@@ -60,12 +58,12 @@ class SubwordEncoderRunner:
     def __call__(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> np.ndarray:
         """Return ``(words, width)`` states."""
         text = case_folded(text) if self.fold_case else text
-        pieces, tokens = self.cutter.cut(text.forms), text.tokens.tolist()
+        pieces, tokens = self.subword_tokenizer.cut(text.forms), text.tokens.tolist()
         affixes = self.affixes.look_up(text.forms) if self.affixes.rows else None
 
         def encode(words: slice, lengths: np.ndarray) -> np.ndarray:
             by_word = [pieces[token] for token in tokens[words]]
-            windows = windows_of(by_word, lengths, self.cutter.symbols)
+            windows = windows_of(by_word, lengths, self.subword_tokenizer.symbols)
             states = self.expansion(self.weights.rows("table", windows.pieces))
             states = states + self.weights.rows("body.positions", windows.positions)
             states[windows.is_first] += self.weights.array("word_start")

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .heads import Prediction
-from .ranking import best_first
 from .structures import (
     LOSSES,
     UNKNOWN,
     agrees,
+    best_first,
     check_scores,
     log_sum_exp,
     picked,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formats.arrays import SCALES, Arrays
+from ..storage.container import SCALES, Arrays
 
 
 class Weights(NamedTuple):

@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..corpus.indexed import IndexedText
-from ..formats.arrays import Description
-from .attention import Attention
-from .lexicon import NO_CHARACTER, STORED_FIELDS, WINDOW
-from .linear import Linear, after_norm, normalised
-from .recurrent import BiLSTM
-from .sizes import EncoderSizes
+from ..storage.container import Description
+from .layers import Attention, BiLSTM, Linear, after_norm, normalised
+from .lexicon import NO_CHARACTER, STORED_FIELDS, WINDOW, EncoderSizes
 from .threads import by_chunks, with_openings
 from .weights import Weights
 

@@ -2,9 +2,8 @@
 
 from ..runtime.structures import LOSSES, UNKNOWN
 from .chain import LinearChain
-from .labelled_tree import LabelledTree
 from .losses import crossing_arcs, tree_loss
-from .tree import DependencyTree
+from .tree import DependencyTree, LabelledTree
 
 __all__ = [
     "LOSSES",

@@ -12,9 +12,9 @@ from typing import Any
 from torch import Tensor
 
 from ..errors import InputError
-from ..files import opens_with, write_bytes
-from ..formats.container import read_description
 from ..nn.storage import pack, unpack
+from ..storage.container import read_description
+from ..storage.files import opens_with, write_bytes
 from .stage import Stateful
 
 logger = logging.getLogger(__name__)

@@ -1,5 +1,6 @@
 """Training an encoder and its heads on annotated sentences."""
 
+import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
@@ -10,16 +11,66 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..errors import InputError
 from ..nn.base_encoder import BaseEncoder, Batch, Encoded
-from ..nn.dropout import set_dropout
 from ..nn.heads import Head
-from ..nn.lexicon import moved
 from ..nn.noise import Noise
+from ..nn.randomness import set_dropout
+from ..nn.word_input import moved
 from ..runtime.structures import UNKNOWN
 from .optimizer import Optimizer
-from .plateau import Plateau, PlateauSettings
 from .sampling import mixed_stream, weighted_stream
 from .stage import Stage, StageSettings, Stateful
+
+
+@dataclass(frozen=True)
+class PlateauSettings:
+    patience: int
+    """Epochs without a gain before each decay."""
+    factor: float
+    decays: int
+    """After so many, the next plateau ends the stage."""
+    warmup_steps: int
+
+    def __post_init__(self) -> None:
+        if self.patience < 1 or not 0 < self.factor <= 1 or min(self.decays, self.warmup_steps) < 0:
+            raise InputError("a plateau needs a patience of 1 or more, and a factor in (0, 1]")
+
+
+class Plateau:
+    """Follows the scores, and keeps the weights that had the best."""
+
+    def __init__(self, settings: PlateauSettings, network: nn.Module) -> None:
+        self.settings, self.network = settings, network
+        self.best_score = self.last_score = -math.inf
+        self.waited = self.decays = 0
+        self.best_weights: dict[str, Tensor] = {}
+
+    def factor(self, step: int) -> float:
+        rising = min(1.0, (step + 1) / max(1, self.settings.warmup_steps))
+        return rising * self.settings.factor**self.decays
+
+    def note(self, score: float) -> bool:
+        """Take an epoch's score, and say whether to stop."""
+        self.waited, self.last_score = self.waited + 1, score
+        if score > self.best_score:
+            self.best_score, self.waited = score, 0
+            self.best_weights = {
+                name: own.clone() for name, own in self.network.state_dict().items()
+            }
+        elif self.waited >= self.settings.patience:
+            self.decays, self.waited = self.decays + 1, 0
+        return self.decays > self.settings.decays
+
+    def state_dict(self) -> dict[str, Tensor]:
+        numbers = self.best_score, self.last_score, self.waited, self.decays
+        return {"": torch.tensor(numbers, dtype=torch.float64), **self.best_weights}
+
+    def load_state_dict(self, tensors: Mapping[str, Tensor]) -> None:
+        self.best_weights = dict(tensors)
+        self.best_score, self.last_score, *counts = self.best_weights.pop("").tolist()
+        self.waited, self.decays = map(int, counts)
+
 
 _FIRST_NOISE = 0.4
 _EPOCHS_TO_FULL_NOISE = 80
@@ -52,7 +103,7 @@ class Gold(NamedTuple):
     """For the default budget, if an epoch has far fewer than the text."""
 
 
-def convention_marks(names: Sequence[str], width: int) -> Tensor:
+def treebank_embeddings(names: Sequence[str], width: int) -> Tensor:
     """Return ``(names, width)`` vectors, zero for the empty name.
 
     A mark tells the network whose conventions to follow. Prediction gives none, so the others teach
@@ -137,12 +188,12 @@ class FineTuning(Stage):
         set_dropout(network, settings.dropout)
         self.noise = settings.noise
         names, self.conventions = np.unique(np.array(gold.conventions, str), return_inverse=True)
-        self.marks = convention_marks(names.tolist(), network.encoder.width)
-        borrowed = network.encoder.borrowed
+        self.marks = treebank_embeddings(names.tolist(), network.encoder.width)
+        backbone = network.encoder.backbone
         shares: dict[nn.Module, float] = (
-            {} if borrowed is None else {borrowed: settings.borrowed_share}
+            {} if backbone is None else {backbone: settings.borrowed_share}
         )
-        self.optimizer = Optimizer(shares | {network: 1.0}, settings, borrowed)
+        self.optimizer = Optimizer(shares | {network: 1.0}, settings, backbone)
         self.plateau = Plateau(settings.plateau, network) if settings.plateau and score else None
 
     @property

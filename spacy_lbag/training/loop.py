@@ -2,9 +2,14 @@
 
 import logging
 import math
+import signal
 import sys
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 import torch
@@ -12,13 +17,98 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ..errors import Interrupted
-from .budget import Budget
 from .checkpoints import Checkpoints, Position
-from .signals import deferred_signals
+from .distributed import ProcessGroup
 from .stage import Stage
 from .step import seed_for, set_gradients, shards_per_step
-from .team import Team
 from .workers import workers
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Yield the list of signals received. A third one acts at once, as it would have."""
+    received: list[int] = []
+    if threading.current_thread() is not threading.main_thread():
+        yield received
+        return
+
+    def restore() -> None:
+        for number, handler in originals.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    def note(number: int, frame: object) -> None:
+        received.append(number)
+        # Under a launcher, one Ctrl-C arrives twice: from the terminal, and passed on.
+        if len(received) == 2:
+            restore()
+
+    originals = {number: signal.signal(number, note) for number in _SIGNALS}
+    try:
+        yield received
+    finally:
+        restore()
+
+
+# The small model on two cores, for a caller that has measured nothing.
+_TYPICAL_WORDS_PER_SECOND = 6500
+
+
+class Budget:
+    """Counts steps. The same seed and the same steps give the same weights."""
+
+    def __init__(self, total: float) -> None:
+        self.total = total
+        self._counted = 0.0
+
+    @property
+    def spent(self) -> float:
+        return self._counted
+
+    def mark(self, share: float) -> float:
+        """Return what will have been spent once this share of the rest is gone."""
+        return self.spent + share * max(0.0, self.total - self.spent)
+
+    def share_for(self, steps: int, step_words: float) -> float:
+        """Guess what share of the rest so many steps would take."""
+        return self._cost(steps, step_words) / max(self.total - self.spent, 1e-9)
+
+    def _cost(self, steps: int, step_words: float) -> float:
+        return steps
+
+    def count_step(self) -> None:
+        self._counted += 1
+
+    def set_aside(self, seconds: float) -> None:
+        """Keep time back for what follows the last step."""
+
+    def catch_up(self, spent: float) -> None:
+        """Count what an interrupted run of the same job had spent."""
+        self._counted += max(0.0, spent - self.spent)
+
+
+class TimeBudget(Budget):
+    """Counts wall-clock seconds since ``started``, a reading of ``time.monotonic``."""
+
+    def __init__(self, total: float, started: float) -> None:
+        super().__init__(total)
+        self._started = started
+        self.words_per_second: float = _TYPICAL_WORDS_PER_SECOND
+
+    @property
+    def spent(self) -> float:
+        return self._counted + time.monotonic() - self._started
+
+    def _cost(self, steps: int, step_words: float) -> float:
+        return steps * step_words / self.words_per_second
+
+    def count_step(self) -> None:
+        pass
+
+    def set_aside(self, seconds: float) -> None:
+        self.total -= seconds
+
 
 logger = logging.getLogger(__name__)
 
@@ -33,22 +123,22 @@ _STEPS_TO_TIME, _SHARE_OF_GRADIENTS = 3, 0.8  # The rest of a step is the optimi
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     """What the stages of one job share."""
 
     budget: Budget
     seed: int
     checkpoints: Checkpoints
-    team: Team = field(default_factory=Team)
+    process_group: ProcessGroup = field(default_factory=ProcessGroup)
 
     def train(self, stage: Stage, share: float = 1.0, max_steps: int | None = None) -> Position:
         """Train on a share of the remaining budget, or for ``max_steps`` if that ends sooner.
 
         The schedule is fitted to whichever does. At least one step is taken.
         """
-        team, parts = self.team, {**stage.parts, "optimizer": stage.optimizer}
+        process_group, parts = self.process_group, {**stage.parts, "optimizer": stage.optimizer}
         position = self._start(stage, share, parts)
-        per_step = shards_per_step(stage, team)
+        per_step = shards_per_step(stage, process_group)
         shards = stage.shards(seed_for(self.seed, stage.name), per_step, position.steps)
         losses: list[Tensor] = []
         read_at = stepped_at = time.monotonic()
@@ -56,7 +146,7 @@ class Run:
         with (
             deferred_signals() as signals,
             workers(stage.encoder) as map_jobs,
-            progress_bar(stage.name, _progress(position, max_steps), team) as bar,
+            progress_bar(stage.name, _progress(position, max_steps), process_group) as bar,
         ):
             while not position.is_finished:
                 stage.prepare_step(position.steps)
@@ -65,7 +155,7 @@ class Run:
                 # Noise depends only on the seed and the step, which is thus all the random state.
                 seed = seed_for(self.seed, stage.name, position.steps)
                 batch = list(islice(shards, per_step))
-                loss, words = set_gradients(stage, batch, seed, team, map_jobs)
+                loss, words = set_gradients(stage, batch, seed, process_group, map_jobs)
                 stage.optimizer.step(rate, map_jobs)
                 losses.append(loss)
                 self.budget.count_step()
@@ -74,8 +164,11 @@ class Run:
 
                 # All follow the leader's clock, and all stop if any was told to.
                 now = time.monotonic()
-                position.spent, is_due, all_words, stop = team.total(
-                    team.is_leader * self.budget.spent, now > due_at, words, max(signals, default=0)
+                position.spent, is_due, all_words, stop = process_group.total(
+                    process_group.is_rank_zero * self.budget.spent,
+                    now > due_at,
+                    words,
+                    max(signals, default=0),
                 )
                 position.words += int(all_words)
                 position.seconds += now - stepped_at
@@ -98,10 +191,14 @@ class Run:
                     _take_losses(position, losses)
                     read_at = now
                 if is_logged:
-                    position.figures = team.led(lambda rate=rate: self._log(stage, position, rate))  # type: ignore[misc]
+                    position.figures = process_group.on_rank_zero(
+                        partial(self._log, stage, position, rate)
+                    )
                 if is_saved:
                     began = time.monotonic()
-                    team.led(lambda: self.checkpoints.save(stage.name, position, parts))
+                    process_group.on_rank_zero(
+                        lambda: self.checkpoints.save(stage.name, position, parts)
+                    )
                     due_at = now + max(
                         _CHECKPOINT_SECONDS, (time.monotonic() - began) / _SAVING_SHARE
                     )
@@ -115,14 +212,14 @@ class Run:
 
     def words_per_second(self, stage: Stage) -> float:
         """Time a stage's gradients for a moment. No weight changes."""
-        per_step = shards_per_step(stage, self.team)
+        per_step = shards_per_step(stage, self.process_group)
         shards, speeds = stage.shards(0, per_step, 0), []
         with workers(stage.encoder) as map_jobs:
             for _ in range(_STEPS_TO_TIME):
                 batch, started = list(islice(shards, per_step)), time.monotonic()
-                loss, words = set_gradients(stage, batch, 0, self.team, map_jobs)
+                loss, words = set_gradients(stage, batch, 0, self.process_group, map_jobs)
                 loss.item()  # A GPU has not finished until it is asked.
-                speeds.append(words * self.team.size / (time.monotonic() - started + 1e-9))
+                speeds.append(words * self.process_group.size / (time.monotonic() - started + 1e-9))
                 for parameter in stage.optimizer.parameters:
                     parameter.grad = None
         return max(speeds) * _SHARE_OF_GRADIENTS
@@ -133,8 +230,10 @@ class Run:
             logger.info("Resuming %s after step %d", stage.name, position.steps)
             self.budget.catch_up(position.spent)
             return position
-        self.team.follow(stage.optimizer.parameters)
-        spent, end = self.team.led(lambda: (self.budget.spent, self.budget.mark(share)))
+        self.process_group.follow(stage.optimizer.parameters)
+        spent, end = self.process_group.on_rank_zero(
+            lambda: (self.budget.spent, self.budget.mark(share))
+        )
         return Position(spent, end, spent)
 
     def _log(self, stage: Stage, position: Position, rate: float) -> dict[str, float]:
@@ -162,13 +261,13 @@ def _summary(position: Position) -> str:
     return f"{loss}, {position.words / max(position.seconds, 1e-9):,.0f} words/s"
 
 
-def progress_bar(name: str, done: float, team: Team) -> tqdm:
+def progress_bar(name: str, done: float, process_group: ProcessGroup) -> tqdm:
     return tqdm(
         total=1.0,
         initial=done,
         desc=name.capitalize(),
         bar_format="{desc}: {percentage:3.0f}%|{bar:20}| {elapsed}<{remaining}{postfix}",
-        disable=not (team.is_leader and logger.isEnabledFor(logging.INFO)),
+        disable=not (process_group.is_rank_zero and logger.isEnabledFor(logging.INFO)),
         mininterval=0.5 if sys.stderr.isatty() else 30.0,
         maxinterval=60.0,
         miniters=0,

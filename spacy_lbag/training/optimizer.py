@@ -89,7 +89,7 @@ class OptimizerSettings:
 class Optimizer:
     """Steps the trainable parameters of several modules, each at its own share of the rate.
 
-    A ``borrowed`` module, pre-trained with Adam by others, stays with Adam. If it learns through
+    A ``backbone`` module, pre-trained with Adam by others, stays with Adam. If it learns through
     adapters, its rate is raised to suit them. A parameter of several modules goes with the first.
     """
 
@@ -97,7 +97,7 @@ class Optimizer:
         self,
         rate_shares: Mapping[nn.Module, float],
         settings: OptimizerSettings,
-        borrowed: nn.Module | None = None,
+        backbone: nn.Module | None = None,
     ) -> None:
         self.settings = settings
         self.parameters: list[Tensor] = []
@@ -105,7 +105,7 @@ class Optimizer:
         self.optimizers: list[torch.optim.Optimizer] = []
         self._norms: Tensor | None = None
         for module, share in rate_shares.items():
-            if module is borrowed and has_adapters(module):
+            if module is backbone and has_adapters(module):
                 share *= _RATE_FACTOR_FOR_ADAPTERS
             taken = set(self.parameters)
             trainable: list[Tensor] = [
@@ -124,7 +124,7 @@ class Optimizer:
                 at_once = _MATRICES_AT_ONCE if matrices[0].is_cpu else len(matrices)
                 for first in range(0, len(matrices), at_once):
                     arguments = matrices[first : first + at_once], share, settings.weight_decay
-                    has_muon = settings.muon and module is not borrowed
+                    has_muon = settings.muon and module is not backbone
                     self.optimizers.append(
                         Muon(_group(*arguments)) if has_muon else self._adam(*arguments)
                     )

@@ -84,7 +84,7 @@ def weighted_stream(
             yield from (batches[index] for index in random.permutation(len(batches)))
 
 
-def likeness_weights(text: IndexedText, sample: IndexedText, strength: float) -> np.ndarray:
+def similarity_weights(text: IndexedText, sample: IndexedText, strength: float) -> np.ndarray:
     """Return ``(sentences,)`` probabilities that favour sentences like the sample's.
 
     A sentence scores the mean log-ratio of its words' frequencies in the sample and in
@@ -101,9 +101,11 @@ def likeness_weights(text: IndexedText, sample: IndexedText, strength: float) ->
     return weights / weights.sum()
 
 
-def likeness_order(
+def similarity_order(
     text: IndexedText, sample: IndexedText, strength: float, random: np.random.Generator
 ) -> np.ndarray:
-    """Return all the sentence numbers, drawn by :func:`likeness_weights` without replacement."""
+    """Return all the sentence numbers, drawn by :func:`similarity_weights` without replacement."""
     # The key is that of Efraimidis and Spirakis (2006).
-    return np.argsort(random.exponential(size=len(text)) / likeness_weights(text, sample, strength))
+    return np.argsort(
+        random.exponential(size=len(text)) / similarity_weights(text, sample, strength)
+    )

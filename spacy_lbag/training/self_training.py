@@ -10,9 +10,9 @@ from torch import Tensor
 
 from ..errors import InputError
 from .fine_tuning import FineTuning, FineTuningSettings, Gold, Network
-from .raw_stream import RawShard, RawStream
 from .sampling import ShardSize
 from .stage import Stage, Stateful
+from .text_cache import RawShard, RawStream
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,8 +13,8 @@ from ..errors import InputError
 from ..nn.lookups import gradients_of, noting_lookups
 from ..nn.randomness import seeded
 from ..runtime.structures import ScoreError
+from .distributed import ProcessGroup
 from .stage import Stage
-from .team import Team
 from .workers import THREADS, Map
 
 
@@ -22,12 +22,12 @@ def seed_for(*place: object) -> int:
     return zlib.crc32(repr(place).encode())
 
 
-def shards_per_step(stage: Stage, team: Team) -> int:
-    return team.size * math.ceil(stage.shard_count / team.size)
+def shards_per_step(stage: Stage, process_group: ProcessGroup) -> int:
+    return process_group.size * math.ceil(stage.shard_count / process_group.size)
 
 
 def set_gradients(
-    stage: Stage, shards: Sequence[Any], seed: int, team: Team, map_jobs: Map = map
+    stage: Stage, shards: Sequence[Any], seed: int, process_group: ProcessGroup, map_jobs: Map = map
 ) -> tuple[Tensor, int]:
     """Give the parameters the gradient of the shards' mean loss, on every process.
 
@@ -53,20 +53,20 @@ def set_gradients(
         return loss.detach(), words, gradients_of(loss, parameters, lookups)
 
     total, total_words = torch.zeros((), device=device), 0
-    places = range(team.rank, len(shards), team.size)
+    places = range(process_group.rank, len(shards), process_group.size)
     at_once = 1 if map_jobs is map else THREADS
     for first in range(0, len(places), at_once):
         # Gradients are added in the shards' order, not in the order that threads finish.
         for loss, words, gradients in map_jobs(learn, places[first : first + at_once]):
             total, total_words = total + loss, total_words + words
             _accumulate(parameters, gradients)
-    if team.size > 1:
+    if process_group.size > 1:
         # A head rests on a shard without its annotation, so the processes may differ in that.
-        counts = team.total(*(each.grad is not None for each in parameters))
+        counts = process_group.total(*(each.grad is not None for each in parameters))
         for parameter, count in zip(parameters, counts, strict=True):
             if count and parameter.grad is None:
                 parameter.grad = torch.zeros_like(parameter)
-        team.add_up([total, *(each.grad for each in parameters if each.grad is not None)])
+        process_group.add_up([total, *(each.grad for each in parameters if each.grad is not None)])
     return total, total_words
 
 

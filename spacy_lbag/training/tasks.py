@@ -53,7 +53,7 @@ def words_of(sentences: Iterable[Sentence]) -> Iterator[Word]:
     return (word for sentence in sentences for word in sentence.words)
 
 
-def answers_of(task: Task, labels: Sequence[str], sentences: Iterable[Sentence]) -> np.ndarray:
+def targets_of(task: Task, labels: Sequence[str], sentences: Iterable[Sentence]) -> np.ndarray:
     """Return ``(words, columns)`` answers for all the sentences' words in a row."""
     label_ids: dict[str | None, int] = {label: index for index, label in enumerate(labels)}
     columns = len(task.answer(Word(""), label_ids))

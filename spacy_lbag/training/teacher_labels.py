@@ -18,10 +18,10 @@ import numpy as np
 from ..corpus.indexed import IndexedText
 from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
+from ..storage.versions import VERSIONS, check_version
 from .checkpoints import keeping_state
-from .tasks import Task, answers_of, words_of
+from .tasks import Task, targets_of, words_of
 
-_FORMAT_VERSION = 1
 _ATTRIBUTES = ("upos", "xpos", "features", "head", "relation", "entity")
 
 Batch = dict[str, Any]
@@ -45,11 +45,10 @@ def stored_batches(path: Path) -> Iterator[Batch]:
                 return
             try:
                 batch = json.loads(line)
-                is_known = batch["version"] <= _FORMAT_VERSION
+                version = int(batch["version"])
             except (ValueError, KeyError, TypeError):
                 raise InputError("these labels are damaged; remove them", path, number) from None
-            if not is_known:
-                raise InputError("these labels are from a newer spacy-lbag", path, number)
+            check_version("batch of a teacher's labels", version, path, number)
             yield batch
 
 
@@ -63,7 +62,11 @@ def store_batch(
 def batch_of(sentences: Sequence[Sentence], runners_up: np.ndarray, seconds: float) -> Batch:
     """``runners_up`` is ``(words, columns)``, as :meth:`TreePrediction.runners_up` gives it."""
     words = list(words_of(sentences))
-    batch = {"version": _FORMAT_VERSION, "seconds": seconds, "lengths": [*map(len, sentences)]}
+    batch = {
+        "version": VERSIONS["batch of a teacher's labels"],
+        "seconds": seconds,
+        "lengths": [*map(len, sentences)],
+    }
     batch |= {name: [getattr(word, name) for word in words] for name in ("form", *_ATTRIBUTES)}
     if any(word.notes for word in words):
         batch["notes"] = [word.notes or {} for word in words]
@@ -114,7 +117,7 @@ class TeacherLabels:
             Word("", notes=dict(notes), **dict(zip(_ATTRIBUTES, own, strict=True)))
             for *own, notes in self._records
         ]
-        return answers_of(task, labels, [Sentence(words)]).astype(np.int32)[self._joined("records")]
+        return targets_of(task, labels, [Sentence(words)]).astype(np.int32)[self._joined("records")]
 
     def _joined(self, name: str) -> np.ndarray:
         return np.concatenate(self._arrays[name])

@@ -1,4 +1,4 @@
-"""Raw text, indexed once into a file that is mapped into memory a block at a time.
+"""Raw text, indexed once into a file, and the endless stream of shards that is read from it.
 
 The file is a run of blocks, then a JSON description, then that description's length. A block has
 its own list of forms, so that nothing in memory grows with the corpus but one offset a block.
@@ -10,17 +10,23 @@ import math
 import mmap
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from ..corpus.indexed import IndexedText
 from ..errors import InputError
-from ..files import replacing
+from ..nn.base_encoder import BaseEncoder, Encoded
+from ..storage.files import replacing
+from ..storage.versions import VERSIONS, check_version
+from .sampling import ShardSize, similarity_weights
 
-_FORMAT_VERSION = 1
 _BLOCK_SENTENCES = 256
 _BLOCKS_AT_ONCE = 160
 _COUNTED_FORMS = 300_000
@@ -50,8 +56,7 @@ class TextCache:
             raise InputError(f"cannot read the text cache: {error.strerror}", path) from None
         except (ValueError, KeyError, TypeError):
             raise InputError("the text cache is damaged or cut off; remove it", path) from None
-        if version > _FORMAT_VERSION:
-            raise InputError("the text cache is from a newer spacy-lbag; remove it", path)
+        check_version("text cache", version, path)
         self.counts: Counter[str] = Counter(stored["counts"])
         self.digest: str = stored["digest"]
         self.sentences: int = stored["sentences"]
@@ -86,7 +91,7 @@ class TextCache:
                 if len(counts) > 2 * _COUNTED_FORMS:
                     counts = Counter(dict(counts.most_common(_COUNTED_FORMS)))
             description = {
-                "version": _FORMAT_VERSION,
+                "version": VERSIONS["text cache"],
                 "edges": edges,
                 "counts": dict(counts.most_common(_COUNTED_FORMS)),
                 "digest": digest.hexdigest(),
@@ -136,3 +141,59 @@ class TextCache:
 
     def close(self) -> None:
         self._map.close()
+
+
+# Of a large pool only some sentences are drawn by weight, or the likest would come in bunches.
+_MOST_DRAWN = 10_000
+
+
+class RawShard(NamedTuple):
+    pool: Encoded
+    sentences: np.ndarray
+
+    @property
+    def words(self) -> int:
+        return int(self.pool.text.lengths[self.sentences].sum())
+
+
+class RawStream:
+    """Every sentence comes once an epoch, unless those like a ``sample`` are to be preferred."""
+
+    def __init__(
+        self,
+        cache: TextCache,
+        encoder: BaseEncoder,
+        sample: IndexedText | None = None,
+        likeness: float = 0.0,
+    ) -> None:
+        self.cache, self.encoder = cache, encoder
+        self.sample, self.likeness = sample, likeness
+        self.pool_number = self.taken = 0
+
+    def shards(self, size: ShardSize, seed: int) -> Iterator[RawShard]:
+        # The next pool is prepared meanwhile, or a GPU would stand still for it.
+        with ThreadPoolExecutor(1) as background:
+            coming = background.submit(self._pool, self.pool_number, size, seed)
+            while True:
+                shards = coming.result()
+                coming = background.submit(self._pool, self.pool_number + 1, size, seed)
+                while self.taken < len(shards):
+                    self.taken += 1
+                    yield shards[self.taken - 1]
+                self.pool_number, self.taken = self.pool_number + 1, 0
+
+    def _pool(self, number: int, size: ShardSize, seed: int) -> list[RawShard]:
+        text, random = self.cache.pool(seed, number), np.random.default_rng([seed, number, 1])
+        if self.sample is None or not self.likeness:
+            drawn = random.permutation(len(text))
+        else:
+            weights = similarity_weights(text, self.sample, self.likeness)
+            drawn = random.choice(len(text), min(len(text), _MOST_DRAWN), p=weights)
+        pool = self.encoder.encode(text)
+        return [RawShard(pool, each) for each in size.cut(drawn, text.lengths, random)]
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {"place": torch.tensor([self.pool_number, self.taken])}
+
+    def load_state_dict(self, tensors: Mapping[str, Tensor]) -> None:
+        self.pool_number, self.taken = tensors["place"].tolist()

@@ -6,10 +6,10 @@ import pytest
 
 from spacy_lbag.errors import InputError
 from spacy_lbag.jobs.annotate import annotate as pieces
-from spacy_lbag.workflows.annotation_options import AnnotationOptions
+from spacy_lbag.jobs.annotate.options import AnnotationOptions
 
+from ..helpers import invoke
 from ..toy import conllu
-from .test_commands import invoke
 
 EASY = "1 The", "2 cat", "3 sees", "4 Rome", "5 ."
 HARD = "1 the", "2 the", "3 .", "4 hill", "5 Anna", "6 de"
@@ -164,7 +164,7 @@ def test_standard_input_is_read_and_named(parser_path, annotate, monkeypatch, ca
 
 @pytest.mark.parametrize("name", ["raw.txt", "train.full", "train.iob2"])
 def test_several_processes_give_the_output_of_one(data, full, name, monkeypatch):
-    monkeypatch.setattr("spacy_lbag.workflows.prediction._BATCH_WORDS", 60)
+    monkeypatch.setattr("spacy_lbag.jobs.prediction._BATCH_WORDS", 60)
     one, two = (
         "".join(pieces(full, data / name, AnnotationOptions(confidence=True, processes=count)))
         for count in (1, 2)

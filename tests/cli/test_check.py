@@ -1,11 +1,11 @@
 import pytest
 
-from spacy_lbag.adapters.annotated import read_annotated
+from spacy_lbag.doc.annotated import read_annotated
 from spacy_lbag.errors import InputError
 
 from ..conftest import run
+from ..helpers import invoke
 from ..toy import conllu
-from .test_commands import invoke
 
 SOUND = conllu("1 a X 2 rare", "2 b X 0 root", "3 c X 1 dep") + 3 * conllu(
     "1 d X 0 root", "2 e X 1 dep"

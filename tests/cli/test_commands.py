@@ -4,10 +4,10 @@ import json
 import pytest
 import spacy
 
-from spacy_lbag.cli import app
 from spacy_lbag.errors import InputError
 
 from ..conftest import run
+from ..helpers import invoke
 from ..toy import conllu
 
 
@@ -55,10 +55,6 @@ def test_bad_input_exits_with_its_place_and_no_traceback(write, tmp_path):
         result.stderr == f"{path}:3: the heads form a cycle: 1 'a' -> 2 'b' -> 1 'a' (sentence 2)\n"
     )
     assert list(tmp_path.iterdir()) == [path]
-
-
-def invoke(*arguments):
-    app(list(map(str, arguments)), standalone_mode=False)
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,12 @@ import pytest
 import spacy
 from udtools.validator import Validator
 
+from spacy_lbag.jobs.options import JobOptions
 from spacy_lbag.jobs.train import train
-from spacy_lbag.workflows.job import JobOptions
 
 from .. import toy
 from ..conftest import ROOT
-from .test_commands import invoke
+from ..helpers import invoke
 
 
 def cells(text, *columns):

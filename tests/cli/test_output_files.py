@@ -12,10 +12,10 @@ from filelock import FileLock
 
 from spacy_lbag import to_conllu
 from spacy_lbag.errors import InputError
-from spacy_lbag.files import replacing, write_bytes
+from spacy_lbag.storage.files import replacing, write_bytes
 
+from ..helpers import invoke
 from ..toy import conllu
-from .test_commands import invoke
 
 TREES = conllu("1 Anna X 2 dep", "2 sees X 0 root") + conllu("1 Omar X 0 root")
 ESCAPES = {"s": " ", "t": "\t", "n": "\n"}

@@ -8,11 +8,10 @@ import spacy
 from spacy_lbag import AnnotationOptions, JobOptions, annotate, train
 from spacy_lbag.corpus.sentence import Sentence, Word
 from spacy_lbag.errors import InputError
-from spacy_lbag.workflows.annotation_options import STANDARD_COLUMNS
-from spacy_lbag.workflows.rounds import Seen
+from spacy_lbag.jobs.annotate.options import STANDARD_COLUMNS
+from spacy_lbag.jobs.fingerprints import Fingerprints
 
-from ..corpus.test_marked_types import LAYOUTS, marked
-from .test_commands import invoke
+from ..helpers import LAYOUTS, invoke, marked
 
 
 def offered(nlp, path, count):
@@ -38,7 +37,9 @@ def test_a_round_of_correction(data, full, full_path, write, tmp_path, capsys, c
 
 
 def test_a_corrected_sentence_is_known_inside_a_longer_one():
-    (seen := Seen()).add([Sentence([*map(Word, ["Seven", "came", "early", "."])])], "entities")
+    (seen := Fingerprints()).add(
+        [Sentence([*map(Word, ["Seven", "came", "early", "."])])], "entities"
+    )
     longer = "Sevencameearly.Thenalltheotherscameaswell."
     assert seen.has_corrected(longer, ["treebank", "entities"])
     assert not seen.has_corrected(longer, ["treebank"])

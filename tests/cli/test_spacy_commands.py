@@ -17,14 +17,14 @@ SHORT = "--training.max_steps=90", "--training.eval_frequency=45", "--training.b
 
 def spacy_train(config, output, train, dev, *options):
     paths = "--output", output, "--paths.train", train, "--paths.dev", dev
-    run("train", ROOT / "configs" / config, *paths, *SHORT, *options, module="spacy")
+    run("train", ROOT / "spacy_lbag/configs" / config, *paths, *SHORT, *options, module="spacy")
     return json.loads((output / "model-best" / "meta.json").read_bytes())["performance"]
 
 
 def test_pretrain_then_train_a_parser(data, tmp_path):
     run(
         "pretrain",
-        ROOT / "configs/parser.cfg",
+        ROOT / "spacy_lbag/configs/parser.cfg",
         tmp_path / "pre",
         "--paths.raw_text",
         data / "raw.txt",

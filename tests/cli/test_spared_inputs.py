@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from spacy_lbag.errors import InputError
-from spacy_lbag.files import refuse_inputs
+from spacy_lbag.storage.files import refuse_inputs
 
+from ..helpers import invoke
 from ..toy import treebank
-from .test_commands import invoke
 
 TRAIN = "train --train gold.conllu --steps 1 --output model"
 DISTILL = "distill other --train gold.conllu --steps 1 --output model"

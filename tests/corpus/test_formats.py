@@ -13,8 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.paragraphs import read_paragraphs
-from spacy_lbag.corpus.raw import list_files
+from spacy_lbag.corpus.raw_text import list_files, read_paragraphs
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.spelling import composed
 from spacy_lbag.corpus.vectors import read_vectors

@@ -4,35 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.marked_types import infer_marked_types, stated_types, types_comment
-from spacy_lbag.corpus.reading import Reading
-from spacy_lbag.corpus.samples import sentence_blocks
+from spacy_lbag.corpus.data_file import sentence_blocks
+from spacy_lbag.corpus.entities import infer_marked_types, stated_types, types_comment
 from spacy_lbag.corpus.sentence import Sentence, Word
 
-COMMENT = "# entity_types = PER LOC\n"
-ROW = "1\t{}\t_\t_\t_\t_\t_\t_\t_\tNER={}\n\n"
-TREEBANK = ROW.format("Anna", "U-PER") + ROW.format("Rome", "U-LOC")
-LAYOUTS = {
-    "tabs.iob2": COMMENT + "Anna\tB-PER\n\nRome\tB-LOC\n",
-    "apart.iob2": COMMENT + "\nAnna\tB-PER\n\nRome\tB-LOC\n",
-    "spaces.conll": COMMENT + "-DOCSTART- -X- -X- O\n\nAnna N B-NP B-PER\n\nRome N B-NP B-LOC\n",
-    "numbered.tsv": COMMENT + "1\tAnna\tB-PER\n2\t.\tO\n1\tRome\tB-LOC\n2\t.\tO\n",
-    "header.tsv": COMMENT + "token\ttag\nAnna\tB-PER\n\nRome\tB-LOC\n",
-    "below.tsv": "token\ttag\n" + COMMENT + "Anna\tB-PER\n\nRome\tB-LOC\n",
-    "ids.csv": "# entity_types = PER LOC,,\nsentence,token,tag\n1,Anna,B-PER\n2,Rome,B-LOC\n",
-    "quoted.csv": '"# entity_types = PER, LOC",\ntoken,tag\nAnna,B-PER\n,\nRome,B-LOC\n',
-    "semicolons.csv": "\ufeff# entity_types = PER LOC;\r\nAnna;B-PER\r\n;\r\nRome;B-LOC\r\n",
-    "misc.conllu": COMMENT + TREEBANK,
-    "apart.conllu": COMMENT + "\n" + TREEBANK,
-    "plus.conllup": f"# global.columns = ID FORM MISC\n{COMMENT}1\tAnna\tNER=U-PER\n\n1\tRome\t_\n",
-    "header.conllu": COMMENT + "ID\tFORM\tMISC\n1\tAnna\tNER=U-PER\n\n1\tRome\t_\n",
-}
-
-
-def marked(path, **options):
-    file = DataFile.inspect(path, Reading(**options), is_annotated=True)
-    return [(each.forms[0], each.marked_types) for each in file.sentences(noted_entities=True)]
+from ..helpers import COMMENT, LAYOUTS, marked
 
 
 @pytest.mark.parametrize("name", LAYOUTS)

@@ -1,7 +1,7 @@
 import pytest
 
 from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.paragraphs import read_paragraphs
+from spacy_lbag.corpus.raw_text import read_paragraphs
 
 # Sentences and words.
 SIZES = {

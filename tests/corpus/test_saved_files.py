@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lbag.corpus.data_file import DataFile
-from spacy_lbag.corpus.entity_tags import entities_of, tags_of
+from spacy_lbag.corpus.entities import entities_of, tags_of
 from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.errors import InputError
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from spacy_lbag.errors import InputError
 from spacy_lbag.evaluation.breakdowns import frequency_bins
-from spacy_lbag.evaluation.patterns import back_edges, frames, head_related_errors
+from spacy_lbag.evaluation.examples import back_edges, frames, head_related_errors
 from spacy_lbag.jobs.analyze import analyze, write_report
 
 from ..toy import conllu

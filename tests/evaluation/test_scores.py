@@ -6,14 +6,13 @@ from hypothesis import strategies as st
 from seqeval.metrics import classification_report
 from udtools import udeval
 
+from spacy_lbag.corpus.conllu import format_sentence
 from spacy_lbag.corpus.sentence import Sentence, Token, Word
-from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.errors import InputError
 from spacy_lbag.evaluation.protocol import TREE_METRICS, Protocol
 from spacy_lbag.jobs.analyze import analyze
 from spacy_lbag.jobs.compare import compare
-from spacy_lbag.jobs.evaluate import evaluate
-from spacy_lbag.workflows.judge import Judge
+from spacy_lbag.jobs.evaluate import FileScorer, evaluate
 
 from ..toy import conllu, treebank
 
@@ -109,7 +108,7 @@ def test_entity_scores_equal_seqevals(write, seed):
     system = [[generator.choice([tag, tag, *tags[:4]]) for tag in own] for own in gold]
     texts = ("".join("".join(f"w\t{t}\n" for t in own) + "\n" for own in s) for s in (gold, system))
     paths = list(map(write, texts, ["gold", "system"]))
-    verdicts = Judge(paths[0])(paths[1])
+    verdicts = FileScorer(paths[0])(paths[1])
     found = {label: score[:3] for label, score in verdicts.labels()["entities"].items()}
     found["micro avg"] = evaluate(*paths).values()
     expected = classification_report(gold, system, output_dict=True, zero_division=0)
@@ -155,7 +154,7 @@ def test_entities_are_read_from_the_conllu_that_annotate_writes(write):
 
     gold = write("Anna\tB-PER\nLee\tO\n", "gold")
     assert evaluate(gold, write(noted("U-PER")))["ents_f"] == 100
-    judge = Judge(write(noted("U-LOC"), "other"), entities=True)
+    judge = FileScorer(write(noted("U-LOC"), "other"), entities=True)
     assert judge(gold).tallies["ents_f"].score == 0
     assert judge(write("Anna\tB-LOC\nLee\tB-LOC\n")).tallies["ents_p"].score == 50
 
@@ -167,7 +166,7 @@ def test_another_name_for_the_root_is_pointed_out(write, caplog):
 
 def test_an_empty_class_has_no_score(write):
     gold = write(conllu("1 Go VERB 0 root", "2 home ADV 1 advmod"), "gold")
-    labels = Judge(gold)(write(conllu("1 Go VERB 0 root", "2 home ADV 1 obj"))).labels()
+    labels = FileScorer(gold)(write(conllu("1 Go VERB 0 root", "2 home ADV 1 obj"))).labels()
     assert labels["relations"] == {
         "advmod": (None, 0, 0, 1, 0),
         "root": (100, 100, 100, 1, 1),

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from spacy_lbag.evaluation.protocol import Tally
 from spacy_lbag.evaluation.significance import difference, estimate, holm, permutation_test
-from spacy_lbag.evaluation.tally import Tally
 
 
 def tally(random, sentences, accuracy, total=None):

@@ -13,8 +13,8 @@ from spacy_lbag.runtime.entities import entities_in
 from spacy_lbag.runtime.trees import DECODERS
 from spacy_lbag.structs import LinearChain
 
+from ..helpers import randomised
 from ..structs.enumeration import agreeing, all_trees
-from .test_heads import randomised
 
 WORDS = torch.arange(1, 4)
 

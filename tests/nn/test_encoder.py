@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from spacy_lbag.corpus.indexed import batch_by_length
 from spacy_lbag.errors import InputError
-from spacy_lbag.formats.versions import VERSIONS
 from spacy_lbag.nn import storage
-from spacy_lbag.nn.dropout import Dropout
-from spacy_lbag.nn.rounding import round_matrices
+from spacy_lbag.nn.randomness import Dropout
+from spacy_lbag.nn.storage import round_matrices
+from spacy_lbag.storage.versions import VERSIONS
 
 from ..conftest import batch_of
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from spacy_lbag.corpus.sentence import Word
-from spacy_lbag.layers.features import SingleFeatures
 from spacy_lbag.nn.heads import FeatureHead
 from spacy_lbag.nn.storage import arrays_of
+from spacy_lbag.pipeline.layers.features import SingleFeatures
 from spacy_lbag.runtime.features import (
     KNOWN_BUNDLE_BONUS,
     FeaturePrediction,

@@ -1,22 +1,10 @@
 import pytest
 import torch
 
-from spacy_lbag.corpus.entity_tags import Entity, tags_of
-from spacy_lbag.nn.heads import EntityHead, ParserHead, TaggerHead
+from spacy_lbag.corpus.entities import Entity, tags_of
 from spacy_lbag.runtime.entities import entities_in
 
-HEADS = {
-    "tagger": lambda: TaggerHead(32, ["A", "B", "C"], recurrent_depth=1),
-    "parser": lambda: ParserHead(32, ["a", "b"], recurrent_depth=2, arc_width=8, label_width=4),
-    "entities": lambda: EntityHead(32, ["PER", "LOC"], recurrent_depth=1),
-}
-
-
-def randomised(name):
-    head = HEADS[name]()
-    for parameter in head.parameters():
-        torch.nn.init.normal_(parameter, std=0.5)
-    return head
+from ..helpers import HEADS, randomised
 
 
 @pytest.mark.parametrize("name", HEADS)

@@ -17,23 +17,10 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 from thinc.api import Adam
 
-from spacy_lbag.adapters.annotations import write_trees
-from spacy_lbag.adapters.conversion import sentences_of
-from spacy_lbag.adapters.layout import WordLayout
-from spacy_lbag.corpus.sentence import find_tree_fault
+from spacy_lbag.doc.annotations import write_trees
+from spacy_lbag.doc.layout import WordLayout
 
-from .test_inference import TEXT
-
-
-def analysis(doc):
-    return sentences_of(WordLayout(doc))
-
-
-def assert_whole_trees(doc):
-    sentences = analysis(doc)
-    assert not any(find_tree_fault([word.head for word in each.words]) for each in sentences)
-    assert all(word.head is not None and word.lemma for each in sentences for word in each.words)
-    return [len(each) for each in sentences]
+from ..helpers import TEXT, analysis, assert_whole_trees
 
 
 def test_one_encoder_serves_every_component(full):

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc
 from udtools import udeval
 
-from spacy_lbag.adapters.annotated import read_annotated
+from spacy_lbag.corpus.conllu import format_sentence
 from spacy_lbag.corpus.sentence import Sentence, Word, arcs_of
-from spacy_lbag.corpus.treebank import format_sentence
+from spacy_lbag.doc.annotated import read_annotated
 from spacy_lbag.jobs.annotate import annotate
+from spacy_lbag.jobs.annotate.options import AnnotationOptions
 from spacy_lbag.jobs.evaluate import evaluate
-from spacy_lbag.layers.graphs import Enhancements
-from spacy_lbag.workflows.annotation_options import AnnotationOptions
+from spacy_lbag.pipeline.layers.graphs import Enhancements
 
 from ..conftest import run
 from ..toy import conllu

@@ -5,20 +5,10 @@ import pytest
 import spacy
 from spacy.tokens import Doc
 
-from spacy_lbag.adapters.conversion import sentences_of
-from spacy_lbag.adapters.layout import WordLayout
 from spacy_lbag.runtime.threads import thread_count
 
 from .. import toy
-
-TEXT = "Anna Lee sees the dog del river. The cat likes Rome. The bird finds Oslo à hill."
-
-
-def parse(doc):
-    return [
-        [(w.form, w.upos, w.head, w.relation, w.entity) for w in each.words]
-        for each in sentences_of(WordLayout(doc))
-    ]
+from ..helpers import TEXT, parse
 
 
 def test_running_text_gets_sentences_tags_and_trees(parser):

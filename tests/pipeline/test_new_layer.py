@@ -21,11 +21,10 @@ def with_tones(treebank):
 
 @pytest.fixture
 def command(tmp_path):
-    for name in "spacy_lbag", "configs":
-        shutil.copytree(ROOT / name, tmp_path / name)
+    shutil.copytree(ROOT / "spacy_lbag", tmp_path / "spacy_lbag")
     page = (ROOT / "docs/contributing.md").read_text()
     (module,) = re.findall(r"```python\n(.*?)```", page, re.S)
-    (tmp_path / "spacy_lbag/layers/tone.py").write_text(module)
+    (tmp_path / "spacy_lbag/pipeline/layers/tone.py").write_text(module)
     return lambda line: run(*line.split(), cwd=tmp_path).stdout
 
 

@@ -4,13 +4,12 @@ import pytest
 import spacy
 from spacy.tokens import Doc, DocBin
 
-from spacy_lbag.adapters.readers import examples_of
 from spacy_lbag.errors import InputError
 from spacy_lbag.pipeline import calibrate
+from spacy_lbag.pipeline.readers import examples_of
 
 from .. import toy
-from .test_inference import TEXT, parse
-from .test_updates import examples, shared_pipeline
+from ..helpers import TEXT, examples, parse, shared_pipeline
 
 
 def with_probabilities(path, *names):

@@ -3,29 +3,15 @@ import spacy
 import torch
 from spacy.training import Example
 
-from spacy_lbag.adapters.readers import examples_of
 from spacy_lbag.corpus.sentence import Sentence, Token, Word
 from spacy_lbag.errors import InputError
-from spacy_lbag.models.optimizer import build_optimizer
-from spacy_lbag.models.shim import shim_of
 from spacy_lbag.nn.storage import encoder_to_bytes
+from spacy_lbag.pipeline.models.shim import shim_of
+from spacy_lbag.pipeline.models.spacy_loops import build_optimizer
+from spacy_lbag.pipeline.readers import examples_of
 
 from .. import toy
-
-ENCODER = {"@architectures": "spacy_lbag.Encoder.v1", **toy.TINY}
-LISTENER = {"@architectures": "spacy_lbag.Listener.v1"}
-
-
-def shared_pipeline(*factories, encoder=ENCODER):
-    nlp = spacy.blank("xx")
-    nlp.add_pipe("lbag_encoder", "encoder", config={"model": encoder})
-    for factory in factories:
-        nlp.add_pipe(factory, config={"model": {"tok2vec": LISTENER}})
-    return nlp
-
-
-def examples(nlp):
-    return list(examples_of(nlp.vocab, toy.sentences(20)))
+from ..helpers import ENCODER, examples, shared_pipeline
 
 
 def weights(nlp, name):

@@ -10,12 +10,11 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc
 from udtools.validator import Validator
 
+from spacy_lbag.corpus.conllu import format_sentence
 from spacy_lbag.corpus.sentence import Sentence, Word, find_tree_fault
-from spacy_lbag.corpus.treebank import format_sentence
 from spacy_lbag.jobs.annotate import annotate
-from spacy_lbag.runtime.valid_trees import Search
-from spacy_lbag.runtime.validity import Rules, kind_of
-from spacy_lbag.workflows.annotation_options import AnnotationOptions
+from spacy_lbag.jobs.annotate.options import AnnotationOptions
+from spacy_lbag.runtime.valid_trees import Rules, Search, kind_of
 
 from ..toy import conllu
 

@@ -1,30 +1,16 @@
 """Prediction in a process that cannot import what only training needs."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 import spacy
 
-from spacy_lbag.models.shim import shim_of
+from spacy_lbag.pipeline.models.shim import shim_of
 
 from .. import toy
-from ..conftest import ROOT
+from ..helpers import RELEASES, without_torch
 from ..released import uses
-from ..released.test_interface import RELEASES
 
-ABSENT = ["torch", "transformers", "scipy", "matplotlib"]
-_START = f"""
-import sys
-
-class Absent:
-    def find_spec(self, name, *_):
-        if name in {ABSENT}:
-            raise ModuleNotFoundError(f"No module named {{name!r}}", name=name)
-
-sys.meta_path.insert(0, Absent())
-"""
 _COMMAND = "import runpy; runpy.run_module('spacy_lbag', run_name='__main__')"
 _PROGRAM = """
 import json, pickle, spacy
@@ -43,11 +29,6 @@ for path in sys.argv[1:]:
 print(json.dumps(found))
 """
 RELEASE = RELEASES[0]
-
-
-def without_torch(program, *arguments, cwd=ROOT):
-    command = [sys.executable, "-c", _START + program, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=300)
 
 
 def test_every_kind_of_pipeline_predicts_and_is_saved(full_path):

@@ -11,7 +11,7 @@ from scripts.ready.plan import load_plan
 from spacy_lbag import annotate, evaluate, to_conllu
 
 from ..conftest import ROOT
-from ..pipeline.test_applications import analysis
+from ..helpers import analysis
 
 (FOLDER,) = READY.glob("xx_lbag_parser/xx_lbag_parser-*")
 # A text, and the lemmas of its root, subject and object.

@@ -14,9 +14,9 @@ from scripts import fetch, pretrain, raw
 from scripts.download import download
 from scripts.grid import fetch_missing
 from scripts.wikipedia import DUMP, fetch_wikipedia
-from spacy_lbag.adapters.packages import pipeline_folder
 from spacy_lbag.cli import process
 from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.doc.packages import pipeline_folder
 from spacy_lbag.errors import InputError
 
 from ..conftest import ROOT

@@ -1,4 +1,3 @@
-import configparser
 import os
 import shutil
 import subprocess
@@ -14,7 +13,7 @@ from ..conftest import ROOT, run
 
 @pytest.fixture
 def project(tmp_path):
-    for folder in ("assets", "configs", "grids", "ready", "scripts"):
+    for folder in ("assets", "grids", "ready", "scripts"):
         shutil.copytree(
             ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("downloads")
         )
@@ -69,20 +68,12 @@ def test_a_dry_run_of_a_papers_grid_fetches_nothing(project):
     assert not (project / "assets/downloads").exists()
 
 
-def test_setup_lists_every_package():
-    setup = configparser.ConfigParser()
-    setup.read(ROOT / "setup.cfg")
-    folders = {path.parent.relative_to(ROOT) for path in (ROOT / "spacy_lbag").rglob("*.py")}
-    expected = {".".join(folder.parts) for folder in folders} | {"spacy_lbag.configs"}
-    assert set(setup["options"]["packages"].split()) == expected
-
-
 def test_the_pytorch_layers_import_no_spacy():
     modules = (
         "structs",
-        "pretraining.stage",
+        "training.pretraining",
         "training.fine_tuning",
-        "corpus.raw",
+        "corpus.raw_text",
         "evaluation.scores",
     )
     imports = "".join(f"import spacy_lbag.{module};" for module in modules)

@@ -10,8 +10,7 @@ import typer
 from spacy.tokens import Doc, Span, Token
 
 from spacy_lbag.cli import app
-from spacy_lbag.workflows.defaults import SHIPPED_CONFIGS
-from spacy_lbag.workflows.recipe import load_config
+from spacy_lbag.jobs.config import SHIPPED_CONFIGS, load_config
 
 
 def signature_of(function):

@@ -3,15 +3,14 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import spacy_lbag
 
+from ..helpers import RELEASES
 from . import surface
 
-RELEASES = [Path(__file__).with_name("version_1")]
 BY_POSITION = "POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD"
 
 

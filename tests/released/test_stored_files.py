@@ -8,15 +8,15 @@ import catalogue
 import pytest
 import spacy
 
-from spacy_lbag.adapters.tokenizer import build_tokenizer
-from spacy_lbag.experiments.jobs import Job
-from spacy_lbag.lexical import lemmas, multiwords, sentences, tags, tokens
-from spacy_lbag.lexical.linear import Features
-from spacy_lbag.workflows import defaults
+from spacy_lbag.doc.tokenizer import build_tokenizer
+from spacy_lbag.jobs import config as defaults
+from spacy_lbag.jobs.experiment.plan import Job
+from spacy_lbag.text import lemmas, multiwords, sentences, tags, tokens
+from spacy_lbag.text.linear import Features
 
 from .. import toy
+from ..helpers import RELEASES
 from . import surface, uses
-from .test_interface import RELEASES
 
 # Probabilities differ a little between processors, of which not all multiply bytes.
 NUMBER = re.compile(r"(?<=Prob=)[\d.]+|(?<=prob = )[\d.e-]+|(?<=errors = )[\d.]+")

@@ -13,11 +13,11 @@ import spacy
 import torch
 from spacy.tokens import DocBin
 
-from spacy_lbag.adapters.conversion import sentences_of
-from spacy_lbag.adapters.layout import WordLayout
 from spacy_lbag.cli import app
 from spacy_lbag.cli.process import run
 from spacy_lbag.corpus.indexed import IndexedText
+from spacy_lbag.doc.conversion import sentences_of
+from spacy_lbag.doc.layout import WordLayout
 from spacy_lbag.nn.storage import load_encoder
 from spacy_lbag.training.optimizer import Optimizer
 from spacy_lbag.training.teacher_labels import stored_batches

@@ -4,13 +4,12 @@ from itertools import islice
 import pytest
 import torch
 
+from spacy_lbag.nn.objectives.settings import OBJECTIVES, ObjectiveSettings
 from spacy_lbag.nn.randomness import seeded
-from spacy_lbag.pretraining.settings import OBJECTIVES, ObjectiveSettings
-from spacy_lbag.pretraining.stage import Pretraining, PretrainingSettings
-from spacy_lbag.training.raw_stream import RawStream
+from spacy_lbag.training.distributed import ProcessGroup
+from spacy_lbag.training.pretraining import Pretraining, PretrainingSettings
 from spacy_lbag.training.step import seed_for, set_gradients
-from spacy_lbag.training.team import Team
-from spacy_lbag.training.text_cache import TextCache
+from spacy_lbag.training.text_cache import RawStream, TextCache
 
 from .. import toy
 
@@ -30,6 +29,6 @@ def test_a_steps_gradient_is_that_of_plain_backpropagation(encoder, tmp_path, ob
     expected = [parameter.grad for parameter in stage.optimizer.parameters]
     for parameter in stage.optimizer.parameters:
         parameter.grad = None
-    set_gradients(stage, shards, 7, Team())
+    set_gradients(stage, shards, 7, ProcessGroup())
     torch.testing.assert_close([each.grad for each in stage.optimizer.parameters], expected)
     assert encoder.word_table.weight.grad.any()

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from spacy_lbag.errors import InputError
 from spacy_lbag.training import text_cache
-from spacy_lbag.training.raw_stream import RawStream
 from spacy_lbag.training.sampling import ShardSize
-from spacy_lbag.training.text_cache import TextCache
+from spacy_lbag.training.text_cache import RawStream, TextCache
 
 FORMS = st.text(st.characters(exclude_characters="\n", codec="utf-8"), min_size=1, max_size=3)
 

@@ -2,8 +2,7 @@
 
 from .base import Head, Prediction
 from .entities import EntityHead
-from .features import FeatureHead
 from .parser import ParserHead
-from .tagger import TaggerHead
+from .tagger import FeatureHead, TaggerHead
 
 __all__ = ["EntityHead", "FeatureHead", "Head", "ParserHead", "Prediction", "TaggerHead"]

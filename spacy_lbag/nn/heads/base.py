@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ...runtime import heads
-from ..dropout import Dropout
-from ..recurrent import Recurrent
+from ..contexts import Recurrent
+from ..randomness import Dropout
 
 
 class Prediction(Protocol):
@@ -81,7 +81,7 @@ class Head(nn.Module):
         return self.labels
 
     @torch.no_grad()
-    def take_over(self, other: "Head") -> bool:
+    def warm_start(self, other: "Head") -> bool:
         """Start from a trained head, also for the labels that both have, if its sizes fit."""
         ours, theirs = dict(self.named_parameters()), dict(other.named_parameters())
         if ours.keys() != theirs.keys() or any(

@@ -12,7 +12,7 @@ from ...corpus.sentence import Sentence
 from ...runtime.entities import OUTSIDE, EntityPrediction, forbidden
 from ...structs import LinearChain, on_device
 from ...structs.distribution import agrees, without_rounding_below_zero
-from ..recurrent import BiLSTM
+from ..contexts import BiLSTM
 from .base import Head, TensorPrediction, array_of
 
 _SCORE_OF_A_NEW_TYPE = -3.0
@@ -103,10 +103,10 @@ class EntityHead(Head):
         return super().load_state_dict(state_dict, *options, **named)
 
     @torch.no_grad()
-    def take_over(self, other: Head) -> bool:
+    def warm_start(self, other: Head) -> bool:
         """A new type starts with the scores of ``O``, less so much that it changes no answer."""
         self._grow(len(other.branches) if isinstance(other, EntityHead) else 0)
-        if is_taken := super().take_over(other):
+        if is_taken := super().warm_start(other):
             self.has_new_types = not set(self.labels) <= set(other.labels)
             is_new = [
                 False,

@@ -12,9 +12,9 @@ from torch.nn import functional
 from ...runtime.structures import DEFAULT_LOSS, UNKNOWN, check_scores
 from ...runtime.trees import ROLE_SLOPE, ROOT_LABEL, WHOLE_SHARE, Objective, TreePrediction
 from ...structs import tree_loss
-from ..lexicon import moved
+from ..contexts import distance_buckets
 from ..randomness import generator
-from ..transformer import distance_buckets
+from ..word_input import moved
 from .base import Head, TensorPrediction, array_of
 
 _MAX_DISTANCE = 12

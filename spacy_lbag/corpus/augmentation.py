@@ -1,0 +1,294 @@
+"""Data augmentation: new training sentences that are made from annotated ones.
+
+From `She takes ibuprofen daily`, a recogniser may learn that whatever one takes daily is a drug.
+`She takes photos daily`, without an entity, makes it look at the word.
+"""
+
+import datetime
+import random
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate, cycle, groupby
+from operator import eq
+
+from babel import Locale, dates, localedata, numbers
+
+from .entities import Entity, entities_of, tags_of, whole_entities
+from .sentence import INNER, Sentence, Word
+
+_WRITTEN_WORD = re.compile(r"\d+(?:[.,:/]\d+)*|[^\s\d%$€£¥,.]+|\S")
+_CURRENCIES = "USD", "USD", "EUR", "EUR", "GBP", "JPY", "CHF", "INR", "SEK", "BRL", "PLN", "RUB"
+_SHARE_FROM_ANY_LANGUAGE = 0.4
+_LONGEST_NAME = 3
+
+
+class EntitySwapper:
+    """Names come from a corpus, in the sentence's language or in any with the same script.
+
+    A name is swapped for one of as many words. Babel writes the dates, times and amounts.
+    """
+
+    def __init__(self, corpus: Sequence[Sentence]) -> None:
+        self._locales = sorted(filter(_has_locale, {each.language for each in corpus}))
+        names: dict[tuple[str, int, str], dict[tuple[str, ...], None]] = defaultdict(dict)
+        for sentence in (each for each in corpus if not each.auxiliary_source):
+            for start, end, label in _entities_of(sentence):
+                forms = tuple(word.form for word in sentence.words[start:end])
+                if label not in _WRITERS and _is_name(forms):
+                    for source in sentence.language, _script_of(forms[0]):
+                        names[label, len(forms), source][forms] = None
+        self._names = {key: [*found] for key, found in names.items()}
+
+    def swapped(self, sentence: Sentence, draws: random.Random) -> Sentence | None:
+        """Return a copy, or None if there are no entities to swap.
+
+        A copy with a new date or amount has entities alone, since its tree would no longer fit.
+        """
+        if not (entities := _entities_of(sentence)):
+            return None
+        old, forms, spans, position, keeps_tree = sentence.forms, list[str](), [], 0, True
+        for start, end, label in entities:
+            forms += old[position:start]
+            new = self._other(old[start:end], label, sentence.language, draws)
+            keeps_tree &= label not in _WRITERS or new == old[start:end]
+            spans.append(Entity(len(forms), len(forms) + len(new), label))
+            forms += new
+            position = end
+        forms += old[position:]
+        if keeps_tree:
+            pairs = zip(sentence.words, forms, strict=True)
+            words = [replace(word, form=form) for word, form in pairs]
+        else:
+            tags = tags_of(spans, len(forms))
+            words = [Word(form, entity=tag) for form, tag in zip(forms, tags, strict=True)]
+        return replace(sentence, words=words, multiwords=[])
+
+    def _other(
+        self, forms: list[str], label: str, language: str, draws: random.Random
+    ) -> Sequence[str]:
+        is_foreign = draws.random() < _SHARE_FROM_ANY_LANGUAGE
+        if label not in _WRITERS:
+            if not _is_name(forms):
+                return forms
+            by_script = self._names.get((label, len(forms), _script_of(forms[0])), [forms])
+            by_language = self._names.get((label, len(forms), language), by_script)
+            return draws.choice(by_script if is_foreign else by_language)
+        codes = [language] if _has_locale(language) and not is_foreign else self._locales
+        if not codes or not any(map(str.isdigit, "".join(forms))):
+            return forms
+        text = _WRITERS[label](draws, Locale.parse(draws.choice(codes)))
+        visible = (each for each in text if unicodedata.category(each) != "Cf")
+        return _WRITTEN_WORD.findall("".join(visible))
+
+
+@cache
+def _has_locale(language: str) -> bool:
+    return localedata.exists(language)
+
+
+def _entities_of(sentence: Sentence) -> list[Entity]:
+    """Return none where they are nested or not all known, since those cannot be swapped."""
+    if not all(word.entity and not word.get(INNER) for word in sentence.words):
+        return []
+    return entities_of([word.entity for word in sentence.words])
+
+
+def _is_name(forms: Sequence[str]) -> bool:
+    is_capitalised = not any(form[0].islower() for form in forms)
+    return len(forms) <= _LONGEST_NAME and forms[0][0].isalpha() and is_capitalised
+
+
+def _script_of(form: str) -> str:
+    return unicodedata.name(form[0], "").partition(" ")[0]
+
+
+def _date(draws: random.Random, locale: Locale) -> str:
+    day = datetime.date(1950, 1, 1) + datetime.timedelta(draws.randrange(33_000))
+    skeleton = draws.choice(["yMMMMd", "yMMMMd", "MMMMd", "MMMMd", "yMMMM", "yMd", "yMMMd"])
+    return dates.format_skeleton(skeleton, day, locale=locale)
+
+
+def _time(draws: random.Random, locale: Locale) -> str:
+    moment = datetime.time(draws.randrange(24), 5 * draws.randrange(12))
+    return dates.format_time(moment, "short", locale=locale)
+
+
+def _money(draws: random.Random, locale: Locale) -> str:
+    currency, amount = draws.choice(_CURRENCIES), round(10 ** draws.uniform(0.3, 4))
+    if draws.random() < 1 / 3:
+        return numbers.format_currency(amount - 0.01, currency, locale=locale)
+    name = numbers.get_currency_name(currency, amount, locale)
+    unit = draws.choice([name, numbers.get_currency_symbol(currency, locale)])
+    amount *= draws.choice([1, 1, 10**6])
+    if amount < 10**6:
+        return f"{numbers.format_decimal(amount, locale=locale)} {unit}"
+    return f"{numbers.format_compact_decimal(amount, format_type='long', locale=locale)} {unit}"
+
+
+def _percentage(draws: random.Random, locale: Locale) -> str:
+    share = draws.randrange(1, 1000) / 1000
+    return numbers.format_percent(share, locale=locale, decimal_quantization=draws.random() < 0.5)
+
+
+_WRITERS = {"DATE": _date, "TIME": _time, "MONEY": _money, "PERCENT": _percentage}
+
+
+_LAST_STOPS = {*".?!。।؟？！"}
+# Only in these scripts do people leave the marks out. Elsewhere they are vowels.
+_ACCENT = re.compile(r"(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
+_SHARE_OF_SWAPS, _SHARE_WITHOUT_STOP = 0.5, 0.4
+
+
+class Variants:
+    """Makes altered copies of a ``share`` of sentences. New names come from the ``corpus``."""
+
+    def __init__(self, corpus: Sequence[Sentence], share: float) -> None:
+        self.share, self._swapper = share, EntitySwapper(corpus if share else ())
+
+    def of(self, sentences: Iterable[Sentence], seed: int) -> list[Sentence]:
+        """Return the copies, with their annotation."""
+        draws, copies = random.Random(seed), []
+        for sentence in (each for each in sentences if draws.random() < self.share):
+            is_swapped = draws.random() < _SHARE_OF_SWAPS
+            copy = self._swapper.swapped(sentence, draws) if is_swapped else None
+            copy = copy or draws.choices([*_TYPINGS], [*_TYPINGS.values()])[0](sentence)
+            if draws.random() < _SHARE_WITHOUT_STOP:
+                copy = without_last_stop(copy)
+            if copy.forms != sentence.forms:
+                copies.append(copy)
+        return copies
+
+
+def _respelled(sentence: Sentence, respell: Callable[[Word], str]) -> Sentence:
+    words = [replace(word, form=respell(word)) for word in sentence.words]
+    return replace(sentence, words=words, multiwords=[])
+
+
+def in_capitals(sentence: Sentence) -> Sentence:
+    return _respelled(sentence, lambda word: word.form.upper())
+
+
+def in_lower_case(sentence: Sentence) -> Sentence:
+    return _respelled(sentence, lambda word: word.form.lower())
+
+
+def in_title_case(sentence: Sentence) -> Sentence:
+    return _respelled(sentence, lambda word: word.form[:1].upper() + word.form[1:])
+
+
+def as_headline(sentence: Sentence) -> Sentence:
+    """Title case, but for short words."""
+    return _respelled(
+        sentence, lambda word: word.form[:1].upper() + word.form[1:] if word.form[3:] else word.form
+    )
+
+
+def without_accents(sentence: Sentence) -> Sentence:
+    def plain(word: Word) -> str:
+        decomposed = unicodedata.normalize("NFD", word.form)
+        return unicodedata.normalize("NFC", _ACCENT.sub("", decomposed))
+
+    return _respelled(sentence, plain)
+
+
+def without_last_stop(sentence: Sentence) -> Sentence:
+    """A stop stays if it is the root, the head of another word or part of an entity."""
+    *words, last = sentence.words
+    is_needed = last.head == 0 or any(word.head == len(sentence) for word in words)
+    if not words or last.form not in _LAST_STOPS or is_needed or last.entity not in (None, "O"):
+        return sentence
+    return replace(sentence, words=words, multiwords=[])
+
+
+# How often each is chosen, in proportion.
+_TYPINGS: dict[Callable[[Sentence], Sentence], float] = {
+    in_capitals: 3,
+    in_lower_case: 2,
+    in_title_case: 1.5,
+    as_headline: 1,
+    without_accents: 2,
+    without_last_stop: 1,
+}
+
+
+_ENDING = 3
+# A rarer ending may be the mark of the type itself, as `-zol` is of drugs.
+_LEAST_NOUNS_WITH_AN_ENDING = 20
+
+
+def counterexamples(
+    sentences: Sequence[Sentence], types: Collection[str], nouns: Collection[str], copies: int
+) -> Iterator[Sentence]:
+    """Yield copies of the sentences in which an ordinary noun stands for an entity of these types.
+
+    Half of the nouns end as the entity does, which in many languages gives them its case.
+    """
+    draws = random.Random(0)
+    marked = {
+        word.form.lower()
+        for each in sentences
+        for word in each.words
+        if word.entity not in (None, "O")
+    }
+    ordinary = sorted({noun for noun in nouns if noun.isalpha() and noun == noun.lower()} - marked)
+    by_ending = defaultdict(list)
+    for noun in ordinary:
+        by_ending[noun[-_ENDING:]].append(noun)
+    for sentence in sentences:
+        entities = [each for each in whole_entities(sentence.words) if each.label in types]
+        for _ in range(copies if entities and ordinary else 0):
+            start, end, _ = draws.choice(entities)
+            alike = by_ending[sentence.words[end - 1].form.lower()[-_ENDING:]]
+            is_alike = len(alike) >= _LEAST_NOUNS_WITH_AN_ENDING and draws.random() < 0.5
+            noun = draws.choice(alike if is_alike else ordinary)
+            word = Word(noun if start else noun.capitalize(), entity="O")
+            words = [*sentence.words[:start], word, *sentence.words[end:]]
+            yield replace(sentence, words=words, multiwords=[])
+
+
+_CONTENT_WORDS = {"NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM"}
+_LENGTHS = range(4, 31)
+_LONGEST_UNCHANGED = 4  # words in a row
+
+
+def synthetic_sentences(treebank: Sequence[Sentence]) -> Iterator[list[str]]:
+    """Yield the forms of sentences whose content words are swapped for others with the same tags.
+
+    None repeats a sentence of the treebank, or much of the one that it is made from.
+    """
+    draws, forms = random.Random(0), defaultdict(list)
+    for word in (word for each in treebank for word in each.words if word.upos in _CONTENT_WORDS):
+        forms[_kind_of(word)].append(word.form)
+    real = {tuple(each.forms) for each in treebank}
+    frames = [each for each in treebank if len(each) in _LENGTHS]
+    for frame in draws.sample(frames, len(frames)):
+        own = [draws.choice(forms.get(_kind_of(word)) or [word.form]) for word in frame.words]
+        runs = groupby(map(eq, own, frame.forms))
+        longest = max((len([*run]) for is_same, run in runs if is_same), default=0)
+        if longest <= _LONGEST_UNCHANGED and tuple(own) not in real:
+            yield own
+
+
+def refilled(
+    treebank: Sequence[Sentence], forms: Mapping[str, Sequence[str]]
+) -> Iterator[list[str]]:
+    """Yield, without end, a treebank's sequences of UPOS, filled from another language's forms.
+
+    ``forms`` lists them by UPOS. Short ones are drawn most often, since they are the common ones.
+    """
+    draws = random.Random(0)
+    totals = {
+        tag: [*accumulate(max(2, len(form)) ** -3 for form in listed)]
+        for tag, listed in forms.items()
+    }
+    frames = ([word.upos for word in each.words if word.upos in forms] for each in treebank)
+    for tags in cycle([frame[: _LENGTHS.stop] for frame in frames if frame]):
+        yield [draws.choices(forms[str(tag)], cum_weights=totals[str(tag)])[0] for tag in tags]
+
+
+def _kind_of(word: Word) -> tuple:
+    return word.upos, word.features or "", word.form[:1].isupper()

@@ -1,0 +1,327 @@
+"""Reading and writing CoNLL-U files, also with named columns as in CoNLL-U Plus."""
+
+import logging
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from conllu.exceptions import ParseException
+from conllu.parser import parse_id_value
+
+from ..errors import InputError
+from .entities import TAG, entities_of, stated_types, tags_of
+from .language_codes import LANGUAGE_KEY
+from .lines import Line, blocks_of
+from .reading import Scan, in_sentence
+from .sentence import (
+    CONLLU_ATTRIBUTES,
+    Sentence,
+    Token,
+    Word,
+    arcs_of,
+    find_arc_fault,
+    sentence_name,
+)
+
+logger = logging.getLogger(__name__)
+
+_PREDICTED = {name: column for column, name in enumerate(CONLLU_ATTRIBUTES, 2)}
+_DEPS, _MISC = 8, 9
+# What we write in MISC about each column. It is void once the column is predicted anew.
+_NOTES_ON = {
+    "upos": ("TagProb",),
+    "head": ("HeadProb", "DepProb"),
+    "relation": ("DepProb",),
+    "entity": ("NER", "EntProb"),
+}
+_COMMENTS_ON_TREES = ("tree_prob", "tree_rank", "expected_errors")
+_LANGUAGE = re.compile(rf"#\s*{LANGUAGE_KEY}\s*=\s*([a-z]{{2,3}})(?:[-_]\w+)*\s*")
+_ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
+
+
+def scan_treebank(
+    lines: Iterable[Line], path: Path, *, check_trees: bool, noted_entities: bool
+) -> Scan:
+    """Yield each sentence, or its faults. Empty nodes are not words, and are passed over."""
+    mistyped: list[int] = []
+    ordinal, marked_types = 0, None
+    for block in blocks_of(lines):
+        rows = [(number, line) for number, line in block if line[0] != "#"]
+        if (types := stated_types(block[: len(block) - len(rows)])) is not None:
+            marked_types = types
+        if not rows:
+            continue
+        name = sentence_name(block, ordinal := ordinal + 1)
+        try:
+            sentence = _parse_rows(rows, path)
+        except InputError as first:
+            # After a faulty row the later ones can be judged only by their columns.
+            later = (_row_fault(*row, path) for row in rows if row[0] > (first.line or 0))
+            yield from (in_sentence(fault, name) for fault in (first, *later) if fault)
+            continue
+        sentence.lines, sentence.name = range(block[0][0], block[-1][0] + 1), name
+        sentence.marked_types = marked_types
+        stated = (_LANGUAGE.fullmatch(line) for _, line in block[: len(block) - len(rows)])
+        sentence.language = next((match[1] for match in stated if match), "")
+        if check_trees and (fault := find_arc_fault(sentence.words)):
+            yield in_sentence(InputError(fault[1], path, sentence.words[fault[0]].line), name)
+            continue
+        if noted_entities and any("NER=" in line for _, line in rows):
+            mistyped += _read_noted_entities(sentence, dict(rows))
+        yield sentence
+    if mistyped:
+        message = "%s:%d: passed over %d NER= notes that are no tags such as B-PER"
+        logger.warning(message, path, mistyped[0], len(mistyped))
+
+
+def _parse_rows(rows: list[Line], path: Path) -> Sentence:
+    sentence = Sentence([])
+    spaces_after_multiwords = []
+    for number, line in rows:
+        if fault := _row_fault(number, line, path):
+            raise fault
+        cells = [cell.strip() for cell in line.split("\t")]
+        try:
+            identifier = parse_id_value(cells[0])
+        except ParseException:
+            identifier = None
+        if identifier is None:
+            raise InputError(
+                f"{cells[0]!r} is not a word number, range or empty node", path, number
+            )
+        first, kind, last = (identifier, "", 0) if isinstance(identifier, int) else identifier
+        if kind == ".":
+            continue
+        if first != len(sentence) + 1:
+            hint = "; is a blank line missing above?" if first == 1 else ""
+            raise InputError(f"expected word {len(sentence) + 1}, not {first}{hint}", path, number)
+        if not cells[1]:
+            raise InputError("the FORM column is empty", path, number)
+        space_after = "SpaceAfter=No" not in cells[9].split("|")
+        if kind == "-":
+            if last <= first or (sentence.multiwords and sentence.multiwords[-1].end >= first):
+                raise InputError(f"the range {cells[0]} is empty or overlaps another", path, number)
+            sentence.multiwords.append(Token(cells[1], first - 1, last))
+            spaces_after_multiwords.append((space_after, number))
+            continue
+        lemma, upos, xpos, features, head, relation = (
+            None if cell in ("_", "") else cell for cell in cells[2:8]
+        )
+        if head is not None and not (head.isascii() and head.isdigit()):
+            raise InputError(f"HEAD must be a word number or _, not {head!r}", path, number)
+        head_number = int(head) if head else 0 if (relation or "").lower() == "root" else None
+        word = Word(cells[1], space_after, lemma, upos, xpos, features, head_number, relation)
+        word.graph = cells[_DEPS] if ":" in cells[_DEPS] else None  # CoNLL-X has a bare head here.
+        word.line, word.misc = (
+            number,
+            None if cells[_MISC] in ("_", "SpaceAfter=No") else cells[_MISC],
+        )
+        sentence.words.append(word)
+    for token, (space, number) in zip(sentence.multiwords, spaces_after_multiwords, strict=True):
+        if token.end > len(sentence):
+            raise InputError("the range reaches past the sentence's last word", path, number)
+        for index in range(token.start, token.end):
+            sentence.words[index].space_after = space and index == token.end - 1
+    if not sentence.words:
+        raise InputError("the sentence has no words", path, rows[0][0])
+    return sentence
+
+
+def _read_noted_entities(sentence: Sentence, lines: dict[int, str]) -> list[int]:
+    """Take tags of any scheme from ``NER=`` notes, and return the lines of those that are none.
+
+    A word without one stays unknown.
+    """
+    tags, mistyped = [], []
+    for word in sentence.words:
+        notes = lines[word.line or 0].split("\t")[_MISC].strip().split("|")
+        own = [note.removeprefix("NER=") for note in notes if note.startswith("NER=")]
+        tags.append(next(filter(TAG.fullmatch, own), None))
+        mistyped += [word.line or 0] if own and not tags[-1] else []
+    spelt = tags_of(entities_of(tags), len(tags))
+    for word, given, tag in zip(sentence.words, tags, spelt, strict=True):
+        word.entity = given and tag
+    return mistyped
+
+
+def read_probabilities(
+    lines: Iterable[Line], names: Collection[str], path: Path
+) -> dict[str, dict[int, float]]:
+    """Return the numbers noted under these names in MISC or in comments, by their word's line.
+
+    A comment's goes with the next word.
+    """
+    result: dict[str, dict[int, float]] = {name: {} for name in names}
+    waiting: list[tuple[str, float]] = []
+    for number, line in lines:
+        cells = line.split("\t")
+        notes = [line[1:]] if line.startswith("#") else "".join(cells[_MISC:]).split("|")
+        for name, _, value in (map(str.strip, note.partition("=")) for note in notes):
+            if name in result:
+                waiting.append((name, _probability(name, value, path, number)))
+        if cells[0].strip().isdigit():
+            for name, probability in waiting:
+                result[name][number] = probability
+            waiting.clear()
+    return result
+
+
+def _probability(name: str, text: str, path: Path, number: int) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise InputError(f"{name} must be a number from 0 to 1, not {text!r}", path, number)
+
+
+def _row_fault(number: int, line: str, path: Path) -> InputError | None:
+    cells = line.split("\t")
+    if len(cells) >= 10 and not "".join(cells[10:]).strip():
+        return None
+    has_spaces = len(line.split()) >= 10 > len(cells)
+    hint = "; they must be separated by tabs, not spaces" if has_spaces else ""
+    return InputError(f"expected 10 columns, found {len(cells)}{hint}", path, number)
+
+
+def rewrite_sentence(
+    lines: Sequence[Line], sentence: Sentence, suffix: str = "", *, keeps_graph: bool = True
+) -> str:
+    """Return a sentence's own lines with its annotation in place of theirs.
+
+    Words are matched to lines by their ``line``. All else stays as it is, unless a ``suffix``
+    marks this as a repeat, which gets an id of its own and opens no document or paragraph.
+    Without ``keeps_graph`` the words' old DEPS are blanked, since they repeat the old arcs.
+    """
+    words = {word.line: word for word in sentence.words}
+    void = {*sentence.comments, *(_COMMENTS_ON_TREES if sentence.words[0].head is not None else ())}
+    added = [f"# {key} = {value}" for key, value in sentence.comments.items()]
+    result = []
+    for number, line in lines:
+        if line.startswith("#"):
+            key = line[1:].partition("=")[0].strip()
+            if key not in void and not (suffix and key.startswith(("newdoc", "newpar"))):
+                result.append(line.rstrip() + suffix if suffix and key == "sent_id" else line)
+        else:
+            cells = line.split("\t")[:10]
+            if not (keeps_graph or ("." in cells[0] and sentence.words[0].graph)):
+                cells[_DEPS] = "_"
+            result += [*added, _rewrite_row(cells, words.get(number))]
+            added = []
+    return "".join(f"{line}\n" for line in result)
+
+
+def keeping_only(attributes: Collection[str], text: str) -> str:
+    """Blank the cells of CoNLL-U text that hold any other attribute of a word."""
+    rows = [line.split("\t") for line in text.split("\n")]
+    for cells in rows:
+        for name, column in _PREDICTED.items() if cells[0].isdigit() else ():
+            cells[column] = cells[column] if name in attributes else "_"
+    return "\n".join(map("\t".join, rows))
+
+
+def _rewrite_row(cells: list[str], word: Word | None) -> str:
+    if word is None:
+        return "\t".join(cells)
+    for name, column in _PREDICTED.items():
+        if (value := getattr(word, name)) is not None:
+            cells[column] = str(value) or "_"
+    void = [
+        key for name, own in _NOTES_ON.items() if getattr(word, name) is not None for key in own
+    ]
+    void += (key + suffix for key in word.notes or () for suffix in ("", "Prob"))
+    kept = [note for note in cells[_MISC].split("|") if note.partition("=")[0] not in ["_", *void]]
+    cells[_MISC] = "|".join(_notes(word) + kept) or "_"
+    return "\t".join(cells)
+
+
+def _notes(word: Word) -> list[str]:
+    entity = [] if word.entity in (None, "O") else [f"NER={word.entity}"]
+    return entity + word.written_notes
+
+
+def format_sentence(sentence: Sentence, identifier: str) -> str:
+    """Return a sentence as CoNLL-U, with its closing blank line."""
+    language = {LANGUAGE_KEY: sentence.language} if sentence.language else {}
+    comments = {"sent_id": identifier, "text": sentence.text, **language, **sentence.comments}
+    lines = ["# newdoc"] * (sentence.opens == "newdoc") + ["# newpar"] * bool(sentence.opens)
+    lines += (f"# {key} = {value}" for key, value in comments.items())
+    # Empty nodes are not written, so a graph that has any would dangle.
+    is_whole = all(len(arcs_of(w)) > w.graph.count("|") for w in sentence.words if w.graph)
+    for token in sentence.tokens():
+        spacing = _spacing(sentence.words[token.end - 1], "" if token.start else sentence.lead)
+        if token.end - token.start > 1:
+            lines.append(_row([f"{token.start + 1}-{token.end}", token.form, *[None] * 7], spacing))
+            spacing = []
+        for number, word in enumerate(sentence.words[token.start : token.end], token.start + 1):
+            cells = [number, word.form, *(getattr(word, name) for name in _PREDICTED)]
+            cells[_DEPS] = cells[_DEPS] if is_whole else None
+            lines.append(_row(cells, _notes(word) + spacing))
+    return "\n".join(lines) + "\n\n"
+
+
+def _row(cells: list[object], notes: list[str]) -> str:
+    return "\t".join("_" if cell in (None, "") else str(cell) for cell in [*cells, "|".join(notes)])
+
+
+def _spacing(word: Word, lead: str) -> list[str]:
+    """Return the notes for the whitespace around a token whose last word this is."""
+    notes = [] if word.space_after else ["SpaceAfter=No"]
+    for name, gap in ("SpacesAfter", "" if word.gap == " " else word.gap), ("SpacesBefore", lead):
+        if gap:
+            notes.append(f"{name}=" + "".join(_ESCAPES.get(c, rf"\u{ord(c):04X}") for c in gap))
+    return notes
+
+
+STANDARD = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
+_OLDER_NAMES = {"CPOSTAG": "UPOS", "POSTAG": "XPOS", "UPOSTAG": "UPOS", "XPOSTAG": "XPOS"}
+_OLDER_NAMES |= {"PHEAD": "DEPS", "PDEPREL": "MISC"}
+
+
+class Fields(NamedTuple):
+    """The names of a file's columns, and the line that gives them."""
+
+    names: tuple[str, ...]
+    line: int
+
+    @classmethod
+    def named_in(cls, number: int, line: str) -> "Fields | None":
+        declared = _DECLARATION.match(line)
+        given = declared[1].split() if declared else line.strip().split("\t")
+        names = tuple(_OLDER_NAMES.get(name.upper(), name.upper()) for name in given)
+        is_header = {"ID", "FORM"} <= set(names) and len(set(names) & set(STANDARD)) > 2
+        return cls(names, number) if (names != STANDARD if declared else is_header) else None
+
+    @property
+    def declaration(self) -> str:
+        return "" if self.names == STANDARD else f"# global.columns = {' '.join(self.names)}\n"
+
+    def is_whole(self, line: str) -> bool:
+        return line.rstrip().count("\t") + 1 == len(self.names) and line[0] != "#"
+
+    def check(self, lines: Iterable[Line], path: Path) -> None:
+        if not {"ID", "FORM"} <= set(self.names):
+            raise InputError("the columns must include ID and FORM", path, self.line)
+        for number, line in lines:
+            if line.strip() and line[0] != "#" and not self.is_whole(line):
+                cause = f"expected the {len(self.names)} columns that line {self.line} names"
+                raise InputError(cause, path, number)
+
+    def standard(self, line: str) -> str:
+        """Return a row in the ten standard columns. Any other line stays as it is."""
+        if not line or not self.is_whole(line):
+            return line
+        cells = dict(zip(self.names, line.split("\t"), strict=False))
+        return "\t".join(cells.get(name, "_") for name in STANDARD)
+
+    def restored(self, text: str, originals: Iterable[Line]) -> str:
+        """Put the rows of standard CoNLL-U back among the other cells of those they came from."""
+        rows: Iterator[str] = (line for _, line in originals if line[0] != "#")
+        lines = text.split("\n")
+        for index, line in enumerate(lines):
+            if line and line[0] != "#":
+                new = dict(zip(STANDARD, line.split("\t"), strict=False))
+                old = zip(self.names, next(rows).split("\t"), strict=False)
+                lines[index] = "\t".join(new.get(name, cell) for name, cell in old)
+        return "\n".join(lines)

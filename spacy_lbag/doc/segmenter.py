@@ -1,0 +1,73 @@
+"""From raw text to sentences of syntactic words, as a pipeline would cut it, without Docs."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, starmap
+
+import numpy as np
+import spacy
+
+from ..corpus.sentence import Sentence, Token, Word
+from ..text.sentences import SentenceSplitter
+from .boundaries import ends_paragraph
+from .multiwords import TokenizedText, has_line_break
+from .tokenizer import Tokenizer, build_tokenizer
+
+
+class Segmenter:
+    def __init__(self, tokenizer: Tokenizer, splitter: SentenceSplitter | None = None) -> None:
+        # A copy, or the rules would save every word that they meet with the pipeline.
+        create = build_tokenizer(learn=tokenizer.learns_cuts)
+        self.tokenizer = create(spacy.blank("xx")).from_bytes(tokenizer.to_bytes())
+        self.splitter = splitter or SentenceSplitter()
+
+    @classmethod
+    def learned_from(cls, treebank: Sequence[Sentence], rules: str | None) -> "Segmenter":
+        """``rules`` names the language whose rules serve where the treebank cannot teach."""
+        segmenter = cls(build_tokenizer(rules)(spacy.blank("xx")))
+        segmenter.tokenizer.learn(treebank)
+        segmenter.splitter.learn(treebank, vocabulary=segmenter.tokenizer.splitter.vocabulary)
+        return segmenter
+
+    def fingerprint(self) -> bytes:
+        """Return bytes that are equal for segmenters that cut alike."""
+        rules = self.tokenizer.rules
+        patterns = rules.prefix_search, rules.suffix_search, rules.infix_finditer
+        texts = [getattr(each, "__self__", None) and each.__self__.pattern for each in patterns]
+        stated = repr((sorted(rules.rules or ()), texts)).encode() * self.tokenizer.uses_rules
+        if cases := self.tokenizer.special_cases.cases:
+            stated += repr(cases).encode()
+        models = [self.tokenizer.splitter.to_bytes(), *self.tokenizer.expanders.stored().values()]
+        return stated + b"".join([*models, self.splitter.to_bytes()])
+
+    def sentences(self, text: str) -> Iterator[list[str]]:
+        cut = self.tokenizer.analyse(text)
+        for own in self.ranges(cut):
+            yield [form for at in own for form in cut.expansions.get(at) or [cut.tokens[at]]]
+
+    def expand(self, tokens: list[str]) -> list[str]:
+        """Replace the multiword tokens of one sentence by their words."""
+        tokenizer = self.tokenizer
+        if tokenizer.lang or len(tokenizer.expanders.languages) == 1:
+            return tokenizer.expander.expand(tokens)
+        runs = tokenizer.identifier.runs(" ".join(tokens), [0])
+        return tokenizer.expanders[runs[0].language if runs else ""].expand(tokens)
+
+    def segment(self, text: str) -> Iterator[Sentence]:
+        """Yield sentences that keep their multiword tokens, to be scored."""
+        cut = self.tokenizer.analyse(text)
+        for own in self.ranges(cut):
+            sentence = Sentence([], language=cut.languages[own.start])
+            for index in own:
+                first, token = len(sentence), cut.tokens[index]
+                sentence.words += map(Word, cut.expansions.get(index, [token]))
+                if index in cut.expansions:
+                    sentence.multiwords.append(Token(token, first, len(sentence)))
+            yield sentence
+
+    def ranges(self, cut: TokenizedText) -> Iterator[range]:
+        """Yield the numbers of each sentence's tokens."""
+        gaps = cut.gaps[:-1]
+        given = np.array([*map(ends_paragraph, gaps)], np.int64)
+        spaces, breaks = (np.array([*map(test, gaps)], bool) for test in (bool, has_line_break))
+        is_start = self.splitter.starts(cut.tokens, spaces, given, breaks, cut.languages)
+        return starmap(range, pairwise([*np.flatnonzero(is_start).tolist(), len(gaps)]))

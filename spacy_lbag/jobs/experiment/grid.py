@@ -1,0 +1,206 @@
+"""Reading a grid's file into its runs, and refusing one that has any fault."""
+
+import difflib
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ...errors import InputError
+from ...evaluation.protocol import METRICS, Protocol
+from .settings import (
+    FILE_KEYS,
+    GridFile,
+    Part,
+    Settings,
+    Table,
+    View,
+    fault_at,
+    most_telling,
+    read_toml,
+)
+
+SEED = "seed"
+"""The axis that tables average over."""
+
+_LOSS = "components.parser.model.loss"
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Run(NamedTuple):
+    labels: dict[str, str]  # by axis
+    settings: Settings
+
+    @property
+    def name(self) -> str:
+        return ", ".join(f"{axis} {label}" for axis, label in self.labels.items()) or "the run"
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol(self.settings.subtypes, self.settings.punctuation)
+
+    def is_among(self, wanted: Mapping[str, Any]) -> bool:
+        """Say whether on each of these axes the run has the value, or one of the values."""
+        return all(self.labels[axis] in _labels(values) for axis, values in wanted.items())
+
+
+@dataclass(frozen=True)
+class Grid:
+    path: Path
+    name: str
+    title: str
+    data: Path
+    runs: list[Run]
+    tables: list[Table]
+    analyses: list[View]
+
+    def parts_of(self, run: Run) -> list[Part]:
+        """Return the data that a run is scored on: only what a table or an analysis shows."""
+        views = [*self.tables, *self.analyses]
+        return sorted({view.part for view in views if run.is_among(view.only)})
+
+    def fault(self, cause: str, word: object = None) -> InputError:
+        return fault_at(self.path, cause, word)
+
+
+def label_of(value: object) -> str:
+    if isinstance(value, list):
+        return " + ".join(map(label_of, value))
+    return (
+        "∞" if value == math.inf else str(value).lower() if isinstance(value, bool) else str(value)
+    )
+
+
+def load_grid(path: Path, data: Path | None = None) -> Grid:
+    """``data`` is where the grid's files lie, in place of the folder that it names."""
+    file = _validated(GridFile, read_toml(path), path)
+    axes = {name: _variants(name, values, path) for name, values in file.axes.items()}
+    views: list[View] = [*file.tables, *file.analyses]
+    for wanted in *file.skip, *(view.only for view in views):
+        for axis, values in wanted.items():
+            _require_known([axis], axes, "axis", path)
+            _require_known(_labels(values), axes[axis], f"value of {axis}", path)
+    runs = [run for run in _runs(file, axes, path) if not any(map(run.is_among, file.skip))]
+    if not runs:
+        raise fault_at(path, "every run is skipped", "skip")
+    for view in views:
+        _check_view(view, axes, runs, path)
+    tables = file.tables if views else [_default_table(axes, path)]
+    return Grid(
+        path,
+        file.name or path.stem,
+        file.title,
+        data or path.parent / Path(file.data).expanduser(),
+        runs,
+        tables,
+        file.analyses,
+    )
+
+
+def _variants(axis: str, values: list | dict, path: Path) -> dict[str, dict[str, Any]]:
+    """Return each label's settings."""
+    if not values:
+        raise fault_at(path, f"the axis {axis} is empty", axis)
+    if isinstance(values, dict):
+        return values
+    _require_known([axis], Settings.model_fields, "setting", path)
+    variants = {label_of(value): {axis: value} for value in values}
+    if len(variants) < len(values):
+        raise fault_at(path, f"the axis {axis} has a value twice", axis)
+    return variants
+
+
+def _runs(file: GridFile, axes: Mapping[str, dict[str, dict]], path: Path) -> Iterator[Run]:
+    for labels in product(*axes.values()):
+        layers = [
+            file.settings,
+            *(axes[axis][label] for axis, label in zip(axes, labels, strict=True)),
+        ]
+        merged: dict[str, Any] = {}
+        for layer in layers:
+            own = _validated(Settings, layer, path)
+            changes = dict(_dotted(own.set)) | ({_LOSS: own.loss} if own.loss else {})
+            if own.corpus:
+                merged = {key: merged[key] for key in merged.keys() - {"train", "dev", "test"}}
+            merged |= {**layer, "set": {**merged.get("set", {}), **changes}}
+        merged |= {
+            key: _in_language(merged[key], merged.get("lang")) for key in merged.keys() & FILE_KEYS
+        }
+        yield Run(dict(zip(axes, labels, strict=True)), _validated(Settings, merged, path))
+
+
+def _in_language(names: str | list[str], lang: str | None) -> str | list[str]:
+    if isinstance(names, list):
+        return [str(_in_language(name, lang)) for name in names]
+    return names.replace("{lang}", lang) if lang else names
+
+
+def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads an unquoted ``a.b = 1`` as nested tables."""
+    for key, value in table.items():
+        if isinstance(value, dict) and "." not in key:
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _check_view(view: View, axes: Mapping[str, dict], runs: list[Run], path: Path) -> None:
+    across = [axis for axis in axes if axis != SEED]
+    _require_known([view.columns], across, "axis to lay across", path)
+    if not any(run.is_among(view.only) for run in runs):
+        raise fault_at(path, f"{view.title!r} would show no run", view.title)
+    if isinstance(view, Table):
+        _require_known(view.metrics, METRICS, "metric", path)
+        if view.along:
+            _require_known([view.along], set(across) - {view.columns}, "axis to plot along", path)
+        if view.baseline is not None:
+            _require_known(_labels(view.baseline), axes[view.columns], "baseline", path)
+        elif view.plot == "gains":
+            raise fault_at(path, "a plot of gains needs a baseline", "gains")
+
+
+def _default_table(axes: Mapping[str, dict], path: Path) -> Table:
+    across = [axis for axis in axes if axis != SEED]
+    if not across:
+        raise fault_at(path, "a grid needs an axis other than seed", "axes")
+    first = next(iter(axes[across[0]]))
+    return Table(title="Results", columns=across[0], baseline=first)
+
+
+def _labels(values: object) -> list[str]:
+    return [label_of(each) for each in (values if isinstance(values, list) else [values])]
+
+
+def _require_known(names: Iterable[str], known: Collection[str], kind: str, path: Path) -> None:
+    for name in names:
+        if name not in known:
+            raise fault_at(path, unknown(name, known, kind), name)
+
+
+def unknown(name: str, known: Collection[str], kind: str) -> str:
+    close = difflib.get_close_matches(name, known, 1)
+    hint = f"did you mean {close[0]!r}?" if close else f"there are: {', '.join(known) or 'none'}"
+    return f"{name!r} is no {kind}; {hint}"
+
+
+def _validated(model: type[_Model], content: Mapping[str, Any], path: Path) -> _Model:
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        fault = most_telling(error)
+        keys = [part for part in fault["loc"] if isinstance(part, str) and part.isidentifier()]
+        if fault["type"] == "extra_forbidden":
+            inner = {"tables": Table, "analyses": View}.get(str(fault["loc"][0]), model)
+            name = str(fault["loc"][-1])
+            raise fault_at(path, unknown(name, inner.model_fields, "key here"), name) from None
+        if keys[0] == "axes":
+            cause = "an axis is a list of values, or a table of names with their settings"
+            raise fault_at(path, cause, keys[-1]) from None
+        hint = f"; start each with [[{keys[0]}]]" * (
+            fault["type"] == "list_type" and model is GridFile
+        )
+        raise fault_at(path, f"{keys[-1]}: {fault['msg']}{hint}", keys[-1]) from None

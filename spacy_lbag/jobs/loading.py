@@ -1,0 +1,108 @@
+"""Loading a trained pipeline for a job: on a device, and with a user's lemmas."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import spacy
+from spacy.language import Language
+
+from ..corpus.lemmas import NAME_THE_COLUMNS, Entry, read_dictionary
+from ..corpus.reading import Reading
+from ..corpus.sentence import Sentence
+from ..errors import InputError, naming_missing_packages
+from ..pipeline.layers.lemmas import Lemmatizer
+
+
+def torch_device(gpu_id: int) -> Any:
+    """Select a GPU, or the CPU for -1. Under ``torchrun`` each process takes the next GPU."""
+    with naming_missing_packages():
+        import torch
+
+    from ..nn.devices import prepare
+    from ..training.distributed import local_rank
+
+    if gpu_id < 0:
+        return torch.device("cpu")
+    index = gpu_id + local_rank()
+    if index >= torch.cuda.device_count():
+        raise InputError(
+            f"--gpu-id {gpu_id}: PyTorch {torch.__version__} sees no GPU number {index}"
+        )
+    torch.cuda.set_device(index)
+    prepare(device := torch.device("cuda", index))
+    return device
+
+
+def use_device(gpu_id: int) -> None:
+    """Make spaCy build its models on that device."""
+    if gpu_id >= 0:
+        index = torch_device(gpu_id).index
+        try:
+            spacy.require_gpu(index)
+        except (ValueError, RuntimeError) as error:
+            raise InputError(
+                f"--gpu-id needs CuPy, from the cuda12x or cuda13x extra: {error}"
+            ) from None
+
+
+def load_pipeline(name: str | Path, gpu_id: int = -1, *, exclude: Sequence[str] = ()) -> Language:
+    """Load a pipeline from a folder or an installed package."""
+    use_device(gpu_id)
+    if not Path(name).exists() and not spacy.util.is_package(str(name)):
+        raise InputError("there is no such pipeline folder or installed package", name)
+    try:
+        return spacy.load(name, exclude=exclude)
+    except (OSError, ValueError, KeyError, AttributeError, RuntimeError) as error:
+        raise InputError(f"cannot load the pipeline: {error}", name) from None
+
+
+_ENTRIES_TO_TRY = 100
+
+_Lemmatize = Callable[[list[str]], Iterable[str | None]]
+
+
+def add_dictionary(
+    nlp: Language, path: Path, reading: Reading, treebank: Sequence[Sentence] | None = None
+) -> None:
+    """Give the file's lemmas to the pipeline's lemmatizer, unless the file has faults.
+
+    The pipeline's own lemmas show whether the columns are swapped. One that is not trained yet
+    needs its ``treebank`` for that.
+    """
+    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Lemmatizer)]
+    if not pipes:
+        raise InputError("the pipeline has no lbag_lemmatizer to take these lemmas", path, 1)
+    entries, has_header = read_dictionary(path, reading)
+    if not has_header:
+        lemmatize = partial(_predicted, nlp) if treebank is None else partial(_attested, treebank)
+        _refuse_swapped(entries, lemmatize, path)
+    for entry in entries:
+        pipes[-1].add_lemmas({entry.form: entry.lemma}, entry.upos)
+
+
+def _predicted(nlp: Language, forms: list[str]) -> Iterable[str | None]:
+    return (doc[0].lemma_ if len(doc) == 1 else None for doc in nlp.pipe(forms))
+
+
+def _attested(treebank: Sequence[Sentence], forms: list[str]) -> Iterable[str | None]:
+    lemmas = {word.form: word.lemma for sentence in treebank for word in sentence.words}
+    return map(lemmas.get, forms)
+
+
+def _refuse_swapped(entries: Sequence[Entry], lemmatize: _Lemmatize, path: Path) -> None:
+    """Raise if the first column has the second's lemmas far more often than the other way round."""
+    inflected = [entry for entry in entries if entry.form.lower() != entry.lemma.lower()]
+    sample = inflected[:: 1 + len(inflected) // _ENTRIES_TO_TRY]
+    of_forms = lemmatize([entry.form for entry in sample])
+    of_lemmas = lemmatize([entry.lemma for entry in sample])
+    agreeing = sum(entry.lemma == found for entry, found in zip(sample, of_forms, strict=True))
+    swapped = [entry for entry, found in zip(sample, of_lemmas, strict=True) if entry.form == found]
+    if len(swapped) > 2 * agreeing and 4 * len(swapped) >= len(sample):
+        first = swapped[0]
+        cause = (
+            f"the columns seem to be swapped, since {first.form!r} is the lemma of "
+            f"{first.lemma!r}; {NAME_THE_COLUMNS}"
+        )
+        raise InputError(cause, path, first.line)

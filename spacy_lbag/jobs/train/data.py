@@ -1,0 +1,301 @@
+"""Reading and checking the annotated data for ``train``, before any time is spent on it."""
+
+import logging
+import random
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import spacy
+
+from ...corpus.entities import infer_marked_types
+from ...corpus.reading import Faults, Reading, sound_sentences
+from ...corpus.sentence import INNER, Sentence, Word, ordered_features
+from ...doc.tokenizer import build_tokenizer, has_rules
+from ...errors import InputError
+from ...pipeline.layer import Kind
+from ...runtime.trees import ROOT_LABEL
+from ...training.tasks import MOST_LABELS, too_many_labels, words_of
+from ..check import report_on
+from ..fingerprints import Fingerprints, uncorrected
+from .languages import language_of_file, mark_languages
+
+logger = logging.getLogger(__name__)
+
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 1000
+_SENTENCES_FOR_RULES = 300
+
+
+_NAMES = {"treebank": "a treebank", "entities": "a NER file"}
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Sentences by their kind of annotation, the treebank's first."""
+
+    train: dict[Kind, list[Sentence]]
+    dev: dict[Kind, list[Sentence]]
+    dev_paths: dict[Kind, Path]
+    """A file that each kind's dev sentences come from, to be named in messages."""
+    held_out: list[Sentence] = field(default_factory=list)
+    """Those of the treebank's dev sentences that were given to be trained on."""
+
+    @property
+    def segmented(self) -> list[Sentence]:
+        """The sentences whose tokens the pipeline's are to follow."""
+        return [each for each in next(iter(self.train.values())) if not each.auxiliary_source]
+
+
+def load_training_data(
+    train_paths: Sequence[Path],
+    dev_paths: Sequence[Path],
+    reading: Reading,
+    auxiliary: Sequence[Path] = (),
+    lang: str | None = None,
+    seen: Fingerprints | None = None,
+    known_languages: Collection[str] = (),
+) -> TrainingData:
+    """Of a kind without a dev file, a fixed tenth of the training sentences is held out.
+
+    In a later round, which has ``seen`` some, none of those is scored, and of two versions of a
+    sentence that of the later file counts.
+    """
+    main_count, train_paths = len(train_paths), [*train_paths, *auxiliary]
+    paths = [*train_paths, *dev_paths]
+    parts: list[_Part] = []
+    labels: dict[str, set[str]] = {name: set() for name in MOST_LABELS}
+    files = zip(paths, _checked(paths, len(train_paths), reading), strict=True)
+    for index, (path, sentences) in enumerate(files):
+        role = "train" if index < main_count else "auxiliary" if index < len(train_paths) else "dev"
+        taught = {part.kind for part in parts if part.role == "train"}
+        kinds = _by_kind(sentences, path)
+        if role != "train" and taught.isdisjoint(kinds):
+            own, other = (_NAMES[kind] for kind in (next(iter(kinds)), parts[0].kind))
+            raise InputError(f"this is {own}, but {paths[0]} is {other}", path, 1)
+        _rename_roots(sentences, path)
+        _settle_features(sentences, path)
+        for kind in (kind for kind in kinds if role == "train" or kind in taught):
+            parts.append(_Part(path, role, kind, kinds[kind]))
+            if role != "dev":
+                _count_labels(kinds[kind], path, labels)
+            for sentence in kinds[kind] if role == "auxiliary" else ():
+                sentence.auxiliary_source = _short_name(path)
+    by_file: dict[Path, list[Sentence]] = {}
+    for part in parts:
+        by_file.setdefault(part.path, []).extend(part.sentences)
+    mark_languages(by_file, train_paths, lang, known_languages)
+    infer_marked_types({part.path: part.sentences for part in parts if part.kind == "entities"})
+    if seen is None:
+        _require_words_outside_entities(parts)
+    return _divided(parts, seen)
+
+
+class _Part(NamedTuple):
+    """A file's sentences with one kind of annotation."""
+
+    path: Path
+    role: str
+    kind: Kind
+    sentences: list[Sentence]
+
+
+def _require_words_outside_entities(parts: list[_Part]) -> None:
+    """A new recogniser that sees only confirmed spans learns to mark every word."""
+    taught = [part for part in parts if part.kind == "entities" and part.role != "dev"]
+    tags = {word.entity for part in taught for word in words_of(part.sentences)}
+    if None in tags and "O" not in tags:
+        cause = (
+            "no word is known to lie outside an entity, so a new recogniser would mark them all; "
+            "add some fully annotated texts, or start from a trained pipeline with --encoder"
+        )
+        raise InputError(cause, taught[0].path, 1)
+
+
+def _divided(parts: list[_Part], seen: Fingerprints | None) -> TrainingData:
+    data = TrainingData({}, {}, {}, [])
+    for kind in sorted({part.kind for part in parts}, reverse=True):
+        own = [part for part in parts if part.kind == kind]
+        train = [each for part in own if part.role != "dev" for each in part.sentences]
+        dev, path = (
+            [each for part in own if part.role == "dev" for each in part.sentences],
+            own[-1].path,
+        )
+        if seen is not None:
+            files = {part.path: part.sentences for part in own if part.role == "train"}
+            train = _without_corrected(train, files)
+        if dev:
+            dev = _unseen(dev, kind, seen or Fingerprints(), path)
+        else:
+            train, dev = _hold_out(train, kind, seen or Fingerprints(), path)
+            data.held_out.extend(dev if kind == "treebank" else ())
+        data.train[kind] = train
+        if dev:
+            data.dev[kind], data.dev_paths[kind] = dev, path
+    return data
+
+
+def _without_corrected(
+    sentences: list[Sentence], files: dict[Path, list[Sentence]]
+) -> list[Sentence]:
+    dropped: set[int] = set()
+    for number, (path, own) in enumerate([*files.items()][:-1], 1):
+        # Comparing each of many languages' files with all later ones would take minutes.
+        languages = {each.language for each in own}
+        later = chain(*[*files.values()][number:])
+        kept = uncorrected(own, [each for each in later if each.language in languages])
+        if count := len(own) - len(kept):
+            logger.warning("%s: %d sentences give way to a later file's versions", path, count)
+            dropped |= {*map(id, own)} - {*map(id, kept)}
+    return [each for each in sentences if id(each) not in dropped]
+
+
+def _unseen(
+    sentences: list[Sentence], kind: Kind, seen: Fingerprints, path: Path
+) -> list[Sentence]:
+    unseen = [each for each in sentences if not seen.has(each, kind)]
+    if count := len(sentences) - len(unseen):
+        message = "%s: %d of the %d sentences are not scored, since an earlier round learned them"
+        logger.warning(message, path, count, len(sentences))
+    return unseen
+
+
+def _count_labels(sentences: list[Sentence], path: Path, seen: dict[str, set[str]]) -> None:
+    for word in words_of(sentences):
+        for name, (plural, limit) in MOST_LABELS.items():
+            if label := (getattr(word, name) or "")[2 * (name == "entity") :]:
+                seen[name].add(label)
+                if len(seen[name]) > limit:
+                    raise InputError(too_many_labels(plural, limit), path, word.line)
+
+
+def _short_name(path: Path) -> str:
+    """``fi_ftb`` for ``fi_ftb.conllu``, and ``fi_ftb/train`` where the folder tells more."""
+    stem = path.name.partition(".")[0]
+    return f"{path.parent.name}/{stem}" if stem in ("train", "dev") else stem or path.name
+
+
+def _hold_out(
+    sentences: list[Sentence], kind: Kind, seen: Fingerprints, path: Path
+) -> tuple[list[Sentence], list[Sentence]]:
+    new = [index for index, each in enumerate(sentences) if not seen.has(each, kind)]
+    if len(new) < 2 and seen.checksums:
+        logger.warning("%s: too few sentences are new to score on any; give --dev", path)
+        return sentences, []
+    if len(new) < 2:
+        raise InputError("one sentence is too few to hold any out; give --dev", path, 1)
+    count = min(max(1, round(len(new) * _HELD_OUT_SHARE)), _MOST_HELD_OUT)
+    message = "No --dev file for %s: holding out %d of the %d %s sentences"
+    logger.warning(
+        message, path, count, len(new), "training" if len(new) == len(sentences) else "new"
+    )
+    # The order stays, since it shows which sentences follow which.
+    own = [index for index in new if not sentences[index].auxiliary_source]
+    held = set(random.Random(0).sample(own, min(count, len(own), max(1, len(own) // 2))))
+    kept = [sentence for index, sentence in enumerate(sentences) if index not in held]
+    return kept, [sentences[index] for index in sorted(held)]
+
+
+def _checked(paths: Sequence[Path], train_count: int, reading: Reading) -> list[list[Sentence]]:
+    """Return each file's sentences, unless any of the files has faults that may not be skipped."""
+    reports = report_on(paths, reading)
+    fatal = [
+        fault
+        for report in reports
+        if not (reading.skip_invalid and report.is_read_through)
+        for fault in report.faults
+    ]
+    if fatal:
+        raise Faults(fatal)
+    has_trees = {report.path: _has_trees(report.sentences) for report in reports}
+    for index, report in enumerate(reports):
+        own_part = paths[:train_count] if index < train_count else paths[train_count:]
+        for other, shared in report.shared.items():
+            # Trees and entities over one text repeat nothing.
+            if other not in own_part or has_trees[other] == has_trees[report.path]:
+                logger.warning("%s: %d sentences are also in %s", report.path, len(shared), other)
+    return [
+        list(sound_sentences([*report.faults, *report.sentences], report.path, skip=True))
+        for report in reports
+    ]
+
+
+def _has_trees(sentences: list[Sentence]) -> bool:
+    return any(word.head is not None for word in words_of(sentences))
+
+
+def _by_kind(sentences: list[Sentence], path: Path) -> dict[Kind, list[Sentence]]:
+    """A treebank with entities in MISC is a NER file too."""
+    if any("NER=" in (word.misc or "") and word.entity for word in words_of(sentences)):
+        entities = [replace(each, words=[*map(_as_entity_word, each.words)]) for each in sentences]
+        for word in words_of(sentences):
+            word.entity = None
+        if not any(word.upos or word.xpos or word.head is not None for word in words_of(sentences)):
+            return {"entities": entities}
+        logger.info("%s: the entities in MISC are learned too", path)
+        return {"treebank": sentences, "entities": entities}
+    return {_kind(sentences, path): sentences}
+
+
+def _as_entity_word(word: Word) -> Word:
+    own = Word(word.form, word.space_after, entity=word.entity, line=word.line)
+    own.set(INNER, word.get(INNER))
+    return own
+
+
+def _kind(sentences: list[Sentence], path: Path) -> Kind:
+    if _has_trees(sentences):
+        return "treebank"
+    # spaCy's converter gives NER data tags too, if only a dash.
+    if any(word.entity for word in words_of(sentences)):
+        for word in words_of(sentences):
+            word.upos = word.xpos = None
+        return "entities"
+    if any(word.upos or word.xpos for word in words_of(sentences)):
+        return "treebank"
+    raise InputError("the file has no tags, heads or entities", path, 1)
+
+
+def _settle_features(sentences: list[Sentence], path: Path) -> None:
+    """In a file with features, a tagged word without any has none, rather than unknown ones."""
+    words = list(words_of(sentences))
+    odd = [word for word in words if word.features and ordered_features(word.features) is None]
+    if odd:
+        message = "%s:%s: %d words have features that are not Name=Value, and are not learned"
+        logger.warning(message, path, odd[0].line, len(odd))
+    has_features = sum(bool(word.features) for word in words) > len(odd)
+    for word in words:
+        is_empty = has_features and word.features is None and (word.upos or word.xpos)
+        word.features = "" if is_empty else ordered_features(word.features)
+
+
+def _rename_roots(sentences: list[Sentence], path: Path) -> None:
+    """The parser calls every root arc ``root``, and must not be marked down for that."""
+    roots = [word for word in words_of(sentences) if word.head == 0]
+    if others := [word for word in roots if word.relation not in (None, ROOT_LABEL)]:
+        message = "%s: %d root relations such as %r are read as 'root'"
+        logger.warning(message, path, len(others), others[0].relation)
+    for word in others:
+        word.relation = ROOT_LABEL
+
+
+def guess_rules(path: Path, sentences: Sequence[Sentence]) -> str:
+    """Return the language whose tokenizer rules best give back the sentences' own tokens.
+
+    Loading every language would be slow. The candidates are the multilingual rules, the
+    English ones, and those for the code that starts the file's name.
+    """
+    candidates = filter(has_rules, [language_of_file(path) or "xx", "xx", "en"])
+    nlp = spacy.blank("xx")
+
+    def matches(code: str) -> int:
+        tokenizer = build_tokenizer(code)(nlp)
+        return sum(
+            [token.text for token in tokenizer(each.text)]
+            == [token.form for token in each.tokens()]
+            for each in sentences[:_SENTENCES_FOR_RULES]
+        )
+
+    return max(dict.fromkeys(candidates), key=matches)

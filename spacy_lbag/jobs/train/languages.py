@@ -1,0 +1,92 @@
+"""Telling each input file's language, from its name, from ``--lang`` and from its words."""
+
+import logging
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from ...corpus.language_codes import code_in_name, is_code, matching_code
+from ...corpus.sentence import Sentence
+from ...doc.languages import spacy_language
+
+logger = logging.getLogger(__name__)
+
+_NAME_OF_A_TREEBANK = re.compile("[_-]ud-")
+_SHARED_WORDS_OF_ONE_LANGUAGE = 0.4
+
+
+def usual_code(code: str, known: Collection[str]) -> str | None:
+    """Return the code by which the pipeline knows a language, or else spaCy, if either does."""
+    language = spacy_language(code)
+    return matching_code(code, known) or (language.lang if language else None)
+
+
+def language_of_file(path: Path, known: Collection[str] = ()) -> str | None:
+    """Return the language that starts a file's name.
+
+    A code counts if it is ``known``, if spaCy has it, or if the file is named as UD's are.
+    """
+    if (code := code_in_name(path)) is None:
+        return None
+    return usual_code(code, known) or (code if _NAME_OF_A_TREEBANK.search(path.name) else None)
+
+
+def mark_languages(
+    files: Mapping[Path, Sequence[Sentence]],
+    train_paths: Sequence[Path],
+    lang: str | None,
+    known: Collection[str],
+) -> None:
+    """Give each sentence its file's language, or else ``lang``, or else the one that it states.
+
+    Where that leaves just one, all have it. ``lang`` overrules a name if no other names a language.
+    """
+    lang = usual_code(lang, known) or lang if lang and is_code(lang) and lang != "xx" else None
+    known = {*known, *filter(None, [lang, *(language_of_file(path, known) for path in files)])}
+    known |= _rare_languages({path: files[path] for path in train_paths}, known)
+    codes = {path: language_of_file(path, known) for path in files}
+    if lang and len({codes[path] for path in train_paths} - {None}) < 2:
+        codes = dict.fromkeys(files, lang)
+    stated = {each.language for sentences in files.values() for each in sentences} - {""}
+    usual = {code: usual_code(code, known) or code for code in stated}
+    for path, sentences in files.items():
+        for sentence in sentences:
+            sentence.language = codes[path] or lang or usual.get(sentence.language, "")
+    found = sorted({each.language for path in train_paths for each in files[path]} - {""})
+    if found and found != [lang]:
+        hint = "; say --lang if that is wrong" if lang is None else ""
+        logger.info("Languages, by the files' names or comments: %s%s", ", ".join(found), hint)
+    for path, sentences in files.items():
+        if len(found) < 2:
+            for sentence in sentences:
+                sentence.language = "".join(found)
+        elif not all(each.language for each in sentences):
+            message = "%s: its language is unknown; start its name with the code, as in fi_%s"
+            logger.warning(message, path, path.name)
+
+
+def _rare_languages(files: Mapping[Path, Sequence[Sentence]], known: Collection[str]) -> set[str]:
+    """Return the codes that spaCy lacks, but that must be languages.
+
+    That is so where the files' names have several codes, and those with this one have other words.
+    """
+    codes = {path: language_of_file(path, known) or code_in_name(path) for path in files}
+    if None in codes.values() or len(distinct := {*map(str, codes.values())}) < 2:
+        return set()
+    if distinct <= {*known}:
+        return set()
+    words: dict[str, list[str]] = {code: [] for code in distinct}
+    for path, sentences in files.items():
+        forms = (form.lower() for each in sentences for form in each.forms)
+        words[str(codes[path])] += filter(str.isalpha, forms)
+    lexicons = {code: {*forms} for code, forms in words.items()}
+
+    def is_like(code: str, other: str) -> bool:
+        shared = sum(form in lexicons[other] for form in words[code])
+        return shared >= _SHARED_WORDS_OF_ONE_LANGUAGE * len(words[code])
+
+    return {
+        code
+        for code in distinct - {*known}
+        if not any(is_like(code, other) for other in distinct - {code})
+    }

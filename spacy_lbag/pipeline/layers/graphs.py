@@ -1,0 +1,274 @@
+"""Enhanced dependencies, from the basic tree: the ``lbag_enhancer`` component.
+
+An enhanced arc joins two words that a short path joins in the tree. A linear model says which of
+the paths that a treebank shows become arcs, and with which label. A label such as ``obl:{case}``
+takes its marker from the sentence.
+"""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ...corpus.sentence import Sentence, Word, arcs_of
+from ...corpus.spelling import visible
+from ...doc.annotations import store_column
+from ...doc.conversion import sentences_of
+from ...doc.layout import WordLayout
+from ...doc.packages import declare_plugin
+from ...text.linear import Features, LinearModel, code
+from ..base import LexicalPipe
+from ..layer import Column, Layer
+
+# A row is a `label` for the arc to a word from the end of a `path`, its target. `has` tells which
+# core relations the target has, `via_has` the word's own head, and `pronoun` a relative clause's.
+_FEATURES = Features(
+    "path label language upos lemma marker side target has via via_has pronoun is_relative",
+    """
+    label, path label, path label language, path label upos, path label lemma, path label marker,
+    path label marker language, path label side, path label target, path label has,
+    path label side has, path label via, path label via_has, path label side via_has has,
+    path label pronoun, path label pronoun has, path label is_relative, label is_relative upos
+    """,
+)
+_KIND = "table of enhancements"
+_LONGEST_PATH, _LEAST_USES, _MOST_WORDS = 4, 2, 120_000
+_MARKER_CATEGORIES = {"Ll", "Lm", "Lo", "Mn", "Mc", "Me"}
+_CORE = "nsubj", "csubj", "expl", "obj", "iobj", "aux", "cop", "cc", "mark", "case"
+
+
+def _as_marker(text: str) -> str:
+    """Return a word as part of a label, or nothing if UD allows no such part.
+
+    It allows letters that are no capitals, combining marks, and single underscores between them.
+    """
+    marker = visible(text).replace("\u0130", "i").lower()
+    categories = {unicodedata.category(character) for character in marker.replace("_", "")}
+    return marker if categories <= _MARKER_CATEGORIES and all(marker.split("_")) else ""
+
+
+class _Tree:
+    """A sentence's words, from 1, with the root as 0."""
+
+    def __init__(self, sentence: Sentence) -> None:
+        self.words, self.language = [Word(""), *sentence.words], sentence.language
+        self.heads = [word.head or 0 for word in self.words]
+        self.relations = [word.relation or "dep" for word in self.words]
+        self.children: list[list[int]] = [[] for _ in self.words]
+        for word, head in enumerate(self.heads[1:], 1):
+            self.children[head].append(word)
+
+    def paths(self, word: int, goes_on: Callable[[str], bool]) -> Iterator[tuple[str, int]]:
+        """Yield the paths from a word that ``goes_on`` accepts, each with its end."""
+        waiting = [("", word, -1)]
+        for path, place, earlier in waiting:
+            steps = [(f"{path} >{self.relations[each]}", each) for each in self.children[place]]
+            steps += [(f"{path} <{self.relations[place]}", self.heads[place])] if place else []
+            for longer, end in steps:
+                if end != earlier and goes_on(longer):
+                    yield longer, end
+                    waiting.append((longer, end, place))
+
+    def markers(self, word: int) -> dict[str, str]:
+        """Return what each slot of a label would be. A conjunct may share those of the others."""
+        found: dict[str, str] = {}
+        is_conjunct = self.relations[word] == "conj"
+        later = [each for each in self.children[self.heads[word]] if each > word] * is_conjunct
+        for host in word, *later, *[self.heads[word]] * is_conjunct:
+            for child in self.children[host][::-1]:
+                relation = self.relations[child]
+                if relation == "cc" or (relation in ("case", "mark") and host not in later):
+                    parts = [
+                        child,
+                        *(at for at in self.children[child] if self.relations[at] == "fixed"),
+                    ]
+                    for slot, name in (relation, "form"), (f"{relation} lemma", "lemma"):
+                        own = "_".join(
+                            self.words[at].get(name) or self.words[at].form for at in parts
+                        )
+                        found.setdefault(slot, _as_marker(own))
+        case = (self.words[word].features or "").partition("Case=")[2].partition("|")[0]
+        return found | {"Case": case.lower() * case.isalpha()}
+
+    def cells(self, word: int, target: int) -> tuple[int, ...]:
+        own, via = self.words[word], self.heads[word]
+        pronouns = (self.relations[at] for at in self.children[target] if self._is_relative(at))
+        texts = (
+            *(self.language, own.upos or "", self._lemma(word)),
+            " ".join(
+                self._lemma(at) for at in self.children[word] if self.relations[at] in _CORE[-3:]
+            ),
+            f"{word < via} {word < target}",
+            *(self.words[target].upos or "", self._core(target), self._lemma(via), self._core(via)),
+            *(next(pronouns, ""), str(self._is_relative(word))),
+        )
+        return tuple(map(code, texts))
+
+    def _lemma(self, word: int) -> str:
+        return (self.words[word].lemma or self.words[word].form).lower()
+
+    def _core(self, word: int) -> str:
+        own = {self.relations[child] for child in self.children[word]}
+        return " ".join(
+            sorted(each for each in own if each.startswith(_CORE[:5]) or ":pass" in each)
+        )
+
+    def _is_relative(self, word: int) -> bool:
+        return "PronType=Rel" in (self.words[word].features or "")
+
+
+class Enhancements:
+    """``labels`` has those that each path was seen with. A ``sure`` path always has its one."""
+
+    def __init__(self) -> None:
+        self.model = LinearModel(_FEATURES)
+        self._take({"labels": {}, "sure": []})
+
+    def _take(self, stored: dict) -> None:
+        self.labels: dict[str, list[str]] = stored["labels"]
+        self.sure, steps = set(stored["sure"]), [path.split(" ") for path in self.labels]
+        self._starts = {" ".join(own[:size]) for own in steps for size in range(2, len(own) + 1)}
+
+    def _choices(self, tree: _Tree) -> Iterator[tuple[int, int, str, dict[str, tuple]]]:
+        """Yield a word, a target, their path, and a row for each label that their arc may have."""
+        for word in range(1, len(tree.words)):
+            for path, target in tree.paths(word, self._starts.__contains__):
+                if path in self.sure:
+                    yield word, target, path, {self.labels[path][0]: ()}
+                elif path in self.labels:
+                    markers, cells, rows = tree.markers(word), tree.cells(word, target), {}
+                    for label in self.labels[path][::-1]:
+                        rows[_filled(label, markers)] = code(path), code(label), *cells
+                    yield word, target, path, rows
+
+    def graphs(self, sentences: Sequence[Sentence]) -> Iterator[str]:
+        """Yield each word's DEPS."""
+        trees = [*map(_Tree, sentences)]
+        choices = [[*self._choices(tree)] for tree in trees]
+        rows = [row for own in choices for *_, each in own for row in each.values() if row]
+        table = np.array(rows, np.uint32).reshape(-1, len(_FEATURES.columns))
+        scores = iter(self.model.scores(table, np.arange(len(rows))).tolist())
+        for tree, own in zip(trees, choices, strict=True):
+            arcs: list[dict[int, str]] = [{} for _ in tree.words]
+            for word, target, _, labels in own:
+                score, label = max(
+                    (next(scores) if row else 1, each) for each, row in labels.items()
+                )
+                if score > 0 or (target == tree.heads[word] and score > -np.log(len(labels))):
+                    arcs[word][target] = label
+            _connect(arcs, tree)
+            yield from ("|".join(f"{at}:{each[at]}" for at in sorted(each)) for each in arcs[1:])
+
+    def learn(self, sentences: Sequence[Sentence], goes_on: bool = False) -> None:
+        whole = [*filter(_has_its_graph, sentences)]
+        trees = [*map(_Tree, whole[:: 1 + sum(map(len, whole)) // _MOST_WORDS])]
+        if not trees:
+            return
+        known, was_doubtful = (
+            (self.labels, self.labels.keys() - self.sure) if goes_on else ({}, set())
+        )
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for tree in trees:
+            for word in range(1, len(tree.words)):
+                arcs, markers = dict(arcs_of(tree.words[word])), tree.markers(word)
+                is_plain = arcs.keys() == {tree.heads[word]}
+                for path, target in tree.paths(
+                    word, partial(_is_within, 1 if is_plain else _LONGEST_PATH)
+                ):
+                    if target in arcs:
+                        counts[path][_emptied(arcs[target], markers)] += 1
+        labels = dict(known)
+        for path, own in sorted(counts.items()):
+            new = (label for label, count in own.most_common() if count >= _LEAST_USES)
+            labels[path] = [*dict.fromkeys([*known.get(path, ()), *new])]
+        self._take({"labels": {path: own for path, own in labels.items() if own}, "sure": []})
+        groups, doubtful = [], was_doubtful
+        for tree in trees:
+            for word, target, path, rows in self._choices(tree):
+                right = dict(arcs_of(tree.words[word])).get(target)
+                groups.append([(row, label == right) for label, row in rows.items()])
+                doubtful |= {path} if [*rows] != [right] or "{" in str(self.labels[path]) else set()
+        self.sure = self.labels.keys() - doubtful
+        if known:
+            self.model.correct_groups(groups)
+        else:
+            self.model.fit_groups(groups, rate=0.05, dropout=0.2)
+
+    def to_bytes(self) -> bytes:
+        return self.model.to_bytes(_KIND, {"labels": self.labels, "sure": sorted(self.sure)})
+
+    def from_bytes(self, content: bytes) -> None:
+        self._take(self.model.from_bytes(_KIND, content))
+
+
+def _has_its_graph(sentence: Sentence) -> bool:
+    """Where heads were corrected and DEPS were not, those lack the basic arcs."""
+    graphs = (dict(arcs_of(word)) for word in sentence.words)
+    pairs = zip(sentence.words, graphs, strict=True)
+    return all(word.head in arcs or "ref" in arcs.values() for word, arcs in pairs)
+
+
+def _is_within(steps: int, path: str) -> bool:
+    return path.count(" ") <= steps
+
+
+def _emptied(label: str, markers: dict[str, str]) -> str:
+    relation, *parts = label.split(":")
+    slots = {own: f"{{{slot}}}" for slot, own in reversed(markers.items())}
+    return ":".join([relation, *(slots.get(part, part) for part in parts)])
+
+
+def _filled(label: str, markers: dict[str, str]) -> str:
+    parts = (markers.get(each[1:-1]) if each[:1] == "{" else each for each in label.split(":"))
+    return ":".join(filter(None, parts))
+
+
+def _connect(arcs: list[dict[int, str]], tree: _Tree) -> None:
+    """From the top down, give its basic arc back to each word that the root does not reach."""
+    below, reached, order = defaultdict(list), {0}, [0]
+    for word, own in enumerate(arcs):
+        for head in own:
+            below[head].append(word)
+    for word in order:
+        order += tree.children[word]
+        if word not in reached:
+            arcs[word].setdefault(tree.heads[word], tree.relations[word])
+        waiting = [word] * (word not in reached or not word)
+        for each in waiting:
+            reached.add(each)
+            waiting += {*below.pop(each, ())} - reached
+
+
+class Enhancer(LexicalPipe):
+    """Sets ``token._.enhanced``: each of a word's heads with its label. The root's is itself."""
+
+    def __call__(self, doc: Doc) -> Doc:
+        if len(layout := WordLayout.of(doc)):
+            if not doc.has_annotation("DEP"):
+                raise ValueError(f"{self.name} needs the trees of a parser before it")
+            store_column(layout, "graph", [*self.classifier.graphs(sentences_of(layout))])
+        return doc
+
+    def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
+        self.classifier.learn(sentences)
+
+    def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
+        self.classifier.learn(sentences, goes_on=True)
+
+
+@Language.factory("lbag_enhancer", assigns=["token._.enhanced"], default_config={"scorer": None})
+def make_enhancer(nlp: Language, name: str, scorer: Callable | None) -> Enhancer:
+    declare_plugin(nlp)
+    return Enhancer(name, Enhancements(), scorer)
+
+
+LAYER = Layer(
+    component="enhancer",
+    factories=("lbag_enhancer",),
+    rank=55,
+    columns=(Column("deps", "graph", "token._.enhanced", {"elas": "dep_elas"}),),
+)

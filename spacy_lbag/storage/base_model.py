@@ -1,0 +1,120 @@
+"""The Hugging Face model under an encoder's adapters: finding it, checking it and reading it.
+
+An encoder with adapters stores only what it learned, and a description of its *base model*.
+"""
+
+import hashlib
+import json
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from .container import Arrays
+from .subwords import subword_weights
+
+FOLDER_VARIABLE = "SPACY_LBAG_BASE_MODEL"
+"""The environment variable that names a folder with the base model's weights."""
+_WEIGHTS_FILE = "model.safetensors"
+_CONFIG_KEYS = "model_type", "pad_token_id"
+_DTYPES = {"F32": np.float32, "F16": np.float16}
+_OLD_NAMES = {"gamma": "weight", "beta": "bias"}
+
+
+class BaseModel(NamedTuple):
+    name: str
+    """Its name on the Hugging Face Hub, or its folder."""
+    revision: str | None
+    """Its commit on the Hub."""
+    sha256: str
+    config: dict[str, Any]
+
+    @classmethod
+    def named(cls, name: str, config: dict[str, Any]) -> "BaseModel":
+        """Describe the model that this name stands for today."""
+        is_folder = Path(name).is_dir()
+        path = Path(name).resolve() / _WEIGHTS_FILE if is_folder else _download(name, None)
+        if not path.is_file():
+            raise InputError(f"adapters need the model's weights in {_WEIGHTS_FILE}", name)
+        return cls(
+            str(path.parent) if is_folder else name,
+            None if is_folder else path.parent.name,
+            _checksum(path),
+            {key: config[key] for key in _CONFIG_KEYS},
+        )
+
+    def weights(self, depth: int) -> Arrays:
+        """Return the table and the lowest layers, under the names that a subword encoder uses."""
+        path = self._file()
+        if _checksum(path) != self.sha256:
+            raise InputError(
+                f"these are not the weights of {self.name} that the pipeline was trained on; "
+                f"their SHA-256 checksum should be {self.sha256}",
+                path,
+            )
+        arrays = _mapped_arrays(path)
+        return subword_weights(
+            lambda name: np.asarray(arrays[name], np.float32), self.config, depth
+        )
+
+    def _file(self) -> Path:
+        folder = os.environ.get(FOLDER_VARIABLE)
+        if self.revision is not None and not folder:
+            return _download(self.name, self.revision)
+        if not (path := Path(folder or self.name) / _WEIGHTS_FILE).is_file():
+            raise InputError(
+                f"this folder has no {_WEIGHTS_FILE}; set {FOLDER_VARIABLE} to one that has "
+                f"the weights of {self.name}",
+                path.parent,
+            )
+        return path
+
+
+def _download(name: str, revision: str | None) -> Path:
+    """Return the file in the Hub's cache. It is fetched only if it is not there."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, _WEIGHTS_FILE, revision=revision))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot download the weights of {name}. Connect to the internet once, or fetch "
+            f"https://huggingface.co/{name}/resolve/{revision or 'main'}/{_WEIGHTS_FILE} "
+            f"elsewhere, put it in a folder, and set {FOLDER_VARIABLE} to that folder. "
+            f"The cause: {error}"
+        ) from None
+
+
+def _checksum(path: Path) -> str:
+    status = path.stat()
+    return _cached_checksum(path.resolve(), status.st_size, status.st_mtime_ns)
+
+
+@cache
+def _cached_checksum(path: Path, size: int, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _mapped_arrays(path: Path) -> Arrays:
+    """Map a safetensors file into memory, so that only the rows that a text needs are read.
+
+    The safetensors library would copy every array, and XLM-R's table alone has 770 MB.
+    """
+    content = np.memmap(path, np.uint8, "c")
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    entries = json.loads(content[8:start].tobytes())
+    table = "embeddings.word_embeddings.weight"
+    prefix = next(name for name in entries if name.endswith(table)).removesuffix(table)
+    if (dtype := entries[prefix + table]["dtype"]) not in _DTYPES:
+        raise InputError(f"adapters need weights in float32 or float16, not {dtype}", path)
+    arrays = {}
+    for name, entry in entries.items():
+        if entry.get("dtype") in _DTYPES:
+            module, _, part = name.removeprefix(prefix).rpartition(".")
+            values = content[start:][slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]])
+            arrays[f"{module}.{_OLD_NAMES.get(part, part)}"] = values.reshape(entry["shape"])
+    return arrays

@@ -1,0 +1,174 @@
+"""Which language each part of a text is in."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import compress, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..corpus.spelling import INVISIBLE, composed
+from ..storage.container import pack_compressed, unpack_compressed
+from .characters import SPACE, points_and_kinds, without_addresses
+
+_KIND = "language identifier"
+_BUCKETS, _BUCKETS_FOR_FEW, _FEW = 2**18, 2**15, 8
+_STEPS_PER_NAT = 6
+_RATE = 0.5
+_EXAMPLES_PER_ROOT_OF_CHARACTERS = 100
+_MOST_CHARACTERS_TO_LEARN = 900_000
+# A longer one is soon guessed right, and then teaches nothing.
+_SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 4, 36
+_LONGEST_READ = 240
+_COST_OF_A_SWITCH = 4.0  # in nats
+# Far more short texts are English than the sizes of the corpora would say.
+_FAVOURITE, _FAVOUR = "en", 2.0
+_PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|\n\s*")
+_ENDS_SENTENCE = re.compile(r"[.!?…।؟。！？]\W*$|\n")
+_LONGEST_PHRASE, _SURE, _LIKELY, _POSSIBLE = 40, 0.9, 0.45, 0.05
+
+
+class LanguageSpan(NamedTuple):
+    """A text is in this language from this character until the next run."""
+
+    start: int
+    language: str
+
+
+class LanguageIdentifier:
+    """A softmax over hashed grams and words, for each stretch that may be a sentence.
+
+    Neighbouring stretches share a language unless their evidence outweighs the cost of a switch.
+    """
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.weights = np.zeros((0, 0), np.int8)  # (buckets, languages)
+
+    def runs(self, text: str, starts: Sequence[int] | None = None) -> list[LanguageSpan]:
+        """``starts`` are those of the text's sentences, if they are known."""
+        if len(self.names) < 2:
+            return [LanguageSpan(0, name) for name in self.names]
+        if starts is None:
+            ends = (match.end() for match in _PASSAGE_END.finditer(text))
+            starts = [0, *(end for end in ends if end < len(text))]
+        path = _best_path(self.scores([text[a:b] for a, b in pairwise([*starts, len(text)])]))
+        changes = (at for at in range(len(path)) if not at or path[at] != path[at - 1])
+        return [LanguageSpan(starts[at] * bool(at), self.names[path[at]]) for at in changes]
+
+    def doubts(self, text: str) -> list[str]:
+        """Return the languages that a text may be in, if it is too short to tell."""
+        if (
+            len(self.names) < 2
+            or len(text) > _LONGEST_READ
+            or len(_cleaned(text)) > _LONGEST_PHRASE
+        ):
+            return []
+        (scores,) = self.scores([text])
+        shares = np.exp(scores - np.logaddexp.reduce(scores))
+        if shares.max() >= (_LIKELY if _ENDS_SENTENCE.search(text) else _SURE):
+            return []
+        return [*compress(self.names, shares >= _POSSIBLE * shares.max())]
+
+    def scores(self, passages: Sequence[str]) -> np.ndarray:
+        """Return ``(passages, languages)`` log-odds."""
+        from ..kernels.linear_models import score_stretches
+
+        passages = [_cleaned(each[: 2 * _LONGEST_READ])[:_LONGEST_READ] for each in passages]
+        sizes = np.array([*map(len, passages)], np.int64)
+        edges = np.column_stack([sizes.cumsum() - sizes, sizes.cumsum()])
+        scores = np.zeros((len(passages), len(self.names)), np.float32)
+        score_stretches(self.weights, points_and_kinds("".join(passages)), edges, _room(), scores)
+        scores /= _STEPS_PER_NAT
+        if _FAVOURITE in self.names:
+            scores[:, self.names.index(_FAVOURITE)] += _FAVOUR
+        return scores
+
+    def learn(self, texts: Mapping[str, Sequence[str]]) -> None:
+        """Learn from each language's lines. One with more text is taken to be likelier."""
+        self.names = sorted(filter(None, texts))
+        if len(self.names) < 2:
+            return
+        buckets = _BUCKETS if len(self.names) > _FEW else _BUCKETS_FOR_FEW
+        self._fit(np.zeros((buckets, len(self.names)), np.float32), texts, 0)
+
+    def learn_language(self, name: str, texts: Mapping[str, Sequence[str]]) -> None:
+        """Learn to tell its lines from the others' there, which keep their weights.
+
+        A language that it knows already goes on from the weights that it has.
+        """
+        names = [*dict.fromkeys([*self.names, name])]
+        weights = np.pad(self.weights, [(0, 0), (0, len(names) - len(self.names))])
+        # Only the last column learns.
+        order = np.argsort([each == name for each in names], kind="stable")
+        self.names = [names[place] for place in order]
+        weights = np.ascontiguousarray(weights[:, order] / np.float32(_STEPS_PER_NAT))
+        self._fit(weights, texts, len(names) - 1)
+        self.names, self.weights = names, np.ascontiguousarray(self.weights[:, order.argsort()])
+
+    def _fit(self, weights: np.ndarray, texts: Mapping[str, Sequence[str]], first: int) -> None:
+        from ..kernels.linear_models import learn_languages
+
+        random = np.random.default_rng(0)
+        joined = [
+            _cleaned(" ".join(texts.get(name, ()))[:_MOST_CHARACTERS_TO_LEARN])
+            for name in self.names
+        ]
+        text, offset, edges = points_and_kinds("".join(joined)), 0, []
+        for own in joined:
+            edges.append(offset + _examples(text[1][offset : offset + len(own)], random))
+            offset += len(own)
+        answers = np.arange(len(edges)).repeat([*map(len, edges)])
+        order = random.permutation(len(answers))
+        examples = np.concatenate(edges)[order], answers[order]
+        learn_languages(weights, text, *examples, _room(), _RATE, first)
+        self.weights = np.rint(weights * _STEPS_PER_NAT).clip(-127, 127).astype(np.int8)
+
+    def to_bytes(self) -> bytes:
+        # By language, where the zeros lie together.
+        return pack_compressed(_KIND, {"names": self.names}, {"weights": self.weights.T})
+
+    def from_bytes(self, content: bytes) -> None:
+        description, arrays = unpack_compressed(_KIND, content)
+        self.names, self.weights = description["names"], np.ascontiguousarray(arrays["weights"].T)
+
+
+def _cleaned(text: str) -> str:
+    text = text if text.isascii() else composed(INVISIBLE.sub("", text))
+    text = " ".join(without_addresses(text).split())
+    return text.lower() if text.isupper() or text.istitle() else text
+
+
+def _room() -> tuple[np.ndarray, np.ndarray]:
+    from ..kernels.linear_models import FEATURES_A_CHARACTER
+
+    size = FEATURES_A_CHARACTER * (_LONGEST_READ + 1)
+    return np.empty(size, np.uint32), np.empty(size, np.float32)
+
+
+def _examples(kinds: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Return ``(examples, 2)`` starts and ends in a language's text, at any spaces near by."""
+    count = int(_EXAMPLES_PER_ROOT_OF_CHARACTERS * len(kinds) ** 0.5)
+    starts = random.integers(0, max(1, len(kinds)), count)
+    sizes = np.exp(random.uniform(np.log(_SHORTEST_EXAMPLE), np.log(_LONGEST_EXAMPLE), count))
+    edges = np.column_stack([starts, starts + sizes.astype(np.int64)])
+    spaces = np.concatenate([[-1], np.flatnonzero(kinds == ord(SPACE)), [len(kinds)]])
+    before = spaces[spaces.searchsorted(edges[:, 0]) - 1] + 1
+    after = spaces[spaces.searchsorted(edges[:, 1]).clip(max=len(spaces) - 1)]
+    snapped = np.column_stack([before, after])
+    return np.where(abs(snapped - edges) < 4 * _SHORTEST_EXAMPLE, snapped, edges).clip(
+        0, len(kinds)
+    )
+
+
+def _best_path(scores: np.ndarray) -> list[int]:
+    """Return each passage's language, by Viterbi's algorithm."""
+    totals, stays, bests = scores[0], [], []
+    for own in scores[1:]:
+        bests.append(best := int(totals.argmax()))
+        stays.append(totals >= (switched := totals[best] - _COST_OF_A_SWITCH))
+        totals = np.maximum(totals, switched) + (own - own.max())
+    path = [int(totals.argmax())]
+    for stay, best in zip(reversed(stays), reversed(bests), strict=True):
+        path.append(path[-1] if stay[path[-1]] else best)
+    return path[::-1]

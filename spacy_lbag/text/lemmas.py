@@ -1,0 +1,324 @@
+"""Choosing a word's lemma from its form and its tags, after Müller et al. (2015)."""
+
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ..corpus.sentence import Word, ordered_features
+from ..corpus.spelling import composed, visible
+from .caching import Caching
+from .characters import ADDRESS, kinds_of, lowered, may_have_address, shape_of
+from .dictionaries import dictionary_of
+from .edits import Edit, Edits
+from .linear import Features, LinearModel, code
+
+TAG_COLUMNS = ("upos", "xpos", "features")
+Key = tuple[str, ...]
+"""A form, and its value in each of those columns, empty if there is none."""
+
+# A row is a candidate: an `edit` of the lower-cased form, with a `case`. The treebank may have it
+# as a lemma (`known`), of this very form (`paired`), or as a `word`. `end_` are the form's endings.
+# `listed` tells whether a dictionary has it as the form's lemma, and whether that is a guess.
+_FEATURES = Features(
+    "edit case known paired word lemma_end lemma_ending listed"
+    " upos xpos features shape end_a end_b end_c end_d start",
+    """
+    edit, edit upos, edit xpos, edit upos features, edit end_a, edit end_b, edit end_c, edit end_d,
+    edit upos end_a, edit upos end_b, edit upos end_c, edit upos end_d, edit features end_b,
+    edit xpos end_c, edit start, edit shape, edit known, edit upos word,
+    known, known upos, known paired, paired upos, word upos, known word,
+    lemma_end upos, lemma_ending upos, lemma_end features, lemma_ending known,
+    case, case shape, case upos, case shape upos, case shape xpos, case shape known,
+    listed, listed upos, listed known upos, listed paired, listed edit, listed features,
+    listed lemma_end upos, listed case upos
+    """,
+)
+_KIND = "table of lemmas"
+_SHORTEST_STEM = 1
+# Rarer edits are irregular, and are offered only to the forms that had them.
+_LEAST_FORMS = 2
+_MOST_KEYS_TO_LEARN, _GROWTH_TO_LEARN_ANEW = 40_000, 1.25
+_NO_EDIT, _IRREGULAR = Edit("", "", "", ""), code("irregular")
+_FROM_DICTIONARY = code("dictionary")
+_KNOWN, _LISTED, _AGREES = _FEATURES.columns["known"], _FEATURES.columns["listed"], 3
+_COUNT_OF_AN_ATTESTED_LEMMA = 5
+_CANDIDATES_TO_LOOK_UP, _WORTH_OF_A_REAL_WORD = 3, 2.0
+
+
+class LemmaClassifier(Caching):
+    """A word that the treebank has with the same tags gets its commonest lemma there.
+
+    The tables hold strings joined by tabs, which load several times faster than tuples.
+    """
+
+    def __init__(self, language: str = "") -> None:
+        self.language = language
+        self.model = LinearModel(_FEATURES)
+        self.columns: Sequence[str] = ()  # the tags that it was taught to use
+        self.counts: dict[str, int] = {}  # how often each entry was seen, if that is known
+        self._take({}, [], {})
+
+    def _take(
+        self, lemmas: dict[str, str], edits: Iterable[Iterable[str]], edits_of_tag: dict[str, list]
+    ) -> None:
+        """``edits_of_tag`` has the numbers of the edits that each UPOS was seen with."""
+        self.lemmas, self.edits_of_tag = lemmas, edits_of_tag
+        self.edits = Edits(edits, _SHORTEST_STEM)
+        self._by_tag = {
+            tag: Edits([self.edits.edits[number] for number in own], _SHORTEST_STEM)
+            for tag, own in edits_of_tag.items()
+        }
+        self._codes = {edit: code("\t".join(edit)) for edit in self.edits.edits}
+        self._tags_of_lemma: dict[str, str] = {}
+        self._lemmas_of_form: dict[str, str] = {}
+        for key, lemma in lemmas.items():
+            form, upos, _ = key.split("\t", 2)
+            _append(self._tags_of_lemma, lemma, upos)
+            _append(self._lemmas_of_form, lowered(form), lemma)
+        self.forget()
+
+    def lemma(self, word: tuple[str | None, ...]) -> str:
+        """``word`` is a form and its tags, which may be None."""
+        return self.cached(self._choose)(word)
+
+    def forms_by_tag(self) -> dict[str, list[str]]:
+        """Return the forms in its table, by their UPOS."""
+        forms: dict[str, list[str]] = defaultdict(list)
+        for form, upos, _ in (entry.split("\t", 2) for entry in self.lemmas):
+            forms[upos].append(form)
+        return dict(forms)
+
+    def certainty(self, word: tuple[str | None, ...]) -> float:
+        """Return the model's share for its best lemma, or 1 where it has no choice to make."""
+        key = tuple(visible(each or "") for each in word)
+        if "\t".join(key) in self.lemmas or _is_its_own_lemma(key[0]):
+            return 1.0
+        rows = np.array([*self._candidates(key).values()] if self.lemmas else [], np.uint32)
+        if not len(rows):
+            return 1.0
+        scores = np.append(self.model.scores(rows, np.arange(len(rows))), 0)  # or none of them
+        return float(np.exp(scores[:-1].max() - np.logaddexp.reduce(scores)))
+
+    def _choose(self, word: tuple[str | None, ...]) -> str:
+        key = tuple(visible(each or "") for each in word)
+        form = key[0]
+        if known := self.lemmas.get("\t".join(key)):
+            return known
+        if not self.model.is_of_version_1 and _is_its_own_lemma(form):
+            return form
+        dictionary = dictionary_of(self.language)
+        if not self.lemmas:
+            return (
+                form if key[1] == "PROPN" or dictionary is None else dictionary.guess(form) or form
+            )
+        if not (rows := self._candidates(key)):
+            return form
+        scores = self.model.scores(np.array(list(rows.values()), np.uint32), np.arange(len(rows)))
+        lemmas = [*rows]
+        best = [lemmas[at] for at in np.argsort(-scores, kind="stable")[:_CANDIDATES_TO_LOOK_UP]]
+        if dictionary is None or rows[best[0]][_KNOWN] or rows[best[0]][_LISTED] >= _AGREES:
+            return best[0]
+        # The model's edit has made a word that nothing attests. A real one that is near will do.
+        for lemma in best:
+            is_near = scores[lemmas.index(lemma)] > scores.max() - _WORTH_OF_A_REAL_WORD
+            if is_near and (rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma):
+                return lemma
+        return best[0]
+
+    def _candidates(self, key: Key, own: str | None = None) -> dict[str, tuple[int, ...]]:
+        """Return each candidate's row. In training, the key's ``own`` entry must not count."""
+        form, upos = key[:2]
+        small = lowered(form)
+        endings = small[-1:], small[-2:], small[-3:], small[-4:], small[:2]
+        shared = tuple(map(code, (*key[1:], shape_of(form), *endings)))
+        lemmas = _items(self._lemmas_of_form, small)
+        paired = [lemma for lemma in lemmas if lemmas.count(lemma) > (lemma == own)]
+        ways = dict.fromkeys(paired, (_IRREGULAR, ""))
+        for edit in self._by_tag.get(upos, self.edits).fitting(small):
+            name, lemma = self._codes[edit], edit(small)
+            if form != small:
+                ways[edit(form)] = name, "same"
+                ways[lemma.capitalize()] = name, "title"
+            ways[lemma] = name, "lower"
+        listed, is_sure = self._listed(form)
+        for lemma in (listed.lower(), listed.capitalize()) if listed else ():
+            if lemma.islower() or form != small or lemma == listed:
+                ways.setdefault(lemma, (_FROM_DICTIONARY, "lower" if lemma.islower() else "title"))
+        rows = {}
+        for lemma, (name, case) in ways.items():
+            known = 0
+            if tags := _items(self._tags_of_lemma, lemma):
+                known = (len(tags) > (lemma == own)) + (tags.count(upos) > (lemma == own))
+            is_word = lemma in self._lemmas_of_form and lemma.lower() != small
+            cells = name, _case_code(case, lemma[0]), known, lemma in paired, is_word
+            verdict = bool(listed) * (1 + is_sure + 2 * (lemma.lower() == listed.lower()))
+            rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), verdict, *shared
+        return rows
+
+    def _listed(self, form: str) -> tuple[str, bool]:
+        """Return the dictionary's lemma, if any, and whether it has the form itself."""
+        if (dictionary := dictionary_of(self.language)) is None:
+            return "", False
+        sure = dictionary.listed(form) or (form != form.lower() and dictionary.listed(form.lower()))
+        return sure or dictionary.guess(form) or "", bool(sure)
+
+    def learn(self, words: Iterable[Word], columns: Collection[str] = TAG_COLUMNS) -> None:
+        self.columns = [name for name in TAG_COLUMNS if name in columns]
+        entries = _commonest(words, columns)
+        self.counts = {"\t".join(key): count for key, (_, count) in entries.items()}
+        self._fit({key: lemma for key, (lemma, _) in entries.items()})
+
+    def correct(self, words: Iterable[Word], columns: Collection[str]) -> dict[Key, str]:
+        """Add these words' lemmas, and return those that it would have got wrong.
+
+        A lemma does not replace one that the same form and UPOS have had more often. ``columns``
+        are the tags that it will be given. With many new words it learns anew from all.
+        """
+        self.columns = self.columns if self.lemmas else [*filter(columns.__contains__, TAG_COLUMNS)]
+        new = _commonest(words, {*columns} & {*self.columns})
+        outvoted, joined, wrong = self._outvoted(new), dict(self.lemmas), {}
+        for key, (lemma, count) in new.items():
+            if key not in outvoted and self.lemma(key) != lemma:
+                wrong[key] = lemma
+            entry = "\t".join(key)
+            if joined.get(entry) == lemma:
+                self.counts[entry] = max(count, self._count_of(entry))
+            elif key not in outvoted or entry not in joined:
+                joined[entry], self.counts[entry] = lemma, count
+        if len(joined) > _GROWTH_TO_LEARN_ANEW * len(self.lemmas):
+            self._fit({tuple(key.split("\t")): lemma for key, lemma in joined.items()})
+        else:
+            self._take(joined, self.edits.edits, self.edits_of_tag)
+        return wrong
+
+    def _outvoted(self, new: dict[Key, tuple[str, int]]) -> set[Key]:
+        """Return the new entries whose form and UPOS have had another lemma more often."""
+        old: dict[Key, Counter[str]] = {(lowered(key[0]), key[1]): Counter() for key in new}
+        added: Counter[Key] = Counter()
+        for entry, lemma in self.lemmas.items():
+            form, upos, _ = entry.split("\t", 2)
+            if (votes := old.get((lowered(form), upos))) is not None:
+                votes[lemma] += self._count_of(entry)
+        for key, (lemma, count) in new.items():
+            added[lowered(key[0]), key[1], lemma] += count
+
+        def is_outvoted(word: Key, lemma: str) -> bool:
+            rivals = (count for other, count in old[word].items() if other != lemma)
+            return max(rivals, default=0) > max(added[*word, lemma], old[word][lemma])
+
+        return {
+            key for key, (lemma, _) in new.items() if is_outvoted((lowered(key[0]), key[1]), lemma)
+        }
+
+    def _count_of(self, entry: str) -> int:
+        """An entry that was stored without a count is taken as common if a dictionary agrees."""
+        if entry in self.counts:
+            return self.counts[entry]
+        is_attested = self._listed(entry.partition("\t")[0])[0] == self.lemmas[entry]
+        return _COUNT_OF_AN_ATTESTED_LEMMA if is_attested else 1
+
+    def _fit(self, lemmas: dict[Key, str]) -> None:
+        pairs = {key: (lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
+        edits = {pair: Edit.between(*pair, _SHORTEST_STEM) for pair in set(pairs.values())}
+        uses = Counter(filter(None, edits.values()))
+        general = sorted({_NO_EDIT, *(edit for edit in uses if uses[edit] >= _LEAST_FORMS)})
+        seen: dict[str, set[Edit | None]] = defaultdict(lambda: {_NO_EDIT})
+        for key, pair in pairs.items():
+            seen[key[1]].add(edits[pair])
+        self._take(
+            {"\t".join(key): lemma for key, lemma in lemmas.items()},
+            general,
+            {tag: [at for at, edit in enumerate(general) if edit in seen[tag]] for tag in seen},
+        )
+        entries = list(lemmas.items())[:: 1 + len(lemmas) // _MOST_KEYS_TO_LEARN]
+        candidates = ((self._candidates(key, own), own) for key, own in entries)
+        self.model.fit_groups(
+            (
+                [(row, lemma == own) for lemma, row in rows.items()]
+                for rows, own in candidates
+                if own in rows
+            ),
+            rate=0.1,
+            dropout=0.2,
+        )
+
+    def to_bytes(self) -> bytes:
+        description = {"columns": self.columns, "edits": self.edits.edits}
+        description |= {"edits_of_tag": self.edits_of_tag, "language": self.language}  # type: ignore[dict-item]
+        if self.model.is_of_version_1:
+            return self.model.to_bytes(_KIND, description | {"lemmas": self.lemmas})
+        counts = np.array([self.counts.get(entry, 0) for entry in self.lemmas], np.int32)
+        return self.model.to_bytes(
+            _KIND, description, {"entries": _packed(self.lemmas), "counts": counts}
+        )
+
+    def from_bytes(self, content: bytes) -> None:
+        stored = self.model.from_bytes(_KIND, content)
+        self.columns, self.language = stored["columns"], stored.get("language", "")
+        lemmas = _unpacked(stored["entries"]) if "entries" in stored else stored["lemmas"]
+        if isinstance(lemmas, list):  # The table may also be stored as rows.
+            lemmas = {"\t".join(row[:4]): row[4] for row in lemmas}
+        counts = zip(lemmas, stored["counts"].tolist(), strict=True) if "counts" in stored else ()
+        self.counts = {entry: count for entry, count in counts if count}
+        self._take(lemmas, stored["edits"], stored.get("edits_of_tag", {}))
+
+
+def _commonest(words: Iterable[Word], columns: Collection[str]) -> dict[Key, tuple[str, int]]:
+    """Return each key's commonest lemma, and how often it has it."""
+    counts: dict[Key, Counter[str]] = defaultdict(Counter)
+    for word in words:
+        if word.lemma:
+            values = word.upos, word.xpos, ordered_features(word.features)
+            tags = (
+                composed(value) if value and name in columns else ""
+                for name, value in zip(TAG_COLUMNS, values, strict=True)
+            )
+            counts[composed(word.form), *tags][composed(word.lemma)] += 1
+    return {key: lemmas.most_common(1)[0] for key, lemmas in sorted(counts.items())}
+
+
+def _packed(lemmas: dict[str, str]) -> np.ndarray:
+    """Return the table as JSON, by columns, with each lemma as it departs from its form."""
+    tags: dict[str, int] = {}
+    forms, numbers, cuts, endings = [], [], [], []
+    for key, lemma in lemmas.items():
+        form, _, own = key.partition("\t")
+        shared = len(os.path.commonprefix([form, lemma]))
+        forms.append(form)
+        numbers.append(tags.setdefault(own, len(tags)))
+        cuts.append(len(form) - shared)
+        endings.append(lemma[shared:])
+    text = json.dumps(
+        [[*tags], forms, numbers, cuts, endings], ensure_ascii=False, separators=(",", ":")
+    )
+    return np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
+
+
+def _unpacked(entries: np.ndarray) -> dict[str, str]:
+    tags, *columns = json.loads(entries.tobytes().decode("utf-8", "surrogatepass"))
+    return {
+        f"{form}\t{tags[number]}": form[: len(form) - cut] + ending
+        for form, number, cut, ending in zip(*columns, strict=True)
+    }
+
+
+def _is_its_own_lemma(form: str) -> bool:
+    is_address = may_have_address(form) and ADDRESS.fullmatch(form)
+    return bool(is_address) or not any(map(str.isalpha, form))
+
+
+@lru_cache(4096)
+def _case_code(case: str, initial: str) -> int:
+    return code(case + kinds_of(initial))
+
+
+def _append(lists: dict[str, str], key: str, item: str) -> None:
+    lists[key] = f"{lists[key]}\t{item}" if key in lists else item
+
+
+def _items(lists: dict[str, str], key: str) -> list[str]:
+    return lists[key].split("\t") if key in lists else []

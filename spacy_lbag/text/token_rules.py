@@ -1,0 +1,199 @@
+"""The rules for token boundaries: those of any language, and each treebank's conventions.
+
+Each function changes the ``(rows,)`` log-odds that a token starts at a character.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ..corpus.sentence import Sentence
+from .characters import ADDRESS, LETTERS, SPACE, kinds_of, may_have_address
+from .training_text import running_text, shows_spacing
+
+UNIT = re.compile(
+    r"(?<![\d-])\d{4}-\d\d-\d\d(?![\d-])|\S[\U0001F3FB-\U0001F3FF]|[\U0001F1E6-\U0001F1FF]{2}"
+)
+"""An ISO date, an emoji with its skin tone, and a flag."""
+
+# These three read the characters' kinds.
+_MARK = re.compile(r'[()"-]')
+_INNER_HYPHEN = re.compile(r"(?<=[AaxHKCmh0])-(?=[AaxHKCmh0])")
+_NAME_WITH_MARKS = re.compile(r'(?<![Aa0])A[Aam0]*(?:(?:-a{1,4}){0,2}[-/"][A0][Aam0]*)+')
+_APOSTROPHES, _HYPHENS = "'\u2018\u2019", "-\u2010\u2011\u05be\u058a\u30a0\u301c"
+_ITEM, _LONGEST_ITEM = re.compile(r"(?<!\S)\(?(?:\d\d?|[a-z])\)(?= )"), 4  # one token in some laws
+_WHOLE = re.compile(
+    r"\d{4}-\d\d-\d\dT[\d:.]*\d(?:Z|[+-]\d\d:\d\d)?|[\u05d0-\u05ea][\u05f3\u05f4][\u05d0-\u05ea]"
+)
+# Before a raised digit that follows a mark, and between Markdown's emphasis and its word.
+_APART = re.compile(r"(?<=[.,;:!?])(?=[¹²³⁰⁴-⁹])|(?<=[*`])(?=[^\W\d])|(?<=[^\W\d])(?=[*`]+(?!\w))")
+_AFTER_ADDRESS = re.compile(r"[.,;:!?]+(?:\s|$)")
+
+
+def fix_cuts(text: str, kinds: str, odds: np.ndarray) -> None:
+    """Let quotation marks, brackets and dashes stand alone, and keep addresses whole."""
+    for place in map(re.Match.start, _MARK.finditer(kinds)):
+        if _stands_alone(text, kinds, place):
+            _cut_at(odds, place)
+            _cut_at(odds, place + 1)
+    for match in _APART.finditer(text) if not text.isascii() or "*" in text or "`" in text else ():
+        _cut_at(odds, match.start())
+    for match in chain(UNIT.finditer(text), _WHOLE.finditer(text)):
+        odds[match.start() + 1 : match.end()] = -np.inf
+    for match in ADDRESS.finditer(text) if may_have_address(text) else ():
+        odds[match.start() + 1 : match.end()] = -np.inf
+        if _AFTER_ADDRESS.match(text, match.end()):
+            _cut_at(odds, match.end())
+
+
+def keep_names_whole(text: str, kinds: str, odds: np.ndarray) -> None:
+    """Treebanks disagree on `Coca-Cola`, `AT&T` and `O'Brien`, which alone tell no language."""
+    for match in _NAME_WITH_MARKS.finditer(kinds):
+        marks = {character for character in text[slice(*match.span())] if not character.isalnum()}
+        is_elided = marks & {*_APOSTROPHES} and text[match.start()] != "O"
+        if marks <= {*_HYPHENS, *_APOSTROPHES, "&"} and not is_elided:
+            odds[match.start() + 1 : match.end()] = -np.inf
+
+
+def balance_hyphens(kinds: str, odds: np.ndarray) -> None:
+    """Cut on both sides of a hyphen between letters, or on neither."""
+    for place in inner_hyphens(kinds):
+        if np.isfinite(both := odds[place : place + 2]).all():
+            both[:] = both.mean()
+
+
+def inner_hyphens(kinds: str) -> list[int]:
+    return [*map(re.Match.start, _INNER_HYPHEN.finditer(kinds))]
+
+
+def _stands_alone(text: str, kinds: str, place: int) -> bool:
+    mark, before, after = text[place], kinds[place - 1 : place], kinds[place + 1 : place + 2]
+    if mark in _HYPHENS or mark in (text[place - 1 : place], text[place + 1 : place + 2]):
+        return False
+    if mark in _APOSTROPHES:
+        return mark == "\u2018" and before in ("", " ")
+    if kinds[place] == "-":  # Some treebanks keep a range of numbers whole.
+        return not before == after == "0"
+    if kinds[place] == '"':  # Hebrew writes its abbreviations with one inside.
+        return not (before == after == "x" and "\u05d0" <= text[place + 1] <= "\u05ea")
+    if (
+        _ITEM.search(text, max(0, place - _LONGEST_ITEM), place + _LONGEST_ITEM + 1)
+        and mark in "()"
+    ):
+        return False
+    return not (
+        mark in "()" and text[place - 1 : place] in tuple(":;-=") and after in ("", " ", ".")
+    )
+
+
+def _cut_at(odds: np.ndarray, place: int) -> None:
+    """Only where there is a choice: no token starts at a space or at a combining mark."""
+    if place < len(odds) and np.isfinite(odds[place]):
+        odds[place] = np.inf
+
+
+# Of all tokens: rarer ones are slips, and those that are commoner need more than their letters.
+_RARE, _COMMON = 0.001, 0.05
+_LEAST_GLUED_HYPHENS = 8
+_MOST_SENTENCES_OF_SEVERAL = 4000
+_SPARE_SENTENCES = 60
+_LIKE_LENGTHS = 0.06
+
+
+class TokenConventions(NamedTuple):
+    cuts_letters: bool = False
+    """Whether a token may start between two letters of a script that has spaces."""
+    joins_digits: bool = False
+    joins_words: bool = False
+    """Whether a token may have a space in it, between digits and elsewhere."""
+    glues_hyphens: bool = False
+    """Whether a hyphen may go with one neighbour, as in `-il`."""
+    lists_words: bool = False
+    attaches_stops: bool = False
+    """Whether an abbreviation's full stop is part of it."""
+
+
+class Sample(NamedTuple):
+    language: str
+    conventions: TokenConventions
+    text: str
+    spans: np.ndarray  # (tokens, 2)
+    is_spare: bool = False
+    """A little of every language, for those that have no treebank."""
+
+
+def samples_of(
+    treebanks: Mapping[str, list[Sentence]], tokenised: Mapping[str, list[Sentence]]
+) -> Iterator[Sample]:
+    """Where tokens follow each other without spaces, ``tokenised`` text cut alike helps."""
+    spare: list[Sentence] = []
+    for language, sentences in treebanks.items():
+        forms, spaces, _ = running_text(sentences)
+        conventions = _habits(forms, spaces)
+        if not conventions.lists_words and len(treebanks) > 1:
+            forms, spaces, _ = running_text(
+                sentences[:: 1 + len(sentences) // _MOST_SENTENCES_OF_SEVERAL]
+            )
+            spare += [] if conventions.cuts_letters else sentences[:_SPARE_SENTENCES]
+        elif conventions.lists_words and conventions.cuts_letters:
+            known = {"".join(each.forms) for each in sentences}
+            more = [
+                form
+                for each in tokenised.get(language, ())
+                if "".join(each.forms) not in known
+                for form in each.forms
+            ]
+            if more and abs(np.log(_mean_length(more) / _mean_length(forms))) < _LIKE_LENGTHS:
+                pairs = zip(more, [*more[1:], ""], strict=True)
+                forms, spaces = (
+                    forms + more,
+                    spaces
+                    + [
+                        a[-1].isascii() and b[:1].isascii() and (a[-1] + b[:1]).isalpha()
+                        for a, b in pairs
+                    ],
+                )
+        yield Sample(language, conventions, *joined(forms, spaces))
+    if spare and len(treebanks) > 1:
+        yield Sample("xx", TokenConventions(), *joined(*running_text(spare)[:2]), is_spare=True)
+
+
+def teaches_cuts(sentences: Sequence[Sentence]) -> bool:
+    """Say whether a treebank shows more than that tokens stand between spaces."""
+    if shows_spacing(sentences):
+        return True
+    forms = [form for each in sentences for form in each.forms]
+    return sum(" " in form for form in forms) > _COMMON * len(forms)
+
+
+def joined(forms: Sequence[str], spaces: Sequence[bool]) -> tuple[str, np.ndarray]:
+    """Return a text and its ``(tokens, 2)`` spans. A line break ends it, to stop any look ahead."""
+    sizes = np.array([*map(len, forms)], np.int64)
+    starts = (sizes + spaces).cumsum() - sizes - spaces
+    text = "".join(form + " " * space for form, space in zip(forms, spaces, strict=True))
+    return text.rstrip(" ") + "\n", np.column_stack([starts, starts + sizes])
+
+
+def _mean_length(forms: Sequence[str]) -> float:
+    return sum(map(len, forms)) / len(forms)
+
+
+def _habits(forms: Sequence[str], spaces: Sequence[bool]) -> TokenConventions:
+    text, spans = joined(forms, spaces)
+    kinds, starts = kinds_of(text), set(spans[:, 0].tolist())
+    cuts = sum(kinds[at - 1] in LETTERS and kinds[at] in LETTERS for at in starts if at)
+    spaced = [own for form in forms if " " in form or "\xa0" in form for own in [kinds_of(form)]]
+    words = sum(f"0{SPACE}0" not in own for own in spaced)
+    glued = sum((at in starts) != (at + 1 in starts) for at in inner_hyphens(kinds))
+    return TokenConventions(
+        cuts_letters=cuts > _RARE * len(forms),
+        joins_digits=len(spaced) > words,
+        joins_words=words > _RARE * len(forms),
+        glues_hyphens=glued >= max(_LEAST_GLUED_HYPHENS, len(inner_hyphens(kinds)) / 20),
+        attaches_stops=sum(form[-1] == "." and form[:-1].isalpha() for form in forms)
+        > _RARE / 3 * len(forms),
+        lists_words=max(cuts, words) > _COMMON * len(forms),
+    )

@@ -1,0 +1,111 @@
+"""What the linear models learn from: a treebank's running text, and further raw text."""
+
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..corpus.sentence import Sentence, by_language
+
+# More than this adds time and memory, and next to nothing to a linear model.
+_MOST_TOKENS = 600_000
+
+
+class RunningText(NamedTuple):
+    forms: list[str]
+    spaces: list[bool]  # after each token
+    sentence_starts: list[int]
+
+
+def shows_spacing(sentences: Sequence[Sentence]) -> bool:
+    """Say whether the file told which tokens have no space between them. Many formats cannot."""
+    attached = sum(
+        any(not each.words[token.end - 1].space_after for token in each.tokens())
+        for each in sentences
+    )
+    return 20 * attached > len(sentences)
+
+
+def commonest_tags(sentences: Sequence[Sentence], key: Callable[[str], str]) -> dict[str, str]:
+    """Return them from the commonest word on, without those seen once.
+
+    In training, those must look as unknown as new ones will.
+    """
+    pairs = Counter((word.form, word.upos) for each in sentences for word in each.words)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for (form, tag), count in pairs.items():
+        if tag:
+            counts[key(form)][tag] += count
+    ranked = sorted(counts.items(), key=lambda item: -item[1].total())
+    return {form: own.most_common(1)[0][0] for form, own in ranked if own.total() > 1}
+
+
+def running_text(sentences: Sequence[Sentence]) -> RunningText:
+    """Return the surface tokens of the sentences in a row, or of an even sample of them."""
+    chance = random.Random(0)
+    text = RunningText([], [], [])
+    for sentence in sentences[:: 1 + sum(map(len, sentences)) // _MOST_TOKENS]:
+        tokens = list(sentence.tokens())
+        spaces = [sentence.words[token.end - 1].space_after for token in tokens]
+        # A script without spaces may have one after a full stop or none, whatever the file says.
+        if 2 * sum(spaces[:-1]) < len(spaces) - 2 and not tokens[-1].form.isalpha():
+            spaces[-1] = chance.random() < 0.5
+        text.sentence_starts.append(len(text.forms))
+        text.forms.extend(token.form for token in tokens)
+        text.spaces.extend(spaces)
+    return text
+
+
+Lines = Mapping[str, Sequence[str]]
+"""By language."""
+
+_BEFORE_CLOSER = re.compile(r" (?=[.,;:!?…)\]»”।]+(?: |$))|(?<=[(\[«„¿¡]) ")
+_DENSE = "[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"  # Thai, Lao, Chinese and Japanese
+_IN_DENSE_SCRIPT = re.compile(f" (?={_DENSE})|(?<={_DENSE}) ")
+
+
+@dataclass(frozen=True)
+class AuxiliaryText:
+    tokenised: Sequence[Sentence] = ()
+    """Sentences whose spacing is unknown, and whose tokens may follow other conventions."""
+    sentences: Lines = field(default_factory=dict)
+    paragraphs: Lines = field(default_factory=dict)
+
+    def sentence_lines(self) -> dict[str, list[str]]:
+        lines = {language: [*own] for language, own in self.sentences.items()}
+        for language, own in by_language(self.tokenised).items():
+            lines.setdefault(language, []).extend(map(_likely_text, own))
+        return lines
+
+    def texts(self, treebank: Sequence[Sentence], most_characters: int) -> dict[str, list[str]]:
+        """Return all the text as it was written, but only so much of each source."""
+        own = {name: [each.text for each in own] for name, own in by_language(treebank).items()}
+        texts: dict[str, list[str]] = {}
+        for source in own, self.sentences, self.paragraphs:
+            for language, lines in source.items():
+                texts.setdefault(language, []).extend(_spread(lines, most_characters))
+        return texts
+
+
+def first_lines(lines: Iterable[str], characters: int) -> list[str]:
+    """Return as many as it takes to have so many characters."""
+    taken = []
+    for line in lines:
+        taken.append(line)
+        if (characters := characters - len(line)) <= 0:
+            break
+    return taken
+
+
+def _spread(lines: Sequence[str], characters: int) -> list[str]:
+    """Return about so many characters, from all parts."""
+    stride = 1 + sum(map(len, lines)) // characters
+    return first_lines(
+        (line for first in range(stride) for line in lines[first::stride]), characters
+    )
+
+
+def _likely_text(sentence: Sentence) -> str:
+    return _IN_DENSE_SCRIPT.sub("", _BEFORE_CLOSER.sub("", sentence.text))

@@ -1,1 +1,0 @@
-"""The parts that the jobs are made of."""

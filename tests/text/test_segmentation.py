@@ -1,0 +1,170 @@
+import random
+import re
+import unicodedata
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import spacy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.sentence import Sentence, Token, Word
+from spacy_lbag.doc.segmenter import Segmenter
+from spacy_lbag.doc.tokenizer import build_tokenizer
+from spacy_lbag.evaluation.alignment import Annotation
+from spacy_lbag.evaluation.scores import score_trees
+from spacy_lbag.text.multiwords import Expander
+from spacy_lbag.text.sentences import SentenceSplitter
+
+from .. import toy
+
+
+def sentence(text):
+    """`|` is a cut without a space, `_` a space inside a word, and `al=a+el` a multiword token."""
+    result = Sentence([])
+    for chunk in text.split():
+        for token in chunk.split("|"):
+            surface, _, words = token.replace("_", " ").partition("=")
+            first = len(result)
+            result.words += [Word(form, False) for form in (words or surface).split("+")]
+            if words:
+                result.multiwords.append(Token(surface, first, len(result)))
+        result.words[-1].space_after = True
+    return result
+
+
+@pytest.fixture(scope="module")
+def segmenter():
+    chance = random.Random(0)
+    treebank = [
+        sentence(
+            f"{chance.choice(['Dr. Lee', 'Anna', 'The café'])} has {chance.randint(1, 99)}_000 "
+            f"{chance.choice(['cats', 'dogs'])} in {chance.randint(1900, 2020)} and is|n't glad|."
+        )
+        for _ in range(40)
+    ]
+    return Segmenter.learned_from(treebank + toy.sentences(40), None)
+
+
+def test_the_treebanks_conventions_carry_over_to_new_words(segmenter):
+    text = "Dr. Khan has 25 000 cows in 1871 and wasn't sad. Anna sees the dog del hill."
+    assert list(map("|".join, segmenter.sentences(text))) == [
+        "Dr.|Khan|has|25 000|cows|in|1871|and|was|n't|sad|.",
+        "Anna|sees|the|dog|de|el|hill|.",
+    ]
+
+
+def test_what_the_treebank_never_showed_is_cut_sensibly(segmenter):
+    text = 'Why? "Write to a.b@c.org!" (See https://c.org/a-b?c=1.) एक है। दो है।'
+    assert list(map("|".join, segmenter.sentences(text))) == [
+        "Why|?",
+        '"|Write|to|a.b@c.org|!|"',
+        "(|See|https://c.org/a-b?c=1|.|)",
+        "एक|है|।",
+        "दो|है|।",
+    ]
+
+
+@pytest.mark.parametrize("unit", ["2023-11-28", "👍🏽", "🇫🇮", "👩🏽\u200d💻"])
+def test_dates_and_emoji_stay_whole(segmenter, unit):
+    assert next(segmenter.sentences(f"Anna sees ({unit}).")) == [
+        "Anna",
+        "sees",
+        "(",
+        unit,
+        ")",
+        ".",
+    ]
+
+
+def test_no_word_spans_a_line_break_and_none_depends_on_the_unicode_form(segmenter):
+    assert next(segmenter.sentences("Anna has 25\n000 cats")) == [
+        "Anna",
+        "has",
+        "25",
+        "000",
+        "cats",
+    ]
+    text = "The café isn't glad. 한국어"
+    expected = [unicodedata.normalize("NFD", token) for token in segmenter.tokenizer.cut(text)[0]]
+    assert segmenter.tokenizer.cut(unicodedata.normalize("NFD", text))[0] == expected
+
+
+@given(st.text() | st.text(" \n\t\xa0.0àdel\u0301\u200d'"))
+def test_any_string_is_the_text_of_its_doc(segmenter, text):
+    doc = segmenter.tokenizer(text)
+    assert doc.text == text
+    assert all(token.is_space or token.text == token.text.strip() for token in doc)
+    assert all(segmenter.sentences(text))
+
+
+def test_rules_serve_where_spacing_is_unknown_or_learning_is_off():
+    unspaced = [Sentence([Word(form) for form in each.forms]) for each in toy.sentences(20)]
+    for learn, treebank in (True, unspaced), (False, toy.sentences(20)):
+        tokenizer = build_tokenizer("en", learn)(spacy.blank("xx"))
+        tokenizer.learn(treebank)
+        assert [token.text for token in tokenizer("I can't.")] == ["I", "ca", "n't", "."]
+    assert [word.text for word in tokenizer("Del")[0]._.words] == ["De", "el"]
+
+
+def test_multiword_tokens_are_found_in_new_words_and_told_apart_by_context():
+    verbs = ["trovar", "cantar", "parlar", "portar", "lasciar", "pagar"]
+    treebank = [sentence(f"voglio {verb}lo={verb}+lo") for verb in verbs]
+    treebank += [sentence(f"il {noun}") for noun in ("tavolo", "popolo", "cielo", "titolo")]
+    treebank += [sentence("maison des=de+les amis"), sentence("voit des amis")] * 5
+    expander = Expander()
+    expander.learn(treebank)
+    assert expander.expand(["Mangiarlo", "secolo"]) == ["Mangiar", "lo", "secolo"]
+    assert expander.expand(["maison", "des", "rois", "voit", "des", "rois"]) == (
+        ["maison", "de", "les", "rois", "voit", "des", "rois"]
+    )
+
+
+def test_words_that_are_expanded_already_stay_as_they_are():
+    expander = Expander()
+    expander.learn([sentence("šel aby=aby+by viděl")] * 3)
+    assert expander.expand(expander.expand(["aby", "viděl"])) == ["aby", "by", "viděl"]
+
+
+def test_each_language_keeps_its_own_cuts_and_multiword_tokens():
+    texts = {
+        "it": ["andiamo alla=a+la stazione oggi|.", "questo gruppo italo|-|greco viaggia bene|."],
+        "fi": ["kissa nukkuu pöydän päällä|.", "tämä linja-auto kulkee hyvin hitaasti|."],
+    }
+    treebank = [
+        replace(sentence(text), language=code) for code in texts for text in texts[code] * 10
+    ]
+    segmenter = Segmenter(Segmenter.learned_from(treebank, None).tokenizer)  # a stored copy
+    italian = "oggi questo gruppo franco-tedesco viaggia alla stazione. " * 2
+    finnish = "tämä kuorma-auto kulkee hitaasti pöydän alla hyvin. " * 2
+    first, *_, last = segmenter.sentences(italian + finnish)
+    assert " ".join(first) == "oggi questo gruppo franco - tedesco viaggia a la stazione ."
+    assert " ".join(last) == "tämä kuorma-auto kulkee hitaasti pöydän alla hyvin ."
+    assert not segmenter.tokenizer("")
+
+
+def test_no_sentence_ends_at_its_own_number_or_at_an_initial():
+    forms = re.findall(r"\w+|\.", "1. Ask C. Marius. 2. Count to 3. I did.")
+    gaps = np.array([form != "." for form in forms])
+    starts = SentenceSplitter().starts(forms, gaps, np.zeros(len(forms)))
+    assert [forms[index] for index in np.flatnonzero(starts)] == ["1", "2", "I"]
+
+
+def test_an_overlong_sentence_is_cut_at_its_likeliest_place_with_a_warning():
+    forms = ["word"] * 1500
+    forms[700] = ";"
+    with pytest.warns(UserWarning, match="more than 1,000 tokens"):
+        starts = SentenceSplitter().starts(forms, np.ones(1500, bool), np.zeros(1500))
+    assert np.flatnonzero(starts).tolist() == [0, 701]
+
+
+def test_japanese_is_cut_without_spaces(corpora):
+    dev, test = (
+        list(DataFile.inspect(next(corpora.rglob(f"ja_gsd-ud-{part}.conllu"))).sentences())
+        for part in ("dev", "test")
+    )
+    found = Segmenter.learned_from(dev, None).segment("".join(each.text for each in test))
+    scores = score_trees(Annotation(test), Annotation(list(found)))
+    assert scores["words"] > 85 and scores["sentences"] > 90
