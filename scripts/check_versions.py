@@ -13,12 +13,13 @@ _ROOT = Path(__file__).parents[1]
 _QUICK_TESTS = [
     *(
         "tests/corpus",
-        "tests/lexical",
-        "tests/adapters",
+        "tests/text",
+        "tests/doc",
         "tests/nn",
+        "tests/runtime",
         "tests/structs/test_losses.py",
     ),
-    *("tests/cli/test_commands.py", "tests/training/test_subwords.py"),
+    *("tests/cli/test_commands.py", "tests/jobs/test_subwords.py"),
     *("tests/evaluation/test_analysis.py", "tests/released/test_stored_files.py"),
     "tests/project/test_shipped_pipeline.py",
 ]
