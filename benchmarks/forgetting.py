@@ -56,7 +56,7 @@ def main(
                 f"{code}, {name}: LAS {_scores(nlp, new)['las']:.1f}, "
                 f"recognised {_recognised(nlp, new, code):.1f}%; other languages: "
                 + ", ".join(
-                    f"{key} {mean(own[key] for own in others):.1f}" for key in ("upos", "las")
+                    f"{key} {mean(result[key] for result in others):.1f}" for key in ("upos", "las")
                 )
                 + f"; English entities {score_entities(Annotation(entities), found)['ents_f']:.1f}",
                 flush=True,

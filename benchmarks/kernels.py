@@ -40,14 +40,14 @@ def main(model: Path, treebank: Path) -> None:
         for kind, scores in _scores(nlp, sentences, count, length).items():
             for name, (ours, peer) in _contests(supar, scores).items():
                 times = milliseconds(ours, peer)
-                (own, other), ratio = np.median(times, 0), np.median(times[:, 1] / times[:, 0])
+                (our_time, other), ratio = np.median(times, 0), np.median(times[:, 1] / times[:, 0])
                 print(
                     f"{count} x {length}, {kind}, {name}: "
-                    f"{own:.2f} ms against {other:.2f} ms, ratio {ratio:.1f}"
+                    f"{our_time:.2f} ms against {other:.2f} ms, ratio {ratio:.1f}"
                 )
     for kind, scores in _scores(nlp, sentences, 1, 500).items():
-        own = np.median(milliseconds(partial(_best, scores, False)))
-        print(f"1 x 500, {kind}, MST: {own:.1f} ms")
+        our_time = np.median(milliseconds(partial(_best, scores, False)))
+        print(f"1 x 500, {kind}, MST: {our_time:.1f} ms")
 
 
 def milliseconds(*runs: Callable[[], object]) -> np.ndarray:

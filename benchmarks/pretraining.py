@@ -121,9 +121,9 @@ def report(stage: Pretraining, rounds: int, steps_a_round: int) -> None:
         f"{speed:,.0f} words/s in {dtypes[-1]}, at {operations / 1e6:.1f} MFLOP a word; "
         f"the paper's 2.3 billion would take {_PAPER_WORDS / speed / 60:,.0f} minutes"
     )
-    for dtype, own in rates.items():
-        shares = [speed * operations / rate for speed, rate in zip(speeds, own, strict=True)]
-        rate, share = statistics.median(own[1:]) / 1e9, statistics.median(shares[1:])
+    for dtype, peaks in rates.items():
+        shares = [speed * operations / rate for speed, rate in zip(speeds, peaks, strict=True)]
+        rate, share = statistics.median(peaks[1:]) / 1e9, statistics.median(shares[1:])
         print(f"  {share:.0%} of the rate of {dtype} products, {rate:,.0f} GFLOP/s", flush=True)
 
 

@@ -32,7 +32,7 @@ def main(
     for share in shares or (0, 0.5):
         options = ["--encoder", encoder, "--raw", raw, "--minutes", minutes]
         options += [
-            f"--set={own}" for own in (f"lbag.pretraining_share={share}", *(settings or ()))
+            f"--set={setting}" for setting in (f"lbag.pretraining_share={share}", *(settings or ()))
         ]
         once(work, f"share-{share:g}", partial(_run, sample, dev, options))
 

@@ -65,13 +65,13 @@ def main(pipeline: str, data: Path, work: Path, part: str = "test", only: str = 
     ]
     with ProcessPoolExecutor(thread_count()) as pool:
         results = [*zip(tasks, pool.map(_figures, tasks), strict=True)]
-    _print_treebanks({task.name: own for task, own in results if task.kind == "text"}, data)
+    _print_treebanks({task.name: figures for task, figures in results if task.kind == "text"}, data)
     for kind, columns in ("words", ["upos", "las"]), ("entities", ["ents_p", "ents_r", "ents_f"]):
-        if rows := {task.name: own for task, own in results if task.kind == kind}:
+        if rows := {task.name: figures for task, figures in results if task.kind == kind}:
             _row("\nOn gold words", *columns)
-            for name, own in rows.items():
-                _row(name, *map(own.get, columns))
-            _row("Mean", *(mean(own[each] for own in rows.values()) for each in columns))
+            for name, figures in rows.items():
+                _row(name, *map(figures.get, columns))
+            _row("Mean", *(mean(figures[each] for figures in rows.values()) for each in columns))
 
 
 def _tasks(data: Path, part: str) -> Iterator[Task]:
@@ -129,10 +129,10 @@ def _print_treebanks(scores: dict[str, Figures], data: Path) -> None:
                 published.setdefault(row["system"], {})[row["folder"]] = row
     columns = [*_FROM_TEXT, "language"]
     _row("Treebank", *_FROM_TEXT.values(), "Language", *(f"LAS of {each}" for each in _PEERS))
-    for name, own in scores.items():
+    for name, figures in scores.items():
         peers = (published.get(peer, {}).get(name, {}).get("LAS") for peer in _PEERS)
-        _row(name, *map(own.get, columns), *(each and float(each) for each in peers))
-    shared = [name for name in scores if all(name in own for own in published.values())]
+        _row(name, *map(figures.get, columns), *(each and float(each) for each in peers))
+    shared = [name for name in scores if all(name in rows for rows in published.values())]
     for title, names in ("all", [*scores]), ("those that all peers share", shared):
         if names:
             # The peers' scorer takes a column that a treebank lacks as right for every word found.

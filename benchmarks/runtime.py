@@ -64,7 +64,9 @@ def main(
                     [_timed(python, each, texts, settings) for each in (model, peer)]
                     for _ in range(rounds)
                 ]
-                ours, theirs = (_median(own, "words_per_s") for own in zip(*pairs, strict=True))
+                ours, theirs = (
+                    _median(rounds, "words_per_s") for rounds in zip(*pairs, strict=True)
+                )
                 memory = _median([pair[0] for pair in pairs], "peak_mb")
                 print(
                     f"  {case}: {ours / theirs:.2f} times spaCy, {ours:,.0f} against "

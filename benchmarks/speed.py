@@ -89,8 +89,8 @@ def _measure(systems: list[System], dev: Path, work: Path, rounds: int) -> dict[
             samples[system.name].append(figures)
     results = {}
     for system in systems:
-        own = samples[system.name]
-        figures = {key: statistics.median(each[key] for each in own) for key in own[0]}
+        rounds = samples[system.name]
+        figures = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
         figures["size_mb"] = megabytes(system.model)
         results[system.name] = figures | (_scored(system, dev, work) if system.is_scored else {})
     return results
@@ -153,8 +153,11 @@ def _print_table(results: dict[str, Figures]) -> None:
     }
     print("| | " + " | ".join(title for title, _ in columns.values()) + " |")
     print("|---" * (1 + len(columns)) + "|")
-    for name, own in results.items():
-        cells = (format(own[key], form) if key in own else "" for key, (_, form) in columns.items())
+    for name, measured in results.items():
+        cells = (
+            format(measured[key], form) if key in measured else ""
+            for key, (_, form) in columns.items()
+        )
         print(f"| {name} | " + " | ".join(cells) + " |")
 
 

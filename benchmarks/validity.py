@@ -43,9 +43,9 @@ def main(pipeline: str, treebanks: list[Path], sentences: int = 400) -> None:
             figures[name].append(
                 _judged("".join(format_sentence(each, "1") for each in gold), to_conllu(docs))
             )
-        print(path.parent.name, *(f"{name}: {_shown(*own[-1])}" for name, own in figures.items()))
-    for name, own in figures.items():
-        print(f"Mean with {name}: {_shown(*np.mean(own, 0))}")
+        print(path.parent.name, *(f"{name}: {_shown(*rows[-1])}" for name, rows in figures.items()))
+    for name, rows in figures.items():
+        print(f"Mean with {name}: {_shown(*np.mean(rows, 0))}")
     plain, valid = (seconds["others"] + seconds[name] for name in _DECODERS)
     print(f"valid costs {1 - plain / valid:.1%} of the speed")
 

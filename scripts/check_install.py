@@ -45,8 +45,11 @@ def main(source: Source) -> None:
         environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
 
         def run(program: str, *arguments: str | Path, **settings: str) -> None:
-            command, own = [folder / "venv" / "bin" / program, *arguments], environment | settings
-            subprocess.run(command, cwd=work, env=own, stdout=subprocess.DEVNULL, check=True)
+            command, variables = (
+                [folder / "venv" / "bin" / program, *arguments],
+                environment | settings,
+            )
+            subprocess.run(command, cwd=work, env=variables, stdout=subprocess.DEVNULL, check=True)
 
         # The setting acts when the package is built, so it needs the sources.
         sources = [*map(str, folder.glob("dist/*.tar.gz"))] or requirements

@@ -45,11 +45,23 @@ def main(newest_python: str) -> None:
         ("newest", newest_python, []),
     ):
         with tempfile.TemporaryDirectory() as folder:
-            own = str(Path(folder) / ("Scripts" if sys.platform == "win32" else "bin") / "python")
+            interpreter = str(
+                Path(folder) / ("Scripts" if sys.platform == "win32" else "bin") / "python"
+            )
             commands = (
                 [python, "-m", "venv", folder],
-                [own, "-m", "pip", "install", "--quiet", "--no-compile", "-e", ".[test]", *pins],
-                [own, "-m", "pytest", "--quiet", "--tb=short", *_QUICK_TESTS],
+                [
+                    interpreter,
+                    "-m",
+                    "pip",
+                    "install",
+                    "--quiet",
+                    "--no-compile",
+                    "-e",
+                    ".[test]",
+                    *pins,
+                ],
+                [interpreter, "-m", "pytest", "--quiet", "--tb=short", *_QUICK_TESTS],
             )
             if any(subprocess.run(each, cwd=_ROOT).returncode for each in commands):
                 failed.append(name)

@@ -33,8 +33,8 @@ def main(
         kind = "spacy-lbag pipeline, adapted to" if about.start else "toy pipeline, trained on"
         meta["description"] = f"A {kind} a small model-labelled sample."
     elif about.creators:
-        own = {"name": about.name, "author": about.creators, "license": about.licence}
-        meta["sources"] = [own, *meta.get("sources", ())]
+        corpus_credit = {"name": about.name, "author": about.creators, "license": about.licence}
+        meta["sources"] = [corpus_credit, *meta.get("sources", ())]
     with tempfile.TemporaryDirectory() as temporary:
         source = Path(temporary)
         write_distribution(model, meta | {"name": name, "version": version}, source)

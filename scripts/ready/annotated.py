@@ -56,7 +56,7 @@ def read_language(code: str, language: Language, data: Path, dev_words: int | No
             if part == "train" or not corpus.auxiliary:
                 files[name] += first_words(kept, dev_words if part == "dev" else None)
     # Few of the treebanks have enhanced graphs, and predicting them would slow every language.
-    for word in words_of(each for own in files.values() for each in own):
+    for word in words_of(each for kept in files.values() for each in kept):
         word.xpos, word.graph = word.xpos if language.xpos else None, None
     return files
 
@@ -74,7 +74,7 @@ def first_words(sentences: list[Sentence], words: int | None) -> list[Sentence]:
 
 def drop_rare_subtypes(files: Files) -> None:
     """Each relation costs the parser time and size, and a rare one would not be learned."""
-    words = [word for own in files.values() for word in words_of(own) if word.relation]
+    words = [word for sentences in files.values() for word in words_of(sentences) if word.relation]
     counts = Counter(word.relation for word in words)
     for word in words:
         if word.relation and counts[word.relation] < _LEAST_USES_OF_A_SUBTYPE:

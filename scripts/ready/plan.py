@@ -107,7 +107,7 @@ class Plan(Strict):
         """All that it learns from."""
         annotated = [name for corpus in self.corpora for name in corpus.train + corpus.dev]
         texts = (language.texts + language.sentences for language in self.languages.values())
-        return annotated + [name for own in texts for name in own]
+        return annotated + [name for names in texts for name in names]
 
 
 def load_plan(path: Path) -> Plan:
