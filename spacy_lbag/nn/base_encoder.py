@@ -33,19 +33,19 @@ class Encoded(Protocol):
 
     @property
     def sizes(self) -> np.ndarray:
-        """``(sentences,)``: the room that each takes in a batch, in average words."""
+        """``(sentences,)``: the space that each takes in a batch, in average words."""
 
     def batch(self, sentences: np.ndarray) -> Any:
         """Pad the sentences with the given numbers into one :class:`Batch`."""
 
 
 class BaseEncoder(nn.Module):
-    """Called on a batch, it returns ``(batch, n, width)`` states."""
+    """The base class of encoders, which map a batch to ``(batch, n, width)`` states."""
 
     width: int
     reads_tags = False
     uses_shared_randomness = False
-    """Whether it draws from PyTorch's one generator, so that only one thread may train it."""
+    """Whether the encoder draws from PyTorch's shared generator, so only one thread may train."""
 
     @property
     def device(self) -> torch.device:
@@ -54,22 +54,22 @@ class BaseEncoder(nn.Module):
     @property
     def cost(self) -> float:
         """Roughly the multiplications that a word takes."""
-        layers = (each for each in self.modules() if isinstance(each, nn.Linear | nn.LSTM))
+        layers = (module for module in self.modules() if isinstance(module, nn.Linear | nn.LSTM))
         return sum(parameter.numel() for layer in layers for parameter in layer.parameters())
 
     @property
     def backbone(self) -> nn.Module | None:
-        """The part that others pre-trained, with an optimizer and a rate that ours must respect."""
+        """The part that was pre-trained elsewhere, which needs its own optimizer settings."""
         return None
 
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> Encoded:
-        """``tags`` has one for each word, and is needed if the encoder ``reads_tags``."""
+        """Look up a text. An encoder that ``reads_tags`` needs ``tags``, one for each word."""
         raise NotImplementedError
 
     def noisy(self, batch: Any, noise: Noise) -> Tensor:
         """Return the states of a batch with input noise."""
         raise NotImplementedError
 
-    def marked(self, batch: Any, noise: Noise, marks: Tensor) -> Tensor:
-        """The same, told of each sentence's conventions by ``(batch, width)`` marks."""
-        return self.noisy(batch, noise) + marks[:, None]
+    def marked(self, batch: Any, noise: Noise, treebank_vectors: Tensor) -> Tensor:
+        """Return noisy states, given each sentence's treebank embedding, ``(batch, width)``."""
+        return self.noisy(batch, noise) + treebank_vectors[:, None]

@@ -9,6 +9,9 @@ from torch.nn import functional
 from .randomness import Dropout
 from .word_input import word_mask
 
+# An LSTM's two half-open gates each halve what passes.
+_INPUT_GAIN = 3.0
+
 
 def distance_buckets(positions: Tensor, max_distance: int) -> Tensor:
     """Map ``(batch, n)`` positions to ``(batch, query, key)`` buckets.
@@ -20,8 +23,8 @@ def distance_buckets(positions: Tensor, max_distance: int) -> Tensor:
 
 
 def plain_attention(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-    """``scaled_dot_product_attention``, whose fused kernel for CPUs cannot train a bias."""
-    flat = (each.flatten(0, 1) for each in (bias, queries, keys.mT))
+    """Compute ``scaled_dot_product_attention``, whose fused CPU kernel cannot train a bias."""
+    flat = (tensor.flatten(0, 1) for tensor in (bias, queries, keys.mT))
     logits = torch.baddbmm(*flat, alpha=queries.shape[-1] ** -0.5)
     return (logits.softmax(-1) @ values.flatten(0, 1)).view_as(values)
 
@@ -86,7 +89,7 @@ class TransformerLayer(nn.Module):
 
 
 class BiLSTM(nn.Module):
-    """Two padded LSTMs, because packed sequences miss PyTorch's fused CPU kernel."""
+    """A BiLSTM made of two padded LSTMs, as packed sequences miss PyTorch's fused CPU kernel."""
 
     def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
@@ -127,12 +130,8 @@ class Recurrent(BiLSTM):
         return states + super().forward(states, lengths)
 
 
-# An LSTM's two half-open gates each halve what passes.
-_INPUT_GAIN = 3.0
-
-
 class Convolution(nn.Module):
-    """One layer over a word and its two neighbours."""
+    """A convolutional layer over a word and its two neighbours."""
 
     def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
@@ -154,7 +153,10 @@ def context_layers(context: str, input_width: int, width: int, depth: int) -> li
 
 
 def _stackable(input_width: int, width: int) -> BiLSTM:
-    """From the default start, too little passes three layers for the first epochs to teach."""
+    """Return a BiLSTM with larger input weights than PyTorch's default.
+
+    With the default, too little signal passes three layers for the first epochs to teach anything.
+    """
     layer = BiLSTM(input_width, width)
     for name, weights in layer.named_parameters():
         if "weight_ih" in name:

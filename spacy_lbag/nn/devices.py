@@ -1,4 +1,4 @@
-"""What a GPU needs to be told, and moving arrays onto one."""
+"""Setting a GPU up, and moving arrays onto it."""
 
 from typing import Any
 
@@ -10,18 +10,18 @@ from .word_input import moved
 
 
 def prepare(device: torch.device | str) -> None:
-    """cuDNN's attention builds a plan for each new shape, and nearly every batch has one."""
+    """Turn off cuDNN's attention, which plans anew for each shape, so for nearly every batch."""
     if torch.device(device).type == "cuda":
         torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def multiplies_bfloat16(device: torch.device) -> bool:
-    """Cards before Ampere, such as the T4 and the V100, only emulate it."""
+    """Say whether a device has bfloat16. GPUs before Ampere, such as the T4, only emulate it."""
     return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
 
 
 def tensor_of(array: Any, device: torch.device) -> Tensor:
-    """Take an array of NumPy's or CuPy's.
+    """Return a NumPy or CuPy array as a tensor on a device.
 
     Thinc's ``xp2torch`` asks CuPy for a capsule of a version that PyTorch reads only from 2.9 on.
     """

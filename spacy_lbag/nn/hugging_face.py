@@ -23,9 +23,10 @@ _LONGEST_WINDOW = 512
 
 
 class HuggingFaceEncoder(BaseEncoder):
-    """A word's state is a learned mix of the layers, at its first and its last piece.
+    """An encoder whose backbone is a `transformers` model.
 
-    The table of pieces is never trained: most of its rows do not occur in a treebank.
+    A word's state is a learned mix of the layers, at its first and its last piece. The table of
+    pieces is never trained, because most of its rows do not occur in a treebank.
     """
 
     uses_shared_randomness = True
@@ -40,13 +41,13 @@ class HuggingFaceEncoder(BaseEncoder):
 
     @classmethod
     def download(cls, name: str) -> "HuggingFaceEncoder":
-        """``name`` is a model on the Hugging Face Hub, or a folder."""
+        """Load a model from the Hugging Face Hub, or from a folder."""
         transformers = _transformers()
-        # It would warn of the language-model head that we leave behind.
+        # The library would warn of the language-model head that we leave behind.
         verbosity = transformers.logging.get_verbosity()
         transformers.logging.set_verbosity_error()
         try:
-            # Each word is cut by itself, and must look as if a space came before it.
+            # Each word is tokenized by itself, and must look as if a space came before it.
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, add_prefix_space=True)
             body, report = transformers.AutoModel.from_pretrained(name, output_loading_info=True)
         except (OSError, ValueError, ImportError) as error:
@@ -64,11 +65,13 @@ class HuggingFaceEncoder(BaseEncoder):
         opening, closing = probe["input_ids"][:first], probe["input_ids"][first + count :]
         # RoBERTa and its kin count two positions that no piece can have.
         positions = getattr(body.config, "max_position_embeddings", _LONGEST_WINDOW + 2) - 2
-        room = min(_LONGEST_WINDOW, tokenizer.model_max_length, positions) - len(opening + closing)
+        max_length = min(_LONGEST_WINDOW, tokenizer.model_max_length, positions) - len(
+            opening + closing
+        )
         padding = tokenizer.pad_token_id or 0
         unknown = padding if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         mask = unknown if tokenizer.mask_token_id is None else tokenizer.mask_token_id
-        symbols = Symbols(opening, closing, padding, unknown, mask, room)
+        symbols = Symbols(opening, closing, padding, unknown, mask, max_length)
         if not _looks_ahead(body, [*opening, unknown]):
             raise InputError(
                 "this needs an encoder, and this model sees no later word", f"hf:{name}"
@@ -92,7 +95,7 @@ class HuggingFaceEncoder(BaseEncoder):
         return cls(body, tokenizer, Symbols(*description["symbols"]))
 
     def __reduce__(self) -> tuple:
-        """Once it has run, the model holds hooks that cannot be pickled."""
+        """Pickle the description and weights, as a model that has run holds unpicklable hooks."""
         return (
             type(self).from_description,
             (self.describe(),),
@@ -106,7 +109,7 @@ class HuggingFaceEncoder(BaseEncoder):
         self.to(self.mix.device).train(is_training)
 
     def freeze(self, is_frozen: bool, layers: int = 0, frozen_table: bool = True) -> None:
-        """A frozen model only has its layers mixed. Any other may keep its lowest ``layers``."""
+        """Freeze the backbone, or only its lowest ``layers``. The mix of layers still learns."""
         if not frozen_table:
             raise InputError("frozen_table = false is for a subword encoder")
         self.is_frozen, self.frozen_layers = is_frozen, layers
@@ -129,9 +132,9 @@ class HuggingFaceEncoder(BaseEncoder):
         self.mix = nn.Parameter(self.mix.detach()[:depth].clone())
 
     def _stack(self, setting: str) -> nn.ModuleList:
-        for each in self.body.modules():
-            if isinstance(each, nn.ModuleList) and len(each) == len(self.mix):
-                return each
+        for module in self.body.modules():
+            if isinstance(module, nn.ModuleList) and len(module) == len(self.mix):
+                return module
         raise InputError(f"this model's layers share their weights; unset {setting}")
 
     def train(self, mode: bool = True) -> "HuggingFaceEncoder":
@@ -144,7 +147,7 @@ class HuggingFaceEncoder(BaseEncoder):
         return self.body
 
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> PiecedText:
-        return PiecedText(text, self.subword_tokenizer.cut(text.forms), self.symbols)
+        return PiecedText(text, self.subword_tokenizer.tokenize(text.forms), self.symbols)
 
     def forward(self, batch: PieceBatch) -> Tensor:
         layers = self.body(
@@ -154,7 +157,7 @@ class HuggingFaceEncoder(BaseEncoder):
         return functional.layer_norm(by_word @ self.mix.softmax(0), (self.width,))
 
     def noisy(self, batch: PieceBatch, noise: Noise) -> Tensor:
-        """Of the three kinds of noise, only hiding a word has a meaning here."""
+        """Return the states with some words masked. The other kinds of noise do not apply here."""
         count = batch.edges.shape[0] * batch.edges.shape[1]
         draws = torch.rand(count, device=batch.pieces.device, generator=generator())
         return self(batch.masked(draws < noise.mask_prob))
@@ -162,7 +165,7 @@ class HuggingFaceEncoder(BaseEncoder):
 
 @torch.no_grad()
 def _looks_ahead(body: Any, start: list[int]) -> bool:
-    """No setting marks every decoder, so the model is tried."""
+    """Say whether a piece sees later ones. No setting marks every decoder, so the model is run."""
     one, other = (body.eval()(input_ids=torch.tensor([[*start, last]]))[0][0, 0] for last in (5, 6))
     return not torch.equal(one, other)
 

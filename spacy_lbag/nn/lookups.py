@@ -11,31 +11,36 @@ from torch.nn import functional
 
 
 class Lookup(NamedTuple):
+    """One read of a table, whose gradient is added to the table's afterwards."""
+
     table: Tensor
     rows: Tensor  # (...)
     vectors: Tensor  # (..., width), where the gradient stops
 
 
-_noted: ContextVar[list[Lookup] | None] = ContextVar("noted", default=None)
+_recorded: ContextVar[list[Lookup] | None] = ContextVar("noted", default=None)
 
 
 @contextmanager
 def noting_lookups() -> Iterator[list[Lookup]]:
-    """Yield this thread's lookups on a CPU. Only :func:`gradients_of` reaches their tables."""
-    noted: list[Lookup] = []
-    token = _noted.set(noted)
+    """Record this thread's CPU lookups, whose gradients only :func:`gradients_of` passes on."""
+    recorded: list[Lookup] = []
+    token = _recorded.set(recorded)
     try:
-        yield noted
+        yield recorded
     finally:
-        _noted.reset(token)
+        _recorded.reset(token)
 
 
 def look_up(table: Tensor, rows: Tensor) -> Tensor:
-    noted = _noted.get()
-    if noted is None or not (table.is_cpu and table.requires_grad and torch.is_grad_enabled()):
+    """Return a table's rows, and record the lookup if :func:`noting_lookups` is active."""
+    recorded = _recorded.get()
+    if recorded is None or not (table.is_cpu and table.requires_grad and torch.is_grad_enabled()):
         return functional.embedding(rows, table)
-    noted.append(Lookup(table, rows, functional.embedding(rows, table.detach()).requires_grad_()))
-    return noted[-1].vectors
+    recorded.append(
+        Lookup(table, rows, functional.embedding(rows, table.detach()).requires_grad_())
+    )
+    return recorded[-1].vectors
 
 
 def gradients_of(

@@ -21,11 +21,14 @@ def fix_weight(module: nn.Module, name: str) -> None:
 
 
 def has_adapters(module: nn.Module) -> bool:
+    """Say whether any layer inside a module has been fixed for adapters."""
     return any(isinstance(layer, AdaptedLinear) for layer in module.modules())
 
 
 class AdaptedLinear(nn.Module):
-    """``inputs @ (weight + up @ down).T + bias``, where only ``up`` and ``down`` learn.
+    """A fixed linear layer with an adapter.
+
+    ``inputs @ (weight + up @ down).T + bias``, where only ``up`` and ``down`` learn.
 
     ``up`` starts at zero, so a new adapter changes nothing. With a rank of 0 there is none.
     """
@@ -60,7 +63,7 @@ class AdaptedLinear(nn.Module):
         return {**vars(self), "_in_bfloat16": None}
 
     def _both_layouts(self) -> tuple[Tensor, Tensor]:
-        """A CPU multiplies fastest by a contiguous matrix, so each direction gets a copy."""
+        """Return the weight and its transpose, both contiguous, which a CPU multiplies fastest."""
         if self._in_bfloat16 is None:
             weight = self.weight.bfloat16()
             self._in_bfloat16 = weight, weight.T.contiguous()

@@ -1,4 +1,4 @@
-"""Fewer feed-forward units in a subword encoder, which do the work of those that go.
+"""Pruning a subword encoder's feed-forward units, and refitting the rest to do their work.
 
 This is the structured form of Optimal Brain Surgeon (Hassibi and Stork 1993; Kurtic et al. 2023).
 """
@@ -19,7 +19,7 @@ _DAMPING = 0.01  # as a share of the units' mean variance
 
 @torch.no_grad()
 def narrow(encoder: SubwordEncoder, width: int, text: IndexedText) -> None:
-    """Keep so many units in each layer, those that best give its outputs on a sample of a text."""
+    """Keep the ``width`` units in each layer that best give its outputs on a sample of a text."""
     order = np.random.default_rng(0).permutation(len(text))
     words = _WORDS_PER_UNIT * encoder.sizes.hidden_width
     drawn = order[: 1 + np.searchsorted(text.lengths[order].cumsum(), words)]
@@ -55,12 +55,12 @@ def best_units(weight: Tensor, covariance: Tensor, count: int) -> tuple[Tensor, 
 
 def _moments(encoder: SubwordEncoder, text: IndexedText) -> dict[SubwordLayer, Tensor]:
     """Return ``(units + 1, units + 1)`` sums of products for each layer. The last unit is 1."""
-    layers = [each for each in encoder.body.layers if isinstance(each, SubwordLayer)]
+    layers = [layer for layer in encoder.body.layers if isinstance(layer, SubwordLayer)]
     sums = dict.fromkeys(layers, torch.zeros((), dtype=torch.float64))
     seen: list[Tensor] = []
     hooks = [
-        each.output.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
-        for each in layers
+        layer.output.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+        for layer in layers
     ]
     encoded, piece_depth = encoder.encode(text), encoder.sizes.piece_depth or len(layers)
     for sentences in batch_by_length(encoded.sizes, _BATCH_WORDS):

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..runtime.lexicon import UNKNOWN_TAG, UNKNOWN_WORD
-from .objectives.bags import draw_bags
+from .objectives.lbag import draw_bags
 from .randomness import generator
 from .word_input import WordBatch
 
@@ -16,8 +16,10 @@ _LARGEST_BAG = 4
 
 @dataclass(frozen=True)
 class Noise:
+    """The rates of the three kinds of input noise. Calling it applies them to a batch."""
+
     unknown_prob: float
-    """How often a word loses its row of the table, and keeps only its characters; or a tag."""
+    """How often a word, or an input tag, is read as unknown. The word keeps its characters."""
     mask_prob: float
     """How often a word is hidden altogether."""
     blur_prob: float

@@ -13,7 +13,10 @@ from .word_input import moved, word_mask
 
 
 class PieceBatch(NamedTuple):
-    """A sentence takes one window, or several that overlap if it is too long for the model."""
+    """Padded windows of subword pieces, with the words that the pieces belong to.
+
+    A sentence takes one window, or several that overlap if it is too long for the model.
+    """
 
     pieces: Tensor  # (windows, m) ids
     is_piece: Tensor  # (windows, m), false at padding
@@ -46,6 +49,8 @@ class PieceBatch(NamedTuple):
 
 
 class PiecedText(NamedTuple):
+    """A text whose distinct forms have been tokenized into subword pieces."""
+
     text: IndexedText
     pieces: list[list[int]]  # of each distinct form
     symbols: Symbols
@@ -53,9 +58,9 @@ class PiecedText(NamedTuple):
 
     @property
     def sizes(self) -> np.ndarray:
-        """By pieces, since sentences of as many words can differ threefold in those."""
+        """The sentences' sizes by their pieces, which can differ threefold for as many words."""
         text, (opening, closing, *_) = self.text, self.symbols
-        by_word = np.array([len(own) for own in self.pieces], np.int64)[text.tokens]
+        by_word = np.array([len(pieces) for pieces in self.pieces], np.int64)[text.tokens]
         counts = np.add.reduceat(by_word, text.starts) + len(opening + closing)
         return counts * len(text.tokens) / max(1, counts.sum())
 
@@ -66,10 +71,9 @@ class PiecedText(NamedTuple):
         windows = windows_of(words, lengths, self.symbols)
         places, is_piece = padded_places(windows.sizes.cumsum() - windows.sizes, windows.sizes)
         edges, counts = np.zeros((*is_word.shape, 2), np.int64), np.zeros(is_word.shape, np.int64)
-        edges[is_word], counts[is_word] = (
-            np.flatnonzero(is_piece)[windows.edges],
-            [*map(len, words)],
-        )
+        edges[is_word] = np.flatnonzero(is_piece)[windows.edges]
+        counts[is_word] = [len(pieces) for pieces in words]
+        no_affixes = np.zeros((*tokens.shape, 0), np.int64)
         owners = np.append(np.flatnonzero(is_word), is_word.size)[windows.owners]
         arrays = (
             np.where(is_piece, windows.pieces[places], self.symbols.padding),
@@ -81,8 +85,6 @@ class PiecedText(NamedTuple):
             counts,
             tokens.astype(np.int64),
             np.array(self.symbols.mask),
-            np.zeros((*tokens.shape, 0), np.int64)
-            if self.affixes is None
-            else self.affixes[tokens],
+            no_affixes if self.affixes is None else self.affixes[tokens],
         )
         return PieceBatch(*map(torch.from_numpy, arrays))

@@ -50,7 +50,7 @@ class Dropout(nn.Dropout):
     """
 
     def __init__(self, p: float = 0.5, share: float = 1.0) -> None:
-        """``share`` is its part of any rate that :func:`set_dropout` gives."""
+        """Set the rate. :func:`set_dropout` multiplies any later rate by ``share``."""
         super().__init__(p)
         self.share = share
 
@@ -67,7 +67,7 @@ class Dropout(nn.Dropout):
 
 
 def set_dropout(module: nn.Module, rate: float) -> None:
-    """Set the rate of our dropout layers inside a module. A borrowed model keeps its own."""
+    """Set the rate of our dropout layers inside a module. A Hugging Face model keeps its own."""
     for layer in module.modules():
         if isinstance(layer, Dropout):
             layer.p = rate * layer.share

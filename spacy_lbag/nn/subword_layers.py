@@ -20,6 +20,8 @@ _ROWS_A_BLOCK = 64
 
 @dataclass(frozen=True)
 class SubwordSizes:
+    """The architecture of a subword encoder."""
+
     width: int
     depth: int
     heads: int
@@ -27,7 +29,7 @@ class SubwordSizes:
     lexicon_size: int
     """The rows of the table of pieces."""
     word_width: int
-    """Its columns. If they are fewer than ``width``, a matrix widens them."""
+    """The columns of that table. If they are fewer than ``width``, a matrix widens them."""
     positions: int
     epsilon: float
     piece_depth: int | None = None
@@ -103,7 +105,7 @@ def _attended(projected: Tensor, penalties: Tensor) -> Tensor:
 
 
 class Body(nn.Module):
-    """All that others pre-trained, but for the table."""
+    """The pre-trained backbone, apart from its table of pieces."""
 
     def __init__(self, sizes: SubwordSizes) -> None:
         super().__init__()
@@ -135,7 +137,7 @@ class Pooling(nn.Module):
         return firsts + self.last_share * (lasts - firsts)
 
     def penalties(self, is_word: Tensor, positions: Tensor | None) -> list[Tensor]:
-        """Return ``(batch, heads, n + 1, n + 1)`` for each layer, given ``(batch, n)`` of both."""
+        """Return each later layer's attention biases, ``(batch, heads, n + 1, n + 1)``."""
         if positions is None:
             positions = torch.arange(is_word.shape[1], device=is_word.device)[None]
         buckets = distance_buckets(functional.pad(positions + 1, (1, 0)), _MAX_DISTANCE)
@@ -149,7 +151,7 @@ class Pooling(nn.Module):
 
 
 class AffixInput(nn.Module):
-    """The sum of a word's affixes. It starts at zero, and so leaves a trained model as it is."""
+    """The sum of a word's affix vectors. It starts at zero, so a trained model stays as it is."""
 
     def __init__(self, count: int, width: int) -> None:
         super().__init__()
@@ -158,6 +160,7 @@ class AffixInput(nn.Module):
 
     @torch.no_grad()
     def grow(self, count: int) -> None:
+        """Add rows of zeros, until there are ``count`` affixes."""
         self.table = nn.Parameter(
             functional.pad(self.table, (0, 0, 0, count + 1 - len(self.table)))
         )

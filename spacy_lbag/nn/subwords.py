@@ -24,11 +24,14 @@ _WORD_START = "\u2581"
 
 
 class SubwordEncoder(BaseEncoder):
-    """A word's state is a learned mix of the layers, at its first and its last piece.
+    """A BERT-like encoder, in which a word's state is a learned mix of the layers.
 
-    The table of pieces is not trained unless asked: most of its rows do not occur in a treebank.
-    Any table of affixes is. With ``piece_depth``, only the layers over whole words are mixed.
-    With adapters, the weights of the ``base_model`` are fixed, and no part of the ``state_dict``.
+    The mix is taken at the word's first and its last piece. With ``piece_depth``, only the layers
+    over whole words are mixed.
+
+    The table of pieces is not trained unless asked, because most of its rows do not occur in a
+    treebank. A table of affixes is trained. With adapters, the weights of the ``base_model`` are
+    fixed, and are no part of the ``state_dict``.
     """
 
     base_model: BaseModel | None = None
@@ -46,6 +49,7 @@ class SubwordEncoder(BaseEncoder):
         self.affix_input = AffixInput(len(affixes), sizes.width) if affixes else None
 
     def describe(self) -> dict:
+        """Return what is stored beside the weights, the tokenizer and the affixes."""
         pieces = {
             "symbols": self.subword_tokenizer.symbols,
             "skipped": sorted(self.subword_tokenizer.skipped),
@@ -89,7 +93,7 @@ class SubwordEncoder(BaseEncoder):
         return self.body
 
     def freeze(self, is_frozen: bool, layers: int = 0, frozen_table: bool = True) -> None:
-        """A frozen model only has its layers mixed. Any other may keep its lowest ``layers``."""
+        """Freeze the backbone, or only its lowest ``layers``. The mix of layers still learns."""
         if not is_frozen and not 0 <= layers < self.sizes.depth:
             raise InputError(f"frozen_layers must lie between 0 and {self.sizes.depth - 1}")
         if self.base_model and not frozen_table:
@@ -99,7 +103,7 @@ class SubwordEncoder(BaseEncoder):
         for part in self.body, self.word_start:
             part.requires_grad_(not (is_frozen or layers))
         if self.affix_input is not None:
-            depth = self.sizes.piece_depth or 0 if self.sizes.pools_affixes else 0
+            depth = (self.sizes.piece_depth or 0) if self.sizes.pools_affixes else 0
             self.affix_input.requires_grad_(not is_frozen and layers <= depth)
         if self.pooling is not None:
             self.pooling.requires_grad_(not is_frozen and layers <= (self.sizes.piece_depth or 0))
@@ -121,7 +125,7 @@ class SubwordEncoder(BaseEncoder):
         self.sizes = replace(self.sizes, depth=depth)
 
     def pool_after(self, layers: int) -> None:
-        """Let the layers above so many read whole words, which are fewer than their pieces."""
+        """Pool pieces into words after ``layers`` layers, so that the rest have less to read."""
         if self.sizes.piece_depth not in (None, layers):
             raise InputError(f"this model's piece_depth is {self.sizes.piece_depth}")
         if not 0 < layers < self.sizes.depth:
@@ -130,16 +134,17 @@ class SubwordEncoder(BaseEncoder):
         self.pooling = self.pooling or Pooling(self.sizes).to(self.device)
 
     def add_affixes(self, size: int, forms: Mapping[str, int]) -> None:
-        """Give rows to a text's commonest affixes, up to so many in all."""
+        """Give rows to a text's commonest affixes, up to ``size`` in all."""
         self.affixes = self.affixes.extended(forms, size)
         if self.affixes.rows:
             self.affix_input = self.affix_input or AffixInput(0, self.width).to(self.device)
             self.affix_input.grow(len(self.affixes.rows))
 
     def skip_bare_word_starts(self) -> None:
-        """SentencePiece gives most marks and ideographs a piece that says only that a word starts.
+        """Leave out the piece that says only that a word starts.
 
-        Running text has none there, and ``word_start`` says the same without a piece's cost.
+        SentencePiece puts it before most punctuation and ideographs. Running text has none there,
+        and ``word_start`` says the same without a piece's cost.
         """
         if (piece := self.subword_tokenizer.tokenizer.token_to_id(_WORD_START)) is not None:
             self.subword_tokenizer = SubwordTokenizer(
@@ -148,17 +153,17 @@ class SubwordEncoder(BaseEncoder):
 
     @torch.no_grad()
     def prune(self, size: int, forms: Mapping[str, int]) -> None:
-        """Keep so many rows of the table: every character, then the pieces commonest in a text."""
-        subword_tokenizer, (opening, closing, *singles, room) = (
-            self.subword_tokenizer,
-            self.subword_tokenizer.symbols,
-        )
+        """Keep ``size`` rows of the table: every character, then a text's commonest pieces."""
+        subword_tokenizer = self.subword_tokenizer
+        opening, closing, *singles, max_length = subword_tokenizer.symbols
         needed = [*opening, *closing, *singles, *subword_tokenizer.skipped]
         text, kept = pruned_tokenizer(
             subword_tokenizer.tokenizer.to_str(), self._counts(forms), size, needed
         )
         new = {old: row for row, old in enumerate(kept)}.__getitem__
-        symbols = Symbols([*map(new, opening)], [*map(new, closing)], *map(new, singles), room)  # type: ignore[call-arg]
+        symbols = Symbols(
+            [*map(new, opening)], [*map(new, closing)], *map(new, singles), max_length
+        )  # type: ignore[call-arg]
         self.subword_tokenizer = SubwordTokenizer(
             Tokenizer.from_str(text), symbols, map(new, subword_tokenizer.skipped)
         )
@@ -181,7 +186,7 @@ class SubwordEncoder(BaseEncoder):
 
     def _counts(self, forms: Mapping[str, int]) -> np.ndarray:
         """Return ``(rows,)``: how often each piece occurs in a text with these counts of forms."""
-        pieces = self.subword_tokenizer.cut(forms)
+        pieces = self.subword_tokenizer.tokenize(forms)
         weights = np.repeat([*forms.values()], [*map(len, pieces)])
         return np.bincount(np.concatenate([[], *pieces]).astype(int), weights, len(self.table))
 
@@ -189,11 +194,17 @@ class SubwordEncoder(BaseEncoder):
         text = case_folded(text) if self.sizes.fold_case else text
         affixes = self.affixes.look_up(text.forms) if self.affix_input else None
         return PiecedText(
-            text, self.subword_tokenizer.cut(text.forms), self.subword_tokenizer.symbols, affixes
+            text,
+            self.subword_tokenizer.tokenize(text.forms),
+            self.subword_tokenizer.symbols,
+            affixes,
         )
 
     def forward(
-        self, batch: PieceBatch, positions: Tensor | None = None, marks: Tensor | None = None
+        self,
+        batch: PieceBatch,
+        positions: Tensor | None = None,
+        treebank_vectors: Tensor | None = None,
     ) -> Tensor:
         """Return ``(batch, n, width)`` states.
 
@@ -210,9 +221,9 @@ class SubwordEncoder(BaseEncoder):
         if self.affix_input is not None and not self.sizes.pools_affixes:
             by_word = functional.pad(self.affix_input(batch.affixes).flatten(0, 1), (0, 0, 0, 1))
             states = states + self.body.norm.weight * functional.embedding(batch.owners, by_word)
-        if marks is not None:
+        if treebank_vectors is not None:
             sentences = batch.owners.amin(1) // batch.counts.shape[1]
-            states = states + self.body.norm.weight * marks[sentences, None]
+            states = states + self.body.norm.weight * treebank_vectors[sentences, None]
         return functional.layer_norm(self._mixed(states, batch, positions), (self.width,))
 
     def _mixed(self, states: Tensor, batch: PieceBatch, positions: Tensor | None) -> Tensor:
@@ -238,8 +249,8 @@ class SubwordEncoder(BaseEncoder):
     def noisy(self, batch: PieceBatch, noise: Noise) -> Tensor:
         return self(_with_noise(batch, noise))
 
-    def marked(self, batch: PieceBatch, noise: Noise, marks: Tensor) -> Tensor:
-        return self(_with_noise(batch, noise), marks=marks)
+    def marked(self, batch: PieceBatch, noise: Noise, treebank_vectors: Tensor) -> Tensor:
+        return self(_with_noise(batch, noise), marks=treebank_vectors)
 
     def word_vectors(self, batch: PieceBatch) -> Tensor:
         """Return ``(batch, n, table's width)``: the rows of each word's first and last piece."""
@@ -247,7 +258,7 @@ class SubwordEncoder(BaseEncoder):
 
 
 def _with_noise(batch: PieceBatch, noise: Noise) -> PieceBatch:
-    """Hide whole words, and single affixes as if they were unknown. Nothing is blurred."""
+    """Mask some words, and make some affixes unknown. No word order is blurred."""
     draws = torch.rand(batch.counts.shape, device=batch.pieces.device, generator=generator())
     batch = batch.masked(draws < noise.mask_prob)
     draws = torch.rand(batch.affixes.shape, device=batch.pieces.device, generator=generator())
@@ -255,9 +266,10 @@ def _with_noise(batch: PieceBatch, noise: Noise) -> PieceBatch:
 
 
 def _shifts(counts: Tensor, positions: Tensor) -> Tensor:
-    """Return ``(batch, n)``: how far each word's pieces move.
+    """Return ``(batch, n)``: how far each word's pieces move to take their bag's position.
 
-    A bag's place is counted from its start in words. In pieces it would tell their lengths' order.
+    The position is counted from the bag's start in words. Counted in pieces, it would give away the
+    order of the words' lengths.
     """
     starts = counts.cumsum(1) - counts
     firsts = (positions[:, :, None] == positions[:, None, :]).int().argmax(-1)

@@ -1,4 +1,4 @@
-"""The sentence encoder that is pre-trained, then shared by the task heads."""
+"""The word encoder, which is pre-trained from scratch and then shared by the task heads."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -9,23 +9,22 @@ from torch.nn import functional
 
 from ..corpus.indexed import IndexedText
 from ..errors import InputError
-from ..runtime.lexicon import FIRST_CHARACTER, UNKNOWN_CHARACTER, EncoderSizes
-from ..runtime.lexicon import Lexicon as PlainLexicon
+from ..runtime.lexicon import FIRST_CHARACTER, UNKNOWN_CHARACTER, EncoderSizes, Lexicon
 from .base_encoder import BaseEncoder
 from .contexts import TransformerLayer, context_layers, distance_buckets
 from .noise import Noise
 from .randomness import Dropout
-from .word_input import EncodedText, Lexicon, WordBatch, WordInput
+from .word_input import BatchingLexicon, EncodedText, WordBatch, WordInput
 
 
 class Encoder(BaseEncoder):
-    """Word inputs, then Transformer layers with relative positions, or another context."""
+    """Reads words and their characters, through a Transformer or another kind of context layer."""
 
-    def __init__(self, sizes: EncoderSizes, lexicon: PlainLexicon) -> None:
+    def __init__(self, sizes: EncoderSizes, lexicon: Lexicon) -> None:
         super().__init__()
         self.sizes = sizes
-        self.lexicon = Lexicon(
-            **{each.name: getattr(lexicon, each.name) for each in fields(lexicon)}
+        self.lexicon = BatchingLexicon(
+            **{field.name: getattr(lexicon, field.name) for field in fields(lexicon)}
         )
         self.width = sizes.width
         self.reads_tags = sizes.tag_width > 0
@@ -56,13 +55,6 @@ class Encoder(BaseEncoder):
         self.norm = nn.LayerNorm(sizes.width)
         self.dropout = Dropout(0.0)
 
-    @classmethod
-    def for_text(
-        cls, sizes: EncoderSizes, text: IndexedText, tags: Sequence[str] = ()
-    ) -> "Encoder":
-        """Return an encoder with random weights and the lexicon of a text."""
-        return cls(sizes, sizes.lexicon(text.counts(), tags))
-
     @property
     def word_table(self) -> nn.Embedding:
         if not self.sizes.lexical:
@@ -74,9 +66,9 @@ class Encoder(BaseEncoder):
         old, new = self.lexicon, self.lexicon.with_characters_of(forms)
         if new is old or not self.sizes.lexical:
             return
-        known = {each: row for row, each in enumerate(old.characters, FIRST_CHARACTER)}
+        known = {character: row for row, character in enumerate(old.characters, FIRST_CHARACTER)}
         rows = [*range(FIRST_CHARACTER)]
-        rows += [known.get(each, UNKNOWN_CHARACTER) for each in new.characters]
+        rows += [known.get(character, UNKNOWN_CHARACTER) for character in new.characters]
         table = self.input.characters.weight
         self.input.characters = nn.Embedding.from_pretrained(
             table.detach()[torch.tensor(rows)], freeze=not table.requires_grad

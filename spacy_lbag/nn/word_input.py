@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..corpus.indexed import IndexedText
-from ..runtime import lexicon
 from ..runtime.lexicon import (
     FIRST_CHARACTER,
     FIRST_WORD,
     MASKED_CHARACTER,
     MASKED_WORD,
     WINDOW,
+    Lexicon,
 )
 from .lookups import look_up
 
@@ -61,7 +61,9 @@ def word_mask(lengths: Tensor, longest: int) -> Tensor:
     return torch.arange(longest, device=lengths.device) < lengths[:, None]
 
 
-class Lexicon(lexicon.Lexicon):
+class BatchingLexicon(Lexicon):
+    """A lexicon that can also prepare a text for the padded batches that PyTorch reads."""
+
     def encode(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> "EncodedText":
         tag_ids = None if tags is None else self.tag_ids(tags)
         return EncodedText(text, *self.look_up(text.forms), tag_ids)
@@ -96,11 +98,14 @@ class EncodedText(NamedTuple):
 
 
 class WordInput(nn.Module):
-    """Without ``is_lexical`` it reads tags alone, and with a ``tag_width`` of 0 no tags."""
+    """Joins the vectors of a word's form, its characters and its tag.
+
+    Without ``is_lexical`` it reads tags alone, and with a ``tag_width`` of 0 it reads no tags.
+    """
 
     def __init__(
         self,
-        lexicon: lexicon.Lexicon,
+        lexicon: Lexicon,
         *,
         word_width: int,
         character_width: int,
@@ -118,7 +123,7 @@ class WordInput(nn.Module):
             )
             self.filters = nn.Linear(WINDOW * character_width, character_filters)
         self.tags = nn.Embedding(1 + len(lexicon.tags), tag_width) if tag_width else None
-        joined = is_lexical * (word_width + character_filters) + tag_width
+        joined = tag_width + (word_width + character_filters if is_lexical else 0)
         self.projection = nn.Linear(joined, width) if width else nn.Identity()
         self.width = width or joined
 

@@ -15,6 +15,8 @@ from ..runtime.lexicon import FIRST_WORD, EncoderSizes
 from .word_encoder import Encoder
 from .word_input import EncodedText
 
+logger = logging.getLogger(__name__)
+
 _CONTEXT_WORDS = 2000
 _OFFSETS = (-2, -1, 1, 2)
 # More would add little, and memory would grow with the corpus.
@@ -26,7 +28,7 @@ def start_from_counts(encoder: Encoder, texts: Iterable[IndexedText], seed: int)
     """Set the word table to the main directions of the words' neighbour counts.
 
     This is correspondence analysis on square-rooted counts (Stratos et al. 2015). Each
-    offset is counted apart, which favours syntactic likeness over topic.
+    offset is counted apart, which favours syntactic similarity over topic.
     """
     table = encoder.word_table.weight
     rows, width = table.shape
@@ -78,16 +80,14 @@ def _main_directions(matrix: sparse.csr_array, count: int, seed: int) -> torch.T
     return torch.linalg.svd(torch.from_numpy(matrix @ right), full_matrices=False).U[:, :count]
 
 
-logger = logging.getLogger(__name__)
-
-
 def encoder_from_vectors(
     sizes: EncoderSizes, counts: Counter[str], tags: Sequence[str], vectors: Vectors
 ) -> Encoder:
-    """The table has the vectors' width.
+    """Return a new encoder whose word table starts from static vectors, and has their width.
 
-    Its words are those of the text, rare ones too if they have a vector, and then the first others
-    that have one. Of the spellings that the table does not tell apart, the first counts.
+    The table's words are those of the text, rare ones too if they have a vector, and then the first
+    others that have one. Where it does not tell two spellings apart, the first one's vector is
+    used.
     """
     lexicon = sizes.lexicon(counts, tags)
     in_text: Counter[str] = Counter()

@@ -42,7 +42,7 @@ def forbidden(tags: Any) -> tuple[Any, Any, Any]:
 
 
 class EntityPrediction(Prediction):
-    """Its answers have two columns, each a tag that the word may have."""
+    """A batch's CRF scores. Its annotation has two columns, each a tag that the word may have."""
 
     kinds = ("ent",)
 
@@ -53,7 +53,7 @@ class EntityPrediction(Prediction):
         lengths: np.ndarray,
         given: np.ndarray | None,
     ) -> None:
-        """``scores`` is ``(batch, n, tags)``, with those for first and last tags added."""
+        """Take ``(batch, n, tags)`` scores, to which those of first and last tags are added."""
         check_scores(scores)
         self.scores, self.lengths = scores.astype(np.float64, order="C"), lengths
         self.transitions = transitions.astype(np.float64, order="C")[None]
@@ -68,41 +68,43 @@ class EntityPrediction(Prediction):
         return tags[..., None].repeat(2, 2)
 
     def probabilities(
-        self, answers: np.ndarray, temperatures: Mapping[str, float]
+        self, predicted: np.ndarray, temperatures: Mapping[str, float]
     ) -> dict[str, np.ndarray]:
-        """A word gets the probability of its entity's exact span and type, or of being in none."""
+        """Give each word the probability of its entity's exact span and type, or of having none."""
         from ..kernels import chain
 
-        tags, temperature = answers[..., 0], temperatures.get("ent", 1.0)
+        tags, temperature = predicted[..., 0], temperatures.get("ent", 1.0)
         scores, transitions = self.scores / temperature, self.transitions / temperature
         totals, marginals, _ = chain.sums(scores, transitions, self.lengths)
         result = marginals[..., OUTSIDE].clip(max=1)
-        for sentence, own in enumerate(tags):
-            for start, end, _ in entities_in(own):
+        for sentence, sentence_tags in enumerate(tags):
+            for start, end, _ in entities_in(sentence_tags):
                 kept, rows = scores[[sentence]], slice(start, end)
-                kept[0, rows][~agrees(own[rows], scores.shape[2])] = -np.inf
+                kept[0, rows][~agrees(sentence_tags[rows], scores.shape[2])] = -np.inf
                 (total,) = chain.sums(kept, transitions, self.lengths[[sentence]])[0]
                 result[sentence, rows] = np.exp(min(0, total - totals[sentence]))
         return {"ent": result}
 
     @classmethod
-    def judge(cls, answers: np.ndarray, gold: np.ndarray) -> dict[str, np.ndarray]:
-        """Each predicted entity whose words' gold tags are known counts once, at its first word."""
+    def judge(cls, predicted: np.ndarray, gold: np.ndarray) -> dict[str, np.ndarray]:
+        """Score each predicted entity once, at its first word, if its gold tags are known."""
         is_unknown = (gold[..., 0] == UNKNOWN) | (gold[..., 0] != gold[..., 1])
-        is_right, verdicts = answers[..., 0] == gold[..., 0], np.full(answers.shape[:2], UNKNOWN)
-        for sentence, tags in enumerate(answers[..., 0]):
+        is_right, matches = predicted[..., 0] == gold[..., 0], np.full(predicted.shape[:2], UNKNOWN)
+        for sentence, tags in enumerate(predicted[..., 0]):
             for start, end, _ in entities_in(tags):
                 if not is_unknown[sentence, start:end].any():
-                    verdicts[sentence, start] = is_right[sentence, start:end].all()
-        return {"ent": verdicts}
+                    matches[sentence, start] = is_right[sentence, start:end].all()
+        return {"ent": matches}
 
 
 class EntityRunner(HeadRunner):
+    """The runner of :class:`nn.heads.EntityHead`."""
+
     def __init__(self, weights: Weights, **settings: Any) -> None:
         from .layers import BiLSTM, Linear
 
         super().__init__(weights)
-        self.branches = [*map(BiLSTM, weights.each("branches"))]
+        self.branches = [*map(BiLSTM, weights.members("branches"))]
         self.output = Linear.stored(weights.under("output"))
         masks = forbidden(np.arange(self.output.width))
         self.start, self.transitions, self.stop = (

@@ -1,7 +1,8 @@
-"""One choice per word and feature, so that a bundle need never have been seen.
+"""Predicting morphological features one by one, so that a bundle need never have been seen.
 
-A label is a feature with one value, ``Case=Nom``. It is scored against the feature's absence, which
-scores 0. A word's answer lists its labels in rising order, and is filled up with ``NO_LABEL``.
+A label is a feature with one value, such as ``Case=Nom``. It is scored against the feature's
+absence, which scores 0. A word's *bundle* lists its labels in rising order, padded with
+``NO_LABEL``.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from .weights import Weights
 MOST_FEATURES = 20
 NO_LABEL = 2**15 - 1
 # Features chosen each by itself can make a bundle that no word has, such as a tense with a case.
-# The best value on the ready pipeline's dev files.
+# So known bundles get this bonus, the best value on the ready pipeline's dev files.
 KNOWN_BUNDLE_BONUS = 1.5
 
 
@@ -27,30 +28,35 @@ def first_labels(labels: Sequence[str]) -> np.ndarray:
 
 
 class KnownBundles:
-    """The bundles of one language's treebank, as ``(bundles, MOST_FEATURES)`` answers."""
+    """The bundles of one language's treebank, as ``(bundles, MOST_FEATURES)`` labels."""
 
-    def __init__(self, answers: np.ndarray) -> None:
-        self.answers = answers.astype(np.int64)
-        self._known = {row.tobytes() for row in self.answers}
+    def __init__(self, bundles: np.ndarray) -> None:
+        self.bundles = bundles.astype(np.int64)
+        self._known = {row.tobytes() for row in self.bundles}
 
     def favoured(self, scores: np.ndarray, best: np.ndarray) -> np.ndarray:
-        """Return the best answers with the bonus for these. ``scores`` is ``(words, labels)``."""
+        """Replace each unknown bundle in ``best`` by a known one, if that wins with the bonus.
+
+        ``scores`` is ``(words, labels)``.
+        """
         odd = np.flatnonzero([row.tobytes() not in self._known for row in best])
         nothing = scores.shape[1]
         padded = np.pad(scores[odd], ((0, 0), (0, 1)))
-        own = np.take_along_axis(padded, best[odd].clip(max=nothing), 1).sum(1)
-        totals = np.zeros((len(odd), len(self.answers)), scores.dtype)
-        for labels in self.answers.clip(max=nothing).T:
+        best_totals = np.take_along_axis(padded, best[odd].clip(max=nothing), 1).sum(1)
+        totals = np.zeros((len(odd), len(self.bundles)), scores.dtype)
+        for labels in self.bundles.clip(max=nothing).T:
             if (labels == nothing).all():
                 break
             totals += padded[:, labels]
-        is_better = totals.max(1) + KNOWN_BUNDLE_BONUS > own
-        answers = best.copy()
-        answers[odd[is_better]] = self.answers[totals.argmax(1)[is_better]]
-        return answers
+        is_better = totals.max(1) + KNOWN_BUNDLE_BONUS > best_totals
+        result = best.copy()
+        result[odd[is_better]] = self.bundles[totals.argmax(1)[is_better]]
+        return result
 
 
 class FeaturePrediction(Prediction):
+    """A batch's scores for every value of every feature."""
+
     kinds = ("morph",)
 
     def __init__(self, scores: np.ndarray, firsts: np.ndarray) -> None:
@@ -59,12 +65,14 @@ class FeaturePrediction(Prediction):
         """For each language, a ``(batch, n)`` mask of its words, and its bundles."""
 
     def best(self) -> np.ndarray:
-        answers = self._each_by_itself()
-        for is_own, bundles in self.known:
-            answers[is_own] = bundles.favoured(self.scores[is_own], answers[is_own])
-        return answers
+        predicted = self._best_per_feature()
+        for in_language, bundles in self.known:
+            predicted[in_language] = bundles.favoured(
+                self.scores[in_language], predicted[in_language]
+            )
+        return predicted
 
-    def _each_by_itself(self) -> np.ndarray:
+    def _best_per_feature(self) -> np.ndarray:
         flat = self.scores.reshape(-1, self.scores.shape[-1])
         words, labels = np.nonzero(flat > 0)
         features = self.firsts.searchsorted(labels, side="right")
@@ -73,25 +81,27 @@ class FeaturePrediction(Prediction):
         chosen = order[np.diff(keys, prepend=-1) > 0]
         words, labels = words[chosen], labels[chosen]
         slots = np.arange(len(words)) - words.searchsorted(words)
-        answers, fits = np.full((len(flat), MOST_FEATURES), NO_LABEL), slots < MOST_FEATURES
-        answers[words[fits], slots[fits]] = labels[fits]
-        return answers.reshape(*self.scores.shape[:2], -1)
+        predicted, fits = np.full((len(flat), MOST_FEATURES), NO_LABEL), slots < MOST_FEATURES
+        predicted[words[fits], slots[fits]] = labels[fits]
+        return predicted.reshape(*self.scores.shape[:2], -1)
 
     def probabilities(
-        self, answers: np.ndarray, temperatures: Mapping[str, float]
+        self, predicted: np.ndarray, temperatures: Mapping[str, float]
     ) -> dict[str, np.ndarray]:
         scores = self.scores.astype(np.float64) / temperatures.get("morph", 1.0)
         totals = np.logaddexp(0, np.logaddexp.reduceat(scores, self.firsts, axis=-1)).sum(-1)
-        is_label = (answers != NO_LABEL) & (answers != UNKNOWN)
-        own = np.where(is_label, np.take_along_axis(scores, answers * is_label, -1), 0).sum(-1)
-        return {"morph": np.exp(own - totals)}
+        is_label = (predicted != NO_LABEL) & (predicted != UNKNOWN)
+        chosen = np.where(is_label, np.take_along_axis(scores, predicted * is_label, -1), 0).sum(-1)
+        return {"morph": np.exp(chosen - totals)}
 
     @classmethod
-    def judge(cls, answers: np.ndarray, gold: np.ndarray) -> dict[str, np.ndarray]:
-        return {"morph": np.where(gold[..., 0] == UNKNOWN, UNKNOWN, (answers == gold).all(-1))}
+    def judge(cls, predicted: np.ndarray, gold: np.ndarray) -> dict[str, np.ndarray]:
+        return {"morph": np.where(gold[..., 0] == UNKNOWN, UNKNOWN, (predicted == gold).all(-1))}
 
 
 class FeatureRunner(HeadRunner):
+    """The runner of :class:`nn.heads.FeatureHead`."""
+
     def __init__(self, weights: Weights, **settings: Any) -> None:
         from .layers import Linear
 

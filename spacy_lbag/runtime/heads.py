@@ -1,7 +1,7 @@
 """What the runners of all task heads share, the tagger's runner, and temperature scaling.
 
-All heads exchange *answers*: ``(batch, n, columns)`` integers, -1 where unknown. They stay in
-float32, so that they agree with PyTorch's modules.
+Predicted, given and gold annotation have one form: ``(batch, n, columns)`` integers, with -1 where
+unknown. The heads' runners stay in float32, so that they agree with PyTorch's modules.
 """
 
 import math
@@ -14,6 +14,10 @@ from ..errors import naming_missing_packages
 from .structures import UNKNOWN, picked, softmax
 from .weights import Weights
 
+_TEMPERATURE_RANGE = (0.05, 50.0)
+# Probabilities come in float32, which cannot tell anything nearer from 0 or 1.
+_RESOLUTION = 1e-7
+
 
 class Prediction:
     """A batch's scores, under any constraints. Either a runner or a module has worked them out."""
@@ -22,33 +26,36 @@ class Prediction:
     """The kinds of probability that have a temperature, in the order of their fitting."""
 
     def best(self) -> np.ndarray:
-        """Return the best answers. No temperature changes them."""
+        """Return the best annotation. No temperature changes it."""
         raise NotImplementedError
 
     def probabilities(
-        self, answers: np.ndarray, temperatures: Mapping[str, float]
+        self, predicted: np.ndarray, temperatures: Mapping[str, float]
     ) -> dict[str, np.ndarray]:
-        """Return ``(batch, n)`` probabilities of each kind that the answers are right."""
+        """Return ``(batch, n)`` probabilities of each kind that the prediction is right."""
         raise NotImplementedError
 
     @classmethod
-    def judge(cls, answers: np.ndarray, gold: np.ndarray) -> dict[str, np.ndarray]:
+    def judge(cls, predicted: np.ndarray, gold: np.ndarray) -> dict[str, np.ndarray]:
         """Return ``(batch, n)`` for each of the ``kinds``: 1 if right, 0 if wrong, else -1.
 
-        Here each kind asks for one more column to be right.
+        By default, each kind asks for one more column to be right.
         """
-        is_right = (answers == gold).cumprod(-1)
-        verdicts = np.where((gold == UNKNOWN).cumsum(-1) > 0, UNKNOWN, is_right)
-        return dict(zip(cls.kinds, np.moveaxis(verdicts, -1, 0), strict=True))
+        is_right = (predicted == gold).cumprod(-1)
+        matches = np.where((gold == UNKNOWN).cumsum(-1) > 0, UNKNOWN, is_right)
+        return dict(zip(cls.kinds, np.moveaxis(matches, -1, 0), strict=True))
 
 
 class HeadRunner:
-    """``settings`` are those of the head's module, of which its arrays tell the sizes."""
+    """The base class of the heads' runners.
+
+    ``settings`` are those of the head's PyTorch module. Its sizes are read from the weights.
+    """
 
     def __init__(self, weights: Weights, **settings: Any) -> None:
         from .layers import BiLSTM
 
-        self.recurrent = [*map(BiLSTM, weights.each("recurrent"))]
+        self.recurrent = [*map(BiLSTM, weights.members("recurrent"))]
 
     def contextualise(self, states: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         for layer in self.recurrent:
@@ -58,7 +65,7 @@ class HeadRunner:
     def predict(
         self, states: np.ndarray, lengths: np.ndarray, given: np.ndarray | None = None
     ) -> Prediction:
-        """Score ``(words, width)`` states. A head may use ``given`` answers as constraints."""
+        """Score ``(words, width)`` states. A head may use ``given`` annotation as constraints."""
         raise NotImplementedError
 
 
@@ -73,6 +80,8 @@ def as_batch(rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 
 class TagPrediction(Prediction):
+    """A batch's scores for a softmax over tags."""
+
     kinds = ("tag",)
 
     def __init__(self, scores: np.ndarray) -> None:
@@ -82,12 +91,16 @@ class TagPrediction(Prediction):
         return self.scores.argmax(-1)[..., None]
 
     def probabilities(
-        self, answers: np.ndarray, temperatures: Mapping[str, float]
+        self, predicted: np.ndarray, temperatures: Mapping[str, float]
     ) -> dict[str, np.ndarray]:
-        return {"tag": picked(softmax(self.scores / temperatures.get("tag", 1.0)), answers[..., 0])}
+        return {
+            "tag": picked(softmax(self.scores / temperatures.get("tag", 1.0)), predicted[..., 0])
+        }
 
 
 class TaggerRunner(HeadRunner):
+    """The runner of :class:`nn.heads.TaggerHead`."""
+
     def __init__(self, weights: Weights, **settings: Any) -> None:
         from .layers import Linear
 
@@ -100,24 +113,19 @@ class TaggerRunner(HeadRunner):
         return TagPrediction(as_batch(self.output(self.contextualise(states, lengths)), lengths))
 
 
-_TEMPERATURES = (0.05, 50.0)
-# Probabilities come in float32, which cannot tell anything nearer from 0 or 1.
-_RESOLUTION = 1e-7
-
-
 class Trial(NamedTuple):
-    """A batch's prediction, its best answers, and the verdicts on them."""
+    """One batch of calibration data: its scores, its best annotation, and where that is right."""
 
     prediction: Prediction
-    answers: np.ndarray
-    verdicts: dict[str, np.ndarray]
+    predicted: np.ndarray
+    matches: dict[str, np.ndarray]
 
 
 def fit_temperatures(trials: Sequence[Trial]) -> dict[str, float]:
     """Return the temperatures for which the trials hold any evidence."""
     temperatures: dict[str, float] = {}
-    for kind in trials[0].verdicts if trials else ():
-        if any((trial.verdicts[kind] != UNKNOWN).any() for trial in trials):
+    for kind in trials[0].matches if trials else ():
+        if any((trial.matches[kind] != UNKNOWN).any() for trial in trials):
             temperatures[kind] = _fit(kind, trials, temperatures)
     return temperatures
 
@@ -126,18 +134,18 @@ def _fit(kind: str, trials: Sequence[Trial], fitted: dict[str, float]) -> float:
     with naming_missing_packages():
         from scipy.optimize import minimize_scalar
 
-    verdicts = np.concatenate([trial.verdicts[kind].ravel() for trial in trials])
-    is_right = verdicts[verdicts != UNKNOWN] == 1
-    # Platt's (1999) targets: a few answers that are all right do not prove certainty.
+    matches = np.concatenate([trial.matches[kind].ravel() for trial in trials])
+    is_right = matches[matches != UNKNOWN] == 1
+    # Platt's (1999) targets: a few predictions that are all right do not prove certainty.
     right, wrong = is_right.sum(), (~is_right).sum()
     targets = np.where(is_right, (right + 1) / (right + 2), 1 / (wrong + 2))
 
     def loss(log_temperature: float) -> float:
         tried = {**fitted, kind: math.exp(log_temperature)}
-        parts = [each.prediction.probabilities(each.answers, tried)[kind] for each in trials]
+        parts = [trial.prediction.probabilities(trial.predicted, tried)[kind] for trial in trials]
         claimed = np.concatenate([part.ravel() for part in parts], dtype=np.float64)
-        claimed = claimed[verdicts != UNKNOWN].clip(_RESOLUTION, 1 - _RESOLUTION)
+        claimed = claimed[matches != UNKNOWN].clip(_RESOLUTION, 1 - _RESOLUTION)
         return -np.mean(targets * np.log(claimed) + (1 - targets) * np.log1p(-claimed))
 
-    bounds = [math.log(limit) for limit in _TEMPERATURES]
+    bounds = [math.log(limit) for limit in _TEMPERATURE_RANGE]
     return math.exp(minimize_scalar(loss, bounds=bounds, options={"xatol": 0.02}).x)

@@ -20,7 +20,9 @@ NORM_EPSILON = 1e-5  # PyTorch's
 
 
 class Linear:
-    """``inputs @ weight.T + bias``, and then ``slope`` times that where it is negative.
+    """A linear layer, with an optional leaky ReLU.
+
+    It gives ``inputs @ weight.T + bias``, times ``slope`` where that is negative.
 
     With ``int8``, where the processor multiplies bytes, each row of the inputs and of the weight
     is rounded on a scale of its own. An input's bytes are ``centred`` on 0, or span its values.
@@ -58,16 +60,14 @@ class Linear:
         return self.padded(inputs)[:, : self.width]
 
     def padded(self, inputs: np.ndarray) -> np.ndarray:
-        """The same, with zeros up to a whole number of vectors in each row."""
+        """Return the outputs, with zeros up to a whole number of vectors in each row."""
         if inputs.shape[1] != self.depth or inputs.dtype != np.float32:
             raise ValueError(f"the layer cannot take {inputs.dtype} inputs of shape {inputs.shape}")
         inputs, by_row = np.ascontiguousarray(inputs), _NO_SCALES
         if self.int8:
             inputs = padded(inputs, 1)
-            rounded, by_row = (
-                np.empty(inputs.shape, np.uint8),
-                np.empty((len(inputs), 2), np.float32),
-            )
+            rounded = np.empty(inputs.shape, np.uint8)
+            by_row = np.empty((len(inputs), 2), np.float32)
             quantise(inputs, self.centred, rounded, by_row)
             inputs = rounded.view(np.int32)
         outputs = np.empty((len(inputs), self.by_column.shape[1]), np.float32)
@@ -85,6 +85,7 @@ def after_norm(
 
 
 def normalised(states: np.ndarray, epsilon: float = NORM_EPSILON) -> np.ndarray:
+    """Return a layer norm of the rows, without its gain and bias."""
     result = np.empty(states.shape, np.float32)
     normalise(np.ascontiguousarray(states), epsilon, result)
     return result
@@ -94,7 +95,8 @@ def padded(array: np.ndarray, axis: int, unit: int = LANES) -> np.ndarray:
     """Add zeros along an axis, up to a whole number of units."""
     if not (missing := -array.shape[axis] % unit):
         return array
-    return np.pad(array, [(0, missing * (each == axis)) for each in range(array.ndim)])
+    widths = [(0, missing if other == axis else 0) for other in range(array.ndim)]
+    return np.pad(array, widths)
 
 
 def _rounded(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,22 +105,22 @@ def _rounded(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # No sum in 16 bits may overflow, whatever the inputs. That seldom needs a coarser scale.
         groups = matrix.reshape(len(matrix), -1, STEPS_IN_16_BITS, 2, 2)
         largest = np.abs([groups.clip(min=0).sum((2, 4)), groups.clip(max=0).sum((2, 4))])
-        room = _LARGEST_SHORT // PROCESSOR.input_bytes[1] - STEPS_IN_16_BITS  # less the rounding
-        scales = np.maximum(scales, largest.max((0, 2, 3)) / room)
+        limit = _LARGEST_SHORT // PROCESSOR.input_bytes[1] - STEPS_IN_16_BITS  # less the rounding
+        scales = np.maximum(scales, largest.max((0, 2, 3)) / limit)
     return np.rint(matrix / scales[:, None]).astype(np.int8, order="C"), scales
 
 
 def _panels_of(weight: np.ndarray) -> np.ndarray:
     """Map ``(outputs, inputs)`` to ``(panels, inputs, width)``, aligned with the cache's lines."""
     panels = weight.reshape(-1, PROCESSOR.panel_width, weight.shape[1]).swapaxes(1, 2)
-    room = np.empty(panels.nbytes + _CACHE_LINE, np.uint8)
-    aligned = room[-room.ctypes.data % _CACHE_LINE :][: panels.nbytes].view(weight.dtype)
+    buffer = np.empty(panels.nbytes + _CACHE_LINE, np.uint8)
+    aligned = buffer[-buffer.ctypes.data % _CACHE_LINE :][: panels.nbytes].view(weight.dtype)
     aligned.reshape(panels.shape)[:] = panels
     return aligned.reshape(panels.shape)
 
 
 class Attention:
-    """One product gives values, keys, queries, and each query's score for each distance.
+    """Self-attention. One product gives values, keys, queries, and the scores of distances.
 
     It takes states that are normalised, but lack the gain and the bias of the ``norm``.
     """
@@ -152,17 +154,20 @@ class Attention:
     def __call__(self, states: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Map ``(words, width)`` to the same shape."""
         mixed = np.empty((len(states), self.output.depth), np.float32)
-        room = working_room(self.head_width, int(lengths.max()))
-        attend(self.input.padded(states), lengths, self.heads, self.buckets, room, mixed)
+        workspace = attention_workspace(self.head_width, int(lengths.max()))
+        attend(self.input.padded(states), lengths, self.heads, self.buckets, workspace, mixed)
         return self.output(mixed)
 
 
-def working_room(key_width: int, longest: int) -> tuple[np.ndarray, np.ndarray]:
+def attention_workspace(key_width: int, longest: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the arrays of keys and logits that :mod:`kernels.layers` works in."""
     shape = longest, longest + LANES
     return np.zeros((key_width, shape[1]), np.float32), np.empty(shape, np.float32)
 
 
 class BiLSTM:
+    """The runner of :class:`nn.contexts.BiLSTM`."""
+
     def __init__(self, layer: Weights) -> None:
         self.directions = []
         for lstm in layer.under("rightward"), layer.under("leftward"):

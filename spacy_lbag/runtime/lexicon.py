@@ -16,6 +16,7 @@ NO_CHARACTER, UNKNOWN_CHARACTER, MASKED_CHARACTER, WORD_EDGE, FIRST_CHARACTER = 
 UNKNOWN_TAG = 0
 WINDOW = 4
 """The characters that a filter sees at once."""
+CONTEXTS = ("transformer", "bilstm", "cnn", "none")
 STORED_FIELDS = ("words", "characters", "tags")
 
 _MOST_CHARACTERS = 4000
@@ -24,7 +25,10 @@ _TOLERATED_UNKNOWN_SHARE = 0.01
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Words, commonest first, and sorted characters, both in their normalised form; and tags."""
+    """The words, characters and tags that an encoder has rows for.
+
+    Words come commonest first, and characters are sorted. Both are in their normalised form.
+    """
 
     words: list[str]
     characters: str
@@ -42,7 +46,9 @@ class Lexicon:
         for form, count in forms.items():
             words[self.key(form)] += count
         spelt = Counter("".join(normalise(form, self.folds_digits) for form in forms))
-        characters = (each for each, count in spelt.most_common(_MOST_CHARACTERS) if count > 1)
+        characters = (
+            character for character, count in spelt.most_common(_MOST_CHARACTERS) if count > 1
+        )
         kept = [word for word, count in words.most_common(size) if count >= least_count]
         return replace(self, words=kept, characters="".join(sorted(characters)))
 
@@ -50,7 +56,7 @@ class Lexicon:
         """Add a text's characters, unless so few are new that the unknown one can stand in."""
         known, counts = set(self.characters), np.array([*forms.values()])
         plain = [normalise(form, self.folds_digits) for form in forms]
-        lacking = counts @ [sum(each not in known for each in form) for form in plain]
+        lacking = counts @ [sum(character not in known for character in form) for form in plain]
         if lacking <= _TOLERATED_UNKNOWN_SHARE * (counts @ [*map(len, plain)]):
             return self
         characters = known.union(self.counted(forms, 0, 1).characters)
@@ -73,10 +79,10 @@ class Lexicon:
     def look_up(self, forms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the forms' ``(forms,)`` rows of the word table, and their spellings."""
         plain = [normalise(form, self.folds_digits) for form in forms]
-        keys, known = map(str.lower, plain) if self.lowercase else plain, self._word_ids
-        return np.array([known.get(key, UNKNOWN_WORD) for key in keys], np.int32), self._spell(
-            plain
-        )
+        keys = map(str.lower, plain) if self.lowercase else plain
+        known = self._word_ids
+        word_ids = np.array([known.get(key, UNKNOWN_WORD) for key in keys], np.int32)
+        return word_ids, self._spell(plain)
 
     def tag_ids(self, tags: Sequence[str | None]) -> np.ndarray:
         rows: dict[str | None, int] = {tag: row for row, tag in enumerate(self.tags, 1)}
@@ -84,28 +90,26 @@ class Lexicon:
 
     def _spell(self, forms: list[str]) -> np.ndarray:
         """Return ``(forms, spelling length)`` ids. A long form loses its middle."""
-        room = self.spelling_length - 2
-        prefix = room // 2 - 1
+        max_length = self.spelling_length - 2
+        prefix = max_length // 2 - 1
         forms = [
-            form if len(form) <= room else form[:prefix] + form[prefix - room :] for form in forms
+            form if len(form) <= max_length else form[:prefix] + form[prefix - max_length :]
+            for form in forms
         ]
         lengths = np.array([len(form) for form in forms], np.int64)
         points = np.frombuffer("".join(forms).encode("utf-32-le", "surrogatepass"), np.uint32)
         found = np.searchsorted(self._code_points, points)
         spellings = np.full((len(forms), self.spelling_length), NO_CHARACTER, np.int16)
-        spellings[:, 1:-1][np.arange(room) < lengths[:, None]] = np.where(
+        spellings[:, 1:-1][np.arange(max_length) < lengths[:, None]] = np.where(
             self._code_points[found] == points, found + FIRST_CHARACTER, UNKNOWN_CHARACTER
         )
         spellings[:, 0] = spellings[np.arange(len(forms)), lengths + 1] = WORD_EDGE
         return spellings
 
 
-CONTEXTS = ("transformer", "bilstm", "cnn", "none")
-
-
 @dataclass(frozen=True)
 class EncoderSizes:
-    """The defaults are the ``small`` encoder."""
+    """The architecture of a word encoder. The defaults are those of ``small``."""
 
     width: int = 128
     depth: int = 4

@@ -7,13 +7,15 @@ import numpy as np
 
 from ..kernels.layers import score_arcs
 from .heads import HeadRunner, as_batch
-from .layers import Linear, working_room
+from .layers import Linear, attention_workspace
 from .threads import with_openings
 from .trees import ROLE_SLOPE, Objective, TreePrediction
 from .weights import Weights
 
 
 class ParserRunner(HeadRunner):
+    """The runner of :class:`nn.heads.ParserHead`, whose docstring has the formulas."""
+
     def __init__(self, weights: Weights, *, loss: str, labelled: bool, **settings: Any) -> None:
         super().__init__(weights)
         self.objective, self.root = Objective(loss, labelled), weights.array("root")
@@ -21,13 +23,14 @@ class ParserRunner(HeadRunner):
         self.arc_width = len(weights.array("arc_form.bias"))
         self.label_width = self.roles.width // 2 - self.arc_width
         scale = np.float32(self.arc_width**-0.5)
-        self.queries = Linear(
-            *(
-                np.concatenate([weights.array(f"arc_form.{name}") * scale, by_distance])
-                for name in ("weight", "bias")
-                for by_distance in [weights.array(f"arc_distance.{name}")]
+        # One product gives each dependent its query, and its scores for the distances.
+        weight, bias = (
+            np.concatenate(
+                [weights.array(f"arc_form.{name}") * scale, weights.array(f"arc_distance.{name}")]
             )
+            for name in ("weight", "bias")
         )
+        self.queries = Linear(weight, bias)
         self.reach = (self.queries.width - self.arc_width) // 2 - 1
         self.label_form = weights.array("label_form.weight")
         self.labels = Linear(self.label_form)
@@ -41,15 +44,18 @@ class ParserRunner(HeadRunner):
     ) -> TreePrediction:
         sizes, longest = lengths + 1, int(lengths.max()) + 1
         rooted = np.empty((len(states) + len(lengths), len(self.root)), np.float32)
-        rooted[:], rooted[with_openings(lengths)] = self.root, self.contextualise(states, lengths)
+        rooted[:] = self.root
+        rooted[with_openings(lengths)] = self.contextualise(states, lengths)
         roles = self.roles.padded(rooted)
         queries = self.queries.padded(roles[:, : self.arc_width])
         arcs = np.zeros((len(lengths), longest, longest))
-        score_arcs(queries, roles, sizes, self.reach, working_room(self.arc_width, longest), arcs)
+        score_arcs(
+            queries, roles, sizes, self.reach, attention_workspace(self.arc_width, longest), arcs
+        )
         # A word's features as dependent and as head, each with a 1 for the form's biases.
         features = np.ones((len(roles), 2, self.label_width + 1), np.float32)
-        own = roles[:, 2 * self.arc_width : self.roles.width]
-        features[..., :-1] = own.reshape(len(roles), 2, -1)
+        label_roles = roles[:, 2 * self.arc_width : self.roles.width]
+        features[..., :-1] = label_roles.reshape(len(roles), 2, -1)
         return TreePrediction(
             arcs,
             partial(self._score_labels, features, sizes),
@@ -66,7 +72,7 @@ class ParserRunner(HeadRunner):
     def _score_labels(
         self, features: np.ndarray, sizes: np.ndarray, heads: np.ndarray | None
     ) -> np.ndarray:
-        """The root's arc, and no other, may have the first label."""
+        """Score labels on the arcs to ``heads``, or on all. Only the root's arc has label 0."""
         starts = sizes.cumsum() - sizes
         if heads is None:
             scores = self._all_labels(features, starts, sizes)
@@ -88,7 +94,9 @@ class ParserRunner(HeadRunner):
         side, count = features.shape[2], self.labels.width
         halves = self._halves(features[:, 1])
         scores = np.zeros((len(sizes), sizes.max(), sizes.max(), count), np.float32)
-        for own, start, size in zip(scores, starts, sizes, strict=True):
+        for sentence_scores, start, size in zip(scores, starts, sizes, strict=True):
             by_head = Linear(halves[start : start + size].reshape(-1, side))
-            own[:size, :size] = by_head(features[start : start + size, 0]).reshape(size, size, -1)
+            sentence_scores[:size, :size] = by_head(features[start : start + size, 0]).reshape(
+                size, size, -1
+            )
         return scores

@@ -12,11 +12,16 @@ UNKNOWN = -1
 """A head, label or tag that is not given, and is summed over."""
 
 
+Solver = Callable[[np.ndarray], tuple[np.ndarray, float]]
+
+
 class ScoreError(ValueError):
     """A score is NaN or plus infinity."""
 
 
 class Loss(NamedTuple):
+    """One of the six tree losses, whose formulas are in :mod:`spacy_lbag.structs.losses`."""
+
     kind: Literal["single", "local", "prob", "hinge"]
     projective: bool = False
 
@@ -42,6 +47,7 @@ def check_scores(scores: np.ndarray) -> None:
 
 
 def require_structures(totals: np.ndarray, name: str) -> None:
+    """Raise a ValueError if a sentence's total shows that no structure is allowed."""
     if totals.size and totals.min() == -np.inf:
         raise ValueError(
             f"the scores of minus infinity leave no {name} "
@@ -81,9 +87,6 @@ def crossing(heads: np.ndarray, lengths: np.ndarray, may_be_root: np.ndarray | b
     return (places > 0) & (places <= lengths[:, None]) & ~picked(fits, kept)
 
 
-Solver = Callable[[np.ndarray], tuple[np.ndarray, float]]
-
-
 def best_first(
     scores: np.ndarray, rows: range, solve: Solver, slack: float = 0.0
 ) -> Iterator[np.ndarray]:
@@ -113,10 +116,12 @@ def best_first(
                 heapq.heappush(waiting, (-total, False, next(tiebreak), picks, row, banned))
             continue
         yield picks
-        own = np.arange(rows.start, rows.stop)
-        before = np.append(0.0, scores[own, picks[own]].cumsum()[:-1])
-        others = scores[own]
-        others[own - rows.start, picks[own]] = others[row - rows.start, list(banned)] = -math.inf
+        words = np.arange(rows.start, rows.stop)
+        before = np.append(0.0, scores[words, picks[words]].cumsum()[:-1])
+        others = scores[words]
+        others[words - rows.start, picks[words]] = others[
+            row - rows.start, list(banned)
+        ] = -math.inf
         bounds = (before + others.max(1) + best_after)[row - rows.start :].tolist()
         for place, bound in enumerate(bounds, row):
             if bound > -math.inf:

@@ -19,7 +19,7 @@ _CHUNK_WORDS = 192
 
 
 class SubwordEncoderRunner:
-    """A word's state is a learned mix of the layers, at its first and its last piece."""
+    """The runner of :class:`nn.subwords.SubwordEncoder`."""
 
     def __init__(self, description: Description, weights: Weights, int8: bool) -> None:
         stored, self.weights = description["subwords"], weights
@@ -48,17 +48,17 @@ class SubwordEncoderRunner:
         self.shares = [0.0] * (self.pooled_at or 0) + [*(shares / shares.sum())]
         self.layers, norm = [], body.under("norm")
         self.gain, self.bias = norm.array("weight"), norm.array("bias")
-        biases = (
-            [None] * piece_depth + [*weights.array("pooling.distance_bias")] if piece_depth else []
-        )
-        for layer, bias in zip_longest(body.each("layers"), biases):
+        biases = []
+        if piece_depth:  # Only the layers over whole words have biases for distances.
+            biases = [None] * piece_depth + [*weights.array("pooling.distance_bias")]
+        for layer, bias in zip_longest(body.members("layers"), biases):
             self.layers.append(_Layer(norm, layer, sizes, bias, int8))
             norm = layer.under("output_norm")
 
     def __call__(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> np.ndarray:
         """Return ``(words, width)`` states."""
         text = case_folded(text) if self.fold_case else text
-        pieces, tokens = self.subword_tokenizer.cut(text.forms), text.tokens.tolist()
+        pieces, tokens = self.subword_tokenizer.tokenize(text.forms), text.tokens.tolist()
         affixes = self.affixes.look_up(text.forms) if self.affixes.rows else None
 
         def encode(words: slice, lengths: np.ndarray) -> np.ndarray:
@@ -112,7 +112,10 @@ class SubwordEncoderRunner:
 
 
 class _Layer:
-    """Products take states before a norm's gain, whose few large entries would waste the bytes."""
+    """A BERT layer whose products take the states before a norm's gain is applied.
+
+    The gain has a few large entries, which would waste the range of 8-bit inputs.
+    """
 
     def __init__(
         self, norm: Weights, layer: Weights, sizes: dict, by_distance: np.ndarray | None, int8: bool

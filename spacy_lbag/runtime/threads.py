@@ -17,6 +17,7 @@ _IMPORTED_IN = os.getpid()
 
 
 def is_forked() -> bool:
+    """Say whether this process was forked after the module was imported."""
     return os.getpid() != _IMPORTED_IN
 
 
@@ -32,7 +33,7 @@ def thread_count() -> int:
 
 
 def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
-    """A thread that has no work sleeps, so a busy machine costs no more than its share."""
+    """Map a function over items, in threads. Idle ones sleep, and so leave a busy machine alone."""
     if len(items) < 2 or (threads := min(thread_count(), len(items))) == 1:
         return [*map(function, items)]
     # A pool that outlived the call would be dead in a forked process.
@@ -45,7 +46,10 @@ def by_chunks(
     lengths: np.ndarray,
     size: int = CHUNK_WORDS,
 ) -> np.ndarray:
-    """Apply a function of some sentences' words and lengths, and join the rows that it returns."""
+    """Apply a function to runs of sentences of about ``size`` words, and join its rows.
+
+    The function takes the slice of a run's words, and its sentences' lengths.
+    """
     if (words := int(lengths.sum())) <= size:
         return function(slice(0, words), lengths)
     starts = np.append(lengths.cumsum() - lengths, words)

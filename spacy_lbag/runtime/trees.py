@@ -21,12 +21,14 @@ from .structures import (
 )
 
 ROOT_LABEL = "root"
-ROLE_SLOPE = 0.1
-RUNNERS_UP = 3
-WHOLE_SHARE = 1000
+ROLE_SLOPE = 0.1  # of the leaky ReLU before the biaffine scorer
+RUNNERS_UP = 3  # the heads that a teacher passes on beside its best one
+WHOLE_SHARE = 1000  # Their probabilities are passed on in thousandths.
 
 
 class Decoder(NamedTuple):
+    """Which trees to search, and whether by the arcs' scores or by their marginals."""
+
     projective: bool
     on_marginals: bool
 
@@ -36,7 +38,7 @@ DECODERS = {
     "eisner": Decoder(projective=True, on_marginals=False),
     "mst_marginals": Decoder(projective=False, on_marginals=True),
     "eisner_marginals": Decoder(projective=True, on_marginals=True),
-    "valid": Decoder(projective=False, on_marginals=False),  # :mod:`valid_trees` mends its best
+    "valid": Decoder(projective=False, on_marginals=False),  # `valid_trees.py` then mends the tree
 }
 
 
@@ -62,9 +64,9 @@ class Objective(NamedTuple):
 
 
 class TreePrediction(Prediction):
-    """The trees that have the ``given`` answers, among those that the decoder searches.
+    """The trees that have the ``given`` arcs, among those that the decoder searches.
 
-    Its answers have two columns: the head (from 1, with 0 for the root) and the label.
+    The annotation has two columns: the head (from 1, with 0 for the root) and the label.
 
     arcs:
         ``(batch, n + 1, n + 1)``, indexed ``[sentence, dependent, head]``.
@@ -74,12 +76,12 @@ class TreePrediction(Prediction):
     given:
         A label of ``label_count`` is one that the model lacks. It stays, on any arc but the root's.
     labels_of_sentence:
-        Gives those of all of one sentence's arcs, if that can be done sooner than the batch's.
+        Gives the label scores of all arcs of one sentence, if that is faster than for the batch.
     """
 
     kinds = ("head", "dep")
     mend: Callable[["TreePrediction", np.ndarray], np.ndarray] | None = None
-    """Maps it and its best answers to the best that keep further rules."""
+    """Maps the prediction and its best trees to the best trees that keep further rules."""
 
     def __init__(
         self,
@@ -120,41 +122,46 @@ class TreePrediction(Prediction):
             scores = np.where(np.isinf(self._summed), self._summed, self._sums(1.0)[1])
         heads, totals = self._kernels.best(scores, self._lengths)
         require_structures(totals, "single-root tree")
-        return self.mend(self, self._answers(heads)) if self.mend else self._answers(heads)
+        trees = self._with_best_labels(heads)
+        return self.mend(self, trees) if self.mend else trees
 
     @property
     def lengths(self) -> np.ndarray:
         return self._lengths
 
     def of_sentence(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return its arcs' and labels' scores and its given labels, without padding."""
-        own = slice(self._lengths[index] + 1)
-        arcs = self._with_labels(lambda labels: labels.max(-1))[index, own, own]
-        return arcs, self._labels_of_sentence(index)[own, own], self._given_labels[index, own]
+        """Return one sentence's arc scores, label scores and given labels, without padding."""
+        words = slice(self._lengths[index] + 1)
+        arcs = self._with_labels(lambda labels: labels.max(-1))[index, words, words]
+        return arcs, self._labels_of_sentence(index)[words, words], self._given_labels[index, words]
 
     def greedy(self) -> np.ndarray:
-        """Return each word's own best answer. Together they may be no tree."""
+        """Return each word's own best head and label. Together they may be no tree."""
         places = np.arange(self._arcs.shape[1])
         is_candidate = (places <= self._lengths[:, None])[:, None] & (places[:, None] != places)
         scores = np.where(is_candidate, self._with_labels(lambda labels: labels.max(-1)), -np.inf)
-        return self._answers(scores.argmax(-1))
+        return self._with_best_labels(scores.argmax(-1))
 
     def alternatives(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Return the likeliest trees, each with its best labels and ``(batch,)`` existence."""
+        """Return the likeliest trees by rank, each with a ``(batch,)`` mask of where it exists."""
         found = [self._ranked(index, count) for index in range(len(self._lengths))]
         counts, results = np.array([*map(len, found)]), []
         heads = np.zeros(self._arcs.shape[:2], np.int64)
         for rank in range(counts.max()):
             for index in np.flatnonzero(rank < counts):
                 heads[index, : self._lengths[index] + 1] = found[index][rank]
-            results.append((self._answers(heads), rank < counts))
+            results.append((self._with_best_labels(heads), rank < counts))
         return results
 
     def probabilities(
-        self, answers: np.ndarray, temperatures: Mapping[str, float]
+        self, predicted: np.ndarray, temperatures: Mapping[str, float]
     ) -> dict[str, np.ndarray]:
-        """``dep`` is for head and label together. ``tree``, for all heads, is on every word."""
-        heads, labels = (each.clip(0) for each in _with_root_row(answers))
+        """Return each word's probabilities: of its ``head``, its ``dep`` and its whole ``tree``.
+
+        ``dep`` is for the head and the label together, and ``tree`` is for all the sentence's
+        heads.
+        """
+        heads, labels = (column.clip(0) for column in _with_root_row(predicted))
         temperature = temperatures.get("head", 1.0)
         totals, marginals = self._sums(temperature)
         by_head, is_given = picked(marginals, heads).clip(max=1), self._given_labels != UNKNOWN
@@ -166,18 +173,18 @@ class TreePrediction(Prediction):
         return {
             "head": by_head[:, 1:],
             "dep": (by_head * by_label)[:, 1:],
-            "tree": by_tree[:, None].repeat(answers.shape[1], 1),
+            "tree": by_tree[:, None].repeat(predicted.shape[1], 1),
         }
 
-    def runners_up(self, answers: np.ndarray, temperatures: Mapping[str, float]) -> np.ndarray:
+    def runners_up(self, predicted: np.ndarray, temperatures: Mapping[str, float]) -> np.ndarray:
         """Return ``(batch, n, 2 * RUNNERS_UP)``: a word's next likeliest heads, then their shares.
 
-        The shares are marginals, in thousandths, among the trees that have the answers' root.
+        The shares are marginals, in thousandths, among the trees that have the predicted root.
         """
         scores = self._summed / temperatures.get("head", 1.0)
-        scores[..., 0][_with_root_row(answers)[0] != 0] = -np.inf
+        scores[..., 0][_with_root_row(predicted)[0] != 0] = -np.inf
         others = self._kernels.sums(scores, self._lengths)[1][:, 1:]
-        np.put_along_axis(others, answers[..., :1], 0.0, 2)
+        np.put_along_axis(others, predicted[..., :1], 0.0, 2)
         others = np.pad(others, [(0, 0), (0, 0), (0, RUNNERS_UP)])
         heads = np.argsort(-others, kind="stable")[..., :RUNNERS_UP]
         shares = (np.take_along_axis(others, heads, 2) * WHOLE_SHARE).astype(np.int64)
@@ -236,17 +243,17 @@ class TreePrediction(Prediction):
         scores = self._score_labels(heads)[:, :, 0]
         return _log_sigmoid(scores) if self._objective.loss == "single" else scores
 
-    def _answers(self, heads: np.ndarray) -> np.ndarray:
-        answers = np.empty((*heads.shape, 2), np.int64)
+    def _with_best_labels(self, heads: np.ndarray) -> np.ndarray:
+        predicted = np.empty((*heads.shape, 2), np.int64)
         best = self._labels_at(heads).argmax(-1)
-        answers[..., 0] = heads
-        answers[..., 1] = np.where(self._given_labels == UNKNOWN, best, self._given_labels)
-        return answers[:, 1:]
+        predicted[..., 0] = heads
+        predicted[..., 1] = np.where(self._given_labels == UNKNOWN, best, self._given_labels)
+        return predicted[:, 1:]
 
 
-def _with_root_row(answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Map ``(batch, n, 2)`` answers to ``(batch, n + 1)`` heads and labels."""
-    padded = np.pad(answers, [(0, 0), (1, 0), (0, 0)], constant_values=UNKNOWN)
+def _with_root_row(predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Map ``(batch, n, 2)`` annotation to ``(batch, n + 1)`` heads and labels."""
+    padded = np.pad(predicted, [(0, 0), (1, 0), (0, 0)], constant_values=UNKNOWN)
     return padded[..., 0], padded[..., 1]
 
 

@@ -2,7 +2,7 @@
 
 Relations count without their subtypes, and a word's ``ExtPos`` stands in for its tag.
 
-The likeliest of all is found first. Each breach in it is mended in every way that there is, and
+The likeliest tree is found first. A breach of the rules in it is mended in every possible way, and
 the search goes on from the best result. So the first valid tree is the best one.
 """
 
@@ -22,8 +22,10 @@ _TAGS = [
     *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),
 ]
 _NO_TAG = len(_TAGS)
+# A word's *kind* is the index of its tag, plus these flags.
 _POSSESSIVE, _NEGATION, _NOMINAL = 32, 64, 128
 _CONTENT = {"PROPN", "ADJ", "PRON", "DET", "NUM", "AUX"}
+# The tags that a word with each of these relations may have.
 _TAGS_OF = {
     "advmod": {"ADV", "ADJ", "CCONJ", "DET", "PART", "SYM"},
     "aux": {"AUX"},
@@ -58,8 +60,15 @@ _OF_A_PREDICATE = "cop", "csubj", "nsubj"
 _OF_A_POSSESSIVE = "acl", "appos", "nmod"
 
 
+# After this many branchings, the best branch is followed to its end before any other.
+_MOST_BRANCHINGS = 12
+_MOST_MENDS_A_WORD = 8
+# A longer sentence's label scores would take over 40 MB.
+_LONGEST_SENTENCE = 400
+
+
 class Ban(NamedTuple):
-    """A word may not have these ``(labels,)``, under one head or with None under any."""
+    """The labels, as a mask, that a word may not have under a head. None stands for any head."""
 
     word: int
     head: int | None
@@ -69,16 +78,19 @@ class Ban(NamedTuple):
 @cache
 def kind_of(upos: str | None, features: str | None) -> int:
     """Return all that the rules need to know of a word, as a number."""
-    values = dict(each.partition("=")[::2] for each in (features or "").split("|"))
+    values = dict(feature.partition("=")[::2] for feature in (features or "").split("|"))
     tag = upos if upos == "PUNCT" else values.get("ExtPos", upos)
     is_negation = upos in ("PART", "ADV") and values.get("Polarity") == "Neg"
-    flags = _POSSESSIVE * (values.get("Poss") == "Yes") + _NEGATION * is_negation
-    flags += _NOMINAL * (upos in ("NOUN", "PROPN", "PRON"))
+    flags = _POSSESSIVE if values.get("Poss") == "Yes" else 0
+    if is_negation:
+        flags |= _NEGATION
+    if upos in ("NOUN", "PROPN", "PRON"):
+        flags |= _NOMINAL
     return flags + (_TAGS.index(tag) if tag in _TAGS else _NO_TAG)
 
 
 class Rules:
-    """For a parser with these labels, and one more that stands for any that it lacks."""
+    """The rules for a parser's labels, and for one more label that stands for any that it lacks."""
 
     def __init__(self, labels: Sequence[str]) -> None:
         self.relations = [*(label.partition(":")[0] for label in labels), ""]
@@ -88,7 +100,7 @@ class Rules:
         # A head has one of each of these at most.
         self._single = self._among(["nsubj", "csubj"]) & ~is_outer, self._is["obj"]
         self._roles = (self._single[0] + 2 * self._single[1]).tolist()
-        self._leaves = {name: own.split() for name, own in _DEPENDENTS.items()}
+        self._leaves = {name: dependents.split() for name, dependents in _DEPENDENTS.items()}
         self.is_head_first = self._among(_HEAD_FIRST)
         self.fits = np.array([*map(self._fitting, _TAGS), self._any])
         self._fits = self.fits.tolist()
@@ -117,11 +129,10 @@ class Rules:
                 yield [Ban(word, head, self._is["fixed"])]
             if (role := self._roles[label]) and taken.setdefault((head, role), word) != word:
                 yield [
-                    Ban(each, head, self._single[role - 1]) for each in (taken[head, role], word)
+                    Ban(rival, head, self._single[role - 1]) for rival in (taken[head, role], word)
                 ]
-            if head and relation not in self._leaves.get(
-                above := relations[labels[head]], [relation]
-            ):
+            above = relations[labels[head]]
+            if head and above in self._leaves and relation not in self._leaves[above]:
                 allowed = self._under(above, kinds[head], kinds[word])
                 if relation not in allowed:
                     yield [Ban(head, None, self._is[above]), Ban(word, head, ~self._among(allowed))]
@@ -131,7 +142,9 @@ class Rules:
                 and relations[labels[head]] in _OF_A_NOMINAL
             ):
                 siblings = (
-                    relations[own] for at, own in zip(heads, labels, strict=True) if at == head
+                    relations[sibling]
+                    for at, sibling in zip(heads, labels, strict=True)
+                    if at == head
                 )
                 if {*siblings}.isdisjoint(_OF_A_PREDICATE):
                     yield [
@@ -143,9 +156,13 @@ class Rules:
                     yield [Ban(word, head, self._is["punct"]), Ban(other, heads[other], self._any)]
 
     def _under(self, relation: str, kind: int, dependent: int) -> list[str]:
+        """Return the relations that a dependent may have under a function word."""
         allowed = [*self._leaves[relation]]
-        allowed += _OF_A_POSSESSIVE if relation == "det" and kind & _POSSESSIVE else ()
-        return allowed + ["advmod"] * bool(dependent & _NEGATION and relation != "punct")
+        if relation == "det" and kind & _POSSESSIVE:
+            allowed += _OF_A_POSSESSIVE
+        if dependent & _NEGATION and relation != "punct":
+            allowed.append("advmod")
+        return allowed
 
 
 def tags_in(kinds: np.ndarray) -> np.ndarray:
@@ -162,23 +179,18 @@ def _crossing(heads: list[int], word: int) -> Iterator[int]:
             yield other
 
 
-# After so many, the best branch is followed to its end before any other.
-_MOST_BRANCHINGS = 12
-_MOST_MENDS_A_WORD = 8
-# Its labels' scores would take over 40 MB.
-_LONGEST_SENTENCE = 400
-
-
 def valid_answers(
-    rules: Rules, kinds: np.ndarray, prediction: TreePrediction, answers: np.ndarray
+    rules: Rules, kinds: np.ndarray, prediction: TreePrediction, predicted: np.ndarray
 ) -> np.ndarray:
-    """Mend the best ``(batch, n, 2)`` answers, given the ``(batch, n)`` kinds of the words."""
+    """Mend the best ``(batch, n, 2)`` trees in place, given the words' ``(batch, n)`` kinds."""
     for index, length in enumerate(prediction.lengths.tolist()):
-        heads, labels = ([0, *column] for column in answers[index, :length].T.tolist())
-        own = [0, *kinds[index, :length].tolist()]
-        if length <= _LONGEST_SENTENCE and any(rules.conflicts(heads, labels, own)):
-            answers[index, :length] = Search(*prediction.of_sentence(index), rules, own).best()
-    return answers
+        heads, labels = ([0, *column] for column in predicted[index, :length].T.tolist())
+        sentence_kinds = [0, *kinds[index, :length].tolist()]
+        if length <= _LONGEST_SENTENCE and any(rules.conflicts(heads, labels, sentence_kinds)):
+            predicted[index, :length] = Search(
+                *prediction.of_sentence(index), rules, sentence_kinds
+            ).best()
+    return predicted
 
 
 class _Node(NamedTuple):
@@ -190,7 +202,7 @@ class _Node(NamedTuple):
 
 
 class Search:
-    """One sentence's. A breach that the given answers force stays.
+    """The search for one sentence's best valid tree. A breach that the given arcs force stays.
 
     arcs, labels:
         ``(n + 1, n + 1)`` and ``(n + 1, n + 1, labels)`` scores. A label counts with its
@@ -228,7 +240,7 @@ class Search:
             for conflict in self.rules.conflicts(node.heads.tolist(), labels, self.kinds):
                 if branches := self._mended(node, conflict):
                     break
-                # Unless given answers are to blame, earlier bans are, and another branch may do.
+                # Unless given arcs are to blame, earlier bans are, and another branch may do.
                 if is_stuck := not self.has_given and bool(frontier or spare):
                     break
             if not (branches or is_stuck):
@@ -245,7 +257,7 @@ class Search:
             bans, scores = (*node.bans, ban), node.scores.copy()
             scores[ban.word] = self.arcs[ban.word] + self._allowed(ban.word, bans).max(-1)
             branches.append(self._solved(bans, scores))
-        return [each for each in branches if each.cost < np.inf]
+        return [branch for branch in branches if branch.cost < np.inf]
 
     def _allowed(self, word: int, bans: tuple[Ban, ...]) -> np.ndarray:
         """Return ``(n + 1, labels)`` scores."""

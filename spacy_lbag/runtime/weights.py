@@ -8,13 +8,15 @@ from ..storage.container import SCALES, Arrays
 
 
 class Weights(NamedTuple):
+    """A view of the arrays whose names start with a prefix, such as ``body.layers.0.``."""
+
     arrays: Arrays
     prefix: str = ""
 
     def under(self, name: str) -> "Weights":
         return Weights(self.arrays, f"{self.prefix}{name}.")
 
-    def each(self, name: str) -> list["Weights"]:
+    def members(self, name: str) -> list["Weights"]:
         """Return the members of a list of modules."""
         start = f"{self.prefix}{name}."
         numbers = {key[len(start) :].split(".")[0] for key in self.arrays if key.startswith(start)}

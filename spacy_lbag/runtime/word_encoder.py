@@ -20,7 +20,10 @@ Layer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class WordEncoderRunner:
-    """Works out each distinct form's input once, and then the layers for a chunk at a time."""
+    """The runner of :class:`nn.word_encoder.Encoder`.
+
+    It works out each distinct form's input once, and then the layers for a chunk at a time.
+    """
 
     def __init__(self, description: Description, weights: Weights, int8: bool) -> None:
         self.sizes = sizes = EncoderSizes(**description["sizes"])
@@ -39,10 +42,10 @@ class WordEncoderRunner:
         projection = self.inputs.under("projection")
         self.projection = Linear.stored(projection) if projection.has("weight") else np.asarray
         self.layers: list[Layer] = [
-            _TransformerLayer(each, int8 and not sizes.tag_width)
+            _TransformerLayer(layer, int8 and not sizes.tag_width)
             if sizes.context == "transformer"
-            else (BiLSTM if sizes.context == "bilstm" else _Convolution)(each)
-            for each in weights.each("layers")
+            else (BiLSTM if sizes.context == "bilstm" else _Convolution)(layer)
+            for layer in weights.members("layers")
         ]
 
     def __call__(self, text: IndexedText, tags: Sequence[str | None] | None = None) -> np.ndarray:
@@ -79,25 +82,25 @@ class WordEncoderRunner:
         words = self.inputs.rows("words.weight", word_ids)
         inputs = np.empty((len(forms), words.shape[1] + self.filters.width), np.float32)
         inputs[:, : words.shape[1]] = words
-        # All the windows past a word's end are alike, so words of like length go together.
+        # All the windows past a word's end are alike, so words of similar length go together.
         counts = np.minimum((spellings != NO_CHARACTER).sum(1), spellings.shape[1] - WINDOW) + 1
         order = counts.argsort()
         for first in range(0, len(forms), _FORMS_AT_ONCE):
-            own = order[first : first + _FORMS_AT_ONCE]
-            offsets = np.arange(counts[own[-1]])[:, None] + np.arange(WINDOW)
-            windows = spellings[own].take(offsets, 1).swapaxes(0, 1)
-            characters = self.characters.take(windows, 0).reshape(len(offsets) * len(own), -1)
-            spelled = self.filters(characters).reshape(len(offsets), len(own), -1)
-            inputs[own, words.shape[1] :] = spelled.max(0)
+            chosen = order[first : first + _FORMS_AT_ONCE]
+            offsets = np.arange(counts[chosen[-1]])[:, None] + np.arange(WINDOW)
+            windows = spellings[chosen].take(offsets, 1).swapaxes(0, 1)
+            characters = self.characters.take(windows, 0).reshape(len(offsets) * len(chosen), -1)
+            spelled = self.filters(characters).reshape(len(offsets), len(chosen), -1)
+            inputs[chosen, words.shape[1] :] = spelled.max(0)
         return inputs
 
 
 class _TransformerLayer:
     def __init__(self, layer: Weights, int8: bool) -> None:
-        own = layer.under("attention")
+        attention = layer.under("attention")
         rounding: dict[str, Any] = {"int8": int8, "centred": True}
-        distances = own.array("distance_keys.weight"), own.array("distance_bias")
-        parts = layer.under("attention_norm"), own.under("input"), own.under("output")
+        distances = attention.array("distance_keys.weight"), attention.array("distance_bias")
+        parts = layer.under("attention_norm"), attention.under("input"), attention.under("output")
         self.attention = Attention(*parts, len(distances[1]), distances, **rounding)
         hidden = after_norm(layer.under("hidden_norm"), layer.array("hidden.weight"), 0.0)
         self.hidden = Linear(*hidden, slope=0.0, **rounding)

@@ -17,57 +17,10 @@ from ..runtime.structures import UNKNOWN, ScoreError, best_first, require_struct
 _STEP = 1e-5
 
 
-class Sums(torch.autograd.Function):
-    """Maps float64 CPU scores, each ``(batch, rows, columns)``, to a log-partition and marginals.
-
-    The marginals' own gradient is a product with the Hessian, which is symmetric. So it is
-    how they move when the scores move along the incoming gradient, and two more runs of the
-    kernel measure that (Domke 2010). Taping the kernel instead would take O(n³) memory.
-    """
-
-    @staticmethod
-    def forward(
-        context: Any, kernel: Callable[..., tuple[np.ndarray, ...]], *scores: Tensor
-    ) -> tuple[Tensor, ...]:
-        log_partition, *marginals = _run(kernel, scores)
-        context.kernel = kernel
-        context.save_for_backward(*scores, *marginals)
-        context.set_materialize_grads(False)
-        return log_partition, *marginals
-
-    @staticmethod
-    @once_differentiable
-    def backward(
-        context: Any, by_partition: Tensor | None, *by_marginals: Tensor | None
-    ) -> tuple[Tensor | None, ...]:
-        saved = context.saved_tensors
-        scores, marginals = saved[: len(by_marginals)], saved[len(by_marginals) :]
-        weight = 0.0 if by_partition is None else by_partition[:, None, None]
-        gradients = [weight * each for each in marginals]
-        if any(each is not None for each in by_marginals):
-            # A part of probability 0 stays there, and must not set the step's size.
-            directions = [
-                torch.zeros_like(own) if given is None else given.masked_fill(own == 0, 0)
-                for own, given in zip(marginals, by_marginals, strict=True)
-            ]
-            largest = torch.stack([each.abs().amax((1, 2)) for each in directions]).amax(0)
-            step = _STEP / largest.clamp(min=1e-300)[:, None, None]
-            pairs = list(zip(scores, directions, strict=True))
-            ahead = _run(context.kernel, [own + step * way for own, way in pairs])[1:]
-            behind = _run(context.kernel, [own - step * way for own, way in pairs])[1:]
-            for gradient, high, low in zip(gradients, ahead, behind, strict=True):
-                gradient += (high - low) / (2 * step)
-        return None, *gradients
-
-
-def _run(kernel: Callable[..., tuple[np.ndarray, ...]], scores: Any) -> list[Tensor]:
-    arrays = (np.ascontiguousarray(each.detach().numpy()) for each in scores)
-    return [torch.from_numpy(result) for result in kernel(*arrays)]
-
-
 class Distribution:
-    """A structure's probability is proportional to the exponential of its total score.
+    """The base class of distributions over trees and tag chains.
 
+    A structure's probability is proportional to the exponential of its total score.
     A *structure* is ``(batch, rows)`` integers: heads or tags. Rows that are no words hold 0
     in results and are ignored in arguments. The scores are copied to the CPU once, all work is
     done there in float64, and results come back on the scores' device and in their type.
@@ -78,7 +31,7 @@ class Distribution:
     _structure_axes = 2
 
     def __init__(self, parts: Sequence[Tensor], lengths: Tensor | Sequence[int]) -> None:
-        """``parts`` are the kernels' score tensors. The first is ``(batch, rows, columns)``."""
+        """Take the kernels' score tensors, of which the first is ``(batch, rows, columns)``."""
         self._device, self._dtype = parts[0].device, parts[0].dtype
         if not self._dtype.is_floating_point:
             raise ValueError(f"scores must be floating-point numbers, not {self._dtype}")
@@ -129,21 +82,26 @@ class Distribution:
         log_partition, *marginals = self._sums
         self._require_structures(log_partition.detach().numpy())
         expected = sum(
-            (own * part.masked_fill((own == 0) | part.isinf(), 0)).sum((1, 2))
-            for own, part in zip(marginals, other._parts, strict=True)
+            (marginal * part.masked_fill((marginal == 0) | part.isinf(), 0)).sum((1, 2))
+            for marginal, part in zip(marginals, other._parts, strict=True)
         )
         return other._sums[0] - expected
 
     def _unless_forbidden_by(self, other: Self, result: Tensor) -> Tensor:
-        """A marginal may underflow, so the structure with the most forbidden picks is sought."""
+        """Make the result infinite where the other forbids a structure that this one allows.
+
+        A marginal may underflow, so the structure with the most forbidden picks is sought instead.
+        """
         pairs = zip(self._parts, other._parts, strict=True)
-        counts = [own.detach().where(own.isinf(), part.isinf().double()) for own, part in pairs]
+        counts = [
+            ours.detach().where(ours.isinf(), theirs.isinf().double()) for ours, theirs in pairs
+        ]
         is_forbidden = torch.from_numpy(self._with(counts)._best[1] > 0)
         return without_rounding_below_zero(result.masked_fill(is_forbidden, math.inf))
 
     @property
     def _layout(self) -> tuple:
-        settings = {name: each for name, each in vars(self).items() if name[0] != "_"}
+        settings = {name: value for name, value in vars(self).items() if name[0] != "_"}
         return type(self), settings, self._parts[0].shape, self._lengths.tolist()
 
     @property
@@ -162,7 +120,7 @@ class Distribution:
         """The structure with the most picks expected to be right, ``(batch, rows)``."""
         gains = [self._sums[1].detach(), *map(torch.zeros_like, self._parts[1:])]
         pairs = zip(self._parts, gains, strict=True)
-        return self._with([own.where(own.isinf(), gain) for own, gain in pairs]).argmax
+        return self._with([part.where(part.isinf(), gain) for part, gain in pairs]).argmax
 
     def log_prob(self, structure: Tensor) -> Tensor:
         """Return ``(batch,)`` log-probabilities. A pick of -1 is unknown, and is summed over.
@@ -171,7 +129,7 @@ class Distribution:
         ``sample`` and ``topk``, are kept.
         """
         if (structure := torch.as_tensor(structure)).ndim > self._structure_axes:
-            parts = [self.log_prob(each) for each in structure]
+            parts = [self.log_prob(single) for single in structure]
             shape = structure.shape[: 1 - self._structure_axes]
             return torch.stack(parts) if parts else self._returned(torch.zeros(shape))
         kept = self.given(structure)._sums[0]
@@ -233,9 +191,9 @@ class Distribution:
         return 0.0
 
     def _solve(self, index: int, scores: np.ndarray) -> tuple[np.ndarray, float]:
-        own = slice(index, index + 1)
-        shared = (array[own] for array in self._arrays[1:])
-        picks, totals = self._kernels.best(scores[None], *shared, self._lengths[own])
+        sentence = slice(index, index + 1)
+        shared = (array[sentence] for array in self._arrays[1:])
+        picks, totals = self._kernels.best(scores[None], *shared, self._lengths[sentence])
         return picks[0], totals[0]
 
     @cached_property
@@ -262,9 +220,12 @@ class Distribution:
         return self._score(torch.from_numpy(picks)).masked_fill(is_missing, -math.inf)
 
     def _with(self, parts: Sequence[Tensor]) -> Self:
+        """Return a distribution of the same kind and lengths, with other scores."""
         other = object.__new__(type(self))
         caches = "_sums", "_best", "_arrays"
-        vars(other).update({name: each for name, each in vars(self).items() if name not in caches})
+        vars(other).update(
+            {name: value for name, value in vars(self).items() if name not in caches}
+        )
         other._parts = tuple(part.contiguous() for part in parts)
         return other
 
@@ -273,6 +234,56 @@ class Distribution:
 
     def _require_structures(self, totals: np.ndarray) -> None:
         require_structures(totals, self._structure_name)
+
+
+class Sums(torch.autograd.Function):
+    """Maps float64 CPU scores, each ``(batch, rows, columns)``, to a log-partition and marginals.
+
+    The marginals' own gradient is a product with the Hessian, which is symmetric. So it is
+    how they move when the scores move along the incoming gradient, and two more runs of the
+    kernel measure that (Domke 2010). Taping the kernel instead would take O(n³) memory.
+    """
+
+    @staticmethod
+    def forward(
+        context: Any, kernel: Callable[..., tuple[np.ndarray, ...]], *scores: Tensor
+    ) -> tuple[Tensor, ...]:
+        log_partition, *marginals = _run(kernel, scores)
+        context.kernel = kernel
+        context.save_for_backward(*scores, *marginals)
+        context.set_materialize_grads(False)
+        return log_partition, *marginals
+
+    @staticmethod
+    @once_differentiable
+    def backward(
+        context: Any, by_partition: Tensor | None, *by_marginals: Tensor | None
+    ) -> tuple[Tensor | None, ...]:
+        saved = context.saved_tensors
+        scores, marginals = saved[: len(by_marginals)], saved[len(by_marginals) :]
+        weight = 0.0 if by_partition is None else by_partition[:, None, None]
+        gradients = [weight * marginal for marginal in marginals]
+        if any(incoming is not None for incoming in by_marginals):
+            # A part of probability 0 stays there, and must not set the step's size.
+            directions = [
+                torch.zeros_like(marginal) if given is None else given.masked_fill(marginal == 0, 0)
+                for marginal, given in zip(marginals, by_marginals, strict=True)
+            ]
+            largest = torch.stack([direction.abs().amax((1, 2)) for direction in directions]).amax(
+                0
+            )
+            step = _STEP / largest.clamp(min=1e-300)[:, None, None]
+            pairs = list(zip(scores, directions, strict=True))
+            ahead = _run(context.kernel, [part + step * way for part, way in pairs])[1:]
+            behind = _run(context.kernel, [part - step * way for part, way in pairs])[1:]
+            for gradient, high, low in zip(gradients, ahead, behind, strict=True):
+                gradient += (high - low) / (2 * step)
+        return None, *gradients
+
+
+def _run(kernel: Callable[..., tuple[np.ndarray, ...]], scores: Any) -> list[Tensor]:
+    arrays = (np.ascontiguousarray(part.detach().numpy()) for part in scores)
+    return [torch.from_numpy(result) for result in kernel(*arrays)]
 
 
 def word_mask(lengths: Tensor, rows: int, first_word: int) -> Tensor:
@@ -293,7 +304,7 @@ def without_rounding_below_zero(difference: Tensor) -> Tensor:
 
 
 def check_values(*scores: Tensor) -> None:
-    if not all(each.detach().amax().item() < math.inf for each in scores if each.numel()):
+    if not all(part.detach().amax().item() < math.inf for part in scores if part.numel()):
         raise ScoreError("scores must be finite or minus infinity, not NaN or plus infinity")
 
 

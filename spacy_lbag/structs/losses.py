@@ -1,8 +1,24 @@
-"""The six losses of Zhang, Ma and Hovy (ACL 2019), for whole or partial trees.
+"""The six losses of Zhang, Ma and Hovy (ACL 2019, section 2.2 and Table 1).
 
-All but Single contrast two matrices of arc scores: the model's own, and a *gold* copy in which
-whatever contradicts the annotation is forbidden. What is not annotated is free in both, so it
-is summed over, or under a hinge loss maximised over.
+``s(i, j)`` is the score of the arc from head ``j`` to word ``i``, ``g(i)`` is the gold head, and
+``s(T)`` is the sum of the arcs of a tree ``T``. ``G`` is the gold tree.
+
+single
+    Each arc is a yes-or-no question: ``-log sigmoid(s(i, g(i)))`` for the gold one, and
+    ``-log sigmoid(-s(i, j))`` for about two others drawn at random, averaged for each word.
+local
+    Each word selects its head: ``log sum_j exp(s(i, j)) - s(i, g(i))``.
+global_nproj_prob, global_proj_prob
+    ``log sum_T exp(s(T)) - s(G)``, by the matrix-tree theorem over all trees, or by the inside
+    algorithm over projective ones.
+global_nproj_hinge, global_proj_hinge
+    ``max_T (s(T) + margin * wrong heads in T) - s(G)``, by the Chu-Liu-Edmonds algorithm over all
+    trees, or by Eisner's over projective ones.
+
+:func:`tree_loss` computes them all, for partial trees too. All but Single contrast two matrices of
+arc scores: the model's own, and a *gold* copy in which whatever contradicts the annotation is
+forbidden. What is not annotated is free in both, so it is summed over, or under a hinge loss
+maximised over.
 """
 
 import math
@@ -24,7 +40,7 @@ from .distribution import (
 )
 from .tree import DependencyTree, check_arc_scores
 
-_NEGATIVES = 2
+_NEGATIVES = 2  # that Single draws for each word, on average
 
 
 def tree_loss(
@@ -69,7 +85,8 @@ def tree_loss(
     lengths = torch.as_tensor(
         checked_lengths(lengths, batch_size, size - 1) if checked else lengths
     )
-    is_word, finite = word_mask(lengths.to(scores.device), size, 1), _finite if checked else _as_is
+    is_word = word_mask(lengths.to(scores.device), size, 1)
+    finite = _finite if checked else _as_is
     heads = checked_picks(heads, is_word, size) if checked else heads.masked_fill(~is_word, UNKNOWN)
     if label_scores is None:
         if labels is not None:
@@ -92,17 +109,18 @@ def tree_loss(
         # Row 0 is no word's. It keeps its loop, so that no row is empty.
         scores = scores.masked_fill(~is_candidate | (is_loop & is_word[..., None]), -math.inf)
     if loss.kind == "single":
-        return finite(_single(scores, heads, label_scores, labels, generator))
+        return finite(_single_loss(scores, heads, label_scores, labels, generator))
     if loss.projective:
         may_be_root = at_labels(label_scores[:, :, :1], labels)[..., 0].isfinite()
         is_crossing = crossing_arcs(heads, lengths, may_be_root | (labels == UNKNOWN))
         if is_crossing.any():
             # Leaving arcs out must not hide a cycle or a second root.
             _finite(DependencyTree(torch.zeros(scores.shape), lengths).given(heads).max)
-        heads, labels = (each.masked_fill(is_crossing, UNKNOWN) for each in (heads, labels))
+        heads, labels = (column.masked_fill(is_crossing, UNKNOWN) for column in (heads, labels))
 
     is_allowed = agrees(heads, size)
     if loss.kind == "hinge":
+        # Taking the margin from the gold arcs is the same as adding it to the wrong ones.
         scores = scores - margin * is_allowed
     if not (labelled and loss.is_global):
         label_scores, any_label = label_scores.log_softmax(-1), scores.new_zeros(())
@@ -113,19 +131,21 @@ def tree_loss(
     else:
         any_label = _log_sum_exp(label_scores)
     gold_label = at_labels(label_scores, labels).where((labels != UNKNOWN)[..., None], any_label)
+    # The free scores and the gold ones go through one batch of twice the size.
     both = torch.cat(
         [scores + any_label, (scores + gold_label).masked_fill(~is_allowed, -math.inf)]
     )
 
     if loss.kind == "local":
+        # Local normalises over each word's heads.
         free, gold = both.masked_fill(~is_word.repeat(2, 1)[..., None], 0).logsumexp(-1).chunk(2)
         return without_rounding_below_zero(free - finite(gold)).sum(1)
-    if not (checked or loss.projective or loss.kind == "hinge") and on_device.takes(
-        both, size**2 // 3
-    ):
+    # The four global losses compare whole trees: the best for a hinge, and else the sum of all.
+    may_stay_on_device = not (checked or loss.projective or loss.kind == "hinge")
+    if may_stay_on_device and on_device.takes(both, size**2 // 3):
         free, gold = on_device.tree_log_partition(both, lengths.to(both.device).repeat(2)).chunk(2)
         return without_rounding_below_zero(free - gold).to(scores.dtype)
-    # The two totals may be far larger than their difference, which so needs float64.
+    # The two totals may be far larger than their difference, so they need float64.
     trees = DependencyTree(both.cpu().double(), lengths.repeat(2), loss.projective)
     free, gold = (trees.max if loss.kind == "hinge" else trees.log_partition).chunk(2)
     return without_rounding_below_zero(free - _finite(gold)).to(scores.dtype).to(scores.device)
@@ -156,7 +176,7 @@ def at_heads(label_scores: Tensor, heads: Tensor) -> Tensor:
 
 
 def _log_sum_exp(scores: Tensor) -> Tensor:
-    """PyTorch's own takes every exponential again for the gradient."""
+    """Reduce the last axis. PyTorch's version takes every exponential again for the gradient."""
     highest = scores.detach().amax(-1)
     return (scores - highest[..., None]).exp_().sum(-1).log() + highest
 
@@ -172,21 +192,21 @@ def _finite(totals: Tensor) -> Tensor:
     return totals
 
 
-def _single(
+def _single_loss(
     scores: Tensor,
     heads: Tensor,
     label_scores: Tensor,
     labels: Tensor,
     generator: torch.Generator | None,
 ) -> Tensor:
-    """Each arc is a yes-or-no question of its own, so a word without a head teaches nothing."""
+    """Return the Single loss. Each arc is scored alone, so a headless word teaches nothing."""
     labels = labels.masked_fill(heads == UNKNOWN, UNKNOWN)
     by_label = _binary(at_heads(label_scores, heads), labels, generator)
     return (_binary(scores, heads, generator) + by_label).sum(1)
 
 
 def _binary(scores: Tensor, gold: Tensor, generator: torch.Generator | None) -> Tensor:
-    """Return each row's mean binary loss over its gold column and some two drawn others."""
+    """Return each row's mean binary loss over its gold column and about two drawn others."""
     is_gold = agrees(gold, scores.shape[-1])
     is_candidate = scores > -math.inf
     draws = torch.rand(scores.shape, generator=generator, device=scores.device)

@@ -1,7 +1,7 @@
 """Log-partitions in PyTorch's own operations, for scores on a GPU. Nothing waits for the host.
 
 They work in float64 logarithms, so they are as exact as the kernels. Autograd keeps O(n³) numbers
-for a tree, so long sentences are left to those.
+for a tree, so long sentences are left to the kernels.
 """
 
 import math
@@ -16,7 +16,7 @@ _CERTAIN = 60.0  # nats, beyond which float64 shows no trace of a term
 
 
 def takes(scores: Tensor, terms_a_word: int) -> bool:
-    """Say whether to sum ``(batch, n, ...)`` scores where they are. Apple's GPU lacks float64."""
+    """Say whether to sum ``(batch, n, ...)`` scores on their device. Apple's GPU lacks float64."""
     batch_size, size = scores.shape[:2]
     is_ordinary = size <= _LONGEST_SENTENCE and batch_size * size * terms_a_word <= _MOST_TERMS
     return is_ordinary and scores.device.type not in ("cpu", "mps")
@@ -40,10 +40,12 @@ def tree_log_partition(scores: Tensor, lengths: Tensor) -> Tensor:
     )
     pivots = []
     for word in range(len(places) - 1, 1, -1):
-        others, own = weights.split([word, 1], 1)
-        pivots.append(own[:, 0, 1:word].logsumexp(-1))
+        others, eliminated = weights.split([word, 1], 1)
+        pivots.append(eliminated[:, 0, 1:word].logsumexp(-1))
         kept, to_word = others.split([word, 1], 2)
-        weights = torch.logaddexp(kept, to_word + (own[..., :word] - pivots[-1][:, None, None]))
+        weights = torch.logaddexp(
+            kept, to_word + (eliminated[..., :word] - pivots[-1][:, None, None])
+        )
     return torch.stack([*pivots, weights[:, 1, 0]]).sum(0)
 
 
@@ -74,7 +76,7 @@ def best_chain(scores: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
 
 
 def _floored(scores: Tensor, parts: int) -> Tensor:
-    """Replace minus infinity, which would give NaN, by what so many other parts cannot outweigh."""
+    """Replace minus infinity, which would give NaN, by a score that ``parts`` cannot outweigh."""
     is_allowed = scores > -math.inf
     finite = scores.detach().where(is_allowed, 0)
     lowest, highest = finite.amin((1, 2), keepdim=True), finite.amax((1, 2), keepdim=True)

@@ -1,8 +1,8 @@
-"""Task heads: each turns the encoder's states into a loss or into its best answer."""
+"""Task heads: each turns the encoder's states into a loss or a prediction."""
 
-from .base import Head, Prediction
+from .base import Head
 from .entities import EntityHead
 from .parser import ParserHead
 from .tagger import FeatureHead, TaggerHead
 
-__all__ = ["EntityHead", "FeatureHead", "Head", "ParserHead", "Prediction", "TaggerHead"]
+__all__ = ["EntityHead", "FeatureHead", "Head", "ParserHead", "TaggerHead"]

@@ -1,4 +1,4 @@
-"""A CRF over BILUO tags."""
+"""The entity recogniser: a CRF over BILUO tags."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from types import MappingProxyType
@@ -19,29 +19,20 @@ _SCORE_OF_A_NEW_TYPE = -3.0
 _BRANCH_WIDTH = 128
 
 
-def _keeping(scores: Tensor, answers: Tensor, is_unmarked: Tensor) -> Tensor:
-    """Forbid the tags that the answers rule out. ``O`` may hide the ``(sets, tags)`` unmarked."""
-    first, second = (agrees(column, scores.shape[2]) for column in answers.unbind(-1))
-    sets = (answers[..., 1] - scores.shape[2]).clamp(min=0)
-    is_hidden = (answers[..., :1] == OUTSIDE) & (is_unmarked[0] | is_unmarked[sets])
-    return scores.masked_fill(~(first | second | is_hidden), -torch.inf)
-
-
 class EntityHead(Head):
-    """Its labels are entity types. Its answers have two columns, each a tag that the word may have.
+    """A CRF whose labels are entity types.
 
-    They differ only before an unknown tag, where an entity may either end or go on.
-    In training, :meth:`leave_open` may write the number of a set of types beside an ``O``.
-    Ill-formed sequences are forbidden outright, in the loss as in decoding.
+    Targets have two columns, each a tag that the word may have. The two differ only before an
+    unknown tag, where an entity may either end or go on. In training, :meth:`leave_open` may write
+    the number of a set of types beside an ``O``. Ill-formed sequences are forbidden outright, in
+    the loss as in decoding.
 
-    Types that are added later have a *branch*: a BiLSTM beside the states, on whose outputs the
-    older types have no weight. So they have more to learn with than a linear layer.
+    Types that are added later get a *branch*, so that they have more to learn with than a linear
+    layer. A branch is a BiLSTM beside the states, on whose outputs the older types have no weight.
     """
 
     columns = 2
     is_unmarked: Tensor
-    prediction_type = EntityPrediction
-    calibrated_kinds = EntityPrediction.kinds
     output_axes = MappingProxyType(
         {"output.weight": 1, "output.bias": 1, "transitions": 2, "start": 1, "stop": 1}
     )
@@ -57,9 +48,9 @@ class EntityHead(Head):
         self.stop = nn.Parameter(torch.zeros(tag_count))
         self.register_buffer("is_unmarked", torch.zeros(1, tag_count, dtype=torch.bool), False)
 
-    def leave_open(self, answers: np.ndarray, sentences: Sequence[Sentence]) -> None:
-        """Let an ``O`` in the ``(words, 2)`` answers hide any type that its corpus leaves open."""
-        sets = [*dict.fromkeys([None, *(each.marked_types for each in sentences)])]
+    def leave_open(self, targets: np.ndarray, sentences: Sequence[Sentence]) -> None:
+        """Let each ``O`` in the ``(words, 2)`` targets stand for any type that its corpus omits."""
+        sets = [*dict.fromkeys([None, *(sentence.marked_types for sentence in sentences)])]
         rows = [
             [False, *(label not in (marked or ()) for label in self.labels for _ in range(4))]
             for marked in sets[1:]
@@ -68,31 +59,31 @@ class EntityHead(Head):
             [self.is_unmarked[0].tolist(), *rows], device=self.start.device
         )
         numbers = np.repeat(
-            [sets.index(each.marked_types) for each in sentences], [*map(len, sentences)]
+            [sets.index(sentence.marked_types) for sentence in sentences], [*map(len, sentences)]
         )
-        is_open = (numbers > 0) & (answers[:, 0] == OUTSIDE)
-        answers[is_open, 1] = len(self.start) + numbers[is_open]
+        is_open = (numbers > 0) & (targets[:, 0] == OUTSIDE)
+        targets[is_open, 1] = len(self.start) + numbers[is_open]
 
     def keep_types(self, types: Collection[str]) -> None:
         """Let training take these types as not annotated, and leave their scores as they are."""
-        own = [label in types for label in self.labels for _ in range(4)]
-        if any(own):
+        is_kept = [label in types for label in self.labels for _ in range(4)]
+        if any(is_kept):
             self.recurrent.requires_grad_(False)
             self.branches.requires_grad_(False)
         self._grow(len(self.branches) + self.has_new_types)
-        if not any(own):
+        if not any(is_kept):
             return
-        self.is_unmarked[0] = torch.tensor([False, *own], device=self.start.device)
-        learns = ~torch.tensor([True, *own], device=self.start.device)
+        self.is_unmarked[0] = torch.tensor([False, *is_kept], device=self.start.device)
+        learns = ~torch.tensor([True, *is_kept], device=self.start.device)
         for parameter, mask in (
             (self.output.weight, learns[:, None]),
             (self.transitions, learns[:, None] | learns),
-            *((each, learns) for each in (self.output.bias, self.start, self.stop)),
+            *((vector, learns) for vector in (self.output.bias, self.start, self.stop)),
         ):
             parameter.register_hook(mask.mul)
 
     def _grow(self, branch_count: int) -> None:
-        """A branch starts with no weight in any score."""
+        """Add branches up to this count. A new one has no weight in any score."""
         while len(self.branches) < branch_count:
             self.branches.append(BiLSTM(self.width, _BRANCH_WIDTH).to(self.start.device))
             wider = nn.functional.pad(self.output.weight.detach(), (0, _BRANCH_WIDTH))
@@ -104,9 +95,9 @@ class EntityHead(Head):
 
     @torch.no_grad()
     def warm_start(self, other: Head) -> bool:
-        """A new type starts with the scores of ``O``, less so much that it changes no answer."""
+        """Copy a trained head. A new type starts far enough below ``O`` to change no prediction."""
         self._grow(len(other.branches) if isinstance(other, EntityHead) else 0)
-        if is_taken := super().warm_start(other):
+        if fits := super().warm_start(other):
             self.has_new_types = not set(self.labels) <= set(other.labels)
             is_new = [
                 False,
@@ -119,7 +110,7 @@ class EntityHead(Head):
                 parameter[torch.tensor(is_new, device=parameter.device)] = (
                     parameter[OUTSIDE] + shift
                 )
-        return is_taken
+        return fits
 
     @property
     def outputs(self) -> Sequence[Hashable]:
@@ -144,10 +135,10 @@ class EntityHead(Head):
         beside = [self.dropout(branch(states, lengths)) for branch in self.branches]
         return self.output(torch.cat([states, *beside], -1)) + start + stop, transitions
 
-    def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
+    def loss(self, states: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
         scores, transitions = self(states, lengths)
-        # The two totals may be far larger than their difference, which so needs float64.
-        both = torch.cat([scores, _keeping(scores, answers, self.is_unmarked)])
+        # The two totals may be far larger than their difference, so they need float64.
+        both = torch.cat([scores, _gold_scores(scores, targets, self.is_unmarked)])
         if on_device.takes(both, transitions.numel()):
             totals = on_device.chain_log_partition(both, transitions, lengths.repeat(2))
         else:
@@ -166,3 +157,14 @@ class EntityHead(Head):
             return super().decode_on_device(states, lengths)
         scores, transitions = self(states, lengths)
         return on_device.best_chain(scores, transitions, lengths)[..., None].expand(-1, -1, 2)
+
+
+def _gold_scores(scores: Tensor, targets: Tensor, is_unmarked: Tensor) -> Tensor:
+    """Forbid the tags that the targets rule out.
+
+    A gold ``O`` also allows the tags that are true in its row of ``is_unmarked``, ``(sets, tags)``.
+    """
+    first, second = (agrees(column, scores.shape[2]) for column in targets.unbind(-1))
+    sets = (targets[..., 1] - scores.shape[2]).clamp(min=0)
+    is_hidden = (targets[..., :1] == OUTSIDE) & (is_unmarked[0] | is_unmarked[sets])
+    return scores.masked_fill(~(first | second | is_hidden), -torch.inf)

@@ -1,4 +1,4 @@
-"""The deep biaffine parser (Dozat and Manning 2017), under any of the six tree losses."""
+"""The deep biaffine parser (Dozat and Manning 2017), under any loss of ``structs/losses.py``."""
 
 import math
 from collections.abc import Sequence
@@ -21,18 +21,27 @@ _MAX_DISTANCE = 12
 
 
 class ParserHead(Head):
-    """Its answers have two columns: the head (from 1, with 0 for the root) and the label.
+    """The biaffine scorer of arcs and labels, as Zhang, Ma and Hovy (2019, section 3.1) use it.
+
+    One layer gives each word four vectors, its *roles*: ``d`` and ``h`` as an arc's dependent and
+    head, and ``d'`` and ``h'`` as those of a label. For a dependent ``i`` and a head ``j``:
+
+        arc(i, j) = (U d[i] + u) · h[j] / sqrt(arc_width) + (V d[i] + v)[bucket(j - i)]
+        label(i, j, l) = [d'[i], 1] · W[l] [h'[j], 1]
+
+    ``scores_distance`` turns the term for the distance on or off. A tree's score is the sum of its
+    arcs' scores (section 2.1).
+
+    Targets have two columns: the head (from 1, with 0 for the root) and the label. In training,
+    further columns may hold a teacher's :meth:`TreePrediction.runners_up`.
 
     ``loss``, ``labelled`` and ``margin`` are those of :func:`tree_loss`. Unless ``labelled``,
-    labels are scored only on the arcs chosen, which in training are the gold ones. In training,
-    further columns may hold a teacher's :meth:`TreePrediction.runners_up`.
+    labels are scored only on the arcs chosen, which in training are the gold ones.
     """
 
     columns = 2
     may_lack_heads = True
     """Whether a word in training may have a label and no head."""
-    prediction_type = TreePrediction
-    calibrated_kinds = TreePrediction.kinds
     output_axes = MappingProxyType({"label_form.weight": 1})
 
     def __init__(
@@ -53,7 +62,6 @@ class ParserHead(Head):
         labels = [ROOT_LABEL, *relations]
         super().__init__(width, labels, recurrent_depth)
         self.loss_name, self.labelled, self.margin = loss, labelled, margin
-        self.is_probabilistic = self.objective.is_probabilistic
         self.default_decoder = self.objective.default_decoder
         self.root = nn.Parameter(torch.randn(width))
         self.role_widths = [arc_width, arc_width, label_width, label_width]
@@ -93,7 +101,9 @@ class ParserHead(Head):
         Without heads, return ``(batch, n + 1, n + 1, labels)`` for all arcs. The root's arc,
         and no other, may have the label ``root``.
         """
-        left, right = (functional.pad(each, (0, 1), value=1.0) for each in (as_dependent, as_head))
+        left, right = (
+            functional.pad(features, (0, 1), value=1.0) for features in (as_dependent, as_head)
+        )
         batch_size, size, width = right.shape
         if heads is None:
             halves = functional.linear(right, self.label_form.weight.view(-1, width))
@@ -108,14 +118,14 @@ class ParserHead(Head):
         is_root_label = torch.arange(len(self.labels), device=right.device) == 0
         return scores + torch.where(is_root_arc == is_root_label, 0, -math.inf)
 
-    def expect(self, answers: np.ndarray | None) -> None:
-        self.may_lack_heads = answers is None or bool(
-            (answers[:, 1] != UNKNOWN)[answers[:, 0] == UNKNOWN].any()
+    def expect(self, targets: np.ndarray | None) -> None:
+        self.may_lack_heads = targets is None or bool(
+            (targets[:, 1] != UNKNOWN)[targets[:, 0] == UNKNOWN].any()
         )
 
-    def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
+    def loss(self, states: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
         arcs, as_dependent, as_head = self(states, lengths)
-        heads, labels, *_ = functional.pad(answers, (0, 0, 1, 0), value=UNKNOWN).unbind(-1)
+        heads, labels, *_ = functional.pad(targets, (0, 0, 1, 0), value=UNKNOWN).unbind(-1)
         needs_all_arcs = self.objective.sums_labels or (
             self.may_lack_heads and ((heads == UNKNOWN) & (labels >= 0)).any()
         )
@@ -124,15 +134,16 @@ class ParserHead(Head):
             self.loss_name, arcs, lengths, heads, label_scores, labels,
             labelled=self.labelled, margin=self.margin, generator=generator(), checked=arcs.is_cpu,
         ).sum()  # fmt: skip
-        if answers.shape[-1] > self.columns and self.learns_marginals:
+        if targets.shape[-1] > self.columns and self.learns_marginals:
             # Cross-entropy is linear in the target's marginals, so this moves the others' shares.
-            others, shares = answers[..., self.columns :].clamp(min=0).chunk(2, dim=-1)
-            best = arcs[:, 1:].gather(2, answers[..., :1].clamp(min=0))
+            others, shares = targets[..., self.columns :].clamp(min=0).chunk(2, dim=-1)
+            best = arcs[:, 1:].gather(2, targets[..., :1].clamp(min=0))
             loss = loss + (shares * (best - arcs[:, 1:].gather(2, others))).sum() / WHOLE_SHARE
         return loss
 
     @property
     def learns_marginals(self) -> bool:
+        """Whether the loss can learn from a teacher's arc marginals, and not only its best tree."""
         return self.loss_name in ("local", DEFAULT_LOSS) and not self.labelled
 
     def predict(
@@ -142,7 +153,7 @@ class ParserHead(Head):
         given: Tensor | None = None,
         decoder: str | None = None,
     ) -> TensorPrediction:
-        """``decoder`` is a key of ``DECODERS``; by default the one that suits the loss."""
+        """Score a batch. ``decoder`` is a key of ``DECODERS``, by default the loss's own."""
         arcs, as_dependent, as_head = self(states, lengths)
 
         def score_labels(heads: np.ndarray | None) -> np.ndarray:
@@ -161,7 +172,7 @@ class ParserHead(Head):
         return TensorPrediction(trees, states.device)
 
     def decode_on_device(self, states: Tensor, lengths: Tensor) -> Tensor:
-        """Only the best tree is found on the host, for one wait."""
+        """Decode on a GPU. Only the best tree is found on the host, which costs one wait."""
         from ...kernels import nonprojective, projective
 
         if self.labelled or self.loss_name == "single":

@@ -13,12 +13,14 @@ from ...runtime.heads import TagPrediction
 from ...structs import UNKNOWN
 from .base import Head, TensorPrediction, array_of
 
+# Nearly every feature is absent from nearly every word.
+_FIRST_SCORE = -5.0
+_HIGHEST_SCORE = 60.0  # whose exponential float32 still holds
+
 
 class TaggerHead(Head):
-    """Its answers have one column, the tag."""
+    """A softmax over whole labels. Its targets have one column, the tag."""
 
-    prediction_type = TagPrediction
-    calibrated_kinds = TagPrediction.kinds
     output_axes = MappingProxyType({"output.weight": 1, "output.bias": 1})
 
     def __init__(self, width: int, labels: Sequence[str], *, recurrent_depth: int) -> None:
@@ -29,10 +31,10 @@ class TaggerHead(Head):
         """Return ``(batch, n, tags)`` scores."""
         return self.output(self.contextualise(states, lengths))
 
-    def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
+    def loss(self, states: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
         scores = self(states, lengths).flatten(0, 1)
         return functional.cross_entropy(
-            scores, answers.flatten(), ignore_index=UNKNOWN, reduction="sum"
+            scores, targets.flatten(), ignore_index=UNKNOWN, reduction="sum"
         )
 
     def predict(
@@ -45,7 +47,7 @@ class TaggerHead(Head):
 
 
 class CompositeHead(TaggerHead):
-    """A label's weights are its own plus those of its parts, so a rare label learns from others.
+    """A tagger that adds a label's own weights to its parts', so rare labels learn from others.
 
     The parts are the features of ``Case=Nom|Number=Sing``, or the letters of a positional tag
     such as ``n-s---fn-``. The sum is one matrix, which spaCy's own components can hold.
@@ -60,8 +62,10 @@ class CompositeHead(TaggerHead):
             label.split("|") if "=" in label or not is_positional else list(enumerate(label))
             for label in labels
         ]
-        names = dict.fromkeys(part for own in parts for part in own)
-        incidence = torch.tensor([[float(name in own) for name in names] for own in parts])
+        names = dict.fromkeys(part for label_parts in parts for part in label_parts)
+        incidence = torch.tensor(
+            [[float(name in label_parts) for name in names] for label_parts in parts]
+        )
         self.register_buffer("parts_of_labels", incidence, persistent=False)
         self.output = nn.Linear(width, len(labels), bias=False)
         self.parts = nn.Parameter(torch.zeros(len(names), width))
@@ -76,17 +80,13 @@ class CompositeHead(TaggerHead):
         return functional.linear(self.contextualise(states, lengths), self.weight)
 
 
-# Nearly every feature is absent from nearly every word.
-_FIRST_SCORE = -5.0
-_HIGHEST_SCORE = 60.0  # whose exponential float32 still holds
-
-
 class FeatureHead(TaggerHead):
-    """:mod:`spacy_lbag.runtime.features` describes its labels and answers."""
+    """A tagger with one softmax for each morphological feature.
+
+    :mod:`spacy_lbag.runtime.features` describes its labels and targets.
+    """
 
     columns = MOST_FEATURES
-    prediction_type = FeaturePrediction  # type: ignore[assignment]
-    calibrated_kinds = FeaturePrediction.kinds
     firsts: Tensor
     features: Tensor
 
@@ -99,16 +99,16 @@ class FeatureHead(TaggerHead):
         nn.init.zeros_(self.output.weight)
         nn.init.constant_(self.output.bias, _FIRST_SCORE)
 
-    def loss(self, states: Tensor, lengths: Tensor, answers: Tensor) -> Tensor:
-        scores, is_known = self(states, lengths), answers[..., 0] != UNKNOWN
+    def loss(self, states: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
+        scores, is_known = self(states, lengths), targets[..., 0] != UNKNOWN
         scores = scores.clamp(max=_HIGHEST_SCORE)
         sums = scores.new_zeros(*scores.shape[:2], len(self.firsts))
         totals = sums.index_add(-1, self.features, scores.exp()).log1p().sum(-1)
         places = torch.where(
-            (answers == NO_LABEL) | (answers == UNKNOWN), len(self.labels), answers
+            (targets == NO_LABEL) | (targets == UNKNOWN), len(self.labels), targets
         )
-        own = functional.pad(scores, (0, 1)).gather(-1, places).sum(-1)
-        return ((totals - own) * is_known).sum()
+        gold = functional.pad(scores, (0, 1)).gather(-1, places).sum(-1)
+        return ((totals - gold) * is_known).sum()
 
     def predict(
         self, states: Tensor, lengths: Tensor, given: Tensor | None = None
@@ -125,6 +125,5 @@ class FeatureHead(TaggerHead):
             is_best, torch.arange(len(self.labels), device=scores.device), NO_LABEL
         )
         chosen = labels.new_full(shape, NO_LABEL).scatter_reduce(-1, features, labels, "amin")
-        return functional.pad(chosen, (0, MOST_FEATURES), value=NO_LABEL).sort()[0][
-            ..., :MOST_FEATURES
-        ]
+        padded = functional.pad(chosen, (0, MOST_FEATURES), value=NO_LABEL)
+        return padded.sort().values[..., :MOST_FEATURES]

@@ -9,10 +9,13 @@ OBJECTIVES = ("lbag", "masklm", "hybrid", "bilm")
 
 @dataclass(frozen=True)
 class ObjectiveSettings:
+    """Which objective to pre-train with, and how much of its input to corrupt."""
+
     name: str = "hybrid"
     max_bag_size: int | None = 7
     """None makes each sentence one bag."""
     keep_prob: float = 0.5
+    """The share of bags that keep their word order."""
     mask_prob: float = 0.15
     masked_weight: float = 0.2
     """MaskLM's share of the Hybrid loss."""
