@@ -45,9 +45,10 @@ def sums(
 def best(
     scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best tags and their totals, by Viterbi's algorithm."""
     tags, totals = np.zeros(scores.shape[:2], np.int64), np.empty(len(scores))
-    room = np.empty(scores.shape[1:]), np.empty(scores.shape[1:], np.int64)
-    _viterbi(scores, transitions, lengths, room, tags, totals)
+    workspace = np.empty(scores.shape[1:]), np.empty(scores.shape[1:], np.int64)
+    _viterbi(scores, transitions, lengths, workspace, tags, totals)
     return tags, totals
 
 
@@ -56,18 +57,18 @@ def _viterbi(
     scores: np.ndarray,
     transitions: np.ndarray,
     lengths: np.ndarray,
-    room: tuple,
+    workspace: tuple,
     tags: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    (forward, before), count = room, scores.shape[2]
+    (forward, before), count = workspace, scores.shape[2]
     for index in range(len(scores)):
-        own, last = index % len(transitions), lengths[index] - 1
+        matrix, last = index % len(transitions), lengths[index] - 1
         for word in range(last + 1):
             for tag in range(count):
                 choice, highest = 0, 0.0
                 for previous in range(count * (word > 0)):
-                    total = forward[word - 1, previous] + transitions[own, previous, tag]
+                    total = forward[word - 1, previous] + transitions[matrix, previous, tag]
                     if previous == 0 or total > highest:
                         choice, highest = previous, total
                 forward[word, tag], before[word, tag] = highest + scores[index, word, tag], choice
@@ -83,6 +84,7 @@ def _viterbi(
 def samples(
     scores: np.ndarray, transitions: np.ndarray, lengths: np.ndarray, count: int, seed: int
 ) -> np.ndarray:
+    """Return ``(count, batch, n)`` tags, drawn from the distribution."""
     np.random.seed(seed)
     tags = np.zeros((count, len(scores), scores.shape[1]), np.int64)
     for index in range(len(scores)):

@@ -18,10 +18,15 @@ from numba.core.serialize import dumps
 
 logger = logging.getLogger(__name__)
 
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+REORDERING = {"reassoc", "contract"}
+"""As ``fastmath``, this lets a sum use vector instructions."""
+
 _reason = ""
 
 
 def cache_of(function: Callable) -> Any:
+    """Return a function's cache, which gives a warning where Numba's would raise an error."""
     try:
         return _Forgiving(function)
     except RuntimeError:
@@ -29,7 +34,7 @@ def cache_of(function: Callable) -> Any:
 
 
 class _Checked(CompileResultCacheImpl):
-    """Damaged machine code would load, and crash. zlib has a checksum."""
+    """Compresses cached code for zlib's checksum, as damaged code would load and crash."""
 
     def reduce(self, compiled: Any) -> bytes:
         return zlib.compress(dumps(super().reduce(compiled)), 1)
@@ -39,6 +44,8 @@ class _Checked(CompileResultCacheImpl):
 
 
 class _Forgiving(FunctionCache):
+    """A cache that is rebuilt if it is damaged, and skipped if it cannot be written."""
+
     _impl_class = _Checked
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -58,6 +65,8 @@ class _Forgiving(FunctionCache):
 
 
 class _Nowhere(NullCache):
+    """The stand-in for a cache where no folder is writable."""
+
     def load_overload(self, signature: Any, context: Any) -> None:
         _warn("no folder for their cache is writable")
 
@@ -73,11 +82,6 @@ def _warn(reason: str) -> None:
         )
 
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-REORDERING = {"reassoc", "contract"}
-"""As ``fastmath``, this lets a sum use vector instructions."""
-
-
 def kernel(function: Callable, **options: Any) -> Callable:
     """Compile on first call, and cache the result if there is anywhere to write.
 
@@ -89,17 +93,17 @@ def kernel(function: Callable, **options: Any) -> Callable:
 
 
 def helper(function: Callable, **options: Any) -> Callable:
-    """For a function that only kernels call."""
+    """Compile a function that only kernels call, without a wrapper for Python."""
     options["no_cpython_wrapper"] = True
     return njit(function, **_OPTIONS, **options)
 
 
 lean_kernel = partial(kernel, _nrt=False)
 lean_helper = partial(helper, _nrt=False)
-"""These allocate nothing, and so count no references."""
+"""Lean functions allocate nothing, and so count no references."""
 
 inlined = partial(lean_helper, forceinline=True)
-"""For steps on short rows, where a call would cost more than the work."""
+"""The decorator for steps on short rows, where a call would cost more than the work."""
 
 summing = partial(inlined, fastmath=REORDERING)
-"""For sums of positive terms."""
+"""The decorator for sums of positive terms."""

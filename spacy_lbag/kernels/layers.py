@@ -1,6 +1,6 @@
 """The loops of attention, of a parser's arc scores and of an LSTM, without padding.
 
-The caller brings the working room: ``keys`` is ``(key width, longest + LANES)`` and finite, and
+The caller brings the workspace: ``keys`` is ``(key width, longest + LANES)`` and finite, and
 ``logits`` is ``(longest, longest + LANES)``.
 """
 
@@ -53,14 +53,14 @@ def attend(
     lengths: np.ndarray,
     heads: int,
     buckets: int,
-    room: tuple,
+    workspace: tuple,
     mixed: np.ndarray,
 ) -> None:
-    """Fill ``(words, heads * padded head width)``.
+    """Fill ``mixed``, ``(words, heads * padded head width)``, with the result of self-attention.
 
     For each head a projected row has its padded values, keys, queries, and distance scores.
     """
-    keys, logits = room
+    keys, logits = workspace
     width, value_width, step = len(keys), mixed.shape[1] // heads, logits.shape[1]
     first = heads * 0
     for sentence in range(len(lengths)):
@@ -95,15 +95,15 @@ def score_arcs(
     roles: np.ndarray,
     sizes: np.ndarray,
     reach: int,
-    room: tuple,
+    workspace: tuple,
     arcs: np.ndarray,
 ) -> None:
-    """Fill ``(batch, n + 1, n + 1)``. Each sentence's rows start with its root's.
+    """Fill ``arcs``, ``(batch, n + 1, n + 1)``, with scores. A sentence's first row is its root.
 
     A row of ``roles`` has the keys after as many other columns. The root's arc has a distance
     score of its own, after the others.
     """
-    keys, logits = room
+    keys, logits = workspace
     first, width = reach * 0, len(keys)
     for sentence in range(len(sizes)):
         size = sizes[sentence]
@@ -135,7 +135,7 @@ def run_lstm(
     """Step through sentences, which come longest first, from their ``firsts`` words.
 
     A row of ``from_input`` has four gates, each of whole vectors. ``product`` has the panels and
-    columns of the recurrent matrix, and room for its result. ``memory`` has the cells and states.
+    columns of the recurrent matrix, and space for its result. ``memory`` has the cells and states.
     """
     (panels, by_column, gates), states, count = product, memory[1], len(lengths)
     for time in range(lengths[0]):
@@ -159,15 +159,15 @@ def _update(
     width, one, two = cells.shape[1], repeated(1.0), repeated(2.0)
     for column in range(0, width, LANES):
         left = word * from_input.shape[1] + column
-        right, own = sentence * from_state.shape[1] + column, sentence * width + column
+        right, cell_at = sentence * from_state.shape[1] + column, sentence * width + column
         enter = load(from_input, left) + load(from_state, right)
         forget = load(from_input, left + width) + load(from_state, right + width)
         new = load(from_input, left + 2 * width) + load(from_state, right + 2 * width)
         leave = load(from_input, left + 3 * width) + load(from_state, right + 3 * width)
         # tanh(x) is 2 * sigmoid(2 * x) - 1.
         new = _sigmoid(enter) * (two * _sigmoid(new + new) - one)
-        cell = _sigmoid(forget) * load(cells, own) + new
+        cell = _sigmoid(forget) * load(cells, cell_at) + new
         state = _sigmoid(leave) * (two * _sigmoid(cell + cell) - one)
-        store(cells, own, cell)
-        store(states, own, state)
+        store(cells, cell_at, cell)
+        store(states, cell_at, state)
         store(outputs, word * width + column, state)

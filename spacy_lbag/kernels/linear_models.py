@@ -1,4 +1,4 @@
-"""The loops of the linear models over strings."""
+"""The loops of the linear models over strings, and of the language identifier."""
 
 import numpy as np
 
@@ -11,6 +11,16 @@ _HALF = np.uint64(32)
 _LEAST_GRADIENT = 0.005
 
 
+# The remaining constants are the language identifier's.
+FEATURES_A_CHARACTER = 5
+_LONGEST_GRAM = 4
+_SPACE, _UPPER, _LOWER, _UNCASED = map(ord, " Aax")
+# A name says little about the language around it.
+_SHARE_OF_A_NAME = 0.4
+_SHARE_OF_A_WORD = 2.0
+_LEAST_LANGUAGE_GRADIENT = 0.02
+
+
 @inlined
 def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
     state = (state ^ value) * _MULTIPLIER
@@ -19,7 +29,10 @@ def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 @inlined
 def _feature(cells: np.ndarray, base: int, kind: int, steps: np.ndarray, feature: int) -> np.uint64:
-    """``steps`` is ``(features, 1 + most cells)``: a count, then offsets from ``base``."""
+    """Hash one feature of a row.
+
+    ``steps`` is ``(features, 1 + most cells)``: a count, then offsets from ``base``.
+    """
     state = np.uint64(feature + 1 + kind * len(steps)) << _HALF
     for item in range(1, steps[feature, 0] + 1):
         state = _mix(state, np.uint64(cells[np.uint64(base + steps[feature, item])]))
@@ -36,7 +49,11 @@ def add_scores(
     features: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """``features`` is room for one row's, so that their weights can be fetched side by side."""
+    """Add each row's score to ``totals``.
+
+    ``features`` is a workspace for one row's features, so that their weights can be fetched side by
+    side.
+    """
     mask = np.uint64(len(weights) - 1)
     for row in range(len(bases)):
         for feature in range(len(steps)):
@@ -62,7 +79,7 @@ def learn(
     seed: int,
     is_learned: np.ndarray,
 ) -> None:
-    """One AdaGrad pass over groups of rows. A group's softmax also has "none", which scores 0.
+    """Run one AdaGrad pass over groups of rows. A group's softmax also has "none", which scores 0.
 
     Only the templates for which ``is_learned`` holds take part.
     """
@@ -138,27 +155,18 @@ def describe_characters(
         _describe_runs(table, 2 + column // 2, 4 + column, 1 - column % 2 * 2)
 
 
-FEATURES_A_CHARACTER = 5
-_LONGEST_GRAM = 4
-_SPACE, _UPPER, _LOWER, _UNCASED = map(ord, " Aax")
-# A name says little about the language around it.
-_SHARE_OF_A_NAME = 0.4
-_SHARE_OF_A_WORD = 2.0
-_LEAST_LANGUAGE_GRADIENT = 0.02
-
-
 @inlined
 def _bucket(state: np.uint64, buckets: int) -> np.uint64:
     return (state * _MULTIPLIER >> np.uint64(40)) % np.uint64(buckets)
 
 
 @inlined
-def _describe(text: tuple, start: int, stop: int, buckets: int, room: tuple) -> int:
-    """Fill ``room`` with the rows and the values of a stretch's features, and return their count.
+def _describe(text: tuple, start: int, stop: int, buckets: int, workspace: tuple) -> int:
+    """Fill ``workspace`` with the rows and values of a stretch's features, and return their count.
 
     They are the grams that end at each character, with a space at either end, and the words.
     """
-    (letters, kinds), (rows, values) = text, room
+    (letters, kinds), (rows, values) = text, workspace
     count, share, total, word, is_first = 0, 1.0, 1.0, np.uint64(0), True
     for place in range(start, stop + 1):
         kind = kinds[place] if place < stop else _SPACE
@@ -187,21 +195,21 @@ def _describe(text: tuple, start: int, stop: int, buckets: int, room: tuple) -> 
 
 
 @inlined
-def _add_up(weights: np.ndarray, count: int, room: tuple, scores: np.ndarray) -> None:
+def _add_up(weights: np.ndarray, count: int, workspace: tuple, scores: np.ndarray) -> None:
     for feature in range(count):
-        row, value = weights[room[0][feature]], room[1][feature]
+        row, value = weights[workspace[0][feature]], workspace[1][feature]
         for language in range(len(scores)):
             scores[language] += value * np.float32(row[language])
 
 
 @lean_kernel
 def score_stretches(
-    weights: np.ndarray, text: tuple, edges: np.ndarray, room: tuple, scores: np.ndarray
+    weights: np.ndarray, text: tuple, edges: np.ndarray, workspace: tuple, scores: np.ndarray
 ) -> None:
     """Add to the ``(stretches, languages)`` scores of ``(stretches, 2)`` starts and ends."""
     for stretch in range(len(edges)):
-        count = _describe(text, edges[stretch, 0], edges[stretch, 1], len(weights), room)
-        _add_up(weights, count, room, scores[stretch])
+        count = _describe(text, edges[stretch, 0], edges[stretch, 1], len(weights), workspace)
+        _add_up(weights, count, workspace, scores[stretch])
 
 
 @kernel
@@ -209,28 +217,28 @@ def learn_languages(
     weights: np.ndarray,
     text: tuple,
     edges: np.ndarray,
-    answers: np.ndarray,
-    room: tuple,
+    targets: np.ndarray,
+    workspace: tuple,
     rate: float,
     first: int,
 ) -> None:
-    """One AdaGrad pass. Only the languages that are mistaken move, so most weights stay zero.
+    """Run one AdaGrad pass. Only mistaken languages move, so most weights stay zero.
 
-    Those before the ``first`` do not move at all.
+    The languages before ``first`` do not move at all.
     """
     squares = np.full(len(weights), 0.05, np.float32)
     scores = np.empty(weights.shape[1], np.float32)
     for stretch in range(len(edges)):
-        count = _describe(text, edges[stretch, 0], edges[stretch, 1], len(weights), room)
+        count = _describe(text, edges[stretch, 0], edges[stretch, 1], len(weights), workspace)
         scores[:] = 0
-        _add_up(weights, count, room, scores)
+        _add_up(weights, count, workspace, scores)
         gradients = np.exp(scores - scores.max())
         gradients /= gradients.sum()
-        gradients[answers[stretch]] -= 1
+        gradients[targets[stretch]] -= 1
         wrong = first + np.nonzero(np.abs(gradients[first:]) >= _LEAST_LANGUAGE_GRADIENT)[0]
         step = rate * min(1.0, 2 - 2 * stretch / len(edges))
         for feature in range(count if len(wrong) else 0):
-            row, value = room[0][feature], room[1][feature]
-            squares[row] += (value * gradients[answers[stretch]]) ** 2
+            row, value = workspace[0][feature], workspace[1][feature]
+            squares[row] += (value * gradients[targets[stretch]]) ** 2
             for language in wrong:
                 weights[row, language] -= step * value * gradients[language] / np.sqrt(squares[row])

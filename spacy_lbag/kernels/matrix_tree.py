@@ -96,7 +96,7 @@ def _add_scaled(target: np.ndarray, source: np.ndarray, factor: float) -> None:
 
 @kernel
 def _eliminate_in_log_space(scores: np.ndarray, marginals: np.ndarray) -> float:
-    """The same elimination for any scores, at the price of an exponential per term."""
+    """Eliminate words as :func:`_eliminate` does, for any scores, at an exponential per term."""
     size, weights = len(scores), scores.copy()
     # Words order[1:rank + 1] remain at each step; order[0] is the root.
     order = np.arange(size)
@@ -157,6 +157,7 @@ def _eliminate_in_log_space(scores: np.ndarray, marginals: np.ndarray) -> float:
 
 @kernel
 def draw_tree(scores: np.ndarray, root_marginals: np.ndarray, heads: np.ndarray) -> None:
+    """Fill ``heads`` with one tree, drawn from the distribution."""
     size = len(root_marginals)
     scores = scores[:size, :size].copy()
     is_fixed = np.zeros(size, np.bool_)

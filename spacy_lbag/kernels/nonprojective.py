@@ -12,23 +12,23 @@ import numpy as np
 from .compiling import inlined, kernel, lean_helper, lean_kernel
 from .matrix_tree import draw_tree, sum_trees
 
-# The rows of the working room, which has two columns for each word.
+# The rows of the workspace, which has two columns for each word.
 _LIVE, _NODE_IN_SLOT, _CYCLE_OF_NODE, _ARC_OF_NODE, _PATH, _PLACE_ON_PATH, _SEEN = range(7)
-ROOM_ROWS = _SEEN + 1
+WORKSPACE_ROWS = _SEEN + 1
 
 
 @lean_kernel
 def find_best_trees(
-    scores: np.ndarray, lengths: np.ndarray, room: tuple, heads: np.ndarray, totals: np.ndarray
+    scores: np.ndarray, lengths: np.ndarray, workspace: tuple, heads: np.ndarray, totals: np.ndarray
 ) -> None:
     """Fill in heads, and add up totals. If no tree is allowed, they include a forbidden arc."""
     for index in range(len(scores)):
-        own, size = scores[index], lengths[index] + 1
-        if not _best_heads_form_a_tree(own, size, heads[index], room[2][_SEEN]):
-            _contract_and_expand(own, size, heads[index], room)
+        arc_scores, size = scores[index], lengths[index] + 1
+        if not _best_heads_form_a_tree(arc_scores, size, heads[index], workspace[2][_SEEN]):
+            _contract_and_expand(arc_scores, size, heads[index], workspace)
         for word in range(1, size):
             head = heads[index, word]
-            totals[index] += own[word, head] if head != word else -math.inf
+            totals[index] += arc_scores[word, head] if head != word else -math.inf
 
 
 @lean_helper
@@ -60,10 +60,12 @@ def _best_heads_form_a_tree(
 
 
 @lean_helper
-def _contract_and_expand(scores: np.ndarray, size: int, heads: np.ndarray, room: tuple) -> None:
+def _contract_and_expand(
+    scores: np.ndarray, size: int, heads: np.ndarray, workspace: tuple
+) -> None:
     # A contracted cycle takes over the row and column, the "slot", of one of its members.
     # arcs[slot, slot] is the original arc behind a weight, as dependent * size + head.
-    weights, arcs, rows = room
+    weights, arcs, rows = workspace
     # The slots in use are the first `live_count` of `live`, with the root's first.
     live, live_count, node_in_slot = rows[_LIVE], size, rows[_NODE_IN_SLOT]
     # Nodes are the words, then the cycles in the order of their contraction.
@@ -143,6 +145,7 @@ def _merge(
 
 @kernel
 def sums(scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return log-partitions and arc marginals, by the matrix-tree theorem."""
     log_partition = np.empty(len(scores))
     marginals = np.zeros(scores.shape)
     for index in range(len(scores)):
@@ -151,19 +154,21 @@ def sums(scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def best(scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best heads and their totals, by the Chu-Liu-Edmonds algorithm."""
     heads, totals = np.zeros(scores.shape[:2], np.int64), np.zeros(len(scores))
     size = scores.shape[1]
-    room = (
+    workspace = (
         np.empty((size, size)),
         np.empty((size, size), np.int64),
-        np.empty((ROOM_ROWS, 2 * size), np.int64),
+        np.empty((WORKSPACE_ROWS, 2 * size), np.int64),
     )
-    find_best_trees(scores, lengths, room, heads, totals)
+    find_best_trees(scores, lengths, workspace, heads, totals)
     return heads, totals
 
 
 @kernel
 def samples(scores: np.ndarray, lengths: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Return ``(count, batch, n + 1)`` heads, drawn from the distribution."""
     np.random.seed(seed)
     heads = np.zeros((count, len(scores), scores.shape[1]), np.int64)
     for index in range(len(scores)):

@@ -1,4 +1,4 @@
-"""Matrix products whose rows do not depend on each other, and the steps between them.
+"""Matrix products in float32 and in 8 bits, and the steps between them.
 
 Each output is summed in the same order whatever the tile, so rows do not depend on each other.
 """
@@ -41,6 +41,17 @@ _REGISTERS = PROCESSOR.panel_width // _LANES
 TILE_ROWS = {16: 6, 8: 6, 4: 4}[_LANES]
 
 
+_LOWEST, _HIGHEST = PROCESSOR.input_bytes
+_MIDDLE = (_LOWEST + _HIGHEST) / 2
+# The normal distribution function is 1/2 + x * P(2 * (x / limit)**2 - 1), by least squares. That
+# makes GELU right to 2e-5, and spares an exponential and a division.
+_GELU_LIMIT = 4.5
+_GELU_SERIES = (
+    -0.001403509, 0.004544392, -0.006956365, 0.010311705, -0.018012534,
+    0.028544298, -0.040323028, 0.054683149, -0.077182140, 0.156905067,
+)  # fmt: skip
+
+
 def _add_products(builder: Any, total: Any, pairs: list[tuple[Any, Any]]) -> Any:
     """Add inputs times weights. A lane of integers is four bytes, whose products are all added."""
     (inputs, weights), *_ = pairs
@@ -49,10 +60,12 @@ def _add_products(builder: Any, total: Any, pairs: list[tuple[Any, Any]]) -> Any
     if PROCESSOR.byte_products == "vnni":
         name = f"llvm.x86.avx512.vpdpbusd.{32 * _LANES}"
         return call(builder, name, _INTEGERS, total, inputs, weights)
-    in_bytes = [[builder.bitcast(each, _BYTES) for each in pair] for pair in pairs]
+    in_bytes = [[builder.bitcast(operand, _BYTES) for operand in pair] for pair in pairs]
     if PROCESSOR.byte_products == "arm":
         return call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", _INTEGERS, total, *in_bytes[0])
-    first, *others = (call(builder, "llvm.x86.avx2.pmadd.ub.sw", _SHORTS, *own) for own in in_bytes)
+    first, *others = (
+        call(builder, "llvm.x86.avx2.pmadd.ub.sw", _SHORTS, *pair) for pair in in_bytes
+    )
     for other in others:
         first = builder.add(first, other)
     ones = _SHORTS([1] * _SHORTS.count)
@@ -75,7 +88,9 @@ class _Matrix:
 
     def at(self, row: Any, column: Any, kind: Any = None) -> Any:
         builder, integer = self.builder, self.step.type
-        row, column = (integer(each) if isinstance(each, int) else each for each in (row, column))
+        row, column = (
+            integer(index) if isinstance(index, int) else index for index in (row, column)
+        )
         pointer = builder.gep(self.data, [builder.add(builder.mul(row, self.step), column)])
         return builder.bitcast(pointer, kind.as_pointer()) if kind else pointer
 
@@ -101,25 +116,27 @@ def _sums(builder: Any, inputs: _Matrix, weights: _Matrix, rows: int, kind: Any)
             [weights.vector(step, register * _LANES, kind) for step in steps]
             for register in range(_REGISTERS)
         ]
-        for row, own in enumerate(totals):
+        for row, row_totals in enumerate(totals):
             values = [inputs.repeated(row, step) for step in steps]
-            for total, column in zip(own, shared, strict=True):
+            for total, column in zip(row_totals, shared, strict=True):
                 pairs = list(zip(values, column, strict=True))
                 builder.store(_add_products(builder, builder.load(total), pairs), total)
-    return [[builder.load(total) for total in own] for own in totals]
+    return [[builder.load(total) for total in row_totals] for row_totals in totals]
 
 
 def _tile(rows: int) -> Callable:
+    """Return an intrinsic that multiplies this many rows by one panel, in registers."""
+
     @intrinsic
     def multiply(_: Any, operands: Any, row: Any, panel: Any) -> Any:
-        """``operands`` are the arguments of :func:`products.multiply_panels`."""
+        """``operands`` are the arguments of :func:`multiply_panels`."""
 
         def generate(context: Any, builder: Any, _: Any, arguments: tuple) -> Any:
             values, first_row, index = cgutils.unpack_tuple(builder, arguments[0]), *arguments[1:]
             firsts = first_row, first_row, index, None, first_row
             inputs, by_row, weights, by_column, outputs = (
-                _Matrix(context, builder, *each)
-                for each in zip(operands, values, firsts, strict=False)
+                _Matrix(context, builder, *operand)
+                for operand in zip(operands, values, firsts, strict=False)
             )
             is_float = operands[0].dtype == types.float32
             sums = _sums(builder, inputs, weights, rows, _FLOATS if is_float else _INTEGERS)
@@ -127,13 +144,13 @@ def _tile(rows: int) -> Callable:
             for register in range(_REGISTERS):
                 start = builder.mul(index, weights.step)
                 column = builder.add(start, start.type(register * _LANES))
-                weight_sums, scales, biases = (by_column.vector(each, column) for each in range(3))
-                for offset, own in enumerate(sums):
+                weight_sums, scales, biases = (by_column.vector(line, column) for line in range(3))
+                for offset, row_sums in enumerate(sums):
                     if is_float:
-                        result = builder.fadd(own[register], biases)
+                        result = builder.fadd(row_sums[register], biases)
                     else:
                         zero = builder.fmul(weight_sums, by_row.repeated(offset, 1))
-                        result = builder.fsub(builder.sitofp(own[register], _FLOATS), zero)
+                        result = builder.fsub(builder.sitofp(row_sums[register], _FLOATS), zero)
                         scale = builder.fmul(scales, by_row.repeated(offset, 0))
                         result = _add_products(builder, biases, [(result, scale)])
                     pair = result, builder.fmul(result, slope)
@@ -149,17 +166,6 @@ def _tile(rows: int) -> Callable:
 multiply_tile, multiply_row = _tile(TILE_ROWS), _tile(1)
 
 
-_LOWEST, _HIGHEST = PROCESSOR.input_bytes
-_MIDDLE = (_LOWEST + _HIGHEST) / 2
-# The normal distribution function is 1/2 + x * P(2 * (x / limit)**2 - 1), by least squares. That
-# makes GELU right to 2e-5, and spares an exponential and a division.
-_GELU_LIMIT = 4.5
-_GELU_SERIES = (
-    -0.001403509, 0.004544392, -0.006956365, 0.010311705, -0.018012534,
-    0.028544298, -0.040323028, 0.054683149, -0.077182140, 0.156905067,
-)  # fmt: skip
-
-
 @lean_kernel
 def multiply_panels(
     inputs: np.ndarray,
@@ -170,7 +176,7 @@ def multiply_panels(
     outputs: np.ndarray,
     slope: np.float32,
 ) -> None:
-    """Set so many ``rows`` to the product plus the bias, times ``slope`` where that is negative.
+    """Set the first ``rows`` to the product plus the bias, times ``slope`` where that is negative.
 
     inputs, panels:
         ``(rows, depth)`` and ``(panels, depth, panel width)``, of floats or of four bytes each.
@@ -208,7 +214,7 @@ def quantise(inputs: np.ndarray, is_centred: bool, rounded: np.ndarray, by_row: 
         scale = np.float32((above + below) / (_HIGHEST - _LOWEST))
         level = _MIDDLE if is_centred else _LOWEST + below / scale
         by_row[row, 0], by_row[row, 1] = scale, level
-        # Storing cuts towards 0, so signed bytes are rounded 256 higher, which the cut drops.
+        # Storing truncates, so signed bytes are rounded 256 higher, which a byte then drops.
         factor, offset = repeated(1 / scale), repeated(level + 0.5 + 256 * (_LOWEST < 0))
         for at in range(row * width, (row + 1) * width, LANES):
             store(rounded, at, multiply_add(load(inputs, at), factor, offset))
@@ -232,7 +238,7 @@ def normalise(states: np.ndarray, epsilon: float, result: np.ndarray) -> None:
 
 @lean_kernel
 def apply_gelu(values: np.ndarray) -> None:
-    """In place, on whole vectors."""
+    """Apply GELU in place, to an array of whole vectors."""
     zero, limit = repeated(0.0), repeated(-_GELU_LIMIT)
     for at in range(0, values.size, LANES):
         inputs = load(values, at)

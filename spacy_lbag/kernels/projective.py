@@ -21,7 +21,10 @@ _LOG_TREES_PER_WORD = 1.91
 
 @kernel
 def sums(scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Multiply plain weights, and start again with logarithms where float64 is too narrow."""
+    """Return log-partitions and arc marginals, by the inside-outside algorithm.
+
+    It multiplies plain weights, and starts again with logarithms where float64 is too narrow.
+    """
     log_partition = np.empty(len(scores))
     marginals = np.zeros(scores.shape)
     for index in range(len(scores)):
@@ -42,6 +45,7 @@ def sums(scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 @kernel
 def best(scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best heads and their totals, by Eisner's algorithm."""
     heads = np.zeros(scores.shape[:2], np.int64)
     totals = np.empty(len(scores))
     for index in range(len(scores)):
@@ -53,6 +57,7 @@ def best(scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 @kernel
 def samples(scores: np.ndarray, lengths: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Return ``(count, batch, n + 1)`` heads, drawn from the distribution."""
     np.random.seed(seed)
     heads = np.zeros((count, len(scores), scores.shape[1]), np.int64)
     for index in range(len(scores)):

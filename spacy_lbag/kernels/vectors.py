@@ -29,6 +29,8 @@ define i32 @product(<16 x i8> %left, <16 x i8> %right) {
 
 
 class Processor(NamedTuple):
+    """What a processor's vector instructions can do."""
+
     register_lanes: int  # 32-bit numbers in a register
     byte_products: str  # `vnni`, `avx2`, `arm`, or empty
 
@@ -57,7 +59,10 @@ class Processor(NamedTuple):
 
 
 def features_of(triple: str, name: str, features: str) -> list[str]:
-    """LLVM lists no ``dotprod`` for an ARM host, but knows by its name whether to use one."""
+    """Return a processor's features.
+
+    LLVM lists no ``dotprod`` for an ARM host, but knows by its name whether to use one.
+    """
     if triple.startswith(("arm64", "aarch64")):
         machine = binding.Target.from_triple(triple).create_target_machine(name, features)
         if "sdot" in machine.emit_assembly(binding.parse_assembly(_DOT_PRODUCT)):
@@ -76,11 +81,17 @@ LANES = PROCESSOR.lanes
 _FLOAT, _INTEGER = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTEGERS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INTEGER, LANES)
 
+# Adding this and taking it away again rounds a float32 to a whole number.
+_ROUNDING = 1.5 * 2**23
+_LOG_OF_TWO = 0.6931471805599453
+
 # An intrinsic is called without its first parameter, the typing context.
 intrinsic: Callable[[Callable], Callable] = extending.intrinsic
 
 
 class Vector(types.Type):
+    """Numba's type for ``LANES`` floats in registers."""
+
     def __init__(self) -> None:
         super().__init__("Vector")
 
@@ -95,7 +106,10 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _code(signature: Any, build: Callable[..., Any]) -> tuple[Any, Callable]:
-    """``build`` gets the IR builder and the arguments, with an array as a pointer to its data."""
+    """Return an intrinsic's signature and its code generator.
+
+    ``build`` gets the IR builder and the arguments, with an array as a pointer to its data.
+    """
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: tuple) -> Any:
         values = (
@@ -111,6 +125,7 @@ def _code(signature: Any, build: Callable[..., Any]) -> tuple[Any, Callable]:
 
 
 def call(builder: ir.IRBuilder, name: str, result: ir.Type, *values: Any, **options: Any) -> Any:
+    """Return code that calls one of LLVM's intrinsics by name."""
     kind = ir.FunctionType(result, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, kind, name)
     return builder.call(function, values, **options)
@@ -122,7 +137,7 @@ def _pointer(builder: ir.IRBuilder, data: Any, offset: Any, element: ir.Type) ->
 
 def spread(builder: ir.IRBuilder, value: Any, lanes: int = LANES) -> Any:
     """Return code for one value in every lane."""
-    empty, firsts = (ir.VectorType(each, lanes)(None) for each in (value.type, _INTEGER))
+    empty, firsts = (ir.VectorType(element, lanes)(None) for element in (value.type, _INTEGER))
     return builder.shuffle_vector(builder.insert_element(empty, value, _INTEGER(0)), empty, firsts)
 
 
@@ -191,13 +206,13 @@ def sum_of_lanes(_: Any, vector: Any) -> Any:
     name = f"llvm.vector.reduce.fadd.v{LANES}f32"
     return _code(
         types.float32(FLOATS),
-        lambda builder, each: call(builder, name, _FLOAT, _FLOAT(0), each, fastmath=("reassoc",)),
+        lambda builder, lanes: call(builder, name, _FLOAT, _FLOAT(0), lanes, fastmath=("reassoc",)),
     )
 
 
 @intrinsic
 def _power_of_two(_: Any, exponents: Any) -> Any:
-    """For whole exponents, which are written into the floats' bits."""
+    """Return 2 to the power of whole exponents, which are written into the floats' bits."""
 
     def build(builder: ir.IRBuilder, values: Any) -> Any:
         biased = builder.add(builder.fptosi(values, _INTEGERS), _INTEGERS([127] * LANES))
@@ -207,7 +222,7 @@ def _power_of_two(_: Any, exponents: Any) -> Any:
 
 
 def _define(symbol: Callable, instruction: str) -> None:
-    """An operator that is lowered directly costs no compilation of its own."""
+    """Define an operator on vectors. It is lowered directly, which saves compiling it."""
 
     @type_callable(symbol)
     def choose(_: Any) -> Callable:
@@ -223,14 +238,10 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
-# Adding this and taking it away again rounds a float32 to a whole number.
-_ROUNDING = 1.5 * 2**23
-_LOG_OF_TWO = 0.6931471805599453
-
 
 @inlined
 def exponential(values: Any) -> Any:
-    """Exponents are held to ±50, so that no later product is denormal, which would be slow."""
+    """Return ``exp``, with exponents held to ±50 so that no later product is denormal, and slow."""
     zero, limit = repeated(0.0), repeated(-50.0)
     values = maximum(zero - maximum(zero - values, limit), limit)
     whole = (values * repeated(1 / _LOG_OF_TWO) + repeated(_ROUNDING)) - repeated(_ROUNDING)
