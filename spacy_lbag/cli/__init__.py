@@ -2,7 +2,7 @@
 
 import typer
 
-from . import data, evaluation, experiment, training
+from . import data, evaluation, training
 from .process import run
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ for command in (
     evaluation.evaluate,
     evaluation.compare,
     evaluation.analyze,
-    experiment.experiment,
+    training.experiment,
     data.check,
     data.convert,
 ):

@@ -79,23 +79,23 @@ def evaluate(
         keep_unmarked=keep_unmarked,
     )
     with rereadable(gold) as gold_path, rereadable(system) as path:
-        judge = FileScorer(
+        scorer = FileScorer(
             gold_path, reading, Protocol(subtypes, punctuation), entities, misc or ()
         )
-        verdicts = judge(path, replace(reading, tag_column=system_tag_column or tag_column))
-    scores = {name: tally.score for name, tally in verdicts.tallies.items()}
-    by_label = verdicts.labels() if labels or judge.has_entities else {}
+        matches = scorer(path, replace(reading, tag_column=system_tag_column or tag_column))
+    scores = {name: tally.score for name, tally in matches.tallies.items()}
+    by_label = matches.labels() if labels or scorer.has_entities else {}
     if as_json:
         tables = {
-            kind: {label: score._asdict() for label, score in own.items()}
-            for kind, own in by_label.items()
+            kind: {label: score._asdict() for label, score in table.items()}
+            for kind, table in by_label.items()
         }
-        more = {"protocol": verdicts.protocol_name, **({"labels": tables} if tables else {})}
+        more = {"protocol": matches.protocol_name, **({"labels": tables} if tables else {})}
         print(json.dumps({**scores, **more}, ensure_ascii=False))
         return
-    print(format_scores(scores, verdicts.protocol_name))
-    for kind, own in by_label.items():
-        print("\n" + format_labels(kind, own, verdicts.protocol_name))
+    print(format_scores(scores, matches.protocol_name))
+    for kind, table in by_label.items():
+        print("\n" + format_labels(kind, table, matches.protocol_name))
 
 
 def compare(
@@ -127,7 +127,7 @@ def compare(
     result = run(
         gold,
         _systems(systems),
-        [each.lower() for each in metric or ()],
+        [name.lower() for name in metric or ()],
         all_pairs=all_pairs,
         permutations=permutations,
         seed=seed,
@@ -173,10 +173,8 @@ def analyze(
     inputs = [gold, *chain(*files.values()), *(train or ())]
     refuse_inputs([output, output.with_suffix(".json")], inputs)
     figures_file(output)
-    reading, protocol = (
-        reading_of(encoding, None, None, format=format),
-        Protocol(subtypes, punctuation),
-    )
+    reading = reading_of(encoding, None, None, format=format)
+    protocol = Protocol(subtypes, punctuation)
     result = run(gold, files, train or (), reading, protocol)
     figures = write_report(result, f"Parsing errors on {gold.name}", output)
     print(json.dumps(result.as_json(), ensure_ascii=False) if as_json else format_analysis(result))
@@ -184,7 +182,10 @@ def analyze(
 
 
 def _systems(arguments: Sequence[str]) -> dict[str, list[Path]]:
-    """A file's own name always wins over reading it as a pattern. A name given again adds seeds."""
+    """Return each system's name and its files, one for each seed.
+
+    An argument that names a file is never read as a pattern. A name that is given again adds seeds.
+    """
     systems: dict[str, list[Path]] = {}
     names = [Path(argument).name for argument in arguments]
     for argument, short in zip(arguments, names, strict=True):
@@ -194,14 +195,16 @@ def _systems(arguments: Sequence[str]) -> dict[str, list[Path]]:
             # The same file twice is a fair question: its answer is that nothing differs.
             while name in systems:
                 name += "'"
-            systems[name] = _matches(argument)
+            systems[name] = _files_matching(argument)
             continue
         patterns = [listed] if Path(listed).exists() else listed.split(",")
-        systems.setdefault(name, []).extend(path for each in patterns for path in _matches(each))
+        systems.setdefault(name, []).extend(
+            path for pattern in patterns for path in _files_matching(pattern)
+        )
     return systems
 
 
-def _matches(pattern: str) -> list[Path]:
+def _files_matching(pattern: str) -> list[Path]:
     path = Path(pattern).expanduser()
     found = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
-    return [Path(each) for each in found] or [path]
+    return [Path(name) for name in found] or [path]

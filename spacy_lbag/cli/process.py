@@ -14,51 +14,11 @@ from contextlib import contextmanager
 
 from ..errors import InputError, Interrupted, naming_missing_packages
 
-# Option numbers of glibc's mallopt.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each step's tensors to the system, only to ask again.
-
-    It returns the largest in any case, so PyTorch is told to ask for those in huge pages, which
-    works only before its first tensor.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_TRIM_THRESHOLD, 512 << 20)
-        mallopt(_ARENA_MAX, 1)
-
-
 STARTED = time.monotonic()
 """``--minutes`` counts from here, so that it covers the slow imports too."""
 
-
-class _Once(logging.Filter):
-    """A file may be read twice, and its warnings should not be."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._seen: set[str] = set()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno != logging.WARNING:
-            return True
-        is_new = record.getMessage() not in self._seen
-        self._seen.add(record.getMessage())
-        return is_new
-
-
-def is_rank_zero() -> bool:
-    """Of the processes that ``torchrun`` starts, only the first reports."""
-    return os.environ.get("RANK", "0") == "0"
-
-
-def unquoted(argument: str) -> str:
-    """On Windows, `spacy project run` leaves the quotes on an argument. No file's name has any."""
-    return argument[1:-1] if re.fullmatch('"[^"]*"', argument) else argument
+# Option numbers of glibc's mallopt.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
 def run(command: Callable[[], object]) -> None:
@@ -97,3 +57,42 @@ def reporting_stops() -> Iterator[None]:
         if is_rank_zero():
             print(stop, file=sys.stderr)
         sys.exit(128 + (stop.signal or signal.SIGTERM))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's tensors to the system, only to ask again.
+
+    It returns the largest in any case, so PyTorch is told to ask for those in huge pages, which
+    works only before its first tensor.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_TRIM_THRESHOLD, 512 << 20)
+        mallopt(_ARENA_MAX, 1)
+
+
+class _Once(logging.Filter):
+    """Drops repeated warnings, which arise where a file is read twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno != logging.WARNING:
+            return True
+        is_new = record.getMessage() not in self._seen
+        self._seen.add(record.getMessage())
+        return is_new
+
+
+def is_rank_zero() -> bool:
+    """Say whether this process reports. Of those that ``torchrun`` starts, only the first does."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+def unquoted(argument: str) -> str:
+    """Remove the quotes that `spacy project run` leaves on Windows, where no path has any."""
+    return argument[1:-1] if re.fullmatch('"[^"]*"', argument) else argument

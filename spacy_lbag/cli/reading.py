@@ -94,6 +94,7 @@ def reading_of(
     raw_format: str | None = None,
     keep_unmarked: bool = False,
 ) -> Reading:
+    """Gather the flags on how to read files into one object."""
     labels: dict[str, str | None] = dict.fromkeys(drop_label or ())
     for pair in rename_label or ():
         old, _, new = pair.partition("=")

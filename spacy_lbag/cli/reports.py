@@ -16,8 +16,15 @@ from ..evaluation.protocol import (
 from .process import STARTED, is_rank_zero
 
 if TYPE_CHECKING:
+    from ..evaluation.analysis import Analysis
+    from ..evaluation.protocol import LabelScore
     from ..jobs.check import FileReport
+    from ..jobs.compare import Comparison
+    from ..jobs.train.stages import TrainingResult
     from ..training.checkpoints import Position
+
+_KINDS = {"upos": "UPOS", "relations": "Relation, with its head", "entities": "Type"}
+_SENTENCES_FOR_A_FAIR_SCORE = 100
 
 
 def format_duration(seconds: float) -> str:
@@ -48,19 +55,12 @@ def format_file(report: "FileReport") -> str:
     return "\n".join([str(report.path), *lines])
 
 
-if TYPE_CHECKING:
-    from ..evaluation.analysis import Analysis
-    from ..evaluation.protocol import LabelScore
-    from ..jobs.compare import Comparison
-
-_KINDS = {"upos": "UPOS", "relations": "Relation, with its head", "entities": "Type"}
-
-
 def format_scores(
     scores: Mapping[str, float | None],
     protocol: str | None = None,
     margins: Mapping[str, float] | None = None,
 ) -> str:
+    """Return a line for each score, with any margin of error, and then the scoring rules."""
     spreads = {name: f" ± {margin:.1f}" for name, margin in (margins or {}).items()}
     rows = [
         f"  {METRICS.get(name, name):<10}{format_score(score):>6}{spreads.get(name, '')}"
@@ -69,7 +69,7 @@ def format_scores(
     usual = (
         ENTITY_PROTOCOL if name.startswith(("ents", "spans")) else CONLL_2018 for name in scores
     )
-    return "\n".join([*rows, *(f"({protocol or each})" for each in dict.fromkeys(usual))])
+    return "\n".join([*rows, *(f"({protocol or rules})" for rules in dict.fromkeys(usual))])
 
 
 def format_labels(kind: str, scores: Mapping[str, "LabelScore"], protocol: str) -> str:
@@ -81,26 +81,34 @@ def format_labels(kind: str, scores: Mapping[str, "LabelScore"], protocol: str) 
 
 
 def format_comparison(comparison: "Comparison") -> str:
+    """Return two tables for each metric: the systems' scores, and the differences between them."""
     from ..evaluation.significance import LEVEL, METHOD
 
     tables = []
     for metric, estimates in comparison.estimates.items():
         rows = [["System", "Seeds", METRICS[metric], "Deviation", "95% interval"]]
         rows += [
-            [name, str(len(own.scores)), *map(format_score, own[1:3]), _span(own.interval, ".2f")]
-            for name, own in estimates.items()
+            [
+                name,
+                str(len(estimate.scores)),
+                *map(format_score, estimate[1:3]),
+                _span(estimate.interval, ".2f"),
+            ]
+            for name, estimate in estimates.items()
         ]
         gaps = [["Contrast", "Gain", "95% interval", "p", "Holm's p", "Verdict"]]
-        for own in comparison.contrasts[metric]:
-            is_found = own.p_holm is not None and own.p_holm < LEVEL
-            is_clear = is_found and own.interval and own.interval[0] * own.interval[1] > 0
+        for contrast in comparison.contrasts[metric]:
+            is_found = contrast.p_holm is not None and contrast.p_holm < LEVEL
+            is_clear = (
+                is_found and contrast.interval and contrast.interval[0] * contrast.interval[1] > 0
+            )
             gaps.append(
                 [
-                    f"{own.system} against {own.baseline}",
-                    format_score(own.gain, "+.2f"),
-                    _span(own.interval, "+.2f"),
-                    *(format_score(p, ".4f") for p in (own.p, own.p_holm)),
-                    ("better" if (own.gain or 0) > 0 else "worse") if is_clear else "unclear",
+                    f"{contrast.system} against {contrast.baseline}",
+                    format_score(contrast.gain, "+.2f"),
+                    _span(contrast.interval, "+.2f"),
+                    *(format_score(p, ".4f") for p in (contrast.p, contrast.p_holm)),
+                    ("better" if (contrast.gain or 0) > 0 else "worse") if is_clear else "unclear",
                 ]
             )
         tables += [_table(rows, comparison.protocol), _table(gaps, METHOD)]
@@ -108,27 +116,28 @@ def format_comparison(comparison: "Comparison") -> str:
 
 
 def format_analysis(analysis: "Analysis") -> str:
+    """Return an analysis as one table, with a column for each system."""
     from ..evaluation.analysis import MOST_CLASSES
 
     rows = [["", *analysis.seeds]]
     for metric in "upos", "uas", "las":
-        scores = (format_score(own[metric]) for own in analysis.scores.values())
+        scores = (format_score(by_metric[metric]) for by_metric in analysis.scores.values())
         rows.append([METRICS[metric], *scores])
     rows.append(["Relations with their heads, F1"])
     for label, scores_of in list(analysis.relations.items())[: 2 * MOST_CLASSES]:
-        rows.append([f"  {label}", *(format_score(own.f1) for own in scores_of.values())])
+        rows.append([f"  {label}", *(format_score(score.f1) for score in scores_of.values())])
     for breakdown, shares, _ in analysis.sections.values():
         counts = breakdown.counts_errors
         rows.append([f"{breakdown.title}, {'number' if counts else '% right'}"])
-        for label, own in list(shares.items())[:MOST_CLASSES]:
+        for label, by_system in list(shares.items())[:MOST_CLASSES]:
             cells = (
                 format_count(share.size) if counts else format_score(share.percent)
-                for share in own.values()
+                for share in by_system.values()
             )
             rows.append([f"  {label}", *cells])
     rows.append(["Calibration error"])
     for kind, systems in analysis.calibration.items():
-        rows.append([f"  {kind}", *(format_score(own.error) for own in systems.values())])
+        rows.append([f"  {kind}", *(format_score(result.error) for result in systems.values())])
     return _table(rows, analysis.protocol)
 
 
@@ -147,13 +156,8 @@ def _table(rows: Sequence[Sequence[str]], note: str) -> str:
     return "\n".join([*lines, f"({note})"])
 
 
-if TYPE_CHECKING:
-    from ..jobs.train.stages import TrainingResult
-
-_SENTENCES_FOR_A_FAIR_SCORE = 100
-
-
 def print_summary(result: "TrainingResult", output: Path) -> None:
+    """Print a training run's stages and dev scores, and how to load its pipeline."""
     if not is_rank_zero():
         return
     if result.taught_words:
@@ -184,7 +188,7 @@ def _print_scores(result: "TrainingResult") -> None:
         tags = f" with {result.tag_input} POS as input" if result.tag_input else ""
         print(f"Dev scores after {result.kept_stage}, on gold words{tags}:")
         print(format_scores(scores, margins=margins))
-    caution = "So few give only a rough idea. " * (count < _SENTENCES_FOR_A_FAIR_SCORE)
+    caution = "So few give only a rough idea. " if count < _SENTENCES_FOR_A_FAIR_SCORE else ""
     if count < SENTENCES_FOR_ACCURACY:
         caution += "They do not measure the pipeline's accuracy, and are not saved with it. "
     interval = f"± is a 95% interval over the {count:,} dev sentences."

@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 
 from ..jobs.experiment.worker import work
-from .process import reporting_stops, run
+from .process import keep_freed_memory, reporting_stops, run
 
 if __name__ == "__main__":
+    keep_freed_memory()
     with reporting_stops():
         run(lambda: work(Path(sys.argv[1]), int(sys.argv[2])))

@@ -47,6 +47,7 @@ class Annotation:
         self.characters = "".join(pieces)
 
     def word_at(self, offset: int) -> Word:
+        """Return a word at this character."""
         return self.words[self.words_at([offset])[0]]
 
     def words_at(self, offsets: Sequence[int]) -> np.ndarray:
@@ -64,7 +65,9 @@ class Annotation:
     @cached_property
     def sentence_of(self) -> np.ndarray:
         """Each word's sentence, ``(words,)``."""
-        return np.repeat(np.arange(len(self.sentences)), [len(own) for own in self.sentences])
+        return np.repeat(
+            np.arange(len(self.sentences)), [len(sentence) for sentence in self.sentences]
+        )
 
     @cached_property
     def _word_starts(self) -> np.ndarray:
@@ -144,6 +147,7 @@ def _common_words(
 
 
 def require_same_text(gold: Annotation, system: Annotation) -> None:
+    """Raise an InputError that shows the first difference, if the two texts have one."""
     if gold.characters != system.characters:
         offset = len(os.path.commonprefix([gold.characters, system.characters]))
         found, expected = (

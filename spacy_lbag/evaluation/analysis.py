@@ -20,13 +20,18 @@ _SURE = 0.9
 
 
 class Share(NamedTuple):
-    """A class's cases a seed, and the percent that are right or, of errors, that are its own."""
+    """A class's number of cases per seed, and its percentage.
+
+    The percentage is that of right cases or, where all cases are errors, the class's share of them.
+    """
 
     size: float
     percent: float | None
 
 
 class Section(NamedTuple):
+    """One breakdown's figures and examples."""
+
     breakdown: Breakdown
     shares: dict[str, dict[str, Share]]  # by class, then by system
     examples: dict[str, list[Example]]  # by class
@@ -34,7 +39,10 @@ class Section(NamedTuple):
 
 @dataclass(frozen=True)
 class Analysis:
-    """Figures are means over a system's seeds, and examples come from its first."""
+    """Everything that a report shows.
+
+    Figures are means over a system's seeds, and examples come from its first.
+    """
 
     protocol: str
     seeds: dict[str, int]
@@ -53,12 +61,16 @@ class Analysis:
             result[name] = {"seeds": seeds, "scores": self.scores[name], "calibration": {}}
             for key, section in self.sections.items():
                 shares = section.shares.items()
-                result[name][key] = {label: own[name]._asdict() for label, own in shares}
+                result[name][key] = {
+                    label: by_system[name]._asdict() for label, by_system in shares
+                }
             relations = self.relations.items()
-            result[name]["relations"] = {label: own[name]._asdict() for label, own in relations}
+            result[name]["relations"] = {
+                label: by_system[name]._asdict() for label, by_system in relations
+            }
             for kind, by_system in self.calibration.items():
                 error, overall, bins = by_system[name]
-                rows = [each._asdict() for each in bins]
+                rows = [band._asdict() for band in bins]
                 result[name]["calibration"][kind] = {
                     "error": error,
                     **overall._asdict(),
@@ -68,16 +80,17 @@ class Analysis:
 
 
 def analysis_of(systems: Mapping[str, Sequence[Output]]) -> Analysis:
+    """Analyse named systems, each with one output per seed."""
     firsts, shown = {name: outputs[0] for name, outputs in systems.items()}, set[int]()
 
     def examples(failures: Mapping[str, list[list[int]]], values: Any = None) -> list[Example]:
-        """The systems share the room, so that a page's size is bounded."""
-        names = [name for name, own in failures.items() if own][:_MOST_SYSTEMS_WITH_EXAMPLES]
+        """Pick examples. The systems share their number, so that a page's size is bounded."""
+        names = [name for name, failed in failures.items() if failed][:_MOST_SYSTEMS_WITH_EXAMPLES]
         return [
             example
             for name in names
             for example in islice(
-                examples_of(name, firsts[name].verdicts, failures[name], shown, values),
+                examples_of(name, firsts[name].matches, failures[name], shown, values),
                 max(1, _EXAMPLES // len(names)),
             )
         ]
@@ -85,33 +98,33 @@ def analysis_of(systems: Mapping[str, Sequence[Output]]) -> Analysis:
     sections = {}
     for key, breakdown in BREAKDOWNS.items():
         runs = {
-            name: [breakdown.classify(each) for each in outputs]
+            name: [breakdown.classify(output) for output in outputs]
             for name, outputs in systems.items()
         }
-        labels = _labels([run for own in runs.values() for run in own], breakdown.is_ranked)
+        labels = _labels([run for seeds in runs.values() for run in seeds], breakdown.is_ranked)
         sections[key] = Section(
             breakdown,
             {
-                label: {name: _share(own, label, breakdown) for name, own in runs.items()}
+                label: {name: _share(seeds, label, breakdown) for name, seeds in runs.items()}
                 for label in labels
             },
             {
                 label: examples(
-                    {name: _of(own[0], label).failures for name, own in runs.items()},
+                    {name: _cases(seeds[0], label).failures for name, seeds in runs.items()},
                     breakdown.values,
                 )
                 for label in labels[:MOST_CLASSES]
             },
         )
     return Analysis(
-        next(iter(firsts.values())).verdicts.protocol_name,
+        next(iter(firsts.values())).matches.protocol_name,
         {name: len(outputs) for name, outputs in systems.items()},
         {name: _mean_scores(outputs) for name, outputs in systems.items()},
         sections,
         {
             kind: {
-                name: calibration([each.claims[kind] for each in own])
-                for name, own in systems.items()
+                name: calibration([output.claims[kind] for output in outputs])
+                for name, outputs in systems.items()
             }
             for kind in KINDS
         },
@@ -122,19 +135,23 @@ def analysis_of(systems: Mapping[str, Sequence[Output]]) -> Analysis:
 
 def _by_relation(systems: Mapping[str, Sequence[Output]]) -> dict[str, dict[str, LabelScore]]:
     tables = {
-        name: [each.verdicts.labels()["relations"] for each in own] for name, own in systems.items()
+        name: [output.matches.labels()["relations"] for output in outputs]
+        for name, outputs in systems.items()
     }
     absent = LabelScore(None, None, None, 0, 0)
 
     def mean(scores: Iterable[LabelScore]) -> LabelScore:
-        return LabelScore._make(mean_and_deviation(each)[0] for each in zip(*scores, strict=True))
+        return LabelScore._make(
+            mean_and_deviation(column)[0] for column in zip(*scores, strict=True)
+        )
 
     return {
         label: {
-            name: mean(table.get(label, absent) for table in own) for name, own in tables.items()
+            name: mean(table.get(label, absent) for table in seeds)
+            for name, seeds in tables.items()
         }
         for label in dict.fromkeys(
-            label for own in tables.values() for table in own for label in table
+            label for seeds in tables.values() for table in seeds for label in table
         )
     }
 
@@ -146,23 +163,23 @@ def _labels(runs: Sequence[Classes], by_count: bool) -> list[str]:
     return [label for label, _ in counts.most_common()] if by_count else list(counts)
 
 
-def _of(run: Classes, label: str) -> Cases:
+def _cases(run: Classes, label: str) -> Cases:
     return run.get(label, Cases(0, []))
 
 
 def _share(runs: Sequence[Classes], label: str, breakdown: Breakdown) -> Share:
-    count = sum(_of(run, label).size for run in runs)
+    count = sum(_cases(run, label).size for run in runs)
     if breakdown.counts_errors:
         share = percent(count, sum(cases.size for run in runs for cases in run.values()))
     else:
-        share = percent(count - sum(len(_of(run, label).failures) for run in runs), count)
+        share = percent(count - sum(len(_cases(run, label).failures) for run in runs), count)
     return Share(count / len(runs), share if count else None)
 
 
 def _mean_scores(outputs: Sequence[Output]) -> dict[str, float | None]:
     return {
-        metric: mean_and_deviation([each.verdicts.tallies[metric].score for each in outputs])[0]
-        for metric in outputs[0].verdicts.tallies
+        metric: mean_and_deviation([output.matches.tallies[metric].score for output in outputs])[0]
+        for metric in outputs[0].matches.tallies
     }
 
 

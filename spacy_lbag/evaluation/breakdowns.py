@@ -1,4 +1,9 @@
-"""Dividing a system's successes and errors into classes, such as by length or by label."""
+"""Dividing a system's successes and errors into classes, such as by length or by label.
+
+``BREAKDOWNS``, at the end, lists them all. Each has a ``_by_*`` function that sorts an
+:class:`Output` into named classes. The first four follow the analysis of Zhang et al. (2020,
+section 3.4).
+"""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -17,11 +22,16 @@ from .examples import FRAMES, back_edges, frames, head_related_errors
 from .protocol import universal
 from .trees import TreeMatches
 
+_FREQUENCIES = ("high", "middle", "low", "unseen")
+_ARC_LENGTHS = (1, 2, 3, 4, 7, 11)
+_SENTENCE_LENGTHS = (1, 11, 21, 31, 41)
+_BACK_EDGE_STEPS = (1, 2, 3, 4)
+
 
 class Output(NamedTuple):
     """What one seed of a system gave."""
 
-    verdicts: TreeMatches
+    matches: TreeMatches
     claims: dict[str, Claims]
     training_counts: Mapping[str, int]  # by form
 
@@ -37,6 +47,8 @@ Classes = dict[str, Cases]
 
 
 class Breakdown(NamedTuple):
+    """One way to divide the cases into classes, with the text that the report shows for it."""
+
     title: str
     explanation: str
     classify: Callable[[Output], Classes]
@@ -48,20 +60,101 @@ class Breakdown(NamedTuple):
     """Whether the classes with the most errors come first, and not in an order of their own."""
 
 
-def cases_of(is_member: np.ndarray, is_right: np.ndarray) -> Cases:
-    return Cases(int(is_member.sum()), np.argwhere(is_member & ~is_right).tolist())
+def _by_frequency(output: Output) -> Classes:
+    matches, counts = output.matches, output.training_counts
+    forms = [word.form for word in matches.gold.words]
+    bins = frequency_bins(forms, counts) if counts else np.full(len(forms), -1)
+    return _labelled_in(matches, _FREQUENCIES, bins)
 
 
-def errors_of(names: Sequence[str], words: Iterable[tuple[str, int]]) -> Classes:
-    failures: dict[str, list[list[int]]] = defaultdict(list, {name: [] for name in names})
-    for name, word in words:
-        failures[name].append([word])
-    return {name: Cases(len(own), own) for name, own in failures.items()}
+def frequency_bins(forms: Sequence[str], counts: Mapping[str, int]) -> np.ndarray:
+    """Return each form's bin: 0 to 2 from frequent to rare in training, or 3 if unseen.
+
+    The first three bins each have about a third of the running words that were seen.
+    """
+    seen = Counter(form for form in forms if form in counts)
+    bins, passed, total = {}, 0, seen.total()
+    for form in sorted(seen, key=lambda form: (-counts[form], form)):
+        bins[form] = 3 * passed // total
+        passed += seen[form]
+    return np.array([bins.get(form, 3) for form in forms])
+
+
+def _by_frame(output: Output) -> Classes:
+    matches = output.matches
+    gold, counts = matches.gold, Counter[str]()
+    failures: dict[str, list[list[int]]] = {name: [] for name in FRAMES}
+    for name, words in frames(gold.heads, [universal(word.relation) for word in gold.words]):
+        counts[name] += 1
+        wrong = [word for word in words if matches.has_arc[word] and not matches.is_labelled[word]]
+        if wrong:
+            failures[name].append(wrong)
+    return {name: Cases(counts[name], failures[name]) for name in FRAMES}
+
+
+def _by_back_edge(output: Output) -> Classes:
+    matches = output.matches
+    names = _range_names(_BACK_EDGE_STEPS)
+    paths = back_edges(matches.gold.heads, matches.heads)
+    return _errors_of(
+        names,
+        (
+            (names[min(len(path) - 1, len(names)) - 1], path[0])
+            for path in paths
+            if matches.has_head[path[0]]
+        ),
+    )
+
+
+def _by_relatedness(output: Output) -> Classes:
+    matches = output.matches
+    names, related = ("related", "other"), head_related_errors(matches.gold.heads, matches.heads)
+    wrong = np.flatnonzero(matches.has_head & ~matches.is_attached).tolist()
+    return _errors_of(names, ((names[word not in related], word) for word in wrong))
+
+
+def _by_arc_length(output: Output) -> Classes:
+    matches = output.matches
+    heads = enumerate(matches.gold.heads)
+    lengths = [0 if head is None or head == ROOT else abs(head - word) for word, head in heads]
+    names = ["root", *_range_names(_ARC_LENGTHS)]
+    return _labelled_in(matches, names, np.digitize(lengths, _ARC_LENGTHS))
+
+
+def _by_sentence_length(output: Output) -> Classes:
+    matches = output.matches
+    bins = (
+        np.digitize([len(sentence) for sentence in matches.gold.sentences], _SENTENCE_LENGTHS) - 1
+    )
+    return _labelled_in(matches, _range_names(_SENTENCE_LENGTHS), bins[matches.gold.sentence_of])
+
+
+def _by_crossing(output: Output) -> Classes:
+    matches = output.matches
+    crosses, found = _crossing(matches.gold), _crossing(matches.system)
+    predicted = np.zeros_like(crosses)
+    predicted[list(matches.pairs)] = found[list(matches.pairs.values())]
+    masks = {
+        "gold, not crossing": ~crosses,
+        "gold, crossing": crosses,
+        "predicted, crossing": predicted,
+    }
+    return {
+        name: _cases_of(mask & matches.has_head, matches.is_attached)
+        for name, mask in masks.items()
+    }
+
+
+def _by_confusion(output: Output) -> Classes:
+    matches = output.matches
+    words = np.flatnonzero(matches.has_arc & matches.is_attached & ~matches.is_labelled).tolist()
+    expected, found = matches.gold_relations, matches.relations
+    return _errors_of((), ((f"{expected[word]} → {found[word] or '_'}", word) for word in words))
 
 
 def _by_segmentation(output: Output) -> Classes:
-    verdicts = output.verdicts
-    gold, system = verdicts.gold, verdicts.system
+    matches = output.matches
+    gold, system = matches.gold, matches.system
     tokens, starts = set(system.token_spans), {start for start, _ in system.token_spans}
     firsts = {start for start, _ in system.sentence_spans}
     wanted = {start for start, _ in gold.sentence_spans}
@@ -73,213 +166,115 @@ def _by_segmentation(output: Output) -> Classes:
             if (start, end) not in tokens:
                 is_split = not starts.isdisjoint(range(start + 1, end))
                 yield "token split" if is_split else "tokens joined", word
-            elif word not in verdicts.pairs:
+            elif word not in matches.pairs:
                 yield "multiword token", word
             if (start in firsts) != (start in wanted):
                 yield "sentence split" if start in firsts else "sentences joined", word
 
     names = "token split", "tokens joined", "multiword token", "sentence split", "sentences joined"
-    return errors_of(names, errors())
-
-
-def _around(verdicts: TreeMatches, word: int) -> tuple[str, str]:
-    """Return both sides' words near a gold one, with a bar before a sentence."""
-    spans, shown = verdicts.gold.word_spans, []
-    start, end = spans[max(0, word - 2)][0], spans[min(word + 2, len(spans) - 1)][1]
-    for side in verdicts.gold, verdicts.system:
-        first = bisect_left(side.word_spans, start + 1, key=lambda span: span[1])
-        own = range(first, bisect_left(side.word_spans, end, key=lambda span: span[0]))
-        opens = [at and side.sentence_of[at] != side.sentence_of[at - 1] for at in own]
-        shown.append(
-            " · ".join(
-                "‖ " * bool(new) + side.words[at].form for at, new in zip(own, opens, strict=True)
-            )
-        )
-    return shown[0], shown[1]
-
-
-def _matched(verdicts: TreeMatches, name: str) -> Iterator[tuple[int, Word, Word]]:
-    """Yield the words that both sides have, if the system gives this annotation at all."""
-    if all(any(word.get(name) for word in side.words) for side in (verdicts.gold, verdicts.system)):
-        for left, right in verdicts.pairs.items():
-            yield left, verdicts.gold.words[left], verdicts.system.words[right]
+    return _errors_of(names, errors())
 
 
 def _by_tag(output: Output) -> Classes:
     wrong = (
         (f"{gold.upos} → {found.upos or '_'}", word)
-        for word, gold, found in _matched(output.verdicts, "upos")
+        for word, gold, found in _matched(output.matches, "upos")
         if gold.upos not in (None, found.upos)
     )
-    return errors_of((), wrong)
+    return _errors_of((), wrong)
 
 
 def _by_feature(output: Output) -> Classes:
-    def verdicts() -> Iterator[tuple[str, int, bool]]:
-        for word, *sides in _matched(output.verdicts, "features"):
-            gold, found = (_features(each) for each in sides)
+    def cases() -> Iterator[tuple[str, int, bool]]:
+        for word, *sides in _matched(output.matches, "features"):
+            gold, found = (_features(side) for side in sides)
             yield from ((name, word, gold.get(name) == found.get(name)) for name in gold | found)
 
-    return _judged(verdicts())
-
-
-def _features(word: Word) -> dict[str, str]:
-    return dict(each.partition("=")[::2] for each in (word.features or "").split("|") if each)
+    return _classes_of(cases())
 
 
 def _by_lemma(output: Output) -> Classes:
-    return _judged(
+    return _classes_of(
         (gold.upos or "_", word, gold.lemma == found.lemma)
-        for word, gold, found in _matched(output.verdicts, "lemma")
+        for word, gold, found in _matched(output.matches, "lemma")
         if gold.lemma
     )
 
 
-def _judged(cases: Iterable[tuple[str, int, bool]]) -> Classes:
+def _cases_of(is_member: np.ndarray, is_right: np.ndarray) -> Cases:
+    return Cases(int(is_member.sum()), np.argwhere(is_member & ~is_right).tolist())
+
+
+def _errors_of(names: Sequence[str], words: Iterable[tuple[str, int]]) -> Classes:
+    """Group ``(class, word)`` errors. The classes in ``names`` come first, even if empty."""
+    failures: dict[str, list[list[int]]] = defaultdict(list, {name: [] for name in names})
+    for name, word in words:
+        failures[name].append([word])
+    return {name: Cases(len(failed), failed) for name, failed in failures.items()}
+
+
+def _classes_of(cases: Iterable[tuple[str, int, bool]]) -> Classes:
+    """Group ``(class, word, is right)`` cases."""
     sizes, failures = Counter[str](), defaultdict[str, list](list)
     for name, word, is_right in cases:
         sizes[name] += 1
-        failures[name] += [] if is_right else [[word]]
+        if not is_right:
+            failures[name].append([word])
     return {name: Cases(size, failures[name]) for name, size in sizes.items()}
 
 
-def _values(name: str, verdicts: TreeMatches, word: int) -> tuple[str, str]:
-    gold, found = verdicts.gold.words[word], verdicts.system.words[verdicts.pairs[word]]
-    return gold.get(name) or "_", found.get(name) or "_"
-
-
-def _of_words(
-    title: str, text: str, classify: Callable, name: str, counts: bool = False
-) -> Breakdown:
-    return Breakdown(title, text, classify, counts, partial(_values, name), is_ranked=True)
-
-
-WORD_BREAKDOWNS = {
-    "segmentation": Breakdown(
-        "Segmentation",
-        "Gold tokens that the system split, joined to a neighbour or gave other words, and the "
-        "sentence starts that it added or missed. In an example ‖ marks a sentence's start.",
-        _by_segmentation,
-        counts_errors=True,
-        values=_around,
-    ),
-    "tags": _of_words(
-        "Tag confusions", "Words with a wrong UPOS, as gold → predicted.", _by_tag, "upos", True
-    ),
-    "features": _of_words(
-        "Features",
-        "Words with the right value of a feature, among those that have it on either side.",
-        _by_feature,
-        "features",
-    ),
-    "lemmas": _of_words("Lemmas", "Words with the right lemma, by gold UPOS.", _by_lemma, "lemma"),
-}
-
-
-_FREQUENCIES = ("high", "middle", "low", "unseen")
-_ARC_LENGTHS = (1, 2, 3, 4, 7, 11)
-_SENTENCE_LENGTHS = (1, 11, 21, 31, 41)
-_BACK_EDGE_STEPS = (1, 2, 3, 4)
-_GOLD_CROSSING = ("gold, not crossing", "gold, crossing")
-
-
-def _by_frequency(output: Output) -> Classes:
-    verdicts, counts = output.verdicts, output.training_counts
-    forms = [word.form for word in verdicts.gold.words]
-    bins = frequency_bins(forms, counts) if counts else np.full(len(forms), -1)
-    return _labelled_in(verdicts, _FREQUENCIES, bins)
-
-
-def frequency_bins(forms: Sequence[str], counts: Mapping[str, int]) -> np.ndarray:
-    """Return 3 for an unseen form, and else the third of the running words that it starts in."""
-    seen = Counter(form for form in forms if form in counts)
-    bins, passed, total = {}, 0, seen.total()
-    for form in sorted(seen, key=lambda form: (-counts[form], form)):
-        bins[form] = 3 * passed // total
-        passed += seen[form]
-    return np.array([bins.get(form, 3) for form in forms])
-
-
-def _by_frame(output: Output) -> Classes:
-    verdicts = output.verdicts
-    gold, counts = verdicts.gold, Counter[str]()
-    failures: dict[str, list[list[int]]] = {name: [] for name in FRAMES}
-    for name, words in frames(gold.heads, [universal(word.relation) for word in gold.words]):
-        counts[name] += 1
-        if wrong := [each for each in words if verdicts.has_arc[each] > verdicts.is_labelled[each]]:
-            failures[name].append(wrong)
-    return {name: Cases(counts[name], failures[name]) for name in FRAMES}
-
-
-def _by_back_edge(output: Output) -> Classes:
-    verdicts = output.verdicts
-    names = _range_names(_BACK_EDGE_STEPS)
-    paths = back_edges(verdicts.gold.heads, verdicts.heads)
-    return errors_of(
-        names,
-        (
-            (names[min(len(path) - 1, len(names)) - 1], path[0])
-            for path in paths
-            if verdicts.has_head[path[0]]
-        ),
-    )
-
-
-def _by_relatedness(output: Output) -> Classes:
-    verdicts = output.verdicts
-    names, related = ("related", "other"), head_related_errors(verdicts.gold.heads, verdicts.heads)
-    wrong = np.flatnonzero(verdicts.has_head & ~verdicts.is_attached).tolist()
-    return errors_of(names, ((names[word not in related], word) for word in wrong))
-
-
-def _by_arc_length(output: Output) -> Classes:
-    verdicts = output.verdicts
-    heads = enumerate(verdicts.gold.heads)
-    lengths = [0 if head is None or head == ROOT else abs(head - word) for word, head in heads]
-    names = ["root", *_range_names(_ARC_LENGTHS)]
-    return _labelled_in(verdicts, names, np.digitize(lengths, _ARC_LENGTHS))
-
-
-def _by_sentence_length(output: Output) -> Classes:
-    verdicts = output.verdicts
-    bins = np.digitize([len(each) for each in verdicts.gold.sentences], _SENTENCE_LENGTHS) - 1
-    return _labelled_in(verdicts, _range_names(_SENTENCE_LENGTHS), bins[verdicts.gold.sentence_of])
-
-
-def _by_crossing(output: Output) -> Classes:
-    verdicts = output.verdicts
-    crosses, found = _crossing(verdicts.gold), _crossing(verdicts.system)
-    predicted = np.zeros_like(crosses)
-    predicted[list(verdicts.pairs)] = found[list(verdicts.pairs.values())]
-    masks = zip(
-        (*_GOLD_CROSSING, "predicted, crossing"), (~crosses, crosses, predicted), strict=True
-    )
-    return {name: cases_of(mask & verdicts.has_head, verdicts.is_attached) for name, mask in masks}
-
-
-def _by_confusion(output: Output) -> Classes:
-    verdicts = output.verdicts
-    words = np.flatnonzero(verdicts.has_arc & verdicts.is_attached & ~verdicts.is_labelled).tolist()
-    expected, found = verdicts.gold_relations, verdicts.relations
-    return errors_of((), ((f"{expected[word]} → {found[word] or '_'}", word) for word in words))
-
-
 def _crossing(annotation: Annotation) -> np.ndarray:
-    return np.concatenate([has_crossing_arc(each) for each in annotation.sentences])
+    return np.concatenate([has_crossing_arc(sentence) for sentence in annotation.sentences])
 
 
-def _labelled_in(verdicts: TreeMatches, names: Sequence[str], bins: np.ndarray) -> Classes:
+def _labelled_in(matches: TreeMatches, names: Sequence[str], bins: np.ndarray) -> Classes:
+    """Return a class for each name, of the words whose entry in ``bins`` is its index."""
     return {
-        name: cases_of((bins == index) & verdicts.has_arc, verdicts.is_labelled)
+        name: _cases_of((bins == index) & matches.has_arc, matches.is_labelled)
         for index, name in enumerate(names)
     }
 
 
 def _range_names(starts: Sequence[int]) -> list[str]:
+    """Name the ranges with these starts: ``(1, 2, 5)`` gives 1, 2–4 and 5+."""
     closed = (
         str(low) if high == low + 1 else f"{low}–{high - 1}" for low, high in pairwise(starts)
     )
     return [*closed, f"{starts[-1]}+"]
+
+
+def _matched(matches: TreeMatches, name: str) -> Iterator[tuple[int, Word, Word]]:
+    """Yield the words that both sides have, if the system gives this annotation at all."""
+    if all(any(word.get(name) for word in side.words) for side in (matches.gold, matches.system)):
+        for left, right in matches.pairs.items():
+            yield left, matches.gold.words[left], matches.system.words[right]
+
+
+def _features(word: Word) -> dict[str, str]:
+    return dict(
+        feature.partition("=")[::2] for feature in (word.features or "").split("|") if feature
+    )
+
+
+def _values(name: str, matches: TreeMatches, word: int) -> tuple[str, str]:
+    """Return a word's gold and predicted value of one attribute."""
+    gold, found = matches.gold.words[word], matches.system.words[matches.pairs[word]]
+    return gold.get(name) or "_", found.get(name) or "_"
+
+
+def _around(matches: TreeMatches, word: int) -> tuple[str, str]:
+    """Return both sides' words near a gold one, with a bar before a sentence."""
+    spans, shown = matches.gold.word_spans, []
+    start, end = spans[max(0, word - 2)][0], spans[min(word + 2, len(spans) - 1)][1]
+    for side in matches.gold, matches.system:
+        first = bisect_left(side.word_spans, start + 1, key=lambda span: span[1])
+        nearby = range(first, bisect_left(side.word_spans, end, key=lambda span: span[0]))
+        forms = []
+        for at in nearby:
+            starts_sentence = at > 0 and side.sentence_of[at] != side.sentence_of[at - 1]
+            forms.append(f"‖ {side.words[at].form}" if starts_sentence else side.words[at].form)
+        shown.append(" · ".join(forms))
+    return shown[0], shown[1]
 
 
 BREAKDOWNS = {
@@ -335,5 +330,35 @@ BREAKDOWNS = {
         counts_errors=True,
         is_ranked=True,
     ),
-    **WORD_BREAKDOWNS,
+    "segmentation": Breakdown(
+        "Segmentation",
+        "Gold tokens that the system split, joined to a neighbour or gave other words, and the "
+        "sentence starts that it added or missed. In an example ‖ marks a sentence's start.",
+        _by_segmentation,
+        counts_errors=True,
+        values=_around,
+    ),
+    "tags": Breakdown(
+        "Tag confusions",
+        "Words with a wrong UPOS, as gold → predicted.",
+        _by_tag,
+        counts_errors=True,
+        values=partial(_values, "upos"),
+        is_ranked=True,
+    ),
+    "features": Breakdown(
+        "Features",
+        "Words with the right value of a feature, among those that have it on either side.",
+        _by_feature,
+        values=partial(_values, "features"),
+        is_ranked=True,
+    ),
+    "lemmas": Breakdown(
+        "Lemmas",
+        "Words with the right lemma, by gold UPOS.",
+        _by_lemma,
+        values=partial(_values, "lemma"),
+        is_ranked=True,
+    ),
 }
+"""Every breakdown, by its key in the JSON, in the order of the report."""

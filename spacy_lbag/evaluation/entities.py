@@ -1,4 +1,4 @@
-"""Judging a system's entities against the gold ones, by exact span and type."""
+"""Scoring a system's entities against the gold ones, by exact span and type."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -13,7 +13,7 @@ Span = tuple[int, int, str]
 
 
 class EntityMatches:
-    """What a system got right, apart from the words whose gold tags leave room.
+    """The entities that a system got right. Words with uncertain gold tags are left out.
 
     An entity of a type that its gold sentence does not mark is not wrong.
     """
@@ -31,7 +31,7 @@ class EntityMatches:
         self._spans = expected & found, expected, found
         inner = _entity_spans(gold, inner_entities)
         found_inner = self._judged(_entity_spans(system, inner_entities), expected | inner)
-        # With them, the spans of all levels.
+        # The gold and the system's spans of all levels, if the gold has nested entities.
         self._all = inner and (expected | inner, found | found_inner)
 
     def _judged(self, found: set[Span], expected: set[Span]) -> set[Span]:

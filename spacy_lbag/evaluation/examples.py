@@ -18,6 +18,10 @@ _CORE = frozenset(["nsubj", "obj", "iobj", "csubj", "ccomp", "xcomp"])
 _EXPRESSIONS = frozenset(["fixed", "flat", "compound"])
 
 
+# Shorter sentences are mostly headings, and longer ones do not fit across a page.
+_FEWEST_WORDS, _MOST_WORDS = 5, 12
+
+
 def frames(heads: Heads, relations: Sequence[str | None]) -> Iterator[tuple[str, list[int]]]:
     """Yield each frame's name and the words whose arcs make it up, by the paper's Table 6.
 
@@ -29,16 +33,18 @@ def frames(heads: Heads, relations: Sequence[str | None]) -> Iterator[tuple[str,
         return [word for word in words if relations[word] in wanted]
 
     for word, relation in enumerate(relations):
-        own = children.get(word, [])
-        core = having(own, *_CORE)
+        dependents = children.get(word, [])
+        core = having(dependents, *_CORE)
         if core and relation in _PREDICATES:
             yield "pred", core
-        if parts := having(own, *_EXPRESSIONS):
+        if parts := having(dependents, *_EXPRESSIONS):
             yield "mwe", parts
-        if conjuncts := having(own, "conj"):
-            grandchildren = [each for child in own for each in children.get(child, [])]
+        if conjuncts := having(dependents, "conj"):
+            grandchildren = [
+                grandchild for child in dependents for grandchild in children.get(child, [])
+            ]
             yield "conj", conjuncts + having(grandchildren, "cc")
-        if expletives := having(own, "expl"):
+        if expletives := having(dependents, "expl"):
             yield "expl", expletives + core
         if relation == "acl":
             yield "acl", [word, *core]
@@ -76,10 +82,6 @@ def _children(heads: Heads) -> dict[int | None, list[int]]:
     return children
 
 
-# Shorter sentences are mostly headings, and longer ones do not fit across a page.
-_FEWEST_WORDS, _MOST_WORDS = 5, 12
-
-
 class Node(NamedTuple):
     """A word in a drawing. Where its arc cannot be drawn, the ``note`` says what it is."""
 
@@ -91,6 +93,8 @@ class Node(NamedTuple):
 
 
 class Example(NamedTuple):
+    """A sentence that shows one of a system's errors."""
+
     system: str
     place: str
     words: list[tuple[str, bool]]
@@ -103,34 +107,34 @@ class Example(NamedTuple):
 
 def examples_of(
     system: str,
-    verdicts: TreeMatches,
+    matches: TreeMatches,
     failures: Sequence[list[int]],
     shown: set[int],
     values: Callable[[TreeMatches, int], tuple[str, str]] | None = None,
 ) -> Iterator[Example]:
     """Yield the plainest failures, from sentences not yet ``shown`` while there are any."""
-    gold = verdicts.gold
-    errors = gold.count_by_sentence(verdicts.has_arc & ~verdicts.is_labelled).tolist()
-    sentence_of, own = gold.sentence_of.tolist(), set()
+    gold = matches.gold
+    errors = gold.count_by_sentence(matches.has_arc & ~matches.is_labelled).tolist()
+    sentence_of, used = gold.sentence_of.tolist(), set()
 
     def clutter(words: list[int]) -> tuple[bool, bool, int, int]:
         sentence = sentence_of[words[0]]
         length = len(gold.sentence_words[sentence])
         misfit = max(_FEWEST_WORDS - length, length - _MOST_WORDS, 0)
-        is_dull = verdicts.gold_relations[words[0]] == "punct"
+        is_dull = matches.gold_relations[words[0]] == "punct"
         return sentence in shown, is_dull, misfit, errors[sentence]
 
     for words in sorted(failures, key=clutter):
-        if (sentence := sentence_of[words[0]]) not in own:
-            own.add(sentence)
+        if (sentence := sentence_of[words[0]]) not in used:
+            used.add(sentence)
             shown.add(sentence)
-            example = _example(system, verdicts, words, sentence)
-            yield example._replace(values=values(verdicts, words[0])) if values else example
+            example = _example(system, matches, words, sentence)
+            yield example._replace(values=values(matches, words[0])) if values else example
 
 
-def _example(system: str, verdicts: TreeMatches, marked: list[int], number: int) -> Example:
-    gold, whole = verdicts.gold, verdicts.gold.sentence_words[number]
-    involved = [*marked, *(own[word] for own in (gold.heads, verdicts.heads) for word in marked)]
+def _example(system: str, matches: TreeMatches, marked: list[int], number: int) -> Example:
+    gold, whole = matches.gold, matches.gold.sentence_words[number]
+    involved = [*marked, *(side[word] for side in (gold.heads, matches.heads) for word in marked)]
     drawn = _around([word for word in involved if word is not None and word in whole], whole)
 
     def nodes(heads: Heads, relations: Sequence[str | None]) -> list[Node]:
@@ -139,8 +143,9 @@ def _example(system: str, verdicts: TreeMatches, marked: list[int], number: int)
             head, relation = heads[word], relations[word] or "_"
             place = drawn.index(head) if head != word and head in drawn else None
             note = "" if place is not None else _note(word, head, relation)
-            skips = word > whole.start and word - 1 not in drawn
-            form = "… " * skips + gold.words[word].form
+            form = gold.words[word].form
+            if word > whole.start and word - 1 not in drawn:
+                form = f"… {form}"
             result.append(Node(form, place, relation, note, word in marked))
         return result
 
@@ -149,8 +154,8 @@ def _example(system: str, verdicts: TreeMatches, marked: list[int], number: int)
         system,
         f"sentence {gold.sentences[number].name}" + (f", line {line}" if line else ""),
         [(gold.words[word].form, word in marked) for word in whole],
-        nodes(gold.heads, verdicts.gold_relations),
-        nodes(verdicts.heads, verdicts.relations),
+        nodes(gold.heads, matches.gold_relations),
+        nodes(matches.heads, matches.relations),
     )
 
 

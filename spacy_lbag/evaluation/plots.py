@@ -44,7 +44,7 @@ class Plot:
         across = min(panels, across)
         down = -(-panels // across)
         self.figure = Figure((width * across, height * down + 0.5), layout="constrained")
-        self.panels = [self.figure.add_subplot(down, across, 1 + each) for each in range(panels)]
+        self.panels = [self.figure.add_subplot(down, across, 1 + index) for index in range(panels)]
         self._styles = zip(cycle(_COLOURS), cycle(_MARKERS))
         self._style_of: dict[str, tuple[str, str]] = {}
         self._legend: dict[str, Any] = {}
@@ -97,12 +97,12 @@ class Plot:
         """Return the plot as ``png`` or ``svg``."""
         if len(self._legend) > 1:
             handles, names = list(self._legend.values()), list(self._legend)
-            room = int(self.figure.get_figwidth() / (0.7 + 0.07 * max(map(len, names))))
+            columns = int(self.figure.get_figwidth() / (0.7 + 0.07 * max(map(len, names))))
             legend = self.figure.legend(
                 handles,
                 ["x"] * len(names),
                 loc="outside lower center",
-                ncols=max(1, room),
+                ncols=max(1, columns),
                 frameon=False,
             )
             # Set afterwards, since a legend passes over names that start with an underscore.
@@ -123,13 +123,14 @@ class Plot:
 def plotting(
     panels: int = 1, width: float = 3.4, height: float = 2.6, across: int = _PANELS_ACROSS
 ) -> Iterator[Plot]:
-    """Yield a plot with panels of this size in inches. The host's own settings are left alone."""
+    """Yield a plot with panels of this size in inches, and leave Matplotlib's settings alone."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield Plot(panels, width, height, across)
 
 
 def count_along(panel: Axes) -> None:
+    """Put the ticks of the horizontal axis on whole numbers."""
     panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 

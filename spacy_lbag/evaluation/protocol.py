@@ -13,15 +13,6 @@ from ..errors import InputError
 DASH = "–"
 
 
-def format_score(score: float | None, style: str = ".2f") -> str:
-    return DASH if score is None else format(score, style)
-
-
-def format_count(count: float) -> str:
-    """A mean over seeds need not be whole."""
-    return f"{count:,.1f}".removesuffix(".0") if count else DASH
-
-
 # For each rule, the gold tags of the words that are left out, and how a table says so.
 _PUNCTUATION: dict[str, tuple[frozenset[str], str]] = {
     "all": (frozenset(), "punctuation counted"),
@@ -65,7 +56,7 @@ class Protocol:
         return word.relation if self.subtypes else universal(word.relation)
 
     def leaves_out(self, word: Word) -> bool:
-        """Converted treebanks keep their own tags in either column."""
+        """Say whether a word is not scored. A converted treebank has its tags in either column."""
         tags = _PUNCTUATION[self.punctuation][0]
         return word.upos in tags or word.xpos in tags
 
@@ -74,11 +65,15 @@ CONLL_2018 = Protocol()
 
 
 def universal(relation: str | None) -> str | None:
+    """Return a relation without its subtype: ``obl`` for ``obl:tmod``."""
     return relation and relation.partition(":")[0]
 
 
 class Tally(NamedTuple):
-    """A score is ``right / total`` over all sentences. For an F1, a match counts on both sides."""
+    """The counts behind a score, which is ``right / total`` over all sentences.
+
+    For an F1, a match counts twice: once on each side.
+    """
 
     right: np.ndarray  # (sentences,)
     total: np.ndarray  # (sentences,)
@@ -89,7 +84,7 @@ class Tally(NamedTuple):
 
 
 class LabelScore(NamedTuple):
-    """In percent, or None where there is nothing to count."""
+    """One label's scores in percent, or None where there is nothing to count, and its counts."""
 
     precision: float | None
     recall: float | None
@@ -118,3 +113,12 @@ def label_scores(
         )
         for label in labels
     }
+
+
+def format_score(score: float | None, style: str = ".2f") -> str:
+    return DASH if score is None else format(score, style)
+
+
+def format_count(count: float) -> str:
+    """Format a count, with a decimal if it is a mean over seeds that is not whole."""
+    return f"{count:,.1f}".removesuffix(".0") if count else DASH

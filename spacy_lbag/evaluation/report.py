@@ -14,7 +14,7 @@ from .protocol import METRICS, format_count, format_score
 
 
 def report_page(analysis: Analysis, title: str, draw_tree: Callable[[Sequence[Node]], str]) -> str:
-    """``draw_tree`` gives SVG, and must itself escape the text in it. All else is escaped here."""
+    """Return the HTML. ``draw_tree`` gives SVG and must escape its text; the rest is escaped."""
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -46,24 +46,28 @@ def _bars(section: Section) -> str | None:
         plot.panels[0].set(
             ylabel="Errors" if counts else "Right, %", ylim=(0, None if counts else 100)
         )
-        return _as_address(plot)
+        return _as_data_url(plot)
 
 
 def _reliability(kinds: Mapping[str, Mapping[str, Calibration]]) -> str | None:
-    kinds = {kind: own for kind, own in kinds.items() if any(c.overall.size for c in own.values())}
+    kinds = {
+        kind: systems
+        for kind, systems in kinds.items()
+        if any(result.overall.size for result in systems.values())
+    }
     if not kinds:
         return None
     with plotting(len(kinds), width=2.7) as plot:
         for panel, (kind, systems) in zip(plot.panels, kinds.items(), strict=True):
             panel.plot([0, 100], [0, 100], color="#bbbbbb", linestyle="--", linewidth=1)
-            for name, own in systems.items():
-                bins = [each for each in own.bins if each.size]
+            for name, result in systems.items():
+                bins = [band for band in result.bins if band.size]
                 plot.line(
-                    panel, name, [each.claimed for each in bins], [each.right for each in bins]
+                    panel, name, [band.claimed for band in bins], [band.right for band in bins]
                 )
             panel.set(title=kind, xlabel="Claimed, %", ylabel="Right, %")
-        return _as_address(plot)
+        return _as_data_url(plot)
 
 
-def _as_address(plot: Plot) -> str:
+def _as_data_url(plot: Plot) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(plot.encoded("svg")).decode()

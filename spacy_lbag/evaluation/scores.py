@@ -4,7 +4,7 @@ from .alignment import Annotation
 from .entities import EntityMatches
 from .trees import TreeMatches
 
-Verdicts = TreeMatches | EntityMatches
+Matches = TreeMatches | EntityMatches
 
 
 def score_trees(gold: Annotation, system: Annotation) -> dict[str, float]:
@@ -17,5 +17,5 @@ def score_entities(gold: Annotation, system: Annotation) -> dict[str, float]:
     return _scores(EntityMatches(gold, system))
 
 
-def _scores(verdicts: Verdicts) -> dict[str, float]:
-    return {name: tally.score or 0.0 for name, tally in verdicts.tallies.items()}
+def _scores(matches: Matches) -> dict[str, float]:
+    return {name: tally.score or 0.0 for name, tally in matches.tallies.items()}

@@ -37,7 +37,7 @@ class Difference(NamedTuple):
 
 
 def mean_and_deviation(scores: Sequence[float | None]) -> tuple[float | None, float | None]:
-    """One undefined score leaves the mean undefined."""
+    """Return the mean and the standard deviation. One undefined score leaves both undefined."""
     values = np.array(scores, float)
     if not len(values) or np.isnan(values).any():
         return None, None
@@ -45,6 +45,7 @@ def mean_and_deviation(scores: Sequence[float | None]) -> tuple[float | None, fl
 
 
 def estimate(runs: Sequence[Tally], seed: int = 0) -> Estimate:
+    """Return a system's mean score and its 95% interval, from one tally per seed."""
     scores = [run.score for run in runs]
     mean, deviation = mean_and_deviation(scores)
     interval = None if mean is None else _interval(_resampled([runs], seed)[0])
@@ -59,7 +60,7 @@ def difference(
 ) -> Difference:
     """Compare two systems, each with one tally a seed, over the same sentences."""
     before, after = (
-        mean_and_deviation([run.score for run in own])[0] for own in (baseline, system)
+        mean_and_deviation([run.score for run in runs])[0] for runs in (baseline, system)
     )
     if before is None or after is None:
         return Difference(None, None, None)
@@ -75,7 +76,7 @@ def permutation_test(
 
     Where few sentences differ, every way of swapping them is tried.
     """
-    left, right = (np.mean(np.array(own, float), axis=0).T for own in (first, second))
+    left, right = (np.mean(np.array(runs, float), axis=0).T for runs in (first, second))
     changes = (right - left)[(right != left).any(1)]  # (differing sentences, 2)
     left, right = left.sum(0), right.sum(0)
 
@@ -96,7 +97,7 @@ def permutation_test(
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Adjust for testing several times, so that ``LEVEL`` bounds the risk of any false find."""
+    """Adjust for testing several times, so that ``LEVEL`` bounds the risk of a false positive."""
     ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
     adjusted, highest = list(p_values), 0.0
     for rank, (p, index) in enumerate(ranked):
@@ -119,8 +120,10 @@ def _resampled(systems: Sequence[Sequence[Tally]], seed: int) -> list[np.ndarray
         parts.append(100 * _ratio(np.tensordot(weights, counts, (1, 2))))
     scores = np.split(np.concatenate(parts), np.cumsum([len(runs) for runs in systems])[:-1], 1)
     return [
-        np.take_along_axis(own, random.integers(own.shape[1], size=own.shape), 1).mean(1)
-        for own in scores
+        np.take_along_axis(by_seed, random.integers(by_seed.shape[1], size=by_seed.shape), 1).mean(
+            1
+        )
+        for by_seed in scores
     ]
 
 

@@ -1,4 +1,4 @@
-"""Judging a system's words, tags and arcs against a treebank's, by the CoNLL 2018 rules."""
+"""Scoring a system's words, tags and arcs against a treebank's, by the CoNLL 2018 rules."""
 
 import re
 from collections import defaultdict
@@ -30,7 +30,7 @@ _CONTENT_RELATIONS = frozenset(
 
 
 class TreeMatches:
-    """What a system got right. Its masks are ``(gold words,)``.
+    """The words, tags and arcs that a system got right, as masks of shape ``(gold words,)``.
 
     A blank gold UPOS, head or relation is not scored, and nor is a column that the gold lacks.
     Otherwise any lemma matches a blank one.
@@ -38,7 +38,9 @@ class TreeMatches:
     pairs:
         Each gold word's system word, where it has one.
     heads, relations:
-        The system's, for each gold word, with heads as gold words. None where there is none.
+        The system's head and relation for each gold word, or None. Heads index the gold words.
+    notes:
+        The keys of the MISC attributes to score as well.
     """
 
     def __init__(
@@ -48,7 +50,7 @@ class TreeMatches:
         protocol: Protocol = CONLL_2018,
         notes: Sequence[str] = (),
     ):
-        self.gold, self.system, self.protocol, self.notes = gold, system, protocol, notes
+        self.gold, self.system, self.protocol, self.misc_keys = gold, system, protocol, notes
         self.pairs = align(gold, system)
         self._lefts, self._rights = np.array([*self.pairs.items()], int).reshape(-1, 2).T
         in_gold: dict[int | None, int] = {right: left for left, right in self.pairs.items()}
@@ -76,7 +78,7 @@ class TreeMatches:
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
-        """Those of ``protocol.TREE_METRICS``, of any graphs, and of the ``notes`` in MISC."""
+        """The counts of ``protocol.TREE_METRICS``, of any graphs, and of the MISC attributes."""
         gold, system, labelled = self.gold, self.system, self.is_labelled
         gives_xpos = _annotated(gold, lambda word: word.xpos, is_for_every_word=True)
         gives_lemma = _annotated(gold, lambda word: word.lemma, is_for_every_word=True)
@@ -119,24 +121,27 @@ class TreeMatches:
             "ucm": self._complete(self.is_attached, self.has_head),
             "lcm": self._complete(labelled, self.has_arc),
             **(self._over_graphs() if any(word.graph for word in gold.words) else {}),
-            **{key: self._over_note(key) for key in self.notes},
+            **{key: self._over_misc(key) for key in self.misc_keys},
         }
 
     def _over_graphs(self) -> dict[str, Tally]:
-        """As the UD scorer counts: arcs from empty nodes are left out, and every pair may match."""
+        """Count enhanced arcs as UD's scorer does: none from empty nodes, and any pair matches."""
         expected, found = map(_graph_arcs, (self.gold, self.system))
         in_system, count = {**self.pairs, ROOT: ROOT}, self.gold.count_by_sentence
         total = count(np.arange(len(expected)).repeat([*map(len, expected)]))
         total += count(self._gold_word_at.repeat([*map(len, found)]))
         right: dict[str, list[int]] = {"elas": [], "eulas": []}
         for left, word in self.pairs.items():
-            for (head, label), (other, own) in product(expected[left], found[word]):
-                if in_system.get(head) == other and _plain_path(label) == _plain_path(own):
+            for (head, label), (other, found_label) in product(expected[left], found[word]):
+                if in_system.get(head) == other and _plain_path(label) == _plain_path(found_label):
                     right["eulas"].append(left)
-                    right["elas"] += [left] * (label == own)
-        return {name: Tally(2 * count(np.array(own, int)), total) for name, own in right.items()}
+                    if label == found_label:
+                        right["elas"].append(left)
+        return {
+            name: Tally(2 * count(np.array(words, int)), total) for name, words in right.items()
+        }
 
-    def _over_note(self, key: str) -> Tally:
+    def _over_misc(self, key: str) -> Tally:
         is_given = _mask(self.gold, lambda word: word.get(key) is not None)
         is_right = self._where(lambda right, found: right.get(key) == found.get(key))
         return self._over_words(is_right & is_given, is_given)
@@ -155,6 +160,7 @@ class TreeMatches:
         }
 
     def _where(self, is_match: Callable[[Word, Word], bool]) -> np.ndarray:
+        """Return a mask of the gold words that are aligned with a system word, and match it."""
         gold, system = self.gold.words, self.system.words
         mask = np.zeros(len(gold), bool)
         mask[self._lefts] = [
@@ -168,8 +174,10 @@ class TreeMatches:
         found = _function_words(self.system, self._found(self.has_arc))
         is_whole, result = (is_right & self.is_labelled).tolist(), is_right.copy()
         for left, right in self.pairs.items():
-            own = expected.get(left, ())
-            if len(own) != len(found.get(right, ())) or not all(is_whole[each] for each in own):
+            children = expected.get(left, ())
+            if len(children) != len(found.get(right, ())) or not all(
+                is_whole[child] for child in children
+            ):
                 result[left] = False
         return result
 
@@ -198,10 +206,10 @@ class TreeMatches:
         return Tally(2 * count(set(expected) & set(found)), count(expected) + count(found))
 
     def _complete(self, is_right: np.ndarray, is_scored: np.ndarray) -> Tally:
-        """A sentence with a blank in it cannot be judged whole."""
+        """Count the sentences that are wholly right. One with a blank in the gold is not scored."""
         count = self.gold.count_by_sentence
-        is_judged = count(~is_scored & ~self.is_left_out) == 0
-        return Tally((is_judged & (count(is_scored & ~is_right) == 0)) * 1, is_judged * 1)
+        is_complete = count(~is_scored & ~self.is_left_out) == 0
+        return Tally((is_complete & (count(is_scored & ~is_right) == 0)) * 1, is_complete * 1)
 
 
 def _graph_arcs(annotation: Annotation) -> list[list[tuple[int, str]]]:
@@ -234,9 +242,8 @@ def _annotated(
     by_sentence = has_value[gold.sentence_of]
     if is_for_every_word and (~by_sentence).sum() > _BLANK_BY_CHANCE * len(by_sentence):
         return by_sentence
-    return np.array([language in annotated_languages for language in languages], bool)[
-        gold.sentence_of
-    ]
+    is_annotated = np.array([language in annotated_languages for language in languages], bool)
+    return is_annotated[gold.sentence_of]
 
 
 def _equal(first: Sequence, second: Sequence) -> np.ndarray:

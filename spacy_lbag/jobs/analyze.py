@@ -27,31 +27,31 @@ def analyze(
     reading: Reading = DEFAULT_READING,
     protocol: Protocol = CONLL_2018,
 ) -> Analysis:
-    """The frequency bins need ``train``: the training files of all, or of each system's seeds."""
+    """Break parsers' errors down against a gold treebank.
+
+    The frequency bins need ``train``: the training files of all systems, or of each system's seeds.
+    """
     if not systems or not all(systems.values()):
         raise InputError("there is no system to analyse")
-    judge = FileScorer(gold, reading, protocol)
-    if all(head is None for head in judge.gold.heads):
+    scorer = FileScorer(gold, reading, protocol)
+    if all(head is None for head in scorer.gold.heads):
         raise InputError("this file has no trees; `evaluate` scores tags and entities", gold, 1)
 
     @cache
     def counts(*paths: Path) -> Counter[str]:
-        sentences = (each for path in paths for each in read_annotated(path, reading))
-        return Counter(form for each in sentences for form in each.forms)
+        sentences = (sentence for path in paths for sentence in read_annotated(path, reading))
+        return Counter(form for sentence in sentences for form in sentence.forms)
 
     def output(name: str, seed: int, path: Path) -> Output:
         trained = train[name][seed] if isinstance(train, Mapping) else train
-        verdicts, noted = judge(path), {}
-        assert isinstance(verdicts, TreeMatches)
+        matches, stated = scorer(path), {}
+        assert isinstance(matches, TreeMatches)
         if not reading.is_doc_bin(path):
-            noted = read_probabilities(DataFile.inspect(path, reading).lines(), KINDS, path)
-        return Output(verdicts, claims_of(verdicts, noted), counts(*trained))
+            stated = read_probabilities(DataFile.inspect(path, reading).lines(), KINDS, path)
+        return Output(matches, claims_of(matches, stated), counts(*trained))
 
     return analysis_of(
-        {
-            name: [output(name, *each) for each in enumerate(paths)]
-            for name, paths in systems.items()
-        }
+        {name: [output(name, *run) for run in enumerate(paths)] for name, paths in systems.items()}
     )
 
 
@@ -67,7 +67,10 @@ def write_report(analysis: Analysis, title: str, page: Path) -> Path:
 
 
 def figures_file(page: Path) -> Path:
-    """Return where a page's figures go. The user named the page alone, so that must be free."""
+    """Return where a page's figures go, and refuse to replace another kind of file there.
+
+    The user named only the page, and may not expect a second file.
+    """
     figures = page.with_suffix(".json")
     if figures.exists() and not opens_with(figures, b'{\n "version": 1,\n "protocol"'):
         cause = "the report's figures would replace this file; choose another --output"

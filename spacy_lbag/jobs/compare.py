@@ -22,6 +22,8 @@ from .evaluate import FileScorer, Systems
 
 
 class Contrast(NamedTuple):
+    """The difference between two systems on one metric."""
+
     system: str
     baseline: str
     gain: float | None
@@ -33,7 +35,7 @@ class Contrast(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """Both mappings go by metric."""
+    """The systems' scores and the differences between them, both by metric."""
 
     protocol: str
     estimates: dict[str, dict[str, Estimate]]
@@ -42,8 +44,8 @@ class Comparison:
     def as_json(self) -> dict[str, Any]:
         metrics = {
             metric: {
-                "systems": {name: own._asdict() for name, own in estimates.items()},
-                "contrasts": [each._asdict() for each in self.contrasts[metric]],
+                "systems": {name: estimate._asdict() for name, estimate in estimates.items()},
+                "contrasts": [contrast._asdict() for contrast in self.contrasts[metric]],
             }
             for metric, estimates in self.estimates.items()
         }
@@ -66,19 +68,23 @@ def compare(
         raise InputError("a comparison needs two systems or more; a pattern gives one's seeds")
     if permutations < 1:
         raise InputError("a test needs at least one permutation")
-    judge = FileScorer(gold, reading, protocol, any(each.startswith("ents") for each in metrics))
+    scorer = FileScorer(
+        gold, reading, protocol, any(metric.startswith("ents") for metric in metrics)
+    )
     tallies: dict[str, list[dict[str, Tally]]] = {name: [] for name in systems}
     for name, paths in systems.items():
-        for verdicts in map(judge, paths):
-            if unknown := [each for each in metrics if each not in verdicts.tallies]:
-                names = ", ".join(verdicts.tallies)
+        for matches in map(scorer, paths):
+            if unknown := [metric for metric in metrics if metric not in matches.tallies]:
+                names = ", ".join(matches.tallies)
                 raise InputError(f"{unknown[0]!r} is no metric of this file; it has {names}", gold)
-            tallies[name].append(verdicts.tallies)
-    pairs = list(combinations(systems, 2))[: None if all_pairs else len(systems) - 1]
-    result = Comparison(verdicts.protocol_name, {}, {})
-    for metric in metrics or ["ents_f" if judge.has_entities else "las"]:
-        runs = {name: [run[metric] for run in own] for name, own in tallies.items()}
-        result.estimates[metric] = {name: estimate(own, seed) for name, own in runs.items()}
+            tallies[name].append(matches.tallies)
+    pairs = list(combinations(systems, 2))
+    if not all_pairs:
+        pairs = pairs[: len(systems) - 1]  # These are the pairs with the first system.
+    result = Comparison(matches.protocol_name, {}, {})
+    for metric in metrics or ["ents_f" if scorer.has_entities else "las"]:
+        runs = {name: [run[metric] for run in seeds] for name, seeds in tallies.items()}
+        result.estimates[metric] = {name: estimate(seeds, seed) for name, seeds in runs.items()}
         gaps = [difference(runs[old], runs[new], permutations, seed) for old, new in pairs]
         result.contrasts[metric] = [
             Contrast(new, old, *gap, adjusted)

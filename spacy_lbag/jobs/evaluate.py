@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..evaluation.alignment import Annotation
 from ..evaluation.entities import EntityMatches
 from ..evaluation.protocol import CONLL_2018, Protocol
-from ..evaluation.scores import Verdicts
+from ..evaluation.scores import Matches
 from ..evaluation.trees import TreeMatches
 
 logger = logging.getLogger(__name__)
@@ -22,11 +22,25 @@ Systems = Mapping[str, Sequence[Path]]
 """Each system's name, and its output from each seed."""
 
 
-class FileScorer:
-    """A gold file, to be called on any number of systems' files.
+def evaluate(
+    gold_path: Path,
+    system_path: Path,
+    reading: Reading = DEFAULT_READING,
+    protocol: Protocol = CONLL_2018,
+) -> dict[str, float | None]:
+    """Return scores in percent, for two treebanks or for two files of entities.
 
-    Its ``entities`` are scored on request, or if it has no trees. CoNLL-U has them in MISC,
-    whose other keys are scored if they are among the ``notes``.
+    A score is None where there is nothing to count.
+    """
+    tallies = FileScorer(gold_path, reading, protocol)(system_path).tallies
+    return {name: tally.score for name, tally in tallies.items()}
+
+
+class FileScorer:
+    """Scores any number of systems' files against one gold file.
+
+    Entities are scored if ``entities`` is set, or if the file has no trees. CoNLL-U has them in
+    MISC, whose other attributes are scored if they are among the ``misc_keys``.
     """
 
     def __init__(
@@ -35,9 +49,9 @@ class FileScorer:
         reading: Reading = DEFAULT_READING,
         protocol: Protocol = CONLL_2018,
         entities: bool = False,
-        notes: Sequence[str] = (),
+        misc_keys: Sequence[str] = (),
     ) -> None:
-        self.reading, self.protocol, self.notes = reading, protocol, notes
+        self.reading, self.protocol, self.misc_keys = reading, protocol, misc_keys
         scan = scan_annotated(path, reading, noted_entities=True)
         self.gold = Annotation(list(sound_sentences(scan, path, reading.skip_invalid)), path)
         words = self.gold.words
@@ -55,28 +69,28 @@ class FileScorer:
             message = "%s: no word has a tag that the %s punctuation rule leaves out"
             logger.warning(message, path, protocol.punctuation)
 
-    def __call__(self, path: Path, reading: Reading | None = None) -> Verdicts:
+    def __call__(self, path: Path, reading: Reading | None = None) -> Matches:
         reading = reading or self.reading
         system = Annotation(_system_sentences(path, reading, self.has_entities), path)
         if self.has_entities:
             if not any(word.entity for word in system.words):
                 raise InputError(f"this file has no entity tags, as {self.gold.path} has", path, 1)
-            verdicts = EntityMatches(self.gold, system)
-            if types := verdicts.foreign_types():
+            matches = EntityMatches(self.gold, system)
+            if types := matches.foreign_types():
                 logger.warning(
                     "%s: its entities of type %s count as wrong, since %s has none. If that file "
                     "does not mark them, start it with the line: %s",
                     path, ", ".join(sorted(types)), self.gold.path,
                     types_comment(count_types(self.gold.sentences)).strip(),
                 )  # fmt: skip
-            return verdicts
+            return matches
         if _is_of_entities(system):
             raise InputError(f"this file has entities, but {self.gold.path} has trees", path, 1)
         expected, found = map(_root_relations, (self.gold, system))
         if expected and found and expected.isdisjoint(found):
             message = "%s: the root's relation is %r here and %r in %s, which counts as wrong"
             logger.warning(message, path, min(found), min(expected), self.gold.path)
-        return TreeMatches(self.gold, system, self.protocol, self.notes)
+        return TreeMatches(self.gold, system, self.protocol, self.misc_keys)
 
 
 def _is_of_entities(annotation: Annotation) -> bool:
@@ -95,7 +109,7 @@ def _root_relations(annotation: Annotation) -> set[str]:
 
 
 def _system_sentences(path: Path, reading: Reading, with_entities: bool) -> list[Sentence]:
-    """A greedy decoder's heads may form no tree, and are scored all the same."""
+    """Read a system's file. A greedy decoder's heads may form no tree, and are still scored."""
     scan = scan_annotated(path, reading, check_trees=False, noted_entities=with_entities)
     sentences = list(sound_sentences(scan, path, skip=False))
     faults = []
@@ -110,17 +124,3 @@ def _system_sentences(path: Path, reading: Reading, with_entities: bool) -> list
             "%s; %d of %d sentences are no trees", faults[0], len(faults), len(sentences)
         )
     return sentences
-
-
-def evaluate(
-    gold_path: Path,
-    system_path: Path,
-    reading: Reading = DEFAULT_READING,
-    protocol: Protocol = CONLL_2018,
-) -> dict[str, float | None]:
-    """Return scores in percent, for two treebanks or for two files of entities.
-
-    A score is None where there is nothing to count.
-    """
-    tallies = FileScorer(gold_path, reading, protocol)(system_path).tallies
-    return {name: tally.score for name, tally in tallies.items()}

@@ -32,6 +32,8 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 
 class Run(NamedTuple):
+    """One combination of the axes' values, and the settings that it gives."""
+
     labels: dict[str, str]  # by axis
     settings: Settings
 
@@ -50,6 +52,8 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
+    """A grid's file, checked and expanded into its runs."""
+
     path: Path
     name: str
     title: str
@@ -64,19 +68,21 @@ class Grid:
         return sorted({view.part for view in views if run.is_among(view.only)})
 
     def fault(self, cause: str, word: object = None) -> InputError:
+        """Return an error that points at the first line of the grid's file with this word."""
         return fault_at(self.path, cause, word)
 
 
 def label_of(value: object) -> str:
+    """Return an axis's value as tables show it."""
     if isinstance(value, list):
         return " + ".join(map(label_of, value))
-    return (
-        "∞" if value == math.inf else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "∞" if value == math.inf else str(value)
 
 
 def load_grid(path: Path, data: Path | None = None) -> Grid:
-    """``data`` is where the grid's files lie, in place of the folder that it names."""
+    """Read and check a grid. ``data`` is where its files lie, in place of the folder it names."""
     file = _validated(GridFile, read_toml(path), path)
     axes = {name: _variants(name, values, path) for name, values in file.axes.items()}
     views: list[View] = [*file.tables, *file.analyses]
@@ -122,9 +128,11 @@ def _runs(file: GridFile, axes: Mapping[str, dict[str, dict]], path: Path) -> It
         ]
         merged: dict[str, Any] = {}
         for layer in layers:
-            own = _validated(Settings, layer, path)
-            changes = dict(_dotted(own.set)) | ({_LOSS: own.loss} if own.loss else {})
-            if own.corpus:
+            settings = _validated(Settings, layer, path)
+            changes = dict(_dotted(settings.set)) | (
+                {_LOSS: settings.loss} if settings.loss else {}
+            )
+            if settings.corpus:
                 merged = {key: merged[key] for key in merged.keys() - {"train", "dev", "test"}}
             merged |= {**layer, "set": {**merged.get("set", {}), **changes}}
         merged |= {
@@ -140,7 +148,7 @@ def _in_language(names: str | list[str], lang: str | None) -> str | list[str]:
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """TOML reads an unquoted ``a.b = 1`` as nested tables."""
+    """Yield a table's values by dotted keys, since TOML reads ``a.b = 1`` as nested tables."""
     for key, value in table.items():
         if isinstance(value, dict) and "." not in key:
             yield from _dotted(value, f"{prefix}{key}.")
@@ -172,7 +180,7 @@ def _default_table(axes: Mapping[str, dict], path: Path) -> Table:
 
 
 def _labels(values: object) -> list[str]:
-    return [label_of(each) for each in (values if isinstance(values, list) else [values])]
+    return [label_of(value) for value in (values if isinstance(values, list) else [values])]
 
 
 def _require_known(names: Iterable[str], known: Collection[str], kind: str, path: Path) -> None:
@@ -182,6 +190,7 @@ def _require_known(names: Iterable[str], known: Collection[str], kind: str, path
 
 
 def unknown(name: str, known: Collection[str], kind: str) -> str:
+    """Return the message for an unknown name, with the closest known one as a hint."""
     close = difflib.get_close_matches(name, known, 1)
     hint = f"did you mean {close[0]!r}?" if close else f"there are: {', '.join(known) or 'none'}"
     return f"{name!r} is no {kind}; {hint}"
@@ -200,7 +209,7 @@ def _validated(model: type[_Model], content: Mapping[str, Any], path: Path) -> _
         if keys[0] == "axes":
             cause = "an axis is a list of values, or a table of names with their settings"
             raise fault_at(path, cause, keys[-1]) from None
-        hint = f"; start each with [[{keys[0]}]]" * (
-            fault["type"] == "list_type" and model is GridFile
-        )
+        hint = ""
+        if fault["type"] == "list_type" and model is GridFile:
+            hint = f"; start each with [[{keys[0]}]]"
         raise fault_at(path, f"{keys[-1]}: {fault['msg']}{hint}", keys[-1]) from None

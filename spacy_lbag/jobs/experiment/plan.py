@@ -24,7 +24,7 @@ _PRETRAINING_KEYS = (
 
 @dataclass
 class Job:
-    """A folder's work. ``inputs`` are all that its result depends on."""
+    """One pre-training or training, in a folder. ``inputs`` are all that its result depends on."""
 
     folder: Path
     name: str
@@ -46,16 +46,16 @@ class Job:
 
     @property
     def cpu_minutes(self) -> float | None:
-        """Over all attempts, but for any that was killed outright."""
+        """The CPU time of all attempts, apart from any that was killed outright."""
         path = self.folder / COST_FILE
         return sum(map(float, path.read_bytes().split())) / 60 if path.exists() else None
 
     def input_files(self) -> list[Path]:
         """Return the paths that the job and its pre-training read.
 
-        What is no absolute path is the name of a config or a model.
+        An input that is not an absolute path is the name of a config or a model.
         """
-        names = [each for key in FILE_KEYS for each in self.inputs.get(key, ())]
+        names = [name for key in FILE_KEYS for name in self.inputs.get(key, ())]
         paths = map(Path, [*names, *(scored for scored, _ in self.predictions.values())])
         earlier = self.pretraining.input_files() if self.pretraining else []
         return [*earlier, *(path for path in paths if path.is_absolute())]
@@ -96,9 +96,11 @@ class Plan:
         return [job for job in self._jobs.values() if job.predictions]
 
     def gold(self, run: Run, part: str) -> Path:
+        """Return the gold file of a run's ``dev`` or ``test`` part."""
         return Path(self._paths(run.settings.files_of(part))[0])
 
     def prediction(self, run: Run, job: Job, part: str) -> Path:
+        """Return the file that holds a run's output for that part."""
         scored = self._digest(self.gold(run, part))[:8]
         return job.folder / f"{part}-{scored}-{run.settings.decoder or 'default'}.conll"
 
@@ -132,7 +134,7 @@ class Plan:
         if settings.objective is None:
             return None
         changes = {
-            key: own for key, own in settings.set.items() if key.startswith(_PRETRAINING_KEYS)
+            key: value for key, value in settings.set.items() if key.startswith(_PRETRAINING_KEYS)
         }
         name = f"{settings.objective} on {', '.join(settings.raw)}"
         if (size := settings.bag_range) and settings.objective in ("lbag", "hybrid"):
@@ -154,7 +156,7 @@ class Plan:
             config = str((self.grid.path.parent / config).resolve())
         is_named = encoder and encoder.startswith("hf:")
         return {
-            "config": [config] * bool(config),
+            "config": [config] if config else [],
             "encoder": [encoder] if is_named else self._paths(encoder),
             "vectors": self._paths(settings.vectors),
             "lang": settings.lang,
@@ -167,7 +169,7 @@ class Plan:
     def _job(self, kind: str, stem: str, name: str, inputs: dict, pretraining: Job | None) -> Job:
         content = {key: value for key, value in inputs.items() if value not in (None, [], {})}
         for key in content.keys() & FILE_KEYS:
-            content[key] = [self._digest(Path(each)) for each in content[key]]
+            content[key] = [self._digest(Path(file)) for file in content[key]]
         text = json.dumps([content, pretraining and pretraining.folder.name], sort_keys=True)
         stem = re.sub(r"[^\w-]", "_", stem)
         folder = self.output / kind / f"{stem}-{hashlib.sha256(text.encode()).hexdigest()[:10]}"
@@ -183,12 +185,12 @@ class Plan:
 
 
 def _digest(path: Path) -> str:
-    """Stand for a file's or a folder's content, or else for the name itself."""
+    """Return a hash of a file's or a folder's content, or else of the name itself."""
     digest = hashlib.sha256()
     if not path.is_absolute() or not path.exists():
         return hashlib.sha256(str(path).encode()).hexdigest()
-    for each in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if each.is_file():
-            with each.open("rb") as file:
+    for member in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if member.is_file():
+            with member.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -29,6 +29,7 @@ _CHOICES: dict[str, Collection[str]] = {
 
 
 def check_runs(grid: Grid) -> None:
+    """Refuse a run that has an unknown setting, or that names too few files."""
     for run in grid.runs:
         for key, known in _CHOICES.items():
             if (value := getattr(run.settings, key)) and value not in known:
@@ -63,7 +64,10 @@ def check_outputs(plan: Plan, tables: Path) -> None:
 
 
 def warn_of_twins(plan: Plan) -> None:
-    """A setting without effect, such as `raw` with no objective, looks like a null result."""
+    """Warn of runs that are the same but for a setting without effect.
+
+    Such a setting, like ``raw`` with no objective, would look like a null result.
+    """
     firsts: dict[tuple, Run] = {}
     twins = [
         (first, run)
@@ -122,7 +126,8 @@ def _can_be_sampled(paths: list[Path]) -> bool:
     if any(path.suffix == ".spacy" for path in paths):
         return False
     layouts = (DataFile.inspect(path, is_annotated=True).columns for path in paths)
-    return (
-        len({each and (each.separator, each.token, each.tag, each.prefixes) for each in layouts})
-        == 1
-    )
+    distinct = {
+        layout and (layout.separator, layout.token, layout.tag, layout.prefixes)
+        for layout in layouts
+    }
+    return len(distinct) == 1

@@ -22,48 +22,6 @@ from .results import Cell, Cells, Results
 from .settings import View
 from .worker import training_files
 
-
-def draw(cells: Cells) -> bytes:
-    """Return a PNG. One axis of the rows runs along each panel, and the others pick the panel."""
-    table, axes = cells.table, [axis for axis, _ in next(iter(cells.rows))]
-    along = table.along if table.along in axes else next(reversed(axes), "")
-    panels: dict[str, dict[str, dict[str, Cell]]] = defaultdict(dict)
-    for row, own in cells.rows.items():
-        title = ", ".join(label for axis, label in row if axis != along)
-        panels[title][dict(row).get(along, "")] = own
-    are_gains = table.plot == "gains"
-    columns = [each for each in cells.columns if not are_gains or each != label_of(table.baseline)]
-    name = f"{table.part.capitalize()} {METRICS[cells.metric]}"
-
-    def value(cell: Cell | None) -> float | None:
-        if cell is None or not are_gains:
-            return cell and cell.mean
-        return cell.contrast and cell.contrast.gain
-
-    longest = max(map(len, panels.values()))
-    width = max(6 / len(panels), 3.2, 0.3 * longest * (table.plot != "heatmap"))
-    height = 3.4 if table.plot == "heatmap" or longest > 6 else 2.8
-    with plotting(len(panels), max(width, 4.6 * (table.plot == "heatmap")), height) as plot:
-        for panel, (title, rows) in zip(plot.panels, panels.items(), strict=True):
-            series = {each: [value(own.get(each)) for own in rows.values()] for each in columns}
-            if table.plot == "heatmap":
-                plot.heatmap(panel, list(rows), series)
-                panel.set_title(", ".join(filter(None, [title, name])))
-                continue
-            if table.plot == "lines":
-                deviations = {
-                    each: [own[each].deviation if each in own else None for own in rows.values()]
-                    for each in columns
-                }
-                plot.lines(panel, list(rows), series, deviations)
-            else:
-                plot.bars(panel, list(rows), series)
-                panel.axhline(0, color="black", linewidth=0.8)
-            unit = f"{name} over {label_of(table.baseline)}" if are_gains else name
-            panel.set(title=title, xlabel=along.replace("_", " "), ylabel=unit)
-        return plot.encoded("png")
-
-
 logger = logging.getLogger(__name__)
 
 PAGE = "results.md"
@@ -87,7 +45,7 @@ def publish(plan: Plan, folder: Path) -> str:
             figures.append(_as_json(cells))
             if table.plot != "none":
                 name = f"table-{number}-{metric}.png"
-                write_bytes(folder / name, draw(cells))
+                write_bytes(folder / name, _draw(cells))
                 sections.append(f"![{_text(table.title)}: {METRICS[metric]}]({name})")
         if sections[-1].startswith("## "):
             sections.append(f"No finished run has {' or '.join(table.metrics)}.")
@@ -110,13 +68,67 @@ def publish(plan: Plan, folder: Path) -> str:
     return page
 
 
+def _draw(cells: Cells) -> bytes:
+    """Return a PNG. One axis of the rows runs along each panel, and the others pick the panel."""
+    table, axes = cells.table, [axis for axis, _ in next(iter(cells.rows))]
+    along = table.along if table.along in axes else next(reversed(axes), "")
+    panels: dict[str, dict[str, dict[str, Cell]]] = defaultdict(dict)
+    for row, by_column in cells.rows.items():
+        title = ", ".join(label for axis, label in row if axis != along)
+        panels[title][dict(row).get(along, "")] = by_column
+    are_gains = table.plot == "gains"
+    columns = [
+        column for column in cells.columns if not are_gains or column != label_of(table.baseline)
+    ]
+    name = f"{table.part.capitalize()} {METRICS[cells.metric]}"
+
+    def value(cell: Cell | None) -> float | None:
+        if cell is None or not are_gains:
+            return cell and cell.mean
+        return cell.contrast and cell.contrast.gain
+
+    longest = max(map(len, panels.values()))
+    if table.plot == "heatmap":
+        width, height = max(6 / len(panels), 4.6), 3.4
+    else:
+        width, height = max(6 / len(panels), 3.2, 0.3 * longest), 3.4 if longest > 6 else 2.8
+    with plotting(len(panels), width, height) as plot:
+        for panel, (title, rows) in zip(plot.panels, panels.items(), strict=True):
+            series = {
+                column: [value(by_column.get(column)) for by_column in rows.values()]
+                for column in columns
+            }
+            if table.plot == "heatmap":
+                plot.heatmap(panel, list(rows), series)
+                panel.set_title(", ".join(filter(None, [title, name])))
+                continue
+            if table.plot == "lines":
+                deviations = {
+                    column: [
+                        by_column[column].deviation if column in by_column else None
+                        for by_column in rows.values()
+                    ]
+                    for column in columns
+                }
+                plot.lines(panel, list(rows), series, deviations)
+            else:
+                plot.bars(panel, list(rows), series)
+                panel.axhline(0, color="black", linewidth=0.8)
+            unit = f"{name} over {label_of(table.baseline)}" if are_gains else name
+            panel.set(title=title, xlabel=along.replace("_", " "), ylabel=unit)
+        return plot.encoded("png")
+
+
 def _scores_table(cells: Cells) -> str:
     table, axes = cells.table, [axis for axis, _ in next(iter(cells.rows))]
     rows = [
-        [*(_text(label) for _, label in row), *(_cell(own.get(each)) for each in cells.columns)]
-        for row, own in cells.rows.items()
+        [
+            *(_text(label) for _, label in row),
+            *(_cell(by_column.get(column)) for column in cells.columns),
+        ]
+        for row, by_column in cells.rows.items()
     ]
-    planned = {cell.planned for own in cells.rows.values() for cell in own.values()}
+    planned = {cell.planned for by_column in cells.rows.values() for cell in by_column.values()}
     seeds = f"up to {max(planned)}" if len(planned) > 1 else max(planned)
     notes = [
         f"{table.part.capitalize()} {METRICS[cells.metric]} by {table.columns}, on gold words"
@@ -125,12 +137,14 @@ def _scores_table(cells: Cells) -> str:
     protocols = list(dict.fromkeys(filter(None, cells.protocols.values())))
     for protocol in protocols:
         names = (
-            " ".join(dict(row).values()) for row, own in cells.protocols.items() if own == protocol
+            " ".join(dict(row).values())
+            for row, used in cells.protocols.items()
+            if used == protocol
         )
         notes.append(protocol if len(protocols) == 1 else f"For {', '.join(names)}: {protocol}")
     if table.baseline is not None:
         notes.append(_MARKS.format(label_of(table.baseline)))
-    header = [_text(each) for each in (*axes, *cells.columns)]
+    header = [_text(name) for name in (*axes, *cells.columns)]
     return _markdown([header, *rows]) + "\n\n" + _text(". ".join(notes) + ".")
 
 
@@ -142,7 +156,9 @@ def _cell(cell: Cell | None) -> str:
     if gain and interval and p is not None and p < LEVEL:
         mark = "†" if gain > 0 else "‡"
         text += f" {mark}" if interval[0] * interval[1] > 0 else f" ({mark})"
-    return text + f" ({cell.finished} of {cell.planned})" * (cell.finished < cell.planned)
+    if cell.finished < cell.planned:
+        text += f" ({cell.finished} of {cell.planned})"
+    return text
 
 
 def _cost_table(results: Results, view: View) -> str:
@@ -158,9 +174,9 @@ def _cost_table(results: Results, view: View) -> str:
         ["", *map(_text, columns)],
         [
             "Pre-training",
-            *(minutes([job.pretraining for job in own.values()]) for own in columns.values()),
+            *(minutes([job.pretraining for job in jobs.values()]) for jobs in columns.values()),
         ],
-        ["Training and annotating", *(minutes(list(own.values())) for own in columns.values())],
+        ["Training and annotating", *(minutes(list(jobs.values())) for jobs in columns.values())],
     ]
     return _markdown(rows) + "\n\nMean CPU minutes of one job, over all its threads."
 
@@ -178,10 +194,13 @@ def _analyses(results: Results, view: View, folder: Path, stem: str) -> Iterator
             continue
         run, _ = next(iter(done.values()))[0]
         systems = {
-            column: [plan.prediction(*each, view.part) for each in own]
-            for column, own in done.items()
+            column: [plan.prediction(*finished_run, view.part) for finished_run in finished_runs]
+            for column, finished_runs in done.items()
         }
-        trained = {column: [training_files(job) for _, job in own] for column, own in done.items()}
+        trained = {
+            column: [training_files(job) for _, job in finished_runs]
+            for column, finished_runs in done.items()
+        }
         title = ", ".join([view.title, *(f"{axis} {label}" for axis, label in row)])
         try:
             analysis = analyze(plan.gold(run, view.part), systems, trained, protocol=run.protocol)
@@ -202,8 +221,8 @@ def _as_json(cells: Cells) -> dict[str, Any]:
             "contrast": cell.contrast and cell.contrast._asdict(),
             "protocol": cells.protocols[row],
         }
-        for row, own in cells.rows.items()
-        for column, cell in own.items()
+        for row, by_column in cells.rows.items()
+        for column, cell in by_column.items()
     ]
     return {"title": table.title, "part": table.part, "metric": cells.metric, "cells": records}
 
@@ -231,7 +250,7 @@ def _records(results: Results) -> Iterator[dict[str, Any]]:
 
 def _csv(records: Sequence[dict[str, Any]]) -> bytes:
     def cell(value: object) -> object:
-        """A spreadsheet must not take a label for a formula."""
+        """Return a cell's value, so that no spreadsheet takes a label for a formula."""
         if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
             return "'" + value
         return round(value, 4) if isinstance(value, float) else value

@@ -20,18 +20,22 @@ Row = tuple[tuple[str, str], ...]
 
 
 class Scored(NamedTuple):
+    """The counts behind one run's scores on one gold file."""
+
     gold: Path
     protocol: str
     tallies: dict[str, Tally]
 
 
 class Cell(NamedTuple):
+    """One cell of a table: a score over the seeds that have finished."""
+
     mean: float | None
     deviation: float | None
     finished: int
     planned: int
     contrast: Difference | None = None
-    """With the baseline, where there is one on the same data."""
+    """The difference from the baseline, where there is one on the same data."""
 
 
 @dataclass(frozen=True)
@@ -46,24 +50,25 @@ class Cells:
 
 
 class Results:
+    """The scores of all finished runs of a plan."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._scored: dict[tuple[str, str], Scored] = {}
 
         @lru_cache(2)
-        def judge(gold: Path, dropped: tuple[str, ...], protocol: Protocol) -> FileScorer:
+        def scorer_for(gold: Path, dropped: tuple[str, ...], protocol: Protocol) -> FileScorer:
             return FileScorer(gold, Reading(labels=dict.fromkeys(dropped)), protocol)
 
         wanted = [(run, job, part) for run, job in plan.runs for part in plan.grid.parts_of(run)]
-        for run, job, part in sorted(wanted, key=lambda each: plan.gold(each[0], each[2])):
+        for run, job, part in sorted(wanted, key=lambda item: plan.gold(item[0], item[2])):
             if (path := plan.prediction(run, job, part)).exists():
                 gold = plan.gold(run, part)
-                verdicts = judge(gold, tuple(run.settings.drop_labels), run.protocol)(path)
-                self._scored[run.name, part] = Scored(
-                    gold, verdicts.protocol_name, verdicts.tallies
-                )
+                matches = scorer_for(gold, tuple(run.settings.drop_labels), run.protocol)(path)
+                self._scored[run.name, part] = Scored(gold, matches.protocol_name, matches.tallies)
 
     def of(self, run: Run, part: str) -> Scored | None:
+        """Return a run's scores on a part, or None if it has not finished."""
         return self._scored.get((run.name, part))
 
     def groups(self, view: View) -> dict[Row, dict[str, list[tuple[Run, Job]]]]:
@@ -81,10 +86,10 @@ class Results:
         return groups
 
     def cells(self, table: Table, metric: str) -> Cells:
-        """A cell whose data have no such metric, as NER has no LAS, is left out."""
+        """Return a table's cells, without those whose data lack the metric, as NER lacks LAS."""
         groups = self.groups(table)
         order = dict.fromkeys(run.labels[table.columns] for run, _ in self.plan.runs)
-        columns = [each for each in order if any(each in own for own in groups.values())]
+        columns = [column for column in order if any(column in group for group in groups.values())]
         result = Cells(table, metric, columns, {}, {})
         for row, group in groups.items():
             scored = {
@@ -92,26 +97,24 @@ class Results:
                 for column, runs in group.items()
             }
             scored = {
-                column: own
-                for column, own in scored.items()
-                if all(_has(each, metric) for each in own)
+                column: seeds
+                for column, seeds in scored.items()
+                if all(_has(seed, metric) for seed in seeds)
             }
             if not scored:
                 continue
-            every = [each for own in scored.values() for each in own]
+            every = [seed for seeds in scored.values() for seed in seeds]
             baseline = None if table.baseline is None else label_of(table.baseline)
-            result.protocols[row] = "; ".join(dict.fromkeys(each.protocol for each in every))
-            result.rows[row] = {
-                column: Cell(
-                    *mean_and_deviation([each.tallies[metric].score for each in own]),
-                    len(own),
-                    len(group[column]),
-                    None
-                    if column == baseline
-                    else _contrast(scored.get(baseline or ""), own, metric),
+            result.protocols[row] = "; ".join(dict.fromkeys(seed.protocol for seed in every))
+            result.rows[row] = {}
+            for column, seeds in scored.items():
+                scores = [seed.tallies[metric].score for seed in seeds]
+                contrast = None
+                if column != baseline:
+                    contrast = _contrast(scored.get(baseline or ""), seeds, metric)
+                result.rows[row][column] = Cell(
+                    *mean_and_deviation(scores), len(seeds), len(group[column]), contrast
                 )
-                for column, own in scored.items()
-            }
         return result
 
 
@@ -125,8 +128,8 @@ def _has(scored: Scored, metric: str) -> bool:
 def _contrast(
     baseline: Sequence[Scored] | None, system: Sequence[Scored], metric: str
 ) -> Difference | None:
-    if not baseline or not system or len({each[:2] for each in (*baseline, *system)}) > 1:
+    if not baseline or not system or len({run[:2] for run in (*baseline, *system)}) > 1:
         return None
     return difference(
-        [each.tallies[metric] for each in baseline], [each.tallies[metric] for each in system]
+        [run.tallies[metric] for run in baseline], [run.tallies[metric] for run in system]
     )

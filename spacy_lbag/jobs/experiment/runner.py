@@ -15,12 +15,12 @@ logger = logging.getLogger(__name__)
 def run_jobs(plan: Plan, share: tuple[int, int] = (1, 1), gpu_id: int = -1) -> list[Job]:
     """Do the K-th of every N jobs, and any pre-training that they need. Return those that failed.
 
-    A job that another process is at is passed over, and looked at again in the end.
+    A job that another process is working on is passed over, and looked at again in the end.
     """
-    own = slice(share[0] - 1, None, share[1])
-    trainings = [job for job in plan.trainings[own] if not job.is_done]
+    ours = slice(share[0] - 1, None, share[1])
+    trainings = [job for job in plan.trainings[ours] if not job.is_done]
     needed = [job.pretraining for job in plan.trainings if not job.is_done]
-    queue = [*(job for job in plan.pretrainings[own] if job in needed), *trainings]
+    queue = [*(job for job in plan.pretrainings[ours] if job in needed), *trainings]
     runner = _Runner(gpu_id)
     for waits in False, True:
         for number, job in enumerate(queue, 1):

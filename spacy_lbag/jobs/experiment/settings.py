@@ -19,31 +19,6 @@ from pydantic_core import ErrorDetails
 from ...corpus.lines import read_lines
 from ...errors import InputError
 
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads("\n".join(line for _, line in read_lines(path)))
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        raise InputError(f"bad TOML: {error}", path, int(line[1]) if line else None) from None
-
-
-def most_telling(error: ValidationError) -> ErrorDetails:
-    """A misspelt key also shows as a missing one, which says less."""
-    return min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-
-
-def fault_at(path: Path, cause: str, word: object) -> InputError:
-    """TOML's parser keeps no places, so the line is the first that has the word."""
-    pattern = re.compile(rf"(?<![\w-]){re.escape(str(word))}(?![\w-])")
-    found = (n for n, line in read_lines(path) if pattern.search(line) and line.lstrip()[0] != "#")
-    return InputError(cause, path, next(found, 1))
-
-
 FILE_KEYS = ("corpus", "train", "dev", "test", "raw", "cut_like", "config", "vectors", "encoder")
 
 Part = Literal["dev", "test"]
@@ -51,6 +26,12 @@ _Seed = Annotated[int, Field(ge=0, lt=2**32)]
 _Names = Annotated[
     list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
+
+
+class Strict(BaseModel):
+    """A model that refuses unknown keys, and values of the wrong type."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
 
 class Settings(Strict):
@@ -87,7 +68,9 @@ class Settings(Strict):
     def files_of(self, part: str) -> list[str]:
         """Return the files of ``train``, ``dev`` or ``test``."""
         given = getattr(self, part) or (self.corpus or "").replace("{part}", part)
-        return given if isinstance(given, list) else [given] * bool(given)
+        if isinstance(given, list):
+            return given
+        return [given] if given else []
 
 
 class View(Strict):
@@ -100,6 +83,8 @@ class View(Strict):
 
 
 class Table(View):
+    """A view that is shown as a table of scores, and as a plot."""
+
     metrics: _Names = Field(default_factory=lambda: ["las", "ents_f"], min_length=1)
     baseline: str | int | float | None = None
     along: str | None = None
@@ -107,6 +92,8 @@ class Table(View):
 
 
 class GridFile(Strict):
+    """The top level of a grid's TOML file."""
+
     title: str = "Experiment"
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
     data: str = "."
@@ -115,3 +102,23 @@ class GridFile(Strict):
     skip: list[dict[str, Any]] = Field(default_factory=list)
     tables: list[Table] = Field(default_factory=list)
     analyses: list[View] = Field(default_factory=list)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(line for _, line in read_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise InputError(f"bad TOML: {error}", path, int(line[1]) if line else None) from None
+
+
+def most_telling(error: ValidationError) -> ErrorDetails:
+    """Return the error to report. A misspelt key also shows as a missing one, which says less."""
+    return min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+
+
+def fault_at(path: Path, cause: str, word: object) -> InputError:
+    """Return an error at the first line that has the word, as TOML's parser keeps no places."""
+    pattern = re.compile(rf"(?<![\w-]){re.escape(str(word))}(?![\w-])")
+    found = (n for n, line in read_lines(path) if pattern.search(line) and line.lstrip()[0] != "#")
+    return InputError(cause, path, next(found, 1))

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ...cli.process import keep_freed_memory
 from ...corpus.conllu import keeping_only
 from ...corpus.data_file import DataFile, sentence_blocks, shuffled
 from ...corpus.entities import stated_types
@@ -23,7 +22,7 @@ from ...storage.files import write_bytes
 from .plan import COST_FILE, ERROR_FILE, MODEL, SAMPLE, Job
 
 TAKEN = 75
-"""The exit status where another process is at this job."""
+"""The exit status where another process is working on this job."""
 
 
 def lock_of(folder: Path) -> FileLock:
@@ -31,6 +30,7 @@ def lock_of(folder: Path) -> FileLock:
 
 
 def work(folder: Path, gpu_id: int) -> None:
+    """Do the job in a folder under its lock, and record its CPU time and any error."""
     # On Windows, NumPy's import hangs while another thread waits for standard input.
     import_module("numpy")
     threading.Thread(target=_stop_with_input, daemon=True).start()
@@ -58,13 +58,12 @@ def _stop_with_input() -> None:
 def _do(job: Job, gpu_id: int) -> None:
     if job.is_done:
         return
-    keep_freed_memory()
     from ..options import JobOptions
     from ..pretrain import pretrain
     from ..train import train
 
     def paths(key: str) -> list[Path]:
-        return [Path(each) for each in job.inputs.get(key, ())]
+        return [Path(name) for name in job.inputs.get(key, ())]
 
     def path(key: str) -> Path | None:
         return next(iter(paths(key)), None)
@@ -93,7 +92,7 @@ def _do(job: Job, gpu_id: int) -> None:
 
 def training_files(job: Job) -> list[Path]:
     """Return the files that a job trains on, drawing its sample if it needs one."""
-    files, size = [Path(each) for each in job.inputs["train"]], job.inputs["train_size"]
+    files, size = [Path(name) for name in job.inputs["train"]], job.inputs["train_size"]
     if size and not (job.folder / SAMPLE).exists():
         blocks = [block for path in files for block in sentence_blocks(path)]
         drawn = shuffled(blocks, job.inputs["sample_seed"])[:size]
