@@ -20,7 +20,7 @@ import numpy as np
 import torch
 
 from spacy_lbag.cli.process import keep_freed_memory
-from spacy_lbag.nn.objectives.objective import OFFSETS
+from spacy_lbag.nn.objectives.lbag import OFFSETS
 from spacy_lbag.nn.objectives.settings import ObjectiveSettings
 from spacy_lbag.nn.word_encoder import Encoder
 from spacy_lbag.runtime.lexicon import SIZES

@@ -123,7 +123,8 @@ def ner(ner_path):
 @pytest.fixture
 def encoder():
     text = IndexedText.from_sentences(each.forms for each in toy.sentences(50))
-    return Encoder.for_text(EncoderSizes(**{**toy.TINY, "depth": 2}), text).eval()
+    sizes = EncoderSizes(**{**toy.TINY, "depth": 2})
+    return Encoder(sizes, sizes.lexicon(text.counts())).eval()
 
 
 def batch_of(encoder, *texts):

@@ -14,6 +14,7 @@ from spacy_lbag.corpus.sentence import find_tree_fault
 from spacy_lbag.doc.conversion import sentences_of
 from spacy_lbag.doc.layout import WordLayout
 from spacy_lbag.nn.heads import EntityHead, ParserHead, TaggerHead
+from spacy_lbag.nn.word_encoder import Encoder
 from spacy_lbag.pipeline.readers import examples_of
 from spacy_lbag.training import loop
 from spacy_lbag.training.optimizer import Optimizer
@@ -26,6 +27,11 @@ HEADS = {
     "parser": lambda: ParserHead(32, ["a", "b"], recurrent_depth=2, arc_width=8, label_width=4),
     "entities": lambda: EntityHead(32, ["PER", "LOC"], recurrent_depth=1),
 }
+
+
+def encoder_for(sizes, text, tags=()):
+    """Return an encoder with random weights and the lexicon of a text."""
+    return Encoder(sizes, sizes.lexicon(text.counts(), tags))
 
 
 def randomised(name):

@@ -88,7 +88,7 @@ def test_pruning_changes_no_word_that_keeps_its_pieces(subwords):
     before = states_of(subwords)
     subwords.prune(62, Counter(word for each in SENTENCES for word in each) + Counter(["cat"]))
     assert len(subwords.table) == 62 and torch.allclose(states_of(subwords), before, atol=1e-6)
-    assert len(subwords.subword_tokenizer.cut(["river"])[0]) == len("river")
+    assert len(subwords.subword_tokenizer.tokenize(["river"])[0]) == len("river")
 
 
 def test_a_table_of_low_rank_is_factored_without_loss(subwords):

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lbag.corpus.indexed import IndexedText
-from spacy_lbag.nn.objectives.bags import draw_bags
-from spacy_lbag.nn.objectives.objective import OFFSETS, NeighbourSelectors, Objective
+from spacy_lbag.nn.objectives.lbag import OFFSETS, NeighbourSelectors, draw_bags
+from spacy_lbag.nn.objectives.objective import Objective
 from spacy_lbag.nn.objectives.settings import OBJECTIVES, ObjectiveSettings
-from spacy_lbag.nn.word_encoder import Encoder
 from spacy_lbag.nn.word_vectors import start_from_counts
 from spacy_lbag.runtime.lexicon import EncoderSizes
 
 from .. import toy
 from ..conftest import batch_of
+from ..helpers import encoder_for
 
 TEXT = "Anna Lee sees the dog de el river and The cat likes Rome ."
 
@@ -95,7 +95,7 @@ def test_one_word_sentences_give_finite_gradients(encoder, name):
 
 def test_count_vectors_put_words_of_one_class_together():
     text = IndexedText.from_sentences(each.forms for each in toy.sentences(500))
-    encoder = Encoder.for_text(EncoderSizes(**{**toy.TINY, "word_width": 6}), text)
+    encoder = encoder_for(EncoderSizes(**{**toy.TINY, "word_width": 6}), text)
     start_from_counts(encoder, [text], seed=0)
     vectors = encoder.input.words(batch_of(encoder, "cat dog sees likes Rome Oslo").words[0])
     nearest = (vectors @ vectors.T).fill_diagonal_(-math.inf).argmax(1)

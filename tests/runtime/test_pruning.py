@@ -50,7 +50,9 @@ def test_it_spells_whatever_it_could(kind, word):
 
 @given(word=st.text(st.characters(), max_size=200) | st.just("\ud800"))
 def test_any_string_has_pieces(kind, word):
-    (pieces,) = SubwordTokenizer(tokenizers_of(kind)[1], Symbols([], [], 0, 0, 0, 99)).cut([word])
+    (pieces,) = SubwordTokenizer(tokenizers_of(kind)[1], Symbols([], [], 0, 0, 0, 99)).tokenize(
+        [word]
+    )
     assert 0 < len(pieces) <= 16 and max(pieces) < 40
 
 

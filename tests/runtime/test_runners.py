@@ -18,7 +18,6 @@ from spacy_lbag.kernels.vectors import PROCESSOR, Processor
 from spacy_lbag.nn.storage import export_encoder, round_matrices
 from spacy_lbag.nn.subword_layers import SubwordSizes
 from spacy_lbag.nn.subwords import SubwordEncoder
-from spacy_lbag.nn.word_encoder import Encoder
 from spacy_lbag.pipeline.models.encoder import Listener
 from spacy_lbag.pipeline.models.heads import (
     build_entity_recognizer,
@@ -32,7 +31,7 @@ from spacy_lbag.runtime.lexicon import EncoderSizes
 from spacy_lbag.runtime.pieces import SubwordTokenizer, Symbols
 
 from ..conftest import ROOT
-from ..helpers import shaken
+from ..helpers import encoder_for, shaken
 
 LENGTHS = st.lists(st.integers(1, 70), min_size=1, max_size=14)
 ODD = EncoderSizes(
@@ -62,13 +61,13 @@ def sentences_of(lengths):
 def new_encoder(sizes):
     if isinstance(sizes, EncoderSizes):
         text = IndexedText.from_sentences(sentences_of([200]))
-        return shaken(Encoder.for_text(sizes, text, tags="ab"))
+        return shaken(encoder_for(sizes, text, tags="ab"))
     pieces = [*"<>_?*abcdé1", *(f"##{each}" for each in "abcdé1")]
     tokenizer = Tokenizer(
         models.WordPiece({each: n for n, each in enumerate(pieces)}, unk_token="?")
     )
     encoder = SubwordEncoder(
-        sizes, SubwordTokenizer(tokenizer, Symbols([0], [1], 2, 3, 4, room=38))
+        sizes, SubwordTokenizer(tokenizer, Symbols([0], [1], 2, 3, 4, max_length=38))
     )
     torch.nn.init.normal_(encoder.table)
     return shaken(encoder)

@@ -21,4 +21,4 @@ def test_it_cuts_as_the_library_does(pieces, forms):
     )
     ours = subword_tokenizer_of(tokenizer.to_str(), SYMBOLS, [])
     assert type(ours) is not SubwordTokenizer
-    assert ours.cut(forms) == SubwordTokenizer(tokenizer, SYMBOLS).cut(forms)
+    assert ours.tokenize(forms) == SubwordTokenizer(tokenizer, SYMBOLS).tokenize(forms)

@@ -19,14 +19,13 @@ from spacy_lbag.nn.contexts import plain_attention
 from spacy_lbag.nn.heads import FeatureHead
 from spacy_lbag.nn.objectives.settings import OBJECTIVES
 from spacy_lbag.nn.storage import as_subword_encoder, encoder_to_bytes, load_encoder
-from spacy_lbag.nn.word_encoder import Encoder
 from spacy_lbag.runtime.lexicon import CONTEXTS, EncoderSizes
 from spacy_lbag.training import loop
 
 from .. import toy
 from ..card import CARD, card
 from ..conftest import ROOT
-from ..helpers import HEADS, model_settings, shaken
+from ..helpers import HEADS, encoder_for, model_settings, shaken
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*meta parameter")
 MOST_WAITS = {"pre-training": 0, "fine-tuning": 0, "self-training": 1}
@@ -143,7 +142,7 @@ def test_a_head_gives_the_cpus_answers_loss_and_gradients(name):
 @pytest.mark.parametrize("context", CONTEXTS)
 def test_an_encoder_gives_the_cpus_states(context):
     text = IndexedText.from_sentences([["a", "b", "a"], ["b"]])
-    encoder = Encoder.for_text(EncoderSizes(**toy.TINY, context=context, tag_width=4), text, "X")
+    encoder = encoder_for(EncoderSizes(**toy.TINY, context=context, tag_width=4), text, "X")
     batch = encoder.encode(text, "XXXY").batch(np.arange(2))
     expected = encoder.eval()(batch)[batch.is_word]
     with card():
