@@ -1,1 +1,1 @@
-"""CoNLL-U, CoNLL NER and raw text: reading, checking and writing."""
+"""Users' files, with a module for each format, and the sentences that are read from them."""

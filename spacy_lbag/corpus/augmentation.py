@@ -1,7 +1,8 @@
 """Data augmentation: new training sentences that are made from annotated ones.
 
-From `She takes ibuprofen daily`, a recogniser may learn that whatever one takes daily is a drug.
-`She takes photos daily`, without an entity, makes it look at the word.
+:class:`Variants` changes case, accents and entities, and :func:`counterexamples` puts ordinary
+nouns in place of entities. :func:`synthetic_sentences` and :func:`refilled` make up text that
+repeats no sentence of a treebank.
 """
 
 import datetime
@@ -25,17 +26,33 @@ _CURRENCIES = "USD", "USD", "EUR", "EUR", "GBP", "JPY", "CHF", "INR", "SEK", "BR
 _SHARE_FROM_ANY_LANGUAGE = 0.4
 _LONGEST_NAME = 3
 
+_LAST_STOPS = {*".?!。।؟？！"}
+# Only in these scripts do people leave the marks out. Elsewhere they are vowels.
+_ACCENT = re.compile(r"(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
+_SHARE_OF_SWAPS, _SHARE_WITHOUT_STOP = 0.5, 0.4
+
+_ENDING = 3
+# A rarer ending may be the mark of the type itself, as `-zol` is of drugs.
+_LEAST_NOUNS_WITH_AN_ENDING = 20
+
+_CONTENT_WORDS = {"NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM"}
+_LENGTHS = range(4, 31)
+_LONGEST_UNCHANGED = 4  # words in a row
+
 
 class EntitySwapper:
-    """Names come from a corpus, in the sentence's language or in any with the same script.
+    """A maker of copies in which entities are swapped for others of the same type.
 
-    A name is swapped for one of as many words. Babel writes the dates, times and amounts.
+    A name is swapped for one of as many words from the corpus, in the sentence's language or in any
+    with the same script. Babel writes the dates, times and amounts.
     """
 
     def __init__(self, corpus: Sequence[Sentence]) -> None:
-        self._locales = sorted(filter(_has_locale, {each.language for each in corpus}))
+        self._locales = sorted(filter(_has_locale, {sentence.language for sentence in corpus}))
         names: dict[tuple[str, int, str], dict[tuple[str, ...], None]] = defaultdict(dict)
-        for sentence in (each for each in corpus if not each.auxiliary_source):
+        for sentence in corpus:
+            if sentence.auxiliary_source:
+                continue
             for start, end, label in _entities_of(sentence):
                 forms = tuple(word.form for word in sentence.words[start:end])
                 if label not in _WRITERS and _is_name(forms):
@@ -81,7 +98,7 @@ class EntitySwapper:
         if not codes or not any(map(str.isdigit, "".join(forms))):
             return forms
         text = _WRITERS[label](draws, Locale.parse(draws.choice(codes)))
-        visible = (each for each in text if unicodedata.category(each) != "Cf")
+        visible = (character for character in text if unicodedata.category(character) != "Cf")
         return _WRITTEN_WORD.findall("".join(visible))
 
 
@@ -91,7 +108,7 @@ def _has_locale(language: str) -> bool:
 
 
 def _entities_of(sentence: Sentence) -> list[Entity]:
-    """Return none where they are nested or not all known, since those cannot be swapped."""
+    """Return a sentence's entities, or none if some are nested or unknown."""
     if not all(word.entity and not word.get(INNER) for word in sentence.words):
         return []
     return entities_of([word.entity for word in sentence.words])
@@ -137,14 +154,8 @@ def _percentage(draws: random.Random, locale: Locale) -> str:
 _WRITERS = {"DATE": _date, "TIME": _time, "MONEY": _money, "PERCENT": _percentage}
 
 
-_LAST_STOPS = {*".?!。।؟？！"}
-# Only in these scripts do people leave the marks out. Elsewhere they are vowels.
-_ACCENT = re.compile(r"(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
-_SHARE_OF_SWAPS, _SHARE_WITHOUT_STOP = 0.5, 0.4
-
-
 class Variants:
-    """Makes altered copies of a ``share`` of sentences. New names come from the ``corpus``."""
+    """A maker of altered copies of a ``share`` of sentences, with names from the ``corpus``."""
 
     def __init__(self, corpus: Sequence[Sentence], share: float) -> None:
         self.share, self._swapper = share, EntitySwapper(corpus if share else ())
@@ -152,7 +163,9 @@ class Variants:
     def of(self, sentences: Iterable[Sentence], seed: int) -> list[Sentence]:
         """Return the copies, with their annotation."""
         draws, copies = random.Random(seed), []
-        for sentence in (each for each in sentences if draws.random() < self.share):
+        for sentence in sentences:
+            if draws.random() >= self.share:
+                continue
             is_swapped = draws.random() < _SHARE_OF_SWAPS
             copy = self._swapper.swapped(sentence, draws) if is_swapped else None
             copy = copy or draws.choices([*_TYPINGS], [*_TYPINGS.values()])[0](sentence)
@@ -181,7 +194,7 @@ def in_title_case(sentence: Sentence) -> Sentence:
 
 
 def as_headline(sentence: Sentence) -> Sentence:
-    """Title case, but for short words."""
+    """Put all but the short words in title case."""
     return _respelled(
         sentence, lambda word: word.form[:1].upper() + word.form[1:] if word.form[3:] else word.form
     )
@@ -196,7 +209,7 @@ def without_accents(sentence: Sentence) -> Sentence:
 
 
 def without_last_stop(sentence: Sentence) -> Sentence:
-    """A stop stays if it is the root, the head of another word or part of an entity."""
+    """Drop a final stop, unless it is the root, the head of a word or part of an entity."""
     *words, last = sentence.words
     is_needed = last.head == 0 or any(word.head == len(sentence) for word in words)
     if not words or last.form not in _LAST_STOPS or is_needed or last.entity not in (None, "O"):
@@ -215,23 +228,21 @@ _TYPINGS: dict[Callable[[Sentence], Sentence], float] = {
 }
 
 
-_ENDING = 3
-# A rarer ending may be the mark of the type itself, as `-zol` is of drugs.
-_LEAST_NOUNS_WITH_AN_ENDING = 20
-
-
 def counterexamples(
     sentences: Sequence[Sentence], types: Collection[str], nouns: Collection[str], copies: int
 ) -> Iterator[Sentence]:
     """Yield copies of the sentences in which an ordinary noun stands for an entity of these types.
+
+    From `She takes ibuprofen daily`, a recogniser may learn that whatever one takes daily is a
+    drug. `She takes photos daily`, without an entity, makes it look at the word.
 
     Half of the nouns end as the entity does, which in many languages gives them its case.
     """
     draws = random.Random(0)
     marked = {
         word.form.lower()
-        for each in sentences
-        for word in each.words
+        for sentence in sentences
+        for word in sentence.words
         if word.entity not in (None, "O")
     }
     ordinary = sorted({noun for noun in nouns if noun.isalpha() and noun == noun.lower()} - marked)
@@ -239,8 +250,10 @@ def counterexamples(
     for noun in ordinary:
         by_ending[noun[-_ENDING:]].append(noun)
     for sentence in sentences:
-        entities = [each for each in whole_entities(sentence.words) if each.label in types]
-        for _ in range(copies if entities and ordinary else 0):
+        entities = [entity for entity in whole_entities(sentence.words) if entity.label in types]
+        if not (entities and ordinary):
+            continue
+        for _ in range(copies):
             start, end, _ = draws.choice(entities)
             alike = by_ending[sentence.words[end - 1].form.lower()[-_ENDING:]]
             is_alike = len(alike) >= _LEAST_NOUNS_WITH_AN_ENDING and draws.random() < 0.5
@@ -250,27 +263,24 @@ def counterexamples(
             yield replace(sentence, words=words, multiwords=[])
 
 
-_CONTENT_WORDS = {"NOUN", "PROPN", "VERB", "ADJ", "ADV", "NUM"}
-_LENGTHS = range(4, 31)
-_LONGEST_UNCHANGED = 4  # words in a row
-
-
 def synthetic_sentences(treebank: Sequence[Sentence]) -> Iterator[list[str]]:
     """Yield the forms of sentences whose content words are swapped for others with the same tags.
 
     None repeats a sentence of the treebank, or much of the one that it is made from.
     """
     draws, forms = random.Random(0), defaultdict(list)
-    for word in (word for each in treebank for word in each.words if word.upos in _CONTENT_WORDS):
+    for word in (
+        word for sentence in treebank for word in sentence.words if word.upos in _CONTENT_WORDS
+    ):
         forms[_kind_of(word)].append(word.form)
-    real = {tuple(each.forms) for each in treebank}
-    frames = [each for each in treebank if len(each) in _LENGTHS]
+    real = {tuple(sentence.forms) for sentence in treebank}
+    frames = [sentence for sentence in treebank if len(sentence) in _LENGTHS]
     for frame in draws.sample(frames, len(frames)):
-        own = [draws.choice(forms.get(_kind_of(word)) or [word.form]) for word in frame.words]
-        runs = groupby(map(eq, own, frame.forms))
+        filled = [draws.choice(forms.get(_kind_of(word)) or [word.form]) for word in frame.words]
+        runs = groupby(map(eq, filled, frame.forms))
         longest = max((len([*run]) for is_same, run in runs if is_same), default=0)
-        if longest <= _LONGEST_UNCHANGED and tuple(own) not in real:
-            yield own
+        if longest <= _LONGEST_UNCHANGED and tuple(filled) not in real:
+            yield filled
 
 
 def refilled(
@@ -285,7 +295,7 @@ def refilled(
         tag: [*accumulate(max(2, len(form)) ** -3 for form in listed)]
         for tag, listed in forms.items()
     }
-    frames = ([word.upos for word in each.words if word.upos in forms] for each in treebank)
+    frames = ([word.upos for word in sentence.words if word.upos in forms] for sentence in treebank)
     for tags in cycle([frame[: _LENGTHS.stop] for frame in frames if frame]):
         yield [draws.choices(forms[str(tag)], cum_weights=totals[str(tag)])[0] for tag in tags]
 

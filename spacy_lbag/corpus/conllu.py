@@ -7,9 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from conllu.exceptions import ParseException
-from conllu.parser import parse_id_value
-
 from ..errors import InputError
 from .entities import TAG, entities_of, stated_types, tags_of
 from .language_codes import LANGUAGE_KEY
@@ -27,10 +24,24 @@ from .sentence import (
 
 logger = logging.getLogger(__name__)
 
+STANDARD = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
+_OLDER_NAMES = {
+    "CPOSTAG": "UPOS",
+    "POSTAG": "XPOS",
+    "UPOSTAG": "UPOS",
+    "XPOSTAG": "XPOS",
+    "PHEAD": "DEPS",
+    "PDEPREL": "MISC",
+}
+# The ID column has a word's number, a range such as `3-4`, or an empty node such as `3.1`.
+_WORD_OR_RANGE = re.compile(r"(0|[1-9][0-9]*)|([1-9][0-9]*)-([1-9][0-9]*)")
+_EMPTY_NODE = re.compile(r"[0-9]+\.[1-9][0-9]*")
+
 _PREDICTED = {name: column for column, name in enumerate(CONLLU_ATTRIBUTES, 2)}
 _DEPS, _MISC = 8, 9
-# What we write in MISC about each column. It is void once the column is predicted anew.
-_NOTES_ON = {
+# The MISC attributes that we write about each column, which are void once it is predicted anew.
+_MISC_KEYS_OF = {
     "upos": ("TagProb",),
     "head": ("HeadProb", "DepProb"),
     "relation": ("DepProb",),
@@ -69,7 +80,7 @@ def scan_treebank(
             yield in_sentence(InputError(fault[1], path, sentence.words[fault[0]].line), name)
             continue
         if noted_entities and any("NER=" in line for _, line in rows):
-            mistyped += _read_noted_entities(sentence, dict(rows))
+            mistyped += _read_misc_entities(sentence, dict(rows))
         yield sentence
     if mistyped:
         message = "%s:%d: passed over %d NER= notes that are no tags such as B-PER"
@@ -83,24 +94,16 @@ def _parse_rows(rows: list[Line], path: Path) -> Sentence:
         if fault := _row_fault(number, line, path):
             raise fault
         cells = [cell.strip() for cell in line.split("\t")]
-        try:
-            identifier = parse_id_value(cells[0])
-        except ParseException:
-            identifier = None
-        if identifier is None:
-            raise InputError(
-                f"{cells[0]!r} is not a word number, range or empty node", path, number
-            )
-        first, kind, last = (identifier, "", 0) if isinstance(identifier, int) else identifier
-        if kind == ".":
+        if _EMPTY_NODE.fullmatch(cells[0]):
             continue
+        first, last = _parse_id(cells[0], path, number)
         if first != len(sentence) + 1:
             hint = "; is a blank line missing above?" if first == 1 else ""
             raise InputError(f"expected word {len(sentence) + 1}, not {first}{hint}", path, number)
         if not cells[1]:
             raise InputError("the FORM column is empty", path, number)
         space_after = "SpaceAfter=No" not in cells[9].split("|")
-        if kind == "-":
+        if last is not None:
             if last <= first or (sentence.multiwords and sentence.multiwords[-1].end >= first):
                 raise InputError(f"the range {cells[0]} is empty or overlaps another", path, number)
             sentence.multiwords.append(Token(cells[1], first - 1, last))
@@ -111,13 +114,13 @@ def _parse_rows(rows: list[Line], path: Path) -> Sentence:
         )
         if head is not None and not (head.isascii() and head.isdigit()):
             raise InputError(f"HEAD must be a word number or _, not {head!r}", path, number)
-        head_number = int(head) if head else 0 if (relation or "").lower() == "root" else None
+        head_number = int(head) if head else None
+        if head is None and (relation or "").lower() == "root":
+            head_number = 0
         word = Word(cells[1], space_after, lemma, upos, xpos, features, head_number, relation)
         word.graph = cells[_DEPS] if ":" in cells[_DEPS] else None  # CoNLL-X has a bare head here.
-        word.line, word.misc = (
-            number,
-            None if cells[_MISC] in ("_", "SpaceAfter=No") else cells[_MISC],
-        )
+        word.line = number
+        word.misc = None if cells[_MISC] in ("_", "SpaceAfter=No") else cells[_MISC]
         sentence.words.append(word)
     for token, (space, number) in zip(sentence.multiwords, spaces_after_multiwords, strict=True):
         if token.end > len(sentence):
@@ -129,17 +132,32 @@ def _parse_rows(rows: list[Line], path: Path) -> Sentence:
     return sentence
 
 
-def _read_noted_entities(sentence: Sentence, lines: dict[int, str]) -> list[int]:
-    """Take tags of any scheme from ``NER=`` notes, and return the lines of those that are none.
+def _parse_id(cell: str, path: Path, number: int) -> tuple[int, int | None]:
+    """Return a word's number and None, or the first and last numbers of a range."""
+    match = _WORD_OR_RANGE.fullmatch(cell)
+    if match and match[1]:
+        return int(match[1]), None
+    if match and int(match[2]) <= int(match[3]):
+        return int(match[2]), int(match[3])
+    raise InputError(f"{cell!r} is not a word number, range or empty node", path, number)
 
-    A word without one stays unknown.
+
+def _read_misc_entities(sentence: Sentence, lines: dict[int, str]) -> list[int]:
+    """Take tags of any scheme from ``NER=`` in MISC, and return the lines of malformed ones.
+
+    A word without the attribute stays unknown.
     """
     tags, mistyped = [], []
     for word in sentence.words:
-        notes = lines[word.line or 0].split("\t")[_MISC].strip().split("|")
-        own = [note.removeprefix("NER=") for note in notes if note.startswith("NER=")]
-        tags.append(next(filter(TAG.fullmatch, own), None))
-        mistyped += [word.line or 0] if own and not tags[-1] else []
+        attributes = lines[word.line or 0].split("\t")[_MISC].strip().split("|")
+        values = [
+            attribute.removeprefix("NER=")
+            for attribute in attributes
+            if attribute.startswith("NER=")
+        ]
+        tags.append(next(filter(TAG.fullmatch, values), None))
+        if values and not tags[-1]:
+            mistyped.append(word.line or 0)
     spelt = tags_of(entities_of(tags), len(tags))
     for word, given, tag in zip(sentence.words, tags, spelt, strict=True):
         word.entity = given and tag
@@ -149,16 +167,18 @@ def _read_noted_entities(sentence: Sentence, lines: dict[int, str]) -> list[int]
 def read_probabilities(
     lines: Iterable[Line], names: Collection[str], path: Path
 ) -> dict[str, dict[int, float]]:
-    """Return the numbers noted under these names in MISC or in comments, by their word's line.
+    """Return the numbers under these names in MISC or in comments, by their word's line.
 
-    A comment's goes with the next word.
+    A number in a comment goes with the next word.
     """
     result: dict[str, dict[int, float]] = {name: {} for name in names}
     waiting: list[tuple[str, float]] = []
     for number, line in lines:
         cells = line.split("\t")
-        notes = [line[1:]] if line.startswith("#") else "".join(cells[_MISC:]).split("|")
-        for name, _, value in (map(str.strip, note.partition("=")) for note in notes):
+        attributes = [line[1:]] if line.startswith("#") else "".join(cells[_MISC:]).split("|")
+        for name, _, value in (
+            map(str.strip, attribute.partition("=")) for attribute in attributes
+        ):
             if name in result:
                 waiting.append((name, _probability(name, value, path, number)))
         if cells[0].strip().isdigit():
@@ -215,8 +235,10 @@ def keeping_only(attributes: Collection[str], text: str) -> str:
     """Blank the cells of CoNLL-U text that hold any other attribute of a word."""
     rows = [line.split("\t") for line in text.split("\n")]
     for cells in rows:
-        for name, column in _PREDICTED.items() if cells[0].isdigit() else ():
-            cells[column] = cells[column] if name in attributes else "_"
+        if cells[0].isdigit():
+            for name, column in _PREDICTED.items():
+                if name not in attributes:
+                    cells[column] = "_"
     return "\n".join(map("\t".join, rows))
 
 
@@ -227,15 +249,18 @@ def _rewrite_row(cells: list[str], word: Word | None) -> str:
         if (value := getattr(word, name)) is not None:
             cells[column] = str(value) or "_"
     void = [
-        key for name, own in _NOTES_ON.items() if getattr(word, name) is not None for key in own
+        key
+        for name, keys in _MISC_KEYS_OF.items()
+        if getattr(word, name) is not None
+        for key in keys
     ]
     void += (key + suffix for key in word.notes or () for suffix in ("", "Prob"))
-    kept = [note for note in cells[_MISC].split("|") if note.partition("=")[0] not in ["_", *void]]
-    cells[_MISC] = "|".join(_notes(word) + kept) or "_"
+    kept = [item for item in cells[_MISC].split("|") if item.partition("=")[0] not in ["_", *void]]
+    cells[_MISC] = "|".join(_misc_attributes(word) + kept) or "_"
     return "\t".join(cells)
 
 
-def _notes(word: Word) -> list[str]:
+def _misc_attributes(word: Word) -> list[str]:
     entity = [] if word.entity in (None, "O") else [f"NER={word.entity}"]
     return entity + word.written_notes
 
@@ -244,7 +269,9 @@ def format_sentence(sentence: Sentence, identifier: str) -> str:
     """Return a sentence as CoNLL-U, with its closing blank line."""
     language = {LANGUAGE_KEY: sentence.language} if sentence.language else {}
     comments = {"sent_id": identifier, "text": sentence.text, **language, **sentence.comments}
-    lines = ["# newdoc"] * (sentence.opens == "newdoc") + ["# newpar"] * bool(sentence.opens)
+    lines = ["# newdoc"] if sentence.opens == "newdoc" else []
+    if sentence.opens:
+        lines.append("# newpar")
     lines += (f"# {key} = {value}" for key, value in comments.items())
     # Empty nodes are not written, so a graph that has any would dangle.
     is_whole = all(len(arcs_of(w)) > w.graph.count("|") for w in sentence.words if w.graph)
@@ -256,27 +283,23 @@ def format_sentence(sentence: Sentence, identifier: str) -> str:
         for number, word in enumerate(sentence.words[token.start : token.end], token.start + 1):
             cells = [number, word.form, *(getattr(word, name) for name in _PREDICTED)]
             cells[_DEPS] = cells[_DEPS] if is_whole else None
-            lines.append(_row(cells, _notes(word) + spacing))
+            lines.append(_row(cells, _misc_attributes(word) + spacing))
     return "\n".join(lines) + "\n\n"
 
 
-def _row(cells: list[object], notes: list[str]) -> str:
-    return "\t".join("_" if cell in (None, "") else str(cell) for cell in [*cells, "|".join(notes)])
+def _row(cells: list[object], misc: list[str]) -> str:
+    return "\t".join("_" if cell in (None, "") else str(cell) for cell in [*cells, "|".join(misc)])
 
 
 def _spacing(word: Word, lead: str) -> list[str]:
-    """Return the notes for the whitespace around a token whose last word this is."""
-    notes = [] if word.space_after else ["SpaceAfter=No"]
+    """Return the MISC attributes for the whitespace around the token that this word ends."""
+    attributes = [] if word.space_after else ["SpaceAfter=No"]
     for name, gap in ("SpacesAfter", "" if word.gap == " " else word.gap), ("SpacesBefore", lead):
         if gap:
-            notes.append(f"{name}=" + "".join(_ESCAPES.get(c, rf"\u{ord(c):04X}") for c in gap))
-    return notes
-
-
-STANDARD = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
-_OLDER_NAMES = {"CPOSTAG": "UPOS", "POSTAG": "XPOS", "UPOSTAG": "UPOS", "XPOSTAG": "XPOS"}
-_OLDER_NAMES |= {"PHEAD": "DEPS", "PDEPREL": "MISC"}
+            attributes.append(
+                f"{name}=" + "".join(_ESCAPES.get(c, rf"\u{ord(c):04X}") for c in gap)
+            )
+    return attributes
 
 
 class Fields(NamedTuple):
@@ -287,6 +310,10 @@ class Fields(NamedTuple):
 
     @classmethod
     def named_in(cls, number: int, line: str) -> "Fields | None":
+        """Return the columns that a ``global.columns`` comment or a header row names.
+
+        A comment that names the standard columns changes nothing, and gives None.
+        """
         declared = _DECLARATION.match(line)
         given = declared[1].split() if declared else line.strip().split("\t")
         names = tuple(_OLDER_NAMES.get(name.upper(), name.upper()) for name in given)
@@ -298,6 +325,7 @@ class Fields(NamedTuple):
         return "" if self.names == STANDARD else f"# global.columns = {' '.join(self.names)}\n"
 
     def is_whole(self, line: str) -> bool:
+        """Say whether a line is a row with all the columns."""
         return line.rstrip().count("\t") + 1 == len(self.names) and line[0] != "#"
 
     def check(self, lines: Iterable[Line], path: Path) -> None:

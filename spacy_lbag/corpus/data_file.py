@@ -46,7 +46,7 @@ _NOT_ANNOTATED = (
 
 
 class EmptyFileError(InputError):
-    """Among the files of a folder, this is no reason to stop."""
+    """A file has no content. Among the files of a folder, that is no reason to stop."""
 
 
 class Passage(NamedTuple):
@@ -59,6 +59,8 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True)
 class DataFile:
+    """An input file with its format and layout, which :meth:`inspect` works out."""
+
     path: Path
     kind: Literal["treebank", "entities", "text", "spans"] = "text"
     columns: Columns | None = None
@@ -72,7 +74,7 @@ class DataFile:
     def inspect(
         cls, path: Path, reading: Reading = DEFAULT_READING, *, is_annotated: bool = False
     ) -> "DataFile":
-        """Settle the format. ``is_annotated`` rules out text. An empty file is an error."""
+        """Work out a file's format. ``is_annotated`` rules out text. An empty file is an error."""
         if is_annotated and reading.format in TEXT_FORMATS:
             reading = replace(reading, format=None)  # It is meant for the job's raw text.
         named = reading.format or format_by_name(path)
@@ -95,12 +97,12 @@ class DataFile:
         if is_annotated and found_format in _JSON and named not in ("ner", COLUMNS):
             return replace(file, kind="spans", text_format=found_format)
         if is_annotated:
-            hint = "; for text, name its --format" * (named == COLUMNS)
+            hint = "; for text, name its --format" if named == COLUMNS else ""
             raise InputError(_NOT_ANNOTATED + hint, path, 1)
         return replace(file, text_format=found_format)
 
     def _sample(self) -> list[Line]:
-        lines = ((number, line) for number, line in self._own_lines() if line.strip())
+        lines = ((number, line) for number, line in self._source_lines() if line.strip())
         return list(islice(lines, _SAMPLED_LINES))
 
     def _as_annotated(
@@ -108,8 +110,10 @@ class DataFile:
     ) -> "DataFile | None":
         """Try each separator. Under any but the right one, rows have no tags in a column."""
         has_tabs = 2 * sum("\t" in line for line in sample) > len(sample)
+        if not has_tabs and max(map(len, sample)) >= _LONGEST_ROW:
+            return None
         separators = ["\t" if has_quoting(self.lines()) else None] if has_tabs else [",", ";", None]
-        for separator in separators if max(map(len, sample)) < _LONGEST_ROW or has_tabs else ():
+        for separator in separators:
             file = replace(self, spreadsheet_separator=separator)
             try:
                 lines = file._sample()
@@ -146,7 +150,8 @@ class DataFile:
         is_broken = named != "ner" and _are_treebank_rows(rows, 7)
         return replace(self, kind="treebank") if is_broken else None
 
-    def _own_lines(self) -> Iterator[Line]:
+    def _source_lines(self) -> Iterator[Line]:
+        """Yield the lines without a spreadsheet's quoting, but in the file's own columns."""
         lines = read_lines(self.path, self.encoding)
         if self.spreadsheet_separator:
             return as_plain_lines(lines, self.spreadsheet_separator, self.path)
@@ -154,9 +159,9 @@ class DataFile:
 
     def lines(self) -> Iterator[Line]:
         """Yield the lines as a plain file has them: unquoted, and with a blank for any header."""
-        lines, fields = self._own_lines(), self.fields
+        lines, fields = self._source_lines(), self.fields
         if header := self._header_line:
-            lines = ((number, line * (number != header)) for number, line in lines)
+            lines = ((number, "" if number == header else line) for number, line in lines)
         return ((number, fields.standard(line)) for number, line in lines) if fields else lines
 
     @property
@@ -175,7 +180,7 @@ class DataFile:
             items = scan_entity_file(self.lines(), self.path, self.columns, self.reading.labels)
         else:
             if self.fields:
-                self.fields.check(self._own_lines(), self.path)
+                self.fields.check(self._source_lines(), self.path)
             items = scan_treebank(
                 self.lines(), self.path, check_trees=check_trees, noted_entities=noted_entities
             )
@@ -202,8 +207,8 @@ class DataFile:
 
     @property
     def header(self) -> str:
-        """What must open any file of some of these sentences."""
-        lines = list(islice(self._own_lines(), self._header_line))
+        """The lines that must open any file with some of these sentences."""
+        lines = list(islice(self._source_lines(), self._header_line))
         if self.fields:
             return self.fields.declaration + self._join(line for line in lines[:-1] if line[1])
         return self._join(lines)
@@ -214,13 +219,13 @@ class DataFile:
         They start after the header.
         """
         next_number = 1 + self._header_line
-        lines = islice(self._own_lines(), next_number - 1, None)
+        lines = islice(self._source_lines(), next_number - 1, None)
         for versions in results:
-            own = versions[0].lines
-            gap = self._join(islice(lines, own.start - next_number))
-            yield Passage(gap, list(islice(lines, len(own))), versions)
-            next_number = own.stop
-        yield Passage(self._join(lines) or "\n" * (self.kind == "treebank"), [], [])
+            numbers = versions[0].lines
+            gap = self._join(islice(lines, numbers.start - next_number))
+            yield Passage(gap, list(islice(lines, len(numbers))), versions)
+            next_number = numbers.stop
+        yield Passage(self._join(lines) or ("\n" if self.kind == "treebank" else ""), [], [])
 
     def has_graph(self, passage: Passage) -> bool:
         """Say whether a treebank's sentence has DEPS, and heads that those build on."""
@@ -234,7 +239,9 @@ class DataFile:
         Without ``keeps_graph``, a treebank's DEPS column is blanked.
         """
         if self.columns:
-            texts = (rewrite_tags(passage.lines, each, self.columns) for each in passage.versions)
+            texts = (
+                rewrite_tags(passage.lines, version, self.columns) for version in passage.versions
+            )
             return "\n".join(texts)
         fields, lines = self.fields, passage.lines
         standard = [(number, fields.standard(line)) for number, line in lines] if fields else lines
@@ -280,9 +287,8 @@ def sentence_blocks(path: Path, reading: Reading = DEFAULT_READING) -> list[str]
     """Check a file, and return the text of each of its sentences."""
     file = DataFile.inspect(path, reading, is_annotated=True)
     lines, done, blocks = file.lines(), 1, []
-    for numbers, types in [
-        (sentence.lines, sentence.marked_types) for sentence in file.sentences()
-    ]:
+    places = [(sentence.lines, sentence.marked_types) for sentence in file.sentences()]
+    for numbers, types in places:
         rows = islice(lines, numbers.start - done, numbers.stop - done)
         blocks.append(stating_types("".join(f"{line}\n" for _, line in rows) + "\n", types))
         done = numbers.stop
@@ -290,7 +296,10 @@ def sentence_blocks(path: Path, reading: Reading = DEFAULT_READING) -> list[str]
 
 
 def shuffled(blocks: Sequence[str], seed: int) -> list[str]:
-    """Any start of the result is a fair sample, and holds the same seed's smaller ones."""
+    """Return the blocks in a seeded random order.
+
+    Any start of the result is a fair sample, and holds the same seed's smaller samples.
+    """
     result = list(blocks)
     random.Random(seed).shuffle(result)
     return result

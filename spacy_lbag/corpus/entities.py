@@ -1,7 +1,7 @@
 """Entity spans and their tags: the schemes, nested levels, and the types that a corpus marks.
 
-The outermost are a word's ``entity``. Its note ``Inner`` has a BILUO tag for each further level,
-as in ``B-ORG+U-LOC``, or ``O``.
+A word's ``entity`` is its tag in the outermost level. Its MISC attribute ``Inner`` has a BILUO tag
+for each further level, as in ``B-ORG+U-LOC``, or ``O``.
 """
 
 import logging
@@ -13,11 +13,19 @@ from typing import NamedTuple
 
 from .sentence import INNER, Sentence, Word
 
+logger = logging.getLogger(__name__)
+
 TAG = re.compile(r"O|[BIESLU]-\S+")
 _OPENS, _CLOSES = "BSU", "ELSU"
+_BETWEEN_LEVELS = re.compile(r"\+(?=O\+|[BILU]-)")
+_TYPES_COMMENT = re.compile(r"#\s*entity[_ ]types\s*[=:](.*)", re.IGNORECASE)
+# A file lacks a type by design, and not by chance, if the others' rate would give it so many.
+_EXPECTED_ENTITIES = 20
 
 
 class Entity(NamedTuple):
+    """A span ``start:end`` of words or characters, with its type."""
+
     start: int
     end: int
     label: str
@@ -64,28 +72,30 @@ def tags_of(entities: Iterable[Entity], length: int, prefixes: str = "BILU") -> 
 def renamed(entities: Iterable[Entity], labels: Mapping[str, str | None]) -> list[Entity]:
     """Give types their new names, and drop those whose name is None."""
     return [
-        each._replace(label=new) for each in entities if (new := labels.get(each.label, each.label))
+        entity._replace(label=new)
+        for entity in entities
+        if (new := labels.get(entity.label, entity.label))
     ]
 
 
 def fill_outside(sentences: Sequence[Sentence]) -> None:
-    """Where a treebank has entities in MISC, a word without a tag is in none."""
-    words = [word for each in sentences for word in each.words]
+    """Tag the untagged words ``O``, if the treebank has any entities in MISC."""
+    words = [word for sentence in sentences for word in sentence.words]
     if any(word.entity and "NER=" in (word.misc or "") for word in words):
         for word in words:
             word.entity = word.entity or "O"
 
 
-_BETWEEN_LEVELS = re.compile(r"\+(?=O\+|[BILU]-)")
-
-
 def levels_of(entities: Iterable[Entity]) -> list[list[Entity]]:
-    """Sort entities into levels without overlap, the longest on top. Of equals, the first is."""
+    """Sort entities into levels without overlap: the longest on top, and of equals the first."""
     levels: list[list[Entity]] = [[]]
-    for entity in sorted(dict.fromkeys(entities), key=lambda each: each.start - each.end):
-        taken = [at for at, own in enumerate(levels) if any(overlap(entity, each) for each in own)]
+    for entity in sorted(dict.fromkeys(entities), key=lambda span: span.start - span.end):
+        taken = [
+            at for at, level in enumerate(levels) if any(overlap(entity, other) for other in level)
+        ]
         depth = max(taken, default=-1) + 1
-        levels += [[]] * (depth == len(levels))
+        if depth == len(levels):
+            levels.append([])
         levels[depth].append(entity)
     return levels
 
@@ -95,6 +105,7 @@ def overlap(one: Entity, other: Entity) -> bool:
 
 
 def set_entities(words: Sequence[Word], entities: Iterable[Entity]) -> None:
+    """Tag the words with these entities, which may be nested."""
     outer, *inner = (tags_of(level, len(words)) for level in levels_of(entities))
     for word, tag, *others in zip(words, outer, *inner, strict=True):
         word.entity = tag
@@ -108,7 +119,10 @@ def inner_entities(words: Sequence[Word]) -> list[Entity]:
 
 
 def entities_in_notes(notes: Sequence[str | None]) -> list[Entity]:
-    """Return those of all levels, from the top. Ill-formed tags are read leniently."""
+    """Return the entities of all levels, from the top, given the values of ``Inner``.
+
+    Ill-formed tags are read leniently.
+    """
     rows = [_BETWEEN_LEVELS.split(note or "O") for note in notes]
     levels = (
         entities_of([row[depth] if depth < len(row) else "O" for row in rows])
@@ -117,17 +131,10 @@ def entities_in_notes(notes: Sequence[str | None]) -> list[Entity]:
     return [entity for level in levels for entity in level]
 
 
-logger = logging.getLogger(__name__)
-
-_COMMENT = re.compile(r"#\s*entity[_ ]types\s*[=:](.*)", re.IGNORECASE)
-# A file lacks a type by design, and not by chance, if the others' rate would give it so many.
-_EXPECTED_ENTITIES = 20
-
-
 def stated_types(lines: Iterable[tuple[int, str]]) -> frozenset[str] | None:
     """Return the types in a comment such as ``# entity_types = PER ORG LOC``, if there is one."""
-    matches = (_COMMENT.match(line) for _, line in lines)
-    return next((frozenset(re.findall(r"[^\s,;]+", each[1])) for each in matches if each), None)
+    matches = (_TYPES_COMMENT.match(line) for _, line in lines)
+    return next((frozenset(re.findall(r"[^\s,;]+", match[1])) for match in matches if match), None)
 
 
 def renamed_types(
@@ -143,14 +150,14 @@ def types_comment(types: Iterable[str]) -> str:
 
 def stating_types(text: str, types: frozenset[str] | None) -> str:
     """Return a sentence's lines under the comment that holds for them, to be moved elsewhere."""
-    if types is None or any(map(_COMMENT.match, text.split("\n"))):
+    if types is None or any(map(_TYPES_COMMENT.match, text.split("\n"))):
         return text
     return types_comment(types) + text
 
 
 def count_types(sentences: Iterable[Sentence]) -> Counter[str]:
-    tags = ([word.entity for word in each.words] for each in sentences)
-    return Counter(entity.label for each in tags for entity in entities_of(each))
+    rows = ([word.entity for word in sentence.words] for sentence in sentences)
+    return Counter(entity.label for tags in rows for entity in entities_of(tags))
 
 
 def infer_marked_types(files: Mapping[Path, Sequence[Sentence]]) -> None:
@@ -167,8 +174,12 @@ def infer_marked_types(files: Mapping[Path, Sequence[Sentence]]) -> None:
     }
     for path, sentences in files.items():
         absent = totals.keys() - counts[path].keys()
-        unmarked = {each for each in absent if rates[each] * sizes[path] >= _EXPECTED_ENTITIES}
-        if unmarked and counts[path] and all(each.marked_types is None for each in sentences):
+        unmarked = {label for label in absent if rates[label] * sizes[path] >= _EXPECTED_ENTITIES}
+        if (
+            unmarked
+            and counts[path]
+            and all(sentence.marked_types is None for sentence in sentences)
+        ):
             message = "%s is taken not to mark %s; if it does, start it with the line: %s"
             logger.warning(message, path, ", ".join(sorted(unmarked)), types_comment(totals)[:-1])
             marked = frozenset(totals.keys() - unmarked)

@@ -13,6 +13,10 @@ import numpy as np
 # this count for more than their words when a batch is filled.
 _QUADRATIC_FROM = 128
 
+_LEAST_WORDS_IN_CAPITALS, _LEAST_WORDS_IN_TITLE_CASE = 2, 4
+# Headlines leave short words such as `of` in lower case.
+_LONGEST_MINOR_WORD, _LEAST_SHARE_IN_TITLE_CASE = 3, 0.6
+
 
 @dataclass(frozen=True)
 class IndexedText:
@@ -35,6 +39,7 @@ class IndexedText:
         return len(self.lengths)
 
     def counts(self) -> Counter[str]:
+        """Return how often each form occurs."""
         return Counter(dict(zip(self.forms, np.bincount(self.tokens).tolist(), strict=True)))
 
     def sentence(self, number: int) -> list[str]:
@@ -85,11 +90,6 @@ def batch_by_length(lengths: np.ndarray, batch_words: int) -> list[np.ndarray]:
     return [*batches, order[start:]] if costs else []
 
 
-_LEAST_WORDS_IN_CAPITALS, _LEAST_WORDS_IN_TITLE_CASE = 2, 4
-# Headlines leave short words such as `of` in lower case.
-_LONGEST_MINOR_WORD, _LEAST_SHARE_IN_TITLE_CASE = 3, 0.6
-
-
 def lower_case(form: str) -> str:
     """Like ``str.lower``, but Turkish ``İ`` becomes a plain ``i``."""
     return form.replace("\u0130", "i").lower()
@@ -98,7 +98,7 @@ def lower_case(form: str) -> str:
 def case_folded(text: IndexedText) -> IndexedText:
     """Return the text with every sentence in capitals or in title case put in lower case.
 
-    A subword model cuts such words into pieces that it hardly knows. In title case, words such
+    A subword model splits such words into pieces that it hardly knows. In title case, words such
     as ``IBM`` keep their capitals.
     """
     if not len(text):

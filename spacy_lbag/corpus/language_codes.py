@@ -19,6 +19,7 @@ def is_code(text: str) -> bool:
 
 
 def checked_code(code: str) -> str:
+    """Return a language code, or raise if it does not have the shape of one."""
     if not isinstance(code, str) or not is_code(code):
         raise InputError(
             f"a language is named by its ISO 639 code, such as fi or sme, not {code!r}"

@@ -29,6 +29,8 @@ Row = tuple[int, list[str]]
 
 
 class Entry(NamedTuple):
+    """One line of a dictionary."""
+
     line: int
     form: str
     lemma: str
@@ -36,6 +38,8 @@ class Entry(NamedTuple):
 
 
 class Dictionary(NamedTuple):
+    """A file's entries, and whether it named its columns."""
+
     entries: list[Entry]
     has_header: bool
 
@@ -135,7 +139,7 @@ def _is_tag(cell: str, word: str) -> bool:
 
 
 def _fault(entry: Entry, earlier: Entry) -> str | None:
-    """``earlier`` is the first entry with the same form and UPOS."""
+    """Return what is wrong with an entry. ``earlier`` is the first with its form and UPOS."""
     if entry.upos and not _is_upos(entry.upos):
         return f"{entry.upos!r} is no UPOS tag"
     if entry.lemma.isupper() and _is_upos(entry.lemma) and _is_tag(entry.lemma, entry.form):

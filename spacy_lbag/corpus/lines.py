@@ -18,27 +18,28 @@ Line = tuple[int, str]
 
 LONGEST_LINE = 100_000_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
 class NotUnicodeError(InputError):
-    """The file may be in another encoding."""
+    """A file is not valid Unicode, and may be in another encoding."""
 
 
 def read_lines(path: Path, encoding: str = "utf-8", *, strict: bool = True) -> Iterator[Line]:
-    """Yield the lines of a file, compressed or not, with any line ends. UTF-16 tells itself.
+    """Yield the lines of a file, compressed or not, with any line ends.
 
-    Unless ``strict``, a byte that cannot be decoded comes as a lone surrogate.
+    With the default encoding, UTF-16 and UTF-32 are recognised too. Unless ``strict``, a byte that
+    cannot be decoded comes as a lone surrogate.
     """
     if path.exists() and not path.is_file():
         raise InputError("this is not a regular file", path, 1)
     number, end = 0, ""
     try:
         with path.open("rb") as file, _unpacked(file.fileno()) as raw:
-            stream = io.BufferedReader(raw)
-            codec = json.detect_encoding(stream.peek(4)[:4]) if encoding == "utf-8" else encoding
-            text = io.TextIOWrapper(stream, codec, "surrogateescape", newline="")
+            text = _decoded(raw, encoding)
             for line in iter(partial(text.readline, LONGEST_LINE + 2), ""):
                 # Python's csv module ends rows with CR CR LF on Windows, unless told otherwise.
+                # Universal newlines would read a blank line there, which ends a sentence.
                 is_rest_of_end, end = (end, line) == ("\r", "\r\n"), line[-1]
                 if not is_rest_of_end:
                     number += 1
@@ -51,8 +52,20 @@ def read_lines(path: Path, encoding: str = "utf-8", *, strict: bool = True) -> I
         raise InputError(f"the file is damaged or cut off ({error})", path, number + 1) from None
 
 
+def _decoded(raw: Any, encoding: str) -> io.TextIOWrapper:
+    """Return a stream of text that keeps its line ends."""
+    stream = io.BufferedReader(raw)
+    if encoding == "utf-8":
+        # This tells Unicode's encodings apart, by a byte order mark or else by their zero bytes.
+        encoding = json.detect_encoding(stream.peek(4)[:4])
+    return io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+
+
 def _unpacked(descriptor: int) -> Any:
-    """Without a name xopen goes by the content, which a browser may have unpacked."""
+    """Decompress a file by its content, since a browser may have unpacked it without renaming it.
+
+    Given a name, xopen would go by the suffix.
+    """
     return xopen(open(descriptor, "rb", closefd=False), "rb", threads=0)
 
 
@@ -71,6 +84,7 @@ def _checked(line: str, encoding: str, path: Path, number: int, strict: bool) ->
 
 
 def is_undecoded(text: str) -> bool:
+    """Say whether a text has bytes that could not be decoded."""
     return not text.isascii() and _UNDECODED.search(text) is not None
 
 
@@ -85,9 +99,6 @@ def blocks_of(lines: Iterable[Line]) -> Iterator[list[Line]]:
             block = []
     if block:
         yield block
-
-
-_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
 def has_quoting(lines: Iterable[Line]) -> bool:
@@ -119,7 +130,7 @@ def as_plain_lines(lines: Iterable[Line], separator: str, path: Path) -> Iterato
     for number, line in lines:
         try:
             (cells,) = csv.reader(
-                [line * (line != f"sep={separator}")],
+                ["" if line == f"sep={separator}" else line],
                 delimiter=separator,
                 strict=True,
                 skipinitialspace=True,

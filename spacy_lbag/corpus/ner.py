@@ -22,6 +22,7 @@ from .lines import Line, blocks_of
 from .ner_columns import UNTAGGED, Columns, as_tag
 from .reading import Scan, in_sentence
 from .sentence import INNER, Sentence, Word, sentence_name
+from .spelling import SENTENCE_ENDS
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ def scan_entity_file(
                 _read_inner(words, dict(block), columns, labels)
             span = range(block[0][0], block[-1][0] + 1)
             yield Sentence(words, name=name, lines=span, marked_types=marked_types)
-    if ordinal == 1 and sum(word.form in ".!?。।" for word in words[:-1]) > 1:
+    if ordinal == 1 and sum(word.form in SENTENCE_ENDS for word in words[:-1]) > 1:
         message = "%s: all %d words are read as one sentence, since no blank line parts them"
         logger.warning(message, path, len(words))
     if counts["unopened"]:
@@ -82,12 +83,11 @@ def relabelled(scan: Scan, path: Path, labels: Mapping[str, str | None]) -> Scan
     for item in scan:
         if isinstance(item, Sentence):
             item.marked_types = renamed_types(item.marked_types, labels)
-        changed.update(
-            _relabel(item.words, labels) if labels and isinstance(item, Sentence) else ()
-        )
-        if labels and isinstance(item, Sentence) and (inner := inner_entities(item.words)):
-            outer = entities_of([word.entity for word in item.words])
-            set_entities(item.words, outer + renamed(inner, labels))
+        if labels and isinstance(item, Sentence):
+            changed.update(_relabel(item.words, labels))
+            if inner := inner_entities(item.words):
+                outer = entities_of([word.entity for word in item.words])
+                set_entities(item.words, outer + renamed(inner, labels))
         yield item
     if changed:
         _report_changes(path, labels, changed)
@@ -100,18 +100,21 @@ def _report_changes(path: Path, labels: Mapping[str, str | None], changed: Count
 
 
 def _by_numbering(block: list[Line], columns: Columns) -> Iterator[list[Line]]:
-    """Cut where a sentence's id changes, or its words are numbered anew. A blank id goes on."""
+    """Split a block where a sentence's id changes, or its words are numbered anew.
+
+    A row with a blank id belongs to the sentence above it.
+    """
     ids: dict[int, str] = {}
     first, count = 0, -1
     for index, (_, line) in enumerate(block):
         cells = dict(enumerate(columns.split(line)))
-        own = {column: cells[column] for column in columns.ids if cells.get(column)}
+        row_ids = {column: cells[column] for column in columns.ids if cells.get(column)}
         number = cells.get(-1 if columns.counter is None else columns.counter, "")
-        is_new = any(ids.get(column, value) != value for column, value in own.items())
+        is_new = any(ids.get(column, value) != value for column, value in row_ids.items())
         if is_new or (number.isdecimal() and int(number) <= count):
             yield block[first:index]
             first = index
-        ids, count = ids | own, int(number) if number.isdecimal() else count
+        ids, count = ids | row_ids, int(number) if number.isdecimal() else count
     yield block[first:]
 
 
@@ -188,17 +191,15 @@ def _respell_as_biluo(
 
 
 def rewrite_tags(lines: Sequence[Line], sentence: Sentence, columns: Columns) -> str:
-    """Return a sentence's own lines with its entities in their tag column, and its notes last.
+    """Return a sentence's own lines with its entities in their tag column, and its attributes last.
 
     Words are matched to lines by their ``line``. The file's scheme is kept, except that
     IOB1 becomes IOB2.
     """
     entities = entities_of([word.entity for word in sentence.words])
     tags = tags_of(entities, len(sentence), columns.prefixes)
-    result, levels = (
-        dict(lines),
-        [*levels_of(inner_entities(sentence.words)), *[[]] * len(columns.inner)],
-    )
+    result = dict(lines)
+    levels = levels_of(inner_entities(sentence.words)) + [[] for _ in columns.inner]
     inner = {
         column: tags_of(level, len(sentence), columns.prefixes)
         for column, level in zip(columns.inner, levels, strict=False)
@@ -207,10 +208,11 @@ def rewrite_tags(lines: Sequence[Line], sentence: Sentence, columns: Columns) ->
         assert word.line is not None
         cells = result[word.line].split(columns.separator)
         cells[columns.tag] = tag
-        for column in (each for each in inner if each < len(cells)):
-            cells[column] = inner[column][index]
-        notes = [note for note in word.written_notes if not note.startswith(INNER)]
+        for column, inner_tags in inner.items():
+            if column < len(cells):
+                cells[column] = inner_tags[index]
+        attributes = [item for item in word.written_notes if not item.startswith(INNER)]
         if cells[-1].startswith("EntProb="):
             del cells[-1]
-        result[word.line] = (columns.separator or " ").join([*cells, *notes])
+        result[word.line] = (columns.separator or " ").join([*cells, *attributes])
     return "".join(f"{line}\n" for line in result.values())

@@ -22,7 +22,7 @@ _ROWS_THAT_ARE_NO_CHANCE = 3
 _CHUNKS = {"NP", "VP", "PP", "NC", "VC", "PC"}
 _TOKEN_TITLE = re.compile(r"(token|word|form|text)s?", re.IGNORECASE)
 _TAG_TITLE = re.compile(r"tag|label|entit|class|\b(ner?|bio|iob2?)\b", re.IGNORECASE)
-_NOTE = re.compile(r"\s+EntProb=\S+\s*$")
+_PROBABILITY = re.compile(r"\s+EntProb=\S+\s*$")
 
 
 class Columns(NamedTuple):
@@ -44,9 +44,10 @@ class Columns(NamedTuple):
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
-    """The probability that ``annotate`` writes at a row's end is no cell."""
+    """Split a row, leaving out any probability that ``annotate`` wrote at its end."""
     return [
-        cell.strip() for cell in (_NOTE.sub("", line) if "=" in line else line).split(separator)
+        cell.strip()
+        for cell in (_PROBABILITY.sub("", line) if "=" in line else line).split(separator)
     ]
 
 
@@ -76,9 +77,9 @@ def find_columns(
         for index in range(max(map(len, rows), default=0))
     ]
     tags = {
-        index: own
+        index: valid
         for index, cells in enumerate(columns)
-        if 2 * len(own := [*filter(None, map(as_tag, cells))]) > len(rows)
+        if 2 * len(valid := [*filter(None, map(as_tag, cells))]) > len(rows)
     }
     found = [reading.tag_column - 1] if reading.tag_column else _tag_columns(tags, width, reading)
     # The option names a column of NER files, and does not make text one.
@@ -89,7 +90,7 @@ def find_columns(
     is_certain = bool(separator) or _proves_tags(cells, rows)
     if not (is_certain or is_expected or all(map(_is_usual_tag, cells))):
         return None
-    inner = tuple(each for each in found[1:] if _is_nested(rows, tag, each))
+    inner = tuple(column for column in found[1:] if _is_nested(rows, tag, column))
     if len(found) == 1 + len(inner) > 1:
         message = "%s: column %d has the outermost entities; --tag-column would read it alone"
         logger.warning(message, path, tag + 1)
@@ -99,7 +100,7 @@ def find_columns(
         )
         logger.warning(message, path, tag + 1)
     token = _token_column(columns, tag, tags, titles, path, reading)
-    used = {each[0] for each in tags.get(tag, ())}
+    used = {cell[0] for cell in tags.get(tag, ())}
     scheme = "BIES" if used & {"E", "S"} else "BILU" if used & {"L", "U"} else "BIIB"
     has_blank_lines = sample[-1][0] - sample[0][0] >= len(sample)
     ids, counter = ((), None) if has_blank_lines else _numbering(columns, token, tag, titles)
@@ -108,11 +109,13 @@ def find_columns(
 
 
 def _is_nested(rows: list[list[str]], outer: int, inner: int) -> bool:
-    """A second opinion, or a finer type, mostly repeats the first tag or lies outside it."""
+    """Say whether a further column of tags holds nested entities.
+
+    A second opinion, or a finer type, mostly repeats the first tag or lies outside it.
+    """
     pairs = [(row[outer], row[inner]) for row in rows if len(row) > inner and "-" in row[inner]]
-    return 2 * sum(first == "O" or second.startswith(first) for first, second in pairs) < max(
-        1, len(pairs)
-    )
+    misfits = sum(first == "O" or second.startswith(first) for first, second in pairs)
+    return 2 * misfits < max(1, len(pairs))
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -140,7 +143,10 @@ def _is_usual_tag(cell: str) -> bool:
 
 
 def _proves_tags(cells: list[str], rows: list[list[str]]) -> bool:
-    """`o`, `e-mail` and `U-turn` are words too, and may stand below each other in a few lines."""
+    """Say whether a column holds tags beyond doubt.
+
+    `o`, `e-mail` and `U-turn` are words too, and may stand below each other in a few lines.
+    """
     outside = sum(cell in ("O", UNTAGGED) for cell in cells)
     tagged = sum(cell[0].isupper() and bool(as_tag(cell)) for cell in cells if cell[1:2] == "-")
     is_even = 10 * Counter(map(len, rows)).most_common(1)[0][1] >= 6 * len(rows)
@@ -163,7 +169,7 @@ def _token_column(
     if (token := next(titled, None)) in others:
         return token
     untagged = [index for index in others if index not in tags] or others[:1]
-    token = next((each for each in untagged if not _holds_ids(columns[each])), untagged[-1])
+    token = next((index for index in untagged if not _holds_ids(columns[index])), untagged[-1])
     if not all(cell.isdigit() for index in others if index < token for cell in columns[index]):
         message = "%s: reading the tokens from column %d, unless --token-column says another"
         logger.warning(message, path, token + 1)

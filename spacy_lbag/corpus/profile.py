@@ -1,4 +1,4 @@
-"""What an annotator wants to know of a file, beyond its faults."""
+"""Statistics of an annotated file: its size, labels, crossing arcs and repeats."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,6 +29,8 @@ class Labels:
 
 @dataclass(frozen=True)
 class Profile:
+    """The statistics that ``check`` prints for a file."""
+
     sentences: int
     words: int
     multiword_tokens: int
@@ -67,6 +69,7 @@ def _at(line: int | None) -> str:
 
 
 def profile(sentences: Sequence[Sentence]) -> Profile:
+    """Count what a file of these sentences holds."""
     words = [word for sentence in sentences for word in sentence.words]
     entities = [
         (label, sentence.words[start])
@@ -84,7 +87,7 @@ def profile(sentences: Sequence[Sentence]) -> Profile:
         words=len(words),
         multiword_tokens=sum(len(sentence.multiwords) for sentence in sentences),
         longest=max(sentences, key=len),
-        labels={kind: own for kind, own in labels.items() if own.missing < len(words)},
+        labels={kind: found for kind, found in labels.items() if found.missing < len(words)},
         heads=sum(word.head is not None for word in words),
         crossing_arcs=sum(crossing),
         crossing_sentences=sum(map(bool, crossing)),

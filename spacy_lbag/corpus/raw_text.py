@@ -13,20 +13,28 @@ from .data_file import DataFile, EmptyFileError
 from .json_items import UNWRITABLE, json_items
 from .lines import Line
 from .reading import DEFAULT_READING, TEXT, TEXT_FORMATS, Reading
+from .spelling import SENTENCE_ENDS
 
 logger = logging.getLogger(__name__)
 
 LONGEST_PARAGRAPH = 100_000
-"""In characters. A whole corpus on one line must not become one Doc."""
+"""The limit in characters. A whole corpus on one line must not become one Doc."""
+LONGEST_RAW_SENTENCE = 100
+"""The limit in words. A longer sentence is split for training."""
 
-_BEST_CUTS = [re.compile(rf".*{end}", re.DOTALL) for end in (r"(?:\w\w[.!?।]\s|。)", r"\s")]
+_BEST_PIECES = [re.compile(rf".*{end}", re.DOTALL) for end in (r"(?:\w\w[.!?।]\s|。)", r"\s")]
 _INNER_STOP = re.compile(r"\w\w[.!?।]\s+\S")
 _SAMPLED_LINES = 400
 _WRAPPING_WIDTHS = range(40, 161)
 _LEAST_WRAPPED_LINES = 3
+_ATTACHED_MARK = re.compile(r"[^\W\d]{2}[,.;:!?।](?:\s|$)|\S[。、，]")
+_SPACED_MARK = re.compile(r"\s[,.。、，।](?:\s|$)")
+_STOPS = tuple(SENTENCE_ENDS)
 
 
 class Text(NamedTuple):
+    """A paragraph, sentence or JSON text, with the line on which it starts."""
+
     line: int
     content: str
     gap: str = ""  # the whitespace that follows it in the file
@@ -51,28 +59,34 @@ def read_texts(file: DataFile) -> Iterator[Text]:
         while start < len(content):
             end = len(content) if layout in ("sentences", "tokens") else _piece_end(content, start)
             if (piece := content[start:end]).strip():
-                yield Text(line, piece, gap * (end == len(content)), opens * (start == 0))
+                is_first, is_last = start == 0, end == len(content)
+                yield Text(line, piece, gap if is_last else "", opens if is_first else "")
             start = end
 
 
 def _piece_end(text: str, start: int) -> int:
-    """Prefer the end of a sentence, and then that of a word."""
+    """Return where a piece of a paragraph ends: at best after a sentence, or else after a word."""
     limit = start + LONGEST_PARAGRAPH
     if limit >= len(text):
         return len(text)
-    matches = (cut.match(text, start + LONGEST_PARAGRAPH // 2, limit) for cut in _BEST_CUTS)
+    matches = (
+        pattern.match(text, start + LONGEST_PARAGRAPH // 2, limit) for pattern in _BEST_PIECES
+    )
     return next((match.end() for match in matches if match), limit)
 
 
 def _plain_layout(file: DataFile) -> str:
-    """Lines are joined only if they are full, and sentences both end in them and run across."""
+    """Return ``wrapped`` or ``paragraphs``.
+
+    Lines are wrapped only if they are full, and sentences both end in them and run across.
+    """
     lines = [line.rstrip()[:1000] for _, line in islice(file.lines(), _SAMPLED_LINES)]
     breaks = [(line, after.split()[0]) for line, after in pairwise(lines) if line and after]
     run_on = sum(
         (line[-1].isalnum() or line[-1] == ",") and word[0].isalpha() and not word[0].isupper()
         for line, word in breaks
     )
-    if 4 * run_on <= len(breaks) or not any(line.endswith((*".!?।。",)) for line in lines):
+    if 4 * run_on <= len(breaks) or not any(line.endswith(_STOPS) for line in lines):
         return "paragraphs"
     width = sorted(len(line) for line, _ in breaks)[len(breaks) * 9 // 10]
     full = sum(len(line) + 1 + len(word) > 0.85 * width for line, word in breaks)
@@ -94,7 +108,7 @@ def _lines(lines: Iterable[Line], are_paragraphs: bool) -> Iterator[Text]:
         if not line.strip():
             gap += line + "\n"
             continue
-        opens = "newpar" * (are_paragraphs or not waiting or gap != "\n")
+        opens = "newpar" if are_paragraphs or not waiting or gap != "\n" else ""
         if waiting:
             yield waiting._replace(gap=gap)
         waiting, gap = Text(number, line if waiting else gap + line, "", opens), "\n"
@@ -130,17 +144,11 @@ def _json_texts(file: DataFile) -> Iterator[Text]:
         logger.warning(message, file.path, repaired)
 
 
-LONGEST_RAW_SENTENCE = 100
-_ATTACHED_MARK = re.compile(r"[^\W\d]{2}[,.;:!?।](?:\s|$)|\S[。、，]")
-_SPACED_MARK = re.compile(r"\s[,.。、，।](?:\s|$)")
-_SENTENCE_ENDS = frozenset(".!?。।")
-
-
 class Segmenter(Protocol):
     """What raw text needs from a tokenizer."""
 
     def sentences(self, text: str) -> Iterable[list[str]]:
-        """Cut running text into sentences of syntactic words."""
+        """Split running text into sentences of syntactic words."""
 
     def expand(self, tokens: list[str]) -> list[str]:
         """Replace multiword tokens by their words."""
@@ -161,13 +169,14 @@ def list_files(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> lis
 def _files_in(folder: Path, reading: Reading) -> list[DataFile]:
     files, empty = [], []
     for path in sorted(folder.rglob("*")):
-        if path.is_file() and not any(each[0] == "." for each in path.relative_to(folder).parts):
+        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts):
             try:
                 files.append(DataFile.inspect(path, reading))
             except EmptyFileError:
                 empty.append(path.name)
     if not files:
-        raise InputError("the folder holds no files" + " but empty ones" * bool(empty), folder)
+        hint = " but empty ones" if empty else ""
+        raise InputError(f"the folder holds no files{hint}", folder)
     if empty:
         logger.warning("%s: passed over %d empty files, such as %s", folder, len(empty), empty[0])
     return files
@@ -181,7 +190,7 @@ def read_raw(
     # Small files go first, so that the large ones inherit the share that they leave.
     for done, file in enumerate(sorted(files, key=lambda file: file.path.stat().st_size)):
         limit = None if max_words is None else total + (max_words - total) // (len(files) - done)
-        first, cut_count = total, 0
+        first, split_count = total, 0
         for words in _read_file(file, segmenter):
             if limit is not None and total >= limit:
                 logger.warning(
@@ -193,12 +202,12 @@ def read_raw(
             if len(words) <= LONGEST_RAW_SENTENCE:
                 yield words
             else:
-                cut_count += 1
-                yield from _cut(words)
-        if cut_count:
+                split_count += 1
+                yield from _split_long(words)
+        if split_count:
             logger.warning(
                 "%s: %d sentences of more than %d words were split",
-                file.path, cut_count, LONGEST_RAW_SENTENCE,
+                file.path, split_count, LONGEST_RAW_SENTENCE,
             )  # fmt: skip
 
 
@@ -214,7 +223,7 @@ def _read_file(file: DataFile, segmenter: Segmenter) -> Iterator[list[str]]:
 
 
 def _is_tokenised(file: DataFile) -> bool:
-    """Unless its format is given, text with spaces before its commas and full stops is."""
+    """Say whether a file of no given format has spaces before its commas and full stops."""
     if file.reading.format:
         return False
     sample = "\n".join(text[:2000] for text in islice(read_paragraphs(file), 500))
@@ -225,10 +234,10 @@ def _is_tokenised(file: DataFile) -> bool:
     return is_spaced
 
 
-def _cut(words: list[str]) -> Iterator[list[str]]:
+def _split_long(words: list[str]) -> Iterator[list[str]]:
     """Split an overlong sentence after each full stop, and wherever it is still too long."""
     start = 0
     for end, word in enumerate(words, 1):
-        if word in _SENTENCE_ENDS or end - start == LONGEST_RAW_SENTENCE or end == len(words):
+        if word in _STOPS or end - start == LONGEST_RAW_SENTENCE or end == len(words):
             yield words[start:end]
             start = end

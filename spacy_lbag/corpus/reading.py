@@ -12,6 +12,8 @@ from ..errors import InputError
 from ..storage.files import suffix_of
 from .sentence import Sentence
 
+logger = logging.getLogger(__name__)
+
 ANNOTATED_FORMATS = ("conllu", "ner", "spacy")
 TEXT_FORMATS = ("paragraphs", "sentences", "wrapped", "tokens", "jsonl", "json")
 COLUMNS, TEXT, OTHER = "columns", "text", "other"
@@ -27,7 +29,7 @@ _SUFFIXES = {
     TEXT: ".txt .text",
     OTHER: ".ann .docx .htm .html .odt .ods .parquet .pdf .rtf .tar .tgz .xlsx .xmi .xml .zip",
 }
-_FORMATS = {suffix: name for name, own in _SUFFIXES.items() for suffix in own.split()}
+_FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 _JSON_OBJECT = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*')
 _JSON_DOCUMENT = re.compile(r'\s*(\[\s*\{\s*|\{\s*)"[^"\n]*"\s*:|\s*\[\s*"[^\n]*"\s*[,\]]')
@@ -38,6 +40,64 @@ _EXPORTS = {
 }
 _TABLE_HEADER = re.compile(r'("?[\w#][\w #.-]{0,30}"?)?(([,;])"?\w[\w #.-]{0,30}"?)+')
 _IF_TEXT = "if it is plain text after all, say --format paragraphs"
+_MOST_LISTED = 20
+
+Scan = Iterator[Sentence | InputError]
+"""A file's sentences, with a fault or several in place of each faulty one."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options that every command with input files shares.
+
+    encoding:
+        The encoding of the files that are not Unicode.
+    token_column, tag_column:
+        The columns of a NER file, counted from 1.
+    labels:
+        New names for entity types. None drops a type.
+    skip_invalid:
+        Whether to leave out faulty sentences, with a warning, instead of stopping.
+    format:
+        The format of the input files, whatever their names: one of ``ANNOTATED_FORMATS`` or
+        ``TEXT_FORMATS``.
+    raw_format:
+        The format of the raw text that a job learns from.
+    segmenter:
+        A function that returns the segmenter for a file of spans, if not spaCy's rules.
+    keep_unmarked:
+        Whether the texts without spans in a doccano export were checked, and have no entities.
+    """
+
+    encoding: str | None = None
+    token_column: int | None = None
+    tag_column: int | None = None
+    labels: Mapping[str, str | None] = field(default_factory=dict)
+    skip_invalid: bool = False
+    format: str | None = None
+    raw_format: str | None = None
+    segmenter: Any = field(default=None, repr=False, compare=False)
+    keep_unmarked: bool = False
+
+    def __post_init__(self) -> None:
+        known = *ANNOTATED_FORMATS, *TEXT_FORMATS
+        for name in self.format, self.raw_format:
+            if name not in (None, *known):
+                raise InputError(f"a format must be one of {', '.join(known)}, not {name!r}")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"{self.encoding!r} is no known text encoding") from None
+        columns = [column for column in (self.token_column, self.tag_column) if column is not None]
+        if any(column < 1 for column in columns) or len(set(columns)) < len(columns):
+            raise InputError("--token-column and --tag-column count from 1, and must differ")
+
+    def is_doc_bin(self, path: Path) -> bool:
+        named = self.format if self.format in ANNOTATED_FORMATS else format_by_name(path)
+        return named == "spacy"
+
+
+DEFAULT_READING = Reading()
 
 
 def format_by_name(path: Path) -> str | None:
@@ -45,6 +105,7 @@ def format_by_name(path: Path) -> str | None:
 
 
 def refuse_exports(first_line: str, path: Path) -> None:
+    """Raise if a file starts like a document or an export that cannot be read."""
     for export, pattern in _EXPORTS.items():
         if pattern.match(first_line):
             raise InputError(f"this is {export}, which cannot be read; {_IF_TEXT}", path, 1)
@@ -69,6 +130,7 @@ def text_format(sample: Sequence[str], named: str | None, path: Path) -> str:
 
 
 def refuse_other(path: Path) -> InputError:
+    """Return the error for a file whose suffix names a format that cannot be read."""
     cause = f"a {suffix_of(path)} file cannot be read; save it as text, or name its --format"
     return InputError(cause, path, 1)
 
@@ -82,69 +144,6 @@ def _is_table(sample: Sequence[str]) -> bool:
         return len({len(row) for row in csv.reader(sample[:2], delimiter=header[3])}) == 1
     except csv.Error:
         return False
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The options that every command with input files shares.
-
-    encoding:
-        That of the files which are not Unicode.
-    token_column, tag_column:
-        In a NER file, counted from 1.
-    labels:
-        New names for entity types. None drops a type.
-    skip_invalid:
-        Whether to leave out faulty sentences, with a warning, instead of stopping.
-    format:
-        That of the input files, whatever their names: one of ``ANNOTATED_FORMATS`` or
-        ``TEXT_FORMATS``.
-    raw_format:
-        The same for the raw text that a job learns from.
-    segmenter:
-        Returns what cuts the texts of a file of spans, if not spaCy's rules.
-    keep_unmarked:
-        Whether the texts without spans in a doccano export were checked, and have no entities.
-    """
-
-    encoding: str | None = None
-    token_column: int | None = None
-    tag_column: int | None = None
-    labels: Mapping[str, str | None] = field(default_factory=dict)
-    skip_invalid: bool = False
-    format: str | None = None
-    raw_format: str | None = None
-    segmenter: Any = field(default=None, repr=False, compare=False)
-    keep_unmarked: bool = False
-
-    def __post_init__(self) -> None:
-        known = *ANNOTATED_FORMATS, *TEXT_FORMATS
-        for name in self.format, self.raw_format:
-            if name not in (None, *known):
-                raise InputError(f"a format must be one of {', '.join(known)}, not {name!r}")
-        try:
-            "".encode(self.encoding or "utf-8")
-        except LookupError:
-            raise InputError(f"{self.encoding!r} is no known text encoding") from None
-        columns = [each for each in (self.token_column, self.tag_column) if each is not None]
-        if any(column < 1 for column in columns) or len(set(columns)) < len(columns):
-            raise InputError("--token-column and --tag-column count from 1, and must differ")
-
-    def is_doc_bin(self, path: Path) -> bool:
-        return (
-            self.format if self.format in ANNOTATED_FORMATS else format_by_name(path)
-        ) == "spacy"
-
-
-DEFAULT_READING = Reading()
-
-
-logger = logging.getLogger(__name__)
-
-_MOST_LISTED = 20
-
-Scan = Iterator[Sentence | InputError]
-"""A file's sentences, with a fault or several in place of each faulty one."""
 
 
 class Faults(InputError):
@@ -166,6 +165,7 @@ def list_faults(faults: Sequence[InputError]) -> str:
 
 
 def in_sentence(fault: InputError, name: str) -> InputError:
+    """Return a fault with its sentence's name added."""
     return InputError(f"{fault.cause} (sentence {name})", fault.path, fault.line)
 
 

@@ -10,10 +10,10 @@ LONGEST_SENTENCE = 2000
 """Memory grows with the square of a sentence's words, so more than this are refused."""
 
 CONLLU_ATTRIBUTES = ("lemma", "upos", "xpos", "features", "head", "relation", "graph")
-"""Those of a word that have a column, from the third on."""
+"""The attributes of a word that have a CoNLL-U column, from the third column on."""
 
 INNER = "Inner"
-"""The note that has the tags of a word's nested entities."""
+"""The MISC attribute that has the tags of a word's nested entities."""
 
 _IDENTIFIER = re.compile(r"#\s*sent_id\s*=?\s*(\S+)")
 
@@ -39,27 +39,30 @@ class Word:
     graph: str | None = None  # its enhanced dependencies, as in DEPS
 
     def get(self, attribute: str) -> Any:
-        """Return one of its own attributes, or else the note or the entry of MISC of that name."""
-        if attribute in _OWN_ATTRIBUTES:
+        """Return a field, or else the MISC attribute of that name."""
+        if attribute in _FIELDS:
             return getattr(self, attribute)
         if not self.misc:
             return (self.notes or {}).get(attribute) or None
-        entries = dict(each.partition("=")[::2] for each in (self.misc or "").split("|"))
+        entries = dict(entry.partition("=")[::2] for entry in (self.misc or "").split("|"))
         return (entries | (self.notes or {})).get(attribute) or None
 
     def set(self, attribute: str, value: Any) -> None:
-        if attribute in _OWN_ATTRIBUTES:
+        """Set a field, or else a MISC attribute, which None removes."""
+        if attribute in _FIELDS:
             setattr(self, attribute, value)
             return
-        self.notes = {key: own for key, own in (self.notes or {}).items() if key != attribute}
-        self.notes |= {} if value is None else {attribute: value}
+        self.notes = {key: kept for key, kept in (self.notes or {}).items() if key != attribute}
+        if value is not None:
+            self.notes[attribute] = value
         others = (
-            each for each in (self.misc or "").split("|") if each.partition("=")[0] != attribute
+            entry for entry in (self.misc or "").split("|") if entry.partition("=")[0] != attribute
         )
         self.misc = "|".join(others) or None
 
     @property
     def written_notes(self) -> list[str]:
+        """The predicted MISC attributes, each as ``Name=Value``."""
         return ["=".join(note) for note in (self.notes or {}).items() if note != (INNER, "O")]
 
     @property
@@ -67,7 +70,7 @@ class Word:
         return self.head == 0 or self.relation is None or self.relation.lower() == "root"
 
 
-_OWN_ATTRIBUTES = frozenset(Word.__slots__)
+_FIELDS = frozenset(Word.__slots__)
 
 
 class Token(NamedTuple):
@@ -80,6 +83,8 @@ class Token(NamedTuple):
 
 @dataclass(slots=True)
 class Sentence:
+    """A sentence of syntactic words, with its multiword tokens and what its file says of it."""
+
     words: list[Word]
     multiwords: list[Token] = field(default_factory=list)
     name: str = ""  # its id, or its number in its file
@@ -88,9 +93,8 @@ class Sentence:
     language: str = ""  # its code, if that is known
     opens: str = ""  # `newdoc` or `newpar`, if it is the first of a document or a paragraph
     lead: str = ""  # the whitespace before it, if it is the first of a text
-    auxiliary_source: str = (
-        ""  # its file's name, if a model is to learn from it but not to follow it
-    )
+    # Its file's name, if a model is to learn from it but not to follow its conventions.
+    auxiliary_source: str = ""
     marked_types: frozenset[str] | None = None  # the entity types that its `O` rules out, or all
 
     def __len__(self) -> int:
@@ -119,7 +123,7 @@ class Sentence:
 
 def arcs_of(word: Word) -> list[tuple[int, str]]:
     """Return the heads and labels of its enhanced dependencies, but for those on empty nodes."""
-    pairs = (each.partition(":")[::2] for each in (word.graph or "").split("|"))
+    pairs = (arc.partition(":")[::2] for arc in (word.graph or "").split("|"))
     return [(int(head), label) for head, label in pairs if head.isdecimal()]
 
 
@@ -138,7 +142,7 @@ def ordered_features(features: str | None) -> str | None:
     pairs = [feature.split("=") for feature in str(features).split("|")]
     if not all(len(pair) == 2 and all(pair) for pair in pairs):
         return None
-    values = {name: ",".join(sorted(own.split(","), key=str.lower)) for name, own in pairs}
+    values = {name: ",".join(sorted(value.split(","), key=str.lower)) for name, value in pairs}
     return "|".join(sorted(map("=".join, values.items()), key=str.lower))
 
 

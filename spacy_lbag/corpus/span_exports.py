@@ -94,8 +94,10 @@ def _task_data(item: Any) -> dict[str, str]:
     """Return the strings among a Label Studio task's fields, or nothing for any other item."""
     if not isinstance(item, dict):
         return {}
-    is_task = isinstance(item.get("data"), dict)
-    data = item["data"] if is_task else item if "annotation_id" in item else {}
+    if isinstance(item.get("data"), dict):
+        data = item["data"]
+    else:  # JSON-MIN has the data in the item itself.
+        data = item if "annotation_id" in item else {}
     return {key: data[key] for key in data.keys() - _BOOKKEEPING if isinstance(data[key], str)}
 
 
@@ -112,9 +114,8 @@ def _text(item: Any, text_field: str | None) -> str:
         raise InputError(f'the text may be in any of {names}; rename its field to "text"')
     if data:
         return data["text" if "text" in data else str(text_field)]
-    if not isinstance(item, dict) or not isinstance(
-        text := item.get("text", item.get("data")), str
-    ):
+    text = item.get("text", item.get("data")) if isinstance(item, dict) else None
+    if not isinstance(text, str):
         raise InputError(_EXPECTED)
     return text
 

@@ -13,99 +13,20 @@ from .json_items import UNWRITABLE
 from .span_exports import Mark, Record, read_records
 from .spelling import composed
 
+logger = logging.getLogger(__name__)
+
 Unit = Literal["characters", "UTF-16 units", "grapheme clusters"]
 
 _JOINER = "\u200d"
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
-
-
-def positions(text: str, unit: Unit) -> Sequence[int | None]:
-    """Return the string index of each offset, the end's too. Inside a character it is None."""
-    if unit == "characters" or (text.isascii() and "\r" not in text):
-        return range(len(text) + 1)
-    if unit == "grapheme clusters":
-        return [*_cluster_starts(text), len(text)]
-    indices: list[int | None] = []
-    for index, character in enumerate(text):
-        indices += [index, None] if character > "\uffff" else [index]
-    return [*indices, len(text)]
-
-
-def locate(indices: Sequence[int | None], start: int, end: int) -> tuple[int, int] | None:
-    """Return a span's string indices, if its offsets have any among these ``positions``."""
-    if not 0 <= start < end < len(indices):
-        return None
-    first, last = indices[start], indices[end]
-    return None if first is None or last is None else (first, last)
-
-
-def fitting_unit(
-    texts: Sequence[tuple[str, Sequence[tuple[int, int]]]], units: Iterable[Unit]
-) -> Unit:
-    """Return the unit in which the fewest spans leave their text or cut a word, or else the first.
-
-    Each text comes with its spans' offsets.
-    """
-
-    def misfits(unit: Unit) -> int:
-        count = 0
-        for text, spans in texts:
-            indices = positions(text, unit)
-            for span in spans:
-                edges = locate(indices, *span)
-                count += edges is None or any(_cuts_a_word(text, edge) for edge in edges)
-        return count
-
-    return min(units, key=misfits)
-
-
-def _cuts_a_word(text: str, index: int) -> bool:
-    if not 0 < index < len(text):
-        return False
-    return _extends(text[index]) or all(
-        unicodedata.category(character)[0] in "LMN"
-        and not unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS)
-        for character in text[index - 1 : index + 1]
-    )
-
-
-def _extends(character: str) -> bool:
-    """Say whether it belongs to the character before: a mark, a joiner, a skin tone or a tag."""
-    return (
-        unicodedata.category(character)[0] == "M"
-        or character in ("\u200c", _JOINER)
-        or "\U0001f3fb" <= character <= "\U0001f3ff"
-        or "\U000e0020" <= character <= "\U000e007f"
-    )
-
-
-def _cluster_starts(text: str) -> list[int]:
-    starts: list[int] = []
-    for index, character in enumerate(text):
-        cluster = text[starts[-1] : index] if starts else ""
-        is_joined = (
-            _extends(character)
-            or cluster + character == "\r\n"
-            or (cluster.endswith(_JOINER) and unicodedata.category(character) == "So")
-            or (len(cluster) == 1 and _is_half_a_flag(cluster) and _is_half_a_flag(character))
-        )
-        if not (cluster and is_joined):
-            starts.append(index)
-    return starts
-
-
-def _is_half_a_flag(character: str) -> bool:
-    return "\U0001f1e6" <= character <= "\U0001f1ff"
-
-
-logger = logging.getLogger(__name__)
-
 _USUAL_UNITS: tuple[Unit, ...] = "characters", "UTF-16 units"
 # doccano counts as a browser does, unless a project says otherwise or a script wrote the spans.
 _DOCCANO_UNITS: tuple[Unit, ...] = "UTF-16 units", "characters", "grapheme clusters"
 
 
 class MarkedText(NamedTuple):
+    """A text with its entities as spans of characters."""
+
     line: int
     text: str
     spans: list[Entity]  # of characters
@@ -181,7 +102,86 @@ def _type_name(label: str) -> str:
 
 def _relabelled(spans: list[Entity], file: DataFile, counts: Counter[str]) -> list[Entity]:
     changes = file.reading.labels
-    for label in (each.label for each in spans if each.label in changes):
+    for label in (span.label for span in spans if span.label in changes):
         change = f"renamed to {changes[label]}" if changes[label] else "dropped"
         counts[f"entities of type {label} were {change}"] += 1
     return renamed(spans, changes)
+
+
+def positions(text: str, unit: Unit) -> Sequence[int | None]:
+    """Return the string index of each offset, the end's too. Inside a character it is None."""
+    if unit == "characters" or (text.isascii() and "\r" not in text):
+        return range(len(text) + 1)
+    if unit == "grapheme clusters":
+        return [*_cluster_starts(text), len(text)]
+    indices: list[int | None] = []
+    for index, character in enumerate(text):
+        indices += [index, None] if character > "\uffff" else [index]
+    return [*indices, len(text)]
+
+
+def locate(indices: Sequence[int | None], start: int, end: int) -> tuple[int, int] | None:
+    """Return a span's string indices, if its offsets have any among these ``positions``."""
+    if not 0 <= start < end < len(indices):
+        return None
+    first, last = indices[start], indices[end]
+    return None if first is None or last is None else (first, last)
+
+
+def fitting_unit(
+    texts: Sequence[tuple[str, Sequence[tuple[int, int]]]], units: Iterable[Unit]
+) -> Unit:
+    """Return the unit in which the fewest spans leave their text or cut a word, or else the first.
+
+    Each text comes with its spans' offsets.
+    """
+
+    def misfits(unit: Unit) -> int:
+        count = 0
+        for text, spans in texts:
+            indices = positions(text, unit)
+            for span in spans:
+                edges = locate(indices, *span)
+                count += edges is None or any(_cuts_a_word(text, edge) for edge in edges)
+        return count
+
+    return min(units, key=misfits)
+
+
+def _cuts_a_word(text: str, index: int) -> bool:
+    if not 0 < index < len(text):
+        return False
+    return _extends(text[index]) or all(
+        unicodedata.category(character)[0] in "LMN"
+        and not unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS)
+        for character in text[index - 1 : index + 1]
+    )
+
+
+def _extends(character: str) -> bool:
+    """Say whether a character belongs to the one before: a mark, joiner, skin tone or tag."""
+    return (
+        unicodedata.category(character)[0] == "M"
+        or character in ("\u200c", _JOINER)
+        or "\U0001f3fb" <= character <= "\U0001f3ff"
+        or "\U000e0020" <= character <= "\U000e007f"
+    )
+
+
+def _cluster_starts(text: str) -> list[int]:
+    starts: list[int] = []
+    for index, character in enumerate(text):
+        cluster = text[starts[-1] : index] if starts else ""
+        is_joined = (
+            _extends(character)
+            or cluster + character == "\r\n"
+            or (cluster.endswith(_JOINER) and unicodedata.category(character) == "So")
+            or (len(cluster) == 1 and _is_half_a_flag(cluster) and _is_half_a_flag(character))
+        )
+        if not (cluster and is_joined):
+            starts.append(index)
+    return starts
+
+
+def _is_half_a_flag(character: str) -> bool:
+    return "\U0001f1e6" <= character <= "\U0001f1ff"

@@ -3,6 +3,9 @@
 import re
 import unicodedata
 
+SENTENCE_ENDS = ".!?。।"
+"""The marks that readers of files take to end a sentence."""
+
 _DIGIT = re.compile(r"\d")
 _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u201e", '\'\'"""')
 _PIECE = 256

@@ -18,7 +18,10 @@ Vectors = Iterator[tuple[str, Callable[[], np.ndarray]]]
 
 
 def read_vectors(path: Path, encoding: str = "utf-8") -> Vectors:
-    """A line has a word and its numbers. The first may instead count the words and the numbers."""
+    """Yield each word of a file, with a function that parses its vector.
+
+    A line has a word and its numbers. The first may instead count the words and the numbers.
+    """
     width, promised, count, broken = 0, None, 0, []
     for number, line in read_lines(path, encoding, strict=False):
         line = line.replace("\t", " ").rstrip(" ")
