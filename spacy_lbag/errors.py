@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 
+_FOR_TRAINING = {"matplotlib", "scipy", "torch"}
+
 
 class InputError(ValueError):
     """A file or setting that cannot be used. Prints as ``FILE:LINE: cause``."""
@@ -22,7 +24,10 @@ class InputError(ValueError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Training was told to stop, and has saved. ``signal`` is 0 if another process was told."""
+    """A training run was told to stop, and has saved a checkpoint.
+
+    ``signal`` is 0 if it was another process of the run that received the signal.
+    """
 
     def __init__(self, signal: int, folder: PathLike[str], steps: int) -> None:
         super().__init__(
@@ -31,12 +36,9 @@ class Interrupted(KeyboardInterrupt):
         self.signal = signal
 
 
-_FOR_TRAINING = {"matplotlib", "scipy", "torch"}
-
-
 @contextmanager
 def naming_missing_packages() -> Iterator[None]:
-    """Tell whoever installed for prediction alone what else this needs."""
+    """Explain a missing training dependency to a user who installed for prediction alone."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""The tokenizer: learned cuts or spaCy's rules, then the words of multiword tokens."""
+"""The pipeline's tokenizer: it finds languages, tokens, and the words of multiword tokens."""
 
 import warnings
 from bisect import bisect_left, bisect_right
@@ -20,11 +20,11 @@ from ..corpus.language_codes import checked_code, matching_code
 from ..corpus.sentence import Sentence, by_language
 from ..errors import InputError
 from ..storage.checksums import read_part, seal, unsealing
-from ..storage.versions import check_version
+from ..storage.versions import VERSIONS, migrated
 from ..text.caching import ByLanguage
 from ..text.exceptions import Cut, SpecialCases
 from ..text.languages import LanguageIdentifier, LanguageSpan
-from ..text.legacy import LanguageGuesser
+from ..text.legacy import LanguageGuesser, load_expander, load_token_splitter, stored_guesser
 from ..text.multiwords import Expander
 from ..text.token_rules import teaches_cuts
 from ..text.tokens import TokenSplitter
@@ -49,21 +49,20 @@ _CHARACTERS_FOR_WORDS, _CHARACTERS_FOR_LANGUAGES = 1_500_000, 300_000  # of each
 
 
 class Tokenizer:
-    """Cuts text as the training data was cut, if that shows its spacing, and else by rule.
+    """A tokenizer that follows its training data if that shows spacing, and else spaCy's rules.
 
     rules:
         spaCy's tokenizer.
     learns_cuts:
         False keeps to the rules in any case. Multiword tokens are learned either way.
     identifier:
-        Its ``names`` are the languages that it has learned.
+        The language identifier. Its ``names`` are the languages that have been learned.
     """
 
     def __init__(self, rules: RuleTokenizer, learns_cuts: bool = True) -> None:
         self.rules = rules
         self.vocab = rules.vocab
         self.learns_cuts = learns_cuts
-        self.guesser = LanguageGuesser()  # only in one that was saved before version 3
         self.identifier = LanguageIdentifier()
         self.splitter = TokenSplitter()
         self.expanders = ByLanguage(Expander)
@@ -77,7 +76,7 @@ class Tokenizer:
 
     @property
     def expander(self) -> Expander:
-        """That of its fixed or only language."""
+        """The expander of the fixed or only language."""
         return self.expanders[self._lang or ""]
 
     @property
@@ -92,18 +91,18 @@ class Tokenizer:
             follow_language(self.vocab, self._lang or self.vocab.lang)
 
     def code_for(self, code: str) -> str:
-        """Return the code that it has for a language: `fi` for `fin`, and `nb` for `no`."""
+        """Return the pipeline's code for a language: `fi` for `fin`, and `nb` for `no`."""
         return matching_code(checked_code(code), self.identifier.names) or code
 
     def known_as(self, code: str) -> str:
-        """The same, with a warning if it has learned nothing of the language."""
+        """Return the pipeline's code for a language, and warn if it has not learned that one."""
         if (names := self.identifier.names) and (code := self.code_for(code)) not in names:
             message = f"the pipeline has learned no text in {code!r}, only in {', '.join(names)}"
             warnings.warn(message, stacklevel=3)
         return checked_code(code)
 
     def __call__(self, text: str, lang: str | None = None) -> Doc:
-        """``lang`` fixes this text's language."""
+        """Tokenize a text. ``lang`` fixes its language."""
         lang = self.known_as(lang) if lang else self._lang
         if self.uses_rules and len(self.expanders.languages) == 1 and not self.expander.readings:
             doc = self.rules(text)
@@ -148,87 +147,89 @@ class Tokenizer:
         return map(self, texts)
 
     def add_special_case(self, string: str, substrings: Iterable[dict]) -> None:
-        """As spaCy's: always cut this string into tokens with these ``ORTH`` and any ``NORM``."""
+        """Always split this string into tokens with these ``ORTH`` and ``NORM``, as spaCy does."""
         self.rules.add_special_case(string, substrings := list(substrings))
         pieces = map(intify_attrs, substrings)
-        self.special_cases.add(string, [(each[ORTH], each.get(NORM, "")) for each in pieces])
+        self.special_cases.add(string, [(piece[ORTH], piece.get(NORM, "")) for piece in pieces])
 
     def explain(self, text: str) -> list[tuple[str, str]]:
-        """As spaCy's: return each token other than whitespace, after the reason for it."""
-        cut = self.analyse(text)
-        reasons, explained = ["LEARNED"] * len(cut.tokens), []
+        """Return each token other than whitespace, after the reason for it, as in spaCy."""
+        tokenized = self.analyse(text)
+        reasons, explained = ["LEARNED"] * len(tokenized.tokens), []
         if self.uses_rules:
             by_rule = self.rules.explain(text)
-            is_alike = [token for _, token in by_rule] == cut.tokens
-            reasons = [reason for reason, _ in by_rule] if is_alike else ["TOKEN"] * len(cut.tokens)
-        for index, (reason, token) in enumerate(zip(reasons, cut.tokens, strict=True)):
-            if index in cut.expansions:
-                slices = cut.slices(index)
+            is_alike = [token for _, token in by_rule] == tokenized.tokens
+            reasons = (
+                [reason for reason, _ in by_rule] if is_alike else ["TOKEN"] * len(tokenized.tokens)
+            )
+        for index, (reason, token) in enumerate(zip(reasons, tokenized.tokens, strict=True)):
+            if index in tokenized.expansions:
+                slices = tokenized.slices(index)
                 explained += [
                     (f"MULTIWORD-{number}" if len(slices) > 1 else "MULTIWORD", text)
                     for number, text in enumerate(slices, 1)
                 ]
             else:
-                own = f"SPECIAL-{cut.special[index].number}" if index in cut.special else reason
-                explained.append((own, token))
+                if index in tokenized.special:
+                    reason = f"SPECIAL-{tokenized.special[index].number}"
+                explained.append((reason, token))
         return explained
 
-    def cut(self, text: str) -> tuple[list[str], list[str]]:
-        """Return the surface tokens, and the whitespace before each and after the last."""
-        return self.analyse(text)[:2]
-
     def analyse(self, text: str, lang: str | None = None) -> TokenizedText:
-        """Return all that a Doc is made from."""
-        lang = lang or self._lang
-        runs = ways = self._runs(text, lang)
-        if not lang and (doubts := self.identifier.doubts(text)):
-            if _LANGUAGE_OF_PHRASES in doubts:
-                runs = ways = [LanguageSpan(0, _LANGUAGE_OF_PHRASES)]
-            elif text.isascii():
-                ways = [
-                    LanguageSpan(
-                        0, _LANGUAGE_OF_PHRASES * (_LANGUAGE_OF_PHRASES in self.identifier.names)
-                    )
-                ]
+        """Return a text's tokens, whitespace, languages and words, from which a Doc is made."""
+        runs, convention_runs = self._runs_and_conventions(text, lang or self._lang)
         is_guessed = not self._lang and len(self.identifier.names) > 1
-        starts, ends = self._spans(text, ways or [LanguageSpan(0, "")], keeps_names=is_guessed)
+        starts, ends = self._spans(text, convention_runs, keeps_names=is_guessed)
         special: dict[int, Cut] = {}
         if self.special_cases.cases:
-            cuts = self.special_cases.apply(text, starts, ends)
-            starts, ends = [each.start for each in cuts], [each.end for each in cuts]
-            special = {index: each for index, each in enumerate(cuts) if each.number}
+            spans = self.special_cases.apply(text, starts, ends)
+            starts, ends = [span.start for span in spans], [span.end for span in spans]
+            special = {index: span for index, span in enumerate(spans) if span.number}
         tokens = [text[start:end] for start, end in zip(starts, ends, strict=True)]
         gaps = [text[a:b] for a, b in zip([0, *ends], [*starts, len(text)], strict=True)]
         languages: list[str] = []
         expansions: dict[int, list[str]] = {}
-        firsts = [bisect_left(starts, each.start) for each in ways[1:]]
-        for (_, language), stop in zip(
-            ways or [LanguageSpan(0, "")], [*firsts, len(tokens)], strict=True
-        ):
+        stops = [*(bisect_left(starts, run.start) for run in convention_runs[1:]), len(tokens)]
+        for (_, language), stop in zip(convention_runs, stops, strict=True):
             first = len(languages)
             languages += [language] * (stop - first)
-            found = self.expanders[language].expansions(tokens[first:stop])
-            expansions |= {
-                first + at: own for at, own in found.items() if first + at not in special
-            }
+            for at, words in self.expanders[language].expansions(tokens[first:stop]).items():
+                if first + at not in special:
+                    expansions[first + at] = words
         return TokenizedText(tokens, gaps, runs, languages, expansions, special, is_guessed)
+
+    def _runs_and_conventions(
+        self, text: str, lang: str | None
+    ) -> tuple[list[LanguageSpan], list[LanguageSpan]]:
+        """Return a text's languages, and the languages by whose conventions it is tokenized.
+
+        The two differ for a short ASCII phrase whose language is in doubt.
+        """
+        runs = self._runs(text, lang)
+        if not lang and (candidates := self.identifier.doubts(text)):
+            if _LANGUAGE_OF_PHRASES in candidates:
+                runs = [LanguageSpan(0, _LANGUAGE_OF_PHRASES)]
+            elif text.isascii():
+                is_learned = _LANGUAGE_OF_PHRASES in self.identifier.names
+                return runs, [LanguageSpan(0, _LANGUAGE_OF_PHRASES if is_learned else "")]
+        return runs, runs or [LanguageSpan(0, "")]
 
     def _spans(
         self, text: str, runs: Sequence[LanguageSpan], keeps_names: bool
     ) -> tuple[list[int], list[int]]:
+        """Return the starts and the ends of the tokens other than whitespace."""
         if self.uses_rules:
-            solid = [token for token in self.rules(text) if not token.is_space]
-            return [each.idx for each in solid], [each.idx + len(each) for each in solid]
+            tokens = [token for token in self.rules(text) if not token.is_space]
+            return [token.idx for token in tokens], [token.idx + len(token) for token in tokens]
         if len(runs) == 1:
             return self.splitter.spans(text, runs[0].language, keeps_names)
         starts: list[int] = []
         ends: list[int] = []
-        for (first, language), stop in zip(
-            runs, [*(each.start for each in runs[1:]), None], strict=True
-        ):
-            own_starts, own_ends = self.splitter.spans(text[first:stop], language, keeps_names)
-            starts += (first + each for each in own_starts)
-            ends += (first + each for each in own_ends)
+        stops = [*(run.start for run in runs[1:]), len(text)]
+        for (first, language), stop in zip(runs, stops, strict=True):
+            run_starts, run_ends = self.splitter.spans(text[first:stop], language, keeps_names)
+            starts += (first + start for start in run_starts)
+            ends += (first + end for end in run_ends)
         return starts, ends
 
     def initialize(
@@ -239,11 +240,9 @@ class Tokenizer:
     def learn(
         self, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText | None = None
     ) -> None:
-        auxiliary_text, self.guesser, self.splitter = (
-            auxiliary_text or AuxiliaryText(),
-            LanguageGuesser(),
-            TokenSplitter(),
-        )
+        """Train the identifier, the token splitter and the expanders from scratch."""
+        auxiliary_text = auxiliary_text or AuxiliaryText()
+        self.splitter = TokenSplitter()
         self.identifier.learn(auxiliary_text.texts(sentences, _CHARACTERS_FOR_LANGUAGES))
         texts = auxiliary_text.texts(sentences, _CHARACTERS_FOR_WORDS)
         self.splitter.vocabulary = vocabulary = Vocabulary()
@@ -260,21 +259,18 @@ class Tokenizer:
         return Scorer.score_tokenization(examples)
 
     def to_bytes(self, **_: Any) -> bytes:
-        cases = self.special_cases.cases
-        stored: dict[str, Any] = {
-            "version": 2 if cases else 1,
+        stored = {
+            "version": VERSIONS["tokenizer"],
             "rules": self.rules.to_bytes(exclude=["vocab"]),
-            "guesser": self.guesser.to_bytes(),
+            "guesser": stored_guesser(self.splitter),
             "splitter": self.splitter.to_bytes(),
+            "identifier": self.identifier.to_bytes(),
+            "lang": self._lang,
+            "configured_lang": self.configured_lang,
+            "expanders": self.expanders.stored(),
         }
-        if self.splitter.vocabulary is None and not self._lang:
-            stored["expander"] = self.expander.to_bytes()
-        else:
-            stored |= {"version": 3, "identifier": self.identifier.to_bytes(), "lang": self._lang}
-            stored["configured_lang"] = self.configured_lang
-            stored["expanders"] = self.expanders.stored()
-        if cases:
-            stored["special_cases"] = [*cases.items()]
+        if self.special_cases.cases:
+            stored["special_cases"] = [*self.special_cases.cases.items()]
         return seal(srsly.msgpack_dumps(stored))
 
     def from_bytes(self, content: bytes, **_: Any) -> "Tokenizer":
@@ -283,24 +279,26 @@ class Tokenizer:
         return self
 
     def _restore(self, stored: dict[str, Any]) -> None:
-        check_version("tokenizer", stored["version"])
+        stored = migrated("tokenizer", stored["version"], stored)
         self.rules.from_bytes(stored["rules"], exclude=["vocab"])
-        self.guesser, self.identifier = LanguageGuesser(), LanguageIdentifier()
-        for name, model in ("guesser", self.guesser), ("identifier", self.identifier):
-            if name in stored:
-                model.from_bytes(stored[name])
-        self.splitter = TokenSplitter(self.guesser)
-        self.splitter.from_bytes(stored["splitter"])
-        expanders = stored.get("expanders") or {"": stored["expander"]}
-        self.expanders = ByLanguage(partial(Expander, guesser=self.guesser), expanders)
+        self.identifier = LanguageIdentifier()
+        if stored["identifier"] is not None:
+            self.identifier.from_bytes(stored["identifier"])
+        guesser = LanguageGuesser()
+        if stored["guesser"] is not None:
+            guesser.from_bytes(stored["guesser"])
+        self.splitter = load_token_splitter(stored["splitter"], guesser)
+        load = partial(load_expander, guesser=guesser)
+        self.expanders = ByLanguage.from_stored(Expander, load, stored["expanders"])
         self.special_cases = SpecialCases(dict(stored.get("special_cases", ())))
         # A language that was set after the config's stays, unless the config has changed again.
-        is_changed = self.configured_lang != stored.get("configured_lang")
-        wanted = self.configured_lang if is_changed else stored.get("lang")
+        is_changed = self.configured_lang != stored["configured_lang"]
+        wanted = self.configured_lang if is_changed else stored["lang"]
         self.lang = None
-        is_own = self.vocab.lang in self.identifier.names and len(self.identifier.names) > 1
+        names = self.identifier.names
+        fallback = self.vocab.lang if self.vocab.lang in names and len(names) > 1 else None
         with warnings.catch_warnings(action="default" if is_changed else "ignore"):
-            self.lang = wanted or (self.vocab.lang if is_own else None)
+            self.lang = wanted or fallback
 
     def to_disk(self, path: str | Path, **_: Any) -> None:
         Path(path).write_bytes(self.to_bytes())
@@ -317,10 +315,11 @@ def has_rules(code: str) -> bool:
 def build_tokenizer(
     rules: str | None = None, learn: bool = True, lang: str | None = None
 ) -> Callable[[Language], Tokenizer]:
-    """``rules`` names the language whose rules to use, if not the pipeline's own.
+    """Return the factory that is registered as ``spacy_lbag.Tokenizer.v1``.
 
-    With ``learn``, they serve only where the training data does not show its spacing.
-    ``lang`` fixes the language of every text.
+    ``rules`` names the language whose spaCy rules to use, if not the pipeline's own. With
+    ``learn``, the rules serve only where the training data does not show its spacing. ``lang``
+    fixes the language of every text.
     """
 
     def create(nlp: Language) -> Tokenizer:

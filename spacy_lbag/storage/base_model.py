@@ -25,10 +25,12 @@ _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
 
 
 class BaseModel(NamedTuple):
+    """The description by which a base model is found and recognised."""
+
     name: str
-    """Its name on the Hugging Face Hub, or its folder."""
+    """The name on the Hugging Face Hub, or a folder."""
     revision: str | None
-    """Its commit on the Hub."""
+    """The commit on the Hub."""
     sha256: str
     config: dict[str, Any]
 

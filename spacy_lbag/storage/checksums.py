@@ -21,6 +21,7 @@ _ADVICE = "Restore it, or install the pipeline again"
 
 
 def seal(content: bytes) -> bytes:
+    """Prefix a part's content with the mark and its checksum."""
     return _MARK + hashlib.sha256(content).digest() + content
 
 
@@ -54,6 +55,7 @@ def read_part(path: Path, load: Callable[[bytes], _Loaded]) -> _Loaded:
 
 
 def require_part(path: Path) -> None:
+    """Raise if a file of the pipeline is missing."""
     if not path.is_file():
         raise InputError(f"this part of the pipeline is missing. {_ADVICE}", path)
 
@@ -63,6 +65,7 @@ def checksum_path(path: Path) -> Path:
 
 
 def write_checksum(path: Path) -> None:
+    """Write a file's checksum beside it, as ``sha256sum`` would."""
     checksum_path(path).write_bytes(f"{_digest(path)}  {path.name}\n".encode())
 
 
@@ -70,10 +73,9 @@ def verify_checksum(path: Path) -> None:
     """Raise if a file is missing, or differs from a checksum beside it."""
     require_part(path)
     noted = checksum_path(path)
-    if noted.exists() and noted.read_bytes().split() != [
-        _digest(path).encode(),
-        path.name.encode(),
-    ]:
+    if not noted.exists():
+        return
+    if noted.read_bytes().split() != [_digest(path).encode(), path.name.encode()]:
         subject = "these weights are" if path.name == "model" else "this file is"
         raise InputError(f"{subject} damaged, or else {noted.name} is. {_ADVICE}", path)
 

@@ -15,11 +15,10 @@ from ..errors import InputError
 from .versions import VERSIONS, migrated
 
 SCALES = ":scales"
-"""A matrix of 8-bit integers has its rows' scales under its own name and this."""
+"""The suffix of the name under which a matrix of 8-bit integers has its rows' scales."""
 
 Arrays = dict[str, np.ndarray]
 Description = dict[str, Any]
-
 
 _KEY = "spacy_lbag"
 _XZ = b"\xfd7zXZ"
@@ -33,7 +32,10 @@ def pack(
     arrays: Mapping[str, np.ndarray],
     version: int | None = None,
 ) -> bytes:
-    """``version`` is the earliest that holds this content, if not the kind's latest."""
+    """Return the bytes of a stored file, with a checksum.
+
+    ``version`` is the earliest that can hold this content, and by default the kind's latest.
+    """
     checksum = _checksum(json.loads(json.dumps(description)), arrays)
     return _saved(kind, {**description, "checksum": checksum}, arrays, version)
 
@@ -46,7 +48,7 @@ def unpack(kind: str, content: bytes) -> tuple[Description, Arrays]:
         raise _damaged(kind) from None
     description, version = _header(kind, content)
     checksum = description.pop("checksum", None)
-    if checksum not in (None, checksum and _checksum(description, arrays)):
+    if checksum and checksum != _checksum(description, arrays):
         raise InputError(f"this {kind} is damaged: it has changed since it was saved")
     return migrated(kind, version, description), arrays
 
@@ -66,7 +68,10 @@ def pack_compressed(
     arrays: Mapping[str, np.ndarray],
     version: int | None = None,
 ) -> bytes:
-    """For word lists and hashed tables, which shrink severalfold. Both methods have a checksum."""
+    """Pack word lists and hashed tables, which shrink severalfold.
+
+    Version 1 uses zlib and later ones xz. Both formats have a checksum of their own.
+    """
     content = _saved(kind, description, arrays, version)
     return zlib.compress(content) if version == 1 else lzma.compress(content, filters=_FILTERS)
 

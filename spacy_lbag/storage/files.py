@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -29,18 +28,26 @@ def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """
     # Writing to a device or a pipe replaces nothing.
     existing = {_identity(path): path for path in outputs if path.is_file() or path.is_dir()}
-    for given in inputs if existing else ():
-        members = (path for path in given.rglob("*") if path.is_symlink() or not path.is_dir())
-        for path in filter(os.path.exists, chain([given], members if given.is_dir() else ())):
+    if not existing:
+        return
+    for given in inputs:
+        for path in filter(os.path.exists, _with_members(given)):
             # A link is lost with the folder that it lies in, and its content with its target.
-            location, target = (
-                Path(os.path.normpath(path.parent.resolve() / path.name)),
-                path.resolve(),
-            )
+            location = Path(os.path.normpath(path.parent.resolve() / path.name))
+            target = path.resolve()
             for place in path, *location.parents, *target.parents:
                 if place.exists() and (output := existing.get(_identity(place))):
                     cause = f"this output would replace the input {path}; choose another"
                     raise InputError(cause, output)
+
+
+def _with_members(path: Path) -> Iterator[Path]:
+    """Yield a path and, if it is a folder, all the files and links in it."""
+    yield path
+    if path.is_dir():
+        yield from (
+            member for member in path.rglob("*") if member.is_symlink() or not member.is_dir()
+        )
 
 
 def _identity(path: Path) -> tuple[int, int] | Path:
@@ -91,7 +98,7 @@ def replacing(target: Path, *, is_folder: bool = False) -> Iterator[Path]:
 
 
 def clear_leftovers(target: Path) -> None:
-    """Finish for any process that was killed while it replaced the target."""
+    """Clean up after any process that was killed while it replaced the target."""
     pattern = re.compile(rf"\.{re.escape(target.name)}\.(\d{{1,9}})\.(new|old)")
     with suppress(OSError):  # Another user's may be out of reach.
         for path in list(target.parent.glob(".*")):
@@ -102,7 +109,10 @@ def clear_leftovers(target: Path) -> None:
 
 
 def _is_another(process: int) -> bool:
-    """In a container every run has the same number, so our own marks an earlier run's file."""
+    """Say whether a process id belongs to another running process.
+
+    In a container every run has the same id, so our own marks an earlier run's file.
+    """
     return process != os.getpid() and psutil.pid_exists(process)
 
 

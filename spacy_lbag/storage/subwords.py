@@ -26,10 +26,12 @@ _LAYER_PARTS = {
 
 
 def tokenizer_array(text: str) -> np.ndarray:
+    """Compress a tokenizer's JSON into an array of bytes."""
     return np.frombuffer(zlib.compress(text.encode()), np.uint8)
 
 
 def tokenizer_of(arrays: Arrays) -> Any:
+    """Return the Hugging Face tokenizer that is stored among these arrays."""
     from tokenizers import Tokenizer
 
     return Tokenizer.from_str(tokenizer_text(arrays))
@@ -88,7 +90,7 @@ def subword_weights(
     array: Callable[[str], np.ndarray], config: dict[str, Any], depth: int
 ) -> Arrays:
     """Return a model's table and lowest layers under our names. ``array`` reads one of theirs."""
-    first = (config["pad_token_id"] + 1) * _MODELS[config["model_type"]]
+    first = config["pad_token_id"] + 1 if _MODELS[config["model_type"]] else 0
     positions = array("embeddings.position_embeddings.weight")[first:]
     result = {
         "table": array("embeddings.word_embeddings.weight"),

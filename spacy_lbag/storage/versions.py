@@ -1,6 +1,7 @@
-"""Each stored kind's latest version, and what a file of an earlier one means."""
+"""The format version of each kind of stored file, and the migrations from earlier versions."""
 
 import json
+import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,12 @@ VERSIONS = {
     "experiment's job": 1,
 }
 
+IS_VERSION_1 = "is_version_1"
+"""The key that marks the migrated description of a linear model of format version 1."""
+
+_SPLITTERS = "token splitter", "sentence splitter"
+_LINEAR_MODELS = *_SPLITTERS, "table of multiword tokens", "table of lemmas", "window tagger"
+
 
 @cache
 def version_1() -> dict[str, Any]:
@@ -43,7 +50,7 @@ def version_1() -> dict[str, Any]:
 def check_version(
     kind: str, version: int, path: Path | None = None, line: int | None = None
 ) -> None:
-    """Refuse what a later release wrote. Every stored kind passes through here."""
+    """Refuse a file that a later release wrote. Every stored kind passes through here."""
     if version > (latest := VERSIONS.get(kind, 1)):
         raise InputError(
             f"this {kind} has format version {version}, and the installed spacy-lbag "
@@ -54,8 +61,48 @@ def check_version(
 
 
 def migrated(kind: str, version: int, description: dict[str, Any]) -> dict[str, Any]:
-    """Return a stored description as the latest version of its kind would have it."""
+    """Return a stored description as the latest version of its kind would have it.
+
+    The behaviour of old text models, which no description can express, is in ``text/legacy.py``.
+    """
     check_version(kind, version)
+    if kind in _LINEAR_MODELS and "templates" not in description:
+        description |= {"templates": version_1()["templates"][kind], IS_VERSION_1: True}
+    if kind in _SPLITTERS and "vocabulary_tags" in description:
+        # Up to version 3, the Armenian models were trained as if every word were listed.
+        description.setdefault("all_listed", ["hy", "hyw"])
     if kind == "checkpoint" and version < 2:
         description["defaults"] = version_1()["defaults"]
+    elif kind == "sentence splitter":
+        _migrate_sentence_splitter(description)
+    elif kind == "table of multiword tokens":
+        description = {"language": "", "homes": {}} | description
+    elif kind == "table of lemmas":
+        _migrate_lemma_table(description)
+    elif kind == "tokenizer":
+        _migrate_tokenizer(description)
     return description
+
+
+def _migrate_sentence_splitter(description: dict[str, Any]) -> None:
+    description.setdefault("languages", [])
+    exceptions = description.setdefault("exceptions", [])
+    if isinstance(exceptions, dict):  # Up to version 3, the tokens were stored and not their hash.
+        description["exceptions"] = [
+            (zlib.crc32(tokens.encode("utf-8", "surrogatepass")), is_start)
+            for tokens, is_start in exceptions.items()
+        ]
+
+
+def _migrate_lemma_table(description: dict[str, Any]) -> None:
+    description.setdefault("language", "")
+    description.setdefault("edits_of_tag", {})
+    if isinstance(rows := description.get("lemmas"), list):  # of a form, three tags and a lemma
+        description["lemmas"] = {"\t".join(row[:4]): row[4] for row in rows}
+
+
+def _migrate_tokenizer(description: dict[str, Any]) -> None:
+    if "expander" in description:  # Up to version 2, one expander served all languages.
+        description["expanders"] = {"": description.pop("expander")}
+    for key in "guesser", "identifier", "lang", "configured_lang":
+        description.setdefault(key, None)

@@ -1,5 +1,5 @@
-"""Decisions about strings: where tokens and sentences start, a token's words, a word's lemma.
+"""From strings to languages, tokens, sentences, the words of a token, and lemmas.
 
-Each is a linear model over hashed features, learned from a treebank in seconds and run in about
-a microsecond a decision.
+Each model is linear over hashed features. It learns from a treebank in seconds, and takes about a
+microsecond for a decision.
 """

@@ -9,7 +9,7 @@ _SIZE = 20_000
 
 
 class Caching:
-    """An object with one method whose latest results are kept, but not pickled."""
+    """A mixin that caches the latest results of one method. The cache is not pickled."""
 
     _cache: Any = None
 
@@ -19,6 +19,7 @@ class Caching:
         return self._cache
 
     def forget(self) -> None:
+        """Empty the cache, once the model has changed."""
         self._cache = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -26,28 +27,46 @@ class Caching:
 
 
 class Storable(Protocol):
-    def to_bytes(self) -> bytes: ...
+    """A model that can be saved."""
 
-    def from_bytes(self, content: bytes) -> None: ...
+    def to_bytes(self) -> bytes: ...
 
 
 Model = TypeVar("Model", bound=Storable)
 
 
 class ByLanguage(Generic[Model]):
-    """``create`` makes a language's model that has learned nothing. A lone model serves all."""
+    """One model for each language, loaded on first use. A lone model serves all languages.
 
-    def __init__(
-        self, create: Callable[[str], Model], stored: Mapping[str, bytes] | None = None
-    ) -> None:
-        self.create, self._stored = create, dict(stored or {})
-        self._models: dict[str, Model] = {} if stored else {"": create("")}
-        self.languages = [*(self._stored or self._models)]
-        if len(self.languages) == 1:
-            self[""]  # A damaged one shows as it is loaded.
+    ``create`` makes the untrained model of a language.
+    """
+
+    def __init__(self, create: Callable[[str], Model]) -> None:
+        self.create = create
+        self.languages = [""]
+        self._models = {"": create("")}
+        self._stored: dict[str, bytes] = {}
+        self._load: Callable[[bytes], Model] | None = None
+
+    @classmethod
+    def from_stored(
+        cls,
+        create: Callable[[str], Model],
+        load: Callable[[bytes], Model],
+        stored: Mapping[str, bytes],
+    ) -> "ByLanguage[Model]":
+        """Undo :meth:`stored`. ``load`` turns one language's bytes into its model."""
+        result = cls(create)
+        if stored:
+            result.languages, result._models = [*stored], {}
+            result._stored, result._load = dict(stored), load
+        if len(stored) == 1:
+            result[""]  # Load a lone model now, so that any damage shows at once.
+        return result
 
     @classmethod
     def of(cls, create: Callable[[str], Model], models: Mapping[str, Model]) -> "ByLanguage[Model]":
+        """Wrap models that are already in memory."""
         result = cls(create)
         if models:
             result._models, result.languages = dict(models), [*models]
@@ -57,18 +76,20 @@ class ByLanguage(Generic[Model]):
         if len(self.languages) == 1:
             (language,) = self.languages
         if (model := self._models.get(language)) is None:
-            model = self.create(language)
-            if language in self._stored:
-                model.from_bytes(self._stored[language])
+            if self._load and language in self._stored:
+                model = self._load(self._stored[language])
+            else:
+                model = self.create(language)
             self._models[language] = model
         return model
 
     def kept(self, language: str) -> Model:
-        """Return a language's model, which may then change, and will be stored as it is."""
+        """Return a language's model for training. Its changes will be saved."""
         model = self[language]
         if len(self.languages) > 1:
             self._stored.pop(language, None)
-            self.languages += [language] * (language not in self.languages)
+            if language not in self.languages:
+                self.languages.append(language)
         return model
 
     def stored(self) -> dict[str, bytes]:

@@ -12,14 +12,14 @@ _NON_COMMERCIAL, _CONSENT = ("grc", "la"), "SPACY_LBAG_NON_COMMERCIAL"
 
 
 class Dictionary:
-    """One language's. Its list is read on first use, and stays in memory."""
+    """One language's list of lemmas. It is read on first use, and stays in memory."""
 
     def __init__(self, code: str) -> None:
         from simplemma.strategies import DefaultStrategy
         from simplemma.strategies.dictionaries import StreamDictionaryFactory
         from simplemma.utils import apostrophe_variants, canonicalize_token
 
-        # Ten times smaller than the library's default, for a slower lookup.
+        # This store is ten times smaller than the library's default, for a slower lookup.
         self.code, self._lists = code, StreamDictionaryFactory()
         self._search: Any = DefaultStrategy(dictionary_factory=self._lists)
         self._spellings = lambda form: apostrophe_variants(canonicalize_token(form, code))
@@ -36,6 +36,7 @@ class Dictionary:
 
 @cache
 def dictionary_of(language: str) -> Dictionary | None:
+    """Return a language's dictionary, if simplemma has one that may be used."""
     if not language:
         return None
     from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
@@ -47,5 +48,5 @@ def dictionary_of(language: str) -> Dictionary | None:
 
 
 def _writable(form: str) -> str:
-    """A Python string may hold half of a surrogate pair."""
+    """Replace any lone surrogates, which UTF-8 cannot encode."""
     return form if form.isascii() else form.encode(errors="replace").decode()

@@ -9,7 +9,7 @@ _LONGEST_COMPARED = 60
 
 
 class Edit(NamedTuple):
-    """Replaces a string's prefix and suffix. What lies between is its stem."""
+    """A replacement of a string's prefix and suffix. What lies between them is the stem."""
 
     old_prefix: str
     old_suffix: str
@@ -18,7 +18,7 @@ class Edit(NamedTuple):
 
     @classmethod
     def between(cls, old: str, new: str, shortest_stem: int) -> "Edit | None":
-        """Take the first longest common part as the stem, if that gives short affixes."""
+        """Return the edit that keeps the first longest common part, if its affixes are short."""
         if old == new:
             return cls("", "", "", "")
         if max(len(old), len(new)) > _LONGEST_COMPARED:
@@ -48,13 +48,16 @@ class Edits:
         by_affixes: dict[str, dict[str, list[Edit]]] = defaultdict(lambda: defaultdict(list))
         for edit in self.edits:
             by_affixes[edit.old_suffix][edit.old_prefix].append(edit)
-        self._by_affixes = {suffix: dict(own) for suffix, own in by_affixes.items()}
+        self._by_affixes = {suffix: dict(by_prefix) for suffix, by_prefix in by_affixes.items()}
         self._prefix_lengths = sorted({len(edit.old_prefix) for edit in self.edits})
 
     def fitting(self, text: str) -> Iterator[Edit]:
-        room = len(text) - self.shortest_stem
-        for cut in range(min(room, _LONGEST_AFFIX) + 1):
-            if by_prefix := self._by_affixes.get(text[len(text) - cut :]):
+        """Yield the edits whose old affixes the text has, around a stem that is long enough."""
+        longest_affixes = len(text) - self.shortest_stem
+        for suffix_length in range(min(longest_affixes, _LONGEST_AFFIX) + 1):
+            if by_prefix := self._by_affixes.get(text[len(text) - suffix_length :]):
                 for length in self._prefix_lengths:
-                    if length <= room - cut and (edits := by_prefix.get(text[:length])):
+                    if length <= longest_affixes - suffix_length and (
+                        edits := by_prefix.get(text[:length])
+                    ):
                         yield from edits

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,19 +15,30 @@ from .linear import code
 Piece = Sequence[str]
 """A token's text, and its norm or else an empty string."""
 
-_SOLID = re.compile(r"\S(?:.*\S)?", re.DOTALL)
+_WITHOUT_OUTER_SPACE = re.compile(r"\S(?:.*\S)?", re.DOTALL)
+# More errors than this are another convention, and no corrections.
+_MOST_EXCEPTIONS = 300
+# A longer run of tokens is a phrase of the user's text, and no word that could come again.
+_MOST_TOKENS_OF_A_CASE = 4
+_SURE = 1000.0
 
 
 class Cut(NamedTuple):
+    """A token's span of characters, and what any special case says about it."""
+
     start: int
     end: int
     number: int = 0
-    """Its place in a special case, from 1."""
+    """The token's place in its special case, from 1, or 0 outside any."""
     norm: str = ""
 
 
 class SpecialCases:
-    """A case counts where it is whole tokens, give or take marks: ``C++.`` but not ``ABC++``."""
+    """Strings that are always tokenized in a given way.
+
+    A case matches whole tokens, apart from punctuation around it: ``C++`` matches in ``C++.`` but
+    not in ``ABC++``.
+    """
 
     def __init__(self, cases: dict[str, Sequence[Piece]] | None = None) -> None:
         self.cases = cases or {}
@@ -43,7 +54,7 @@ class SpecialCases:
         return pattern, sorted({*map(len, self.cases)}, reverse=True)
 
     def apply(self, text: str, starts: list[int], ends: list[int]) -> list[Cut]:
-        """Return the tokens with these edges, but for those that a case cuts otherwise."""
+        """Return the tokens with these edges, split or joined wherever a case matches."""
         cuts: list[Cut] = []
         done = 0
 
@@ -76,46 +87,39 @@ class SpecialCases:
 
 
 def _trimmed(text: str, cut: Cut) -> list[Cut]:
-    solid = _SOLID.search(text, cut.start, cut.end)
+    solid = _WITHOUT_OUTER_SPACE.search(text, cut.start, cut.end)
     return [cut._replace(start=solid.start(), end=solid.end())] if solid else []
 
 
-# More errors than this are another convention, and no corrections.
-_MOST_EXCEPTIONS = 300
-# A longer run of tokens is a phrase of the user's text, and no word that could come again.
-_MOST_TOKENS_OF_A_CASE = 4
-_SURE = 1000.0
-
-
 class Exceptions:
-    """Whether a sentence starts at the last of three tokens, of which only a hash is kept."""
+    """Corrections of the sentence splitter: whether a sentence starts at the last of three tokens.
+
+    Only a hash of the tokens is kept.
+    """
 
     def __init__(self, starts: Iterable[tuple[int, bool]] = ()) -> None:
         self.starts = dict(starts)
 
-    @classmethod
-    def from_stored(cls, stored: Sequence[tuple[int, bool]] | Mapping[str, bool]) -> "Exceptions":
-        """Up to format version 3, the three tokens were stored as they are."""
-        if isinstance(stored, Mapping):
-            return cls((code(tokens), is_start) for tokens, is_start in stored.items())
-        return cls(stored)
-
     def apply(self, forms: Sequence[str], scores: np.ndarray) -> None:
         """Overrule the ``(tokens,)`` log-odds of a start."""
-        for at in range(1, len(forms) if self.starts else 0):
+        if not self.starts:
+            return
+        for at in range(1, len(forms)):
             if (is_start := self.starts.get(_context(forms, at))) is not None:
                 scores[at] = _SURE if is_start else -_SURE
 
     def note(self, forms: Sequence[str], wanted: np.ndarray, found: np.ndarray) -> None:
-        """Keep the errors after punctuation, where a text does not contradict itself."""
-        verdicts = defaultdict(set)
+        """Record the errors after punctuation, where a text does not contradict itself."""
+        targets = defaultdict(set)
         for at in range(1, len(forms)):
-            verdicts[_context(forms, at)].add(bool(wanted[at]))
+            targets[_context(forms, at)].add(bool(wanted[at]))
         errors = np.flatnonzero(wanted != found).tolist()
         wrong = [at for at in errors if not forms[at - 1].isalnum()]
-        for key in (_context(forms, at) for at in wrong if len(wrong) <= _MOST_EXCEPTIONS):
-            if len(verdicts[key]) == 1:
-                (self.starts[key],) = verdicts[key]
+        if len(wrong) > _MOST_EXCEPTIONS:
+            return
+        for key in (_context(forms, at) for at in wrong):
+            if len(targets[key]) == 1:
+                (self.starts[key],) = targets[key]
 
 
 def _context(forms: Sequence[str], at: int) -> int:
@@ -123,7 +127,10 @@ def _context(forms: Sequence[str], at: int) -> int:
 
 
 def missing_cases(text: str, wanted: np.ndarray, found: np.ndarray) -> dict[str, Sequence[Piece]]:
-    """Return special cases that mend a text's tokens and spoil none. Both are ``(tokens, 2)``."""
+    """Return special cases that mend a text's wrong tokens and spoil no right ones.
+
+    ``wanted`` and ``found`` are the ``(tokens, 2)`` gold and predicted spans.
+    """
     cases: dict[str, Sequence[Piece]] = {}
     (shared,) = np.isin(wanted[:, 0], found[:, 0]).nonzero()
     ends, starts = dict(found.tolist()), wanted[:, 0].tolist()
@@ -136,7 +143,7 @@ def missing_cases(text: str, wanted: np.ndarray, found: np.ndarray) -> dict[str,
     right, spoiling = {*map(tuple, wanted.tolist())}, set()
     for cut in SpecialCases(cases).apply(text, *found.T.tolist()):
         if cut.number == 1:
-            case = max((each for each in cases if text.startswith(each, cut.start)), key=len)
+            case = max((string for string in cases if text.startswith(string, cut.start)), key=len)
         if cut.number and (cut.start, cut.end) not in right:
             spoiling.add(case)
     kept = {case: cases[case] for case in sorted(cases.keys() - spoiling)}

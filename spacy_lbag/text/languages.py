@@ -1,4 +1,4 @@
-"""Which language each part of a text is in."""
+"""Language identification, for each part of a text."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ _STEPS_PER_NAT = 6
 _RATE = 0.5
 _EXAMPLES_PER_ROOT_OF_CHARACTERS = 100
 _MOST_CHARACTERS_TO_LEARN = 900_000
-# A longer one is soon guessed right, and then teaches nothing.
+# In characters. A longer example is soon guessed right, and then teaches nothing.
 _SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 4, 36
 _LONGEST_READ = 240
 _COST_OF_A_SWITCH = 4.0  # in nats
@@ -25,11 +25,13 @@ _COST_OF_A_SWITCH = 4.0  # in nats
 _FAVOURITE, _FAVOUR = "en", 2.0
 _PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|\n\s*")
 _ENDS_SENTENCE = re.compile(r"[.!?…।؟。！？]\W*$|\n")
+# A phrase's language is in doubt unless the best one is sure, or likely where the phrase ends as a
+# sentence does. Any language with a possible share of the best one's probability is a candidate.
 _LONGEST_PHRASE, _SURE, _LIKELY, _POSSIBLE = 40, 0.9, 0.45, 0.05
 
 
 class LanguageSpan(NamedTuple):
-    """A text is in this language from this character until the next run."""
+    """The character at which a text changes to a language, which holds until the next span."""
 
     start: int
     language: str
@@ -46,7 +48,7 @@ class LanguageIdentifier:
         self.weights = np.zeros((0, 0), np.int8)  # (buckets, languages)
 
     def runs(self, text: str, starts: Sequence[int] | None = None) -> list[LanguageSpan]:
-        """``starts`` are those of the text's sentences, if they are known."""
+        """Return the spans of a text's languages. ``starts`` are its sentences', if known."""
         if len(self.names) < 2:
             return [LanguageSpan(0, name) for name in self.names]
         if starts is None:
@@ -54,7 +56,7 @@ class LanguageIdentifier:
             starts = [0, *(end for end in ends if end < len(text))]
         path = _best_path(self.scores([text[a:b] for a, b in pairwise([*starts, len(text)])]))
         changes = (at for at in range(len(path)) if not at or path[at] != path[at - 1])
-        return [LanguageSpan(starts[at] * bool(at), self.names[path[at]]) for at in changes]
+        return [LanguageSpan(starts[at] if at else 0, self.names[path[at]]) for at in changes]
 
     def doubts(self, text: str) -> list[str]:
         """Return the languages that a text may be in, if it is too short to tell."""
@@ -74,18 +76,20 @@ class LanguageIdentifier:
         """Return ``(passages, languages)`` log-odds."""
         from ..kernels.linear_models import score_stretches
 
-        passages = [_cleaned(each[: 2 * _LONGEST_READ])[:_LONGEST_READ] for each in passages]
+        passages = [_cleaned(passage[: 2 * _LONGEST_READ])[:_LONGEST_READ] for passage in passages]
         sizes = np.array([*map(len, passages)], np.int64)
         edges = np.column_stack([sizes.cumsum() - sizes, sizes.cumsum()])
         scores = np.zeros((len(passages), len(self.names)), np.float32)
-        score_stretches(self.weights, points_and_kinds("".join(passages)), edges, _room(), scores)
+        score_stretches(
+            self.weights, points_and_kinds("".join(passages)), edges, _workspace(), scores
+        )
         scores /= _STEPS_PER_NAT
         if _FAVOURITE in self.names:
             scores[:, self.names.index(_FAVOURITE)] += _FAVOUR
         return scores
 
     def learn(self, texts: Mapping[str, Sequence[str]]) -> None:
-        """Learn from each language's lines. One with more text is taken to be likelier."""
+        """Train on each language's lines. A language with more text is taken to be likelier."""
         self.names = sorted(filter(None, texts))
         if len(self.names) < 2:
             return
@@ -93,14 +97,14 @@ class LanguageIdentifier:
         self._fit(np.zeros((buckets, len(self.names)), np.float32), texts, 0)
 
     def learn_language(self, name: str, texts: Mapping[str, Sequence[str]]) -> None:
-        """Learn to tell its lines from the others' there, which keep their weights.
+        """Learn to tell one language's lines from the other ``texts``, whose weights stay fixed.
 
-        A language that it knows already goes on from the weights that it has.
+        A language that is already known starts from the weights that it has.
         """
         names = [*dict.fromkeys([*self.names, name])]
         weights = np.pad(self.weights, [(0, 0), (0, len(names) - len(self.names))])
         # Only the last column learns.
-        order = np.argsort([each == name for each in names], kind="stable")
+        order = np.argsort([other == name for other in names], kind="stable")
         self.names = [names[place] for place in order]
         weights = np.ascontiguousarray(weights[:, order] / np.float32(_STEPS_PER_NAT))
         self._fit(weights, texts, len(names) - 1)
@@ -115,17 +119,17 @@ class LanguageIdentifier:
             for name in self.names
         ]
         text, offset, edges = points_and_kinds("".join(joined)), 0, []
-        for own in joined:
-            edges.append(offset + _examples(text[1][offset : offset + len(own)], random))
-            offset += len(own)
-        answers = np.arange(len(edges)).repeat([*map(len, edges)])
-        order = random.permutation(len(answers))
-        examples = np.concatenate(edges)[order], answers[order]
-        learn_languages(weights, text, *examples, _room(), _RATE, first)
+        for language_text in joined:
+            edges.append(offset + _examples(text[1][offset : offset + len(language_text)], random))
+            offset += len(language_text)
+        targets = np.arange(len(edges)).repeat([*map(len, edges)])
+        order = random.permutation(len(targets))
+        examples = np.concatenate(edges)[order], targets[order]
+        learn_languages(weights, text, *examples, _workspace(), _RATE, first)
         self.weights = np.rint(weights * _STEPS_PER_NAT).clip(-127, 127).astype(np.int8)
 
     def to_bytes(self) -> bytes:
-        # By language, where the zeros lie together.
+        # The weights are stored by language, so that the zeros lie together and compress well.
         return pack_compressed(_KIND, {"names": self.names}, {"weights": self.weights.T})
 
     def from_bytes(self, content: bytes) -> None:
@@ -139,7 +143,7 @@ def _cleaned(text: str) -> str:
     return text.lower() if text.isupper() or text.istitle() else text
 
 
-def _room() -> tuple[np.ndarray, np.ndarray]:
+def _workspace() -> tuple[np.ndarray, np.ndarray]:
     from ..kernels.linear_models import FEATURES_A_CHARACTER
 
     size = FEATURES_A_CHARACTER * (_LONGEST_READ + 1)
@@ -164,10 +168,10 @@ def _examples(kinds: np.ndarray, random: np.random.Generator) -> np.ndarray:
 def _best_path(scores: np.ndarray) -> list[int]:
     """Return each passage's language, by Viterbi's algorithm."""
     totals, stays, bests = scores[0], [], []
-    for own in scores[1:]:
+    for passage_scores in scores[1:]:
         bests.append(best := int(totals.argmax()))
         stays.append(totals >= (switched := totals[best] - _COST_OF_A_SWITCH))
-        totals = np.maximum(totals, switched) + (own - own.max())
+        totals = np.maximum(totals, switched) + (passage_scores - passage_scores.max())
     path = [int(totals.argmax())]
     for stay, best in zip(reversed(stays), reversed(bests), strict=True):
         path.append(path[-1] if stay[path[-1]] else best)

@@ -1,10 +1,11 @@
-"""Choosing a word's lemma from its form and its tags, after Müller et al. (2015)."""
+"""Lemmatization: choosing among edits of a word's form, after Müller et al. (2015)."""
 
 import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from .dictionaries import dictionary_of
 from .edits import Edit, Edits
 from .linear import Features, LinearModel, code
 
+KIND = "table of lemmas"
 TAG_COLUMNS = ("upos", "xpos", "features")
 Key = tuple[str, ...]
 """A form, and its value in each of those columns, empty if there is none."""
@@ -37,20 +39,32 @@ _FEATURES = Features(
     listed lemma_end upos, listed case upos
     """,
 )
-_KIND = "table of lemmas"
+_KNOWN, _LISTED = _FEATURES.columns["known"], _FEATURES.columns["listed"]
+# `listed` is 0 without a dictionary's lemma, 1 or 2 for another lemma, and 3 or 4 for this one.
+# The higher of each pair is for a form that is on the list, and the lower for a guess.
+_AGREES = 3
+# The `edit` of a candidate that no edit made: the form had it in the treebank, or a dictionary has.
+_IRREGULAR, _FROM_DICTIONARY = code("irregular"), code("dictionary")
+
+_NO_EDIT = Edit("", "", "", "")
 _SHORTEST_STEM = 1
 # Rarer edits are irregular, and are offered only to the forms that had them.
 _LEAST_FORMS = 2
-_MOST_KEYS_TO_LEARN, _GROWTH_TO_LEARN_ANEW = 40_000, 1.25
-_NO_EDIT, _IRREGULAR = Edit("", "", "", ""), code("irregular")
-_FROM_DICTIONARY = code("dictionary")
-_KNOWN, _LISTED, _AGREES = _FEATURES.columns["known"], _FEATURES.columns["listed"], 3
+# A larger table is sampled evenly for training.
+_MOST_KEYS_TO_LEARN = 40_000
+# Corrections that grow the table by more than this factor make the model train from scratch.
+_GROWTH_TO_LEARN_ANEW = 1.25
+# The count that is assumed for an entry stored without one, if a dictionary agrees with it.
 _COUNT_OF_AN_ATTESTED_LEMMA = 5
+# Among so many best candidates, a real word beats a made-up one that leads by less than this score.
 _CANDIDATES_TO_LOOK_UP, _WORTH_OF_A_REAL_WORD = 3, 2.0
 
 
 class LemmaClassifier(Caching):
-    """A word that the treebank has with the same tags gets its commonest lemma there.
+    """One language's lemmatizer.
+
+    A word that the treebank has with the same tags gets its commonest lemma there. For any other, a
+    linear model ranks the candidates that edits and a dictionary give.
 
     The tables hold strings joined by tabs, which load several times faster than tuples.
     """
@@ -60,17 +74,17 @@ class LemmaClassifier(Caching):
         self.model = LinearModel(_FEATURES)
         self.columns: Sequence[str] = ()  # the tags that it was taught to use
         self.counts: dict[str, int] = {}  # how often each entry was seen, if that is known
-        self._take({}, [], {})
+        self._set_table({}, [], {})
 
-    def _take(
+    def _set_table(
         self, lemmas: dict[str, str], edits: Iterable[Iterable[str]], edits_of_tag: dict[str, list]
     ) -> None:
-        """``edits_of_tag`` has the numbers of the edits that each UPOS was seen with."""
+        """Take the table and index it. ``edits_of_tag`` numbers the edits seen with each UPOS."""
         self.lemmas, self.edits_of_tag = lemmas, edits_of_tag
         self.edits = Edits(edits, _SHORTEST_STEM)
         self._by_tag = {
-            tag: Edits([self.edits.edits[number] for number in own], _SHORTEST_STEM)
-            for tag, own in edits_of_tag.items()
+            tag: Edits([self.edits.edits[number] for number in numbers], _SHORTEST_STEM)
+            for tag, numbers in edits_of_tag.items()
         }
         self._codes = {edit: code("\t".join(edit)) for edit in self.edits.edits}
         self._tags_of_lemma: dict[str, str] = {}
@@ -82,7 +96,7 @@ class LemmaClassifier(Caching):
         self.forget()
 
     def lemma(self, word: tuple[str | None, ...]) -> str:
-        """``word`` is a form and its tags, which may be None."""
+        """Return the lemma of a form with its UPOS, XPOS and features. Any tag may be None."""
         return self.cached(self._choose)(word)
 
     def forms_by_tag(self) -> dict[str, list[str]]:
@@ -93,8 +107,8 @@ class LemmaClassifier(Caching):
         return dict(forms)
 
     def certainty(self, word: tuple[str | None, ...]) -> float:
-        """Return the model's share for its best lemma, or 1 where it has no choice to make."""
-        key = tuple(visible(each or "") for each in word)
+        """Return the probability of the best lemma, or 1 where the model has no choice to make."""
+        key = tuple(visible(value or "") for value in word)
         if "\t".join(key) in self.lemmas or _is_its_own_lemma(key[0]):
             return 1.0
         rows = np.array([*self._candidates(key).values()] if self.lemmas else [], np.uint32)
@@ -104,17 +118,17 @@ class LemmaClassifier(Caching):
         return float(np.exp(scores[:-1].max() - np.logaddexp.reduce(scores)))
 
     def _choose(self, word: tuple[str | None, ...]) -> str:
-        key = tuple(visible(each or "") for each in word)
+        key = tuple(visible(value or "") for value in word)
         form = key[0]
         if known := self.lemmas.get("\t".join(key)):
             return known
-        if not self.model.is_of_version_1 and _is_its_own_lemma(form):
+        if self._keeps_form(form):
             return form
         dictionary = dictionary_of(self.language)
         if not self.lemmas:
-            return (
-                form if key[1] == "PROPN" or dictionary is None else dictionary.guess(form) or form
-            )
+            if key[1] == "PROPN" or dictionary is None:
+                return form
+            return dictionary.guess(form) or form
         if not (rows := self._candidates(key)):
             return form
         scores = self.model.scores(np.array(list(rows.values()), np.uint32), np.arange(len(rows)))
@@ -122,42 +136,64 @@ class LemmaClassifier(Caching):
         best = [lemmas[at] for at in np.argsort(-scores, kind="stable")[:_CANDIDATES_TO_LOOK_UP]]
         if dictionary is None or rows[best[0]][_KNOWN] or rows[best[0]][_LISTED] >= _AGREES:
             return best[0]
-        # The model's edit has made a word that nothing attests. A real one that is near will do.
+        # The model's edit has made a word that nothing attests. Prefer a real one of like score.
         for lemma in best:
             is_near = scores[lemmas.index(lemma)] > scores.max() - _WORTH_OF_A_REAL_WORD
             if is_near and (rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma):
                 return lemma
         return best[0]
 
-    def _candidates(self, key: Key, own: str | None = None) -> dict[str, tuple[int, ...]]:
-        """Return each candidate's row. In training, the key's ``own`` entry must not count."""
+    def _keeps_form(self, form: str) -> bool:
+        return _is_its_own_lemma(form)
+
+    def _candidates(self, key: Key, gold: str | None = None) -> dict[str, tuple[int, ...]]:
+        """Return each candidate lemma with its row of features.
+
+        In training, ``gold`` is the lemma of the key's own entry. That entry is left out of all
+        counts, so that the word looks as new as those that the model will be asked about.
+        """
         form, upos = key[:2]
-        small = lowered(form)
-        endings = small[-1:], small[-2:], small[-3:], small[-4:], small[:2]
-        shared = tuple(map(code, (*key[1:], shape_of(form), *endings)))
-        lemmas = _items(self._lemmas_of_form, small)
-        paired = [lemma for lemma in lemmas if lemmas.count(lemma) > (lemma == own)]
-        ways = dict.fromkeys(paired, (_IRREGULAR, ""))
-        for edit in self._by_tag.get(upos, self.edits).fitting(small):
-            name, lemma = self._codes[edit], edit(small)
-            if form != small:
-                ways[edit(form)] = name, "same"
-                ways[lemma.capitalize()] = name, "title"
-            ways[lemma] = name, "lower"
+        lower = lowered(form)
+        affixes = lower[-1:], lower[-2:], lower[-3:], lower[-4:], lower[:2]
+        shared = tuple(map(code, (*key[1:], shape_of(form), *affixes)))
+        lemmas = _items(self._lemmas_of_form, lower)
+        paired = [lemma for lemma in lemmas if lemmas.count(lemma) > (lemma == gold)]
         listed, is_sure = self._listed(form)
-        for lemma in (listed.lower(), listed.capitalize()) if listed else ():
-            if lemma.islower() or form != small or lemma == listed:
-                ways.setdefault(lemma, (_FROM_DICTIONARY, "lower" if lemma.islower() else "title"))
         rows = {}
-        for lemma, (name, case) in ways.items():
-            known = 0
+        for lemma, (edit, case) in self._origins(form, upos, paired, listed).items():
+            known = 0  # 1 if it is a lemma in the table, and 2 if it is one with this UPOS
             if tags := _items(self._tags_of_lemma, lemma):
-                known = (len(tags) > (lemma == own)) + (tags.count(upos) > (lemma == own))
-            is_word = lemma in self._lemmas_of_form and lemma.lower() != small
-            cells = name, _case_code(case, lemma[0]), known, lemma in paired, is_word
-            verdict = bool(listed) * (1 + is_sure + 2 * (lemma.lower() == listed.lower()))
-            rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), verdict, *shared
+                left_out = int(lemma == gold)
+                known = (len(tags) > left_out) + (tags.count(upos) > left_out)
+            is_word = lemma in self._lemmas_of_form and lemma.lower() != lower
+            cells = edit, _case_code(case, lemma[0]), known, lemma in paired, is_word
+            agreement = 0
+            if listed:
+                agreement = (_AGREES if lemma.lower() == listed.lower() else 1) + is_sure
+            rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), agreement, *shared
         return rows
+
+    def _origins(
+        self, form: str, upos: str, paired: Sequence[str], listed: str
+    ) -> dict[str, tuple[int, str]]:
+        """Return each candidate lemma with the code of its edit and the case that it was given.
+
+        ``paired`` are the form's lemmas in the table, and ``listed`` is any in the dictionary.
+        """
+        lower = lowered(form)
+        origins = dict.fromkeys(paired, (_IRREGULAR, ""))
+        for edit in self._by_tag.get(upos, self.edits).fitting(lower):
+            edit_code, lemma = self._codes[edit], edit(lower)
+            if form != lower:
+                origins[edit(form)] = edit_code, "same"
+                origins[lemma.capitalize()] = edit_code, "title"
+            origins[lemma] = edit_code, "lower"
+        if listed:
+            for lemma in listed.lower(), listed.capitalize():
+                if lemma.islower() or form != lower or lemma == listed:
+                    case = "lower" if lemma.islower() else "title"
+                    origins.setdefault(lemma, (_FROM_DICTIONARY, case))
+        return origins
 
     def _listed(self, form: str) -> tuple[str, bool]:
         """Return the dictionary's lemma, if any, and whether it has the form itself."""
@@ -167,32 +203,35 @@ class LemmaClassifier(Caching):
         return sure or dictionary.guess(form) or "", bool(sure)
 
     def learn(self, words: Iterable[Word], columns: Collection[str] = TAG_COLUMNS) -> None:
+        """Train from scratch, using only the tags in ``columns``."""
         self.columns = [name for name in TAG_COLUMNS if name in columns]
         entries = _commonest(words, columns)
         self.counts = {"\t".join(key): count for key, (_, count) in entries.items()}
         self._fit({key: lemma for key, (lemma, _) in entries.items()})
 
     def correct(self, words: Iterable[Word], columns: Collection[str]) -> dict[Key, str]:
-        """Add these words' lemmas, and return those that it would have got wrong.
+        """Add these words' lemmas to the table, and return those that were predicted wrongly.
 
         A lemma does not replace one that the same form and UPOS have had more often. ``columns``
-        are the tags that it will be given. With many new words it learns anew from all.
+        are the tags that the classifier will be given. Many new words make it train from scratch on
+        the whole table.
         """
-        self.columns = self.columns if self.lemmas else [*filter(columns.__contains__, TAG_COLUMNS)]
+        if not self.lemmas:
+            self.columns = [name for name in TAG_COLUMNS if name in columns]
         new = _commonest(words, {*columns} & {*self.columns})
-        outvoted, joined, wrong = self._outvoted(new), dict(self.lemmas), {}
+        outvoted, table, wrong = self._outvoted(new), dict(self.lemmas), {}
         for key, (lemma, count) in new.items():
             if key not in outvoted and self.lemma(key) != lemma:
                 wrong[key] = lemma
             entry = "\t".join(key)
-            if joined.get(entry) == lemma:
+            if table.get(entry) == lemma:
                 self.counts[entry] = max(count, self._count_of(entry))
-            elif key not in outvoted or entry not in joined:
-                joined[entry], self.counts[entry] = lemma, count
-        if len(joined) > _GROWTH_TO_LEARN_ANEW * len(self.lemmas):
-            self._fit({tuple(key.split("\t")): lemma for key, lemma in joined.items()})
+            elif key not in outvoted or entry not in table:
+                table[entry], self.counts[entry] = lemma, count
+        if len(table) > _GROWTH_TO_LEARN_ANEW * len(self.lemmas):
+            self._fit({tuple(key.split("\t")): lemma for key, lemma in table.items()})
         else:
-            self._take(joined, self.edits.edits, self.edits_of_tag)
+            self._set_table(table, self.edits.edits, self.edits_of_tag)
         return wrong
 
     def _outvoted(self, new: dict[Key, tuple[str, int]]) -> set[Key]:
@@ -215,13 +254,14 @@ class LemmaClassifier(Caching):
         }
 
     def _count_of(self, entry: str) -> int:
-        """An entry that was stored without a count is taken as common if a dictionary agrees."""
+        """Return how often an entry was seen, or an estimate if it was stored without a count."""
         if entry in self.counts:
             return self.counts[entry]
         is_attested = self._listed(entry.partition("\t")[0])[0] == self.lemmas[entry]
         return _COUNT_OF_AN_ATTESTED_LEMMA if is_attested else 1
 
     def _fit(self, lemmas: dict[Key, str]) -> None:
+        """Derive the edits from a table, and train the model to pick each entry's lemma."""
         pairs = {key: (lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
         edits = {pair: Edit.between(*pair, _SHORTEST_STEM) for pair in set(pairs.values())}
         uses = Counter(filter(None, edits.values()))
@@ -229,42 +269,43 @@ class LemmaClassifier(Caching):
         seen: dict[str, set[Edit | None]] = defaultdict(lambda: {_NO_EDIT})
         for key, pair in pairs.items():
             seen[key[1]].add(edits[pair])
-        self._take(
+        self._set_table(
             {"\t".join(key): lemma for key, lemma in lemmas.items()},
             general,
             {tag: [at for at, edit in enumerate(general) if edit in seen[tag]] for tag in seen},
         )
         entries = list(lemmas.items())[:: 1 + len(lemmas) // _MOST_KEYS_TO_LEARN]
-        candidates = ((self._candidates(key, own), own) for key, own in entries)
+        candidates = ((self._candidates(key, gold), gold) for key, gold in entries)
         self.model.fit_groups(
             (
-                [(row, lemma == own) for lemma, row in rows.items()]
-                for rows, own in candidates
-                if own in rows
+                [(row, lemma == gold) for lemma, row in rows.items()]
+                for rows, gold in candidates
+                if gold in rows
             ),
             rate=0.1,
             dropout=0.2,
         )
 
-    def to_bytes(self) -> bytes:
-        description = {"columns": self.columns, "edits": self.edits.edits}
-        description |= {"edits_of_tag": self.edits_of_tag, "language": self.language}  # type: ignore[dict-item]
-        if self.model.is_of_version_1:
-            return self.model.to_bytes(_KIND, description | {"lemmas": self.lemmas})
-        counts = np.array([self.counts.get(entry, 0) for entry in self.lemmas], np.int32)
-        return self.model.to_bytes(
-            _KIND, description, {"entries": _packed(self.lemmas), "counts": counts}
-        )
+    def _description(self) -> dict[str, Any]:
+        return {
+            "columns": self.columns,
+            "edits": self.edits.edits,
+            "edits_of_tag": self.edits_of_tag,
+            "language": self.language,
+        }
 
-    def from_bytes(self, content: bytes) -> None:
-        stored = self.model.from_bytes(_KIND, content)
-        self.columns, self.language = stored["columns"], stored.get("language", "")
-        lemmas = _unpacked(stored["entries"]) if "entries" in stored else stored["lemmas"]
-        if isinstance(lemmas, list):  # The table may also be stored as rows.
-            lemmas = {"\t".join(row[:4]): row[4] for row in lemmas}
-        counts = zip(lemmas, stored["counts"].tolist(), strict=True) if "counts" in stored else ()
+    def to_bytes(self) -> bytes:
+        counts = np.array([self.counts.get(entry, 0) for entry in self.lemmas], np.int32)
+        arrays = {"entries": _pack_table(self.lemmas), "counts": counts}
+        return self.model.to_bytes(KIND, self._description(), arrays)
+
+    def restore(self, stored: Mapping[str, Any], lemmas: dict[str, str]) -> None:
+        """Take a stored state and table. ``legacy.load_lemma_classifier`` reads them from bytes."""
+        self.model.restore(stored)
+        self.columns, self.language = stored["columns"], stored["language"]
+        counts = zip(lemmas, stored["counts"].tolist(), strict=False)
         self.counts = {entry: count for entry, count in counts if count}
-        self._take(lemmas, stored["edits"], stored.get("edits_of_tag", {}))
+        self._set_table(lemmas, stored["edits"], stored["edits_of_tag"])
 
 
 def _commonest(words: Iterable[Word], columns: Collection[str]) -> dict[Key, tuple[str, int]]:
@@ -281,32 +322,37 @@ def _commonest(words: Iterable[Word], columns: Collection[str]) -> dict[Key, tup
     return {key: lemmas.most_common(1)[0] for key, lemmas in sorted(counts.items())}
 
 
-def _packed(lemmas: dict[str, str]) -> np.ndarray:
-    """Return the table as JSON, by columns, with each lemma as it departs from its form."""
+def _pack_table(lemmas: dict[str, str]) -> np.ndarray:
+    """Return the table as JSON, by columns.
+
+    A lemma is stored as the number of characters to trim from its form, and the ending to add.
+    """
     tags: dict[str, int] = {}
-    forms, numbers, cuts, endings = [], [], [], []
+    forms, numbers, trims, endings = [], [], [], []
     for key, lemma in lemmas.items():
-        form, _, own = key.partition("\t")
+        form, _, joined_tags = key.partition("\t")
         shared = len(os.path.commonprefix([form, lemma]))
         forms.append(form)
-        numbers.append(tags.setdefault(own, len(tags)))
-        cuts.append(len(form) - shared)
+        numbers.append(tags.setdefault(joined_tags, len(tags)))
+        trims.append(len(form) - shared)
         endings.append(lemma[shared:])
     text = json.dumps(
-        [[*tags], forms, numbers, cuts, endings], ensure_ascii=False, separators=(",", ":")
+        [[*tags], forms, numbers, trims, endings], ensure_ascii=False, separators=(",", ":")
     )
     return np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
 
 
-def _unpacked(entries: np.ndarray) -> dict[str, str]:
+def unpack_table(entries: np.ndarray) -> dict[str, str]:
+    """Return the lemma of each entry, from the array in which the table is stored."""
     tags, *columns = json.loads(entries.tobytes().decode("utf-8", "surrogatepass"))
     return {
-        f"{form}\t{tags[number]}": form[: len(form) - cut] + ending
-        for form, number, cut, ending in zip(*columns, strict=True)
+        f"{form}\t{tags[number]}": form[: len(form) - trim] + ending
+        for form, number, trim, ending in zip(*columns, strict=True)
     }
 
 
 def _is_its_own_lemma(form: str) -> bool:
+    """Say whether a form is a web address or the like, or has no letters."""
     is_address = may_have_address(form) and ADDRESS.fullmatch(form)
     return bool(is_address) or not any(map(str.isalpha, form))
 

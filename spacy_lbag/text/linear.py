@@ -1,4 +1,4 @@
-"""A byte for each of many keys, in a fifth of a dictionary's memory."""
+"""The hashed linear model that the text models share, and a compact table for word lists."""
 
 import zlib
 from array import array
@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..storage.container import pack_compressed, unpack_compressed
-from ..storage.versions import version_1
 
 Candidate = tuple[Sequence[int], bool]
 """A row of a table, and whether it is the right one."""
 
-# A weight is stored as so many steps. Most have just one, and leaving those out changes nothing.
+# Weights are quantised to whole multiples of this step. Most come to a single step, and setting
+# those to zero changes nothing.
 _STEP = 1 / 24
 # Little data needs more passes, and much data is done with fewer.
 _ROWS_TO_VISIT = 6_000_000
@@ -24,7 +24,7 @@ _RATE_OF_CORRECTIONS = 0.04
 
 @lru_cache(2**14)
 def code(text: str) -> int:
-    """Return a string's value for a cell, the same in every process."""
+    """Hash a string for a table's cell. Unlike ``hash``, it is the same in every process."""
     return zlib.crc32(text.encode("utf-8", "surrogatepass"))
 
 
@@ -37,10 +37,12 @@ class Features:
     """
 
     def __init__(self, columns: str, templates: str) -> None:
+        items = [template.split() for template in templates.split(",")]
         self.columns = {name: index for index, name in enumerate(columns.split())}
-        self.templates = ", ".join(" ".join(each.split()) for each in templates.split(","))
-        cells = [[self._cell(item) for item in each.split()] for each in templates.split(",")]
+        self.templates = ", ".join(map(" ".join, items))
+        cells = [[*map(self._cell, template)] for template in items]
         self.reach = max(abs(row) for template in cells for row, _ in template)
+        # For each template: the number of its cells, and then their offsets in a flat table.
         self.steps = np.zeros((len(cells), 1 + max(map(len, cells))), np.int64)
         for steps, template in zip(self.steps, cells, strict=True):
             offsets = [row * len(self.columns) + column for row, column in template]
@@ -53,7 +55,7 @@ class Features:
     def arguments(
         self, table: np.ndarray, rows: np.ndarray, classes: np.ndarray | None
     ) -> tuple[np.ndarray, ...]:
-        """Return flat cells between empty rows, the rows' first cells and classes, and steps."""
+        """Return what the kernels take: the flat padded table, row offsets, classes and steps."""
         padded = table
         if self.reach:
             padded = np.zeros((len(table) + 2 * self.reach, len(self.columns)), np.uint32)
@@ -63,12 +65,11 @@ class Features:
 
 
 class LinearModel:
-    """Scores rows of a ``(rows, columns)`` table. Until it has learned, every score is 0."""
+    """A linear scorer of the rows of a ``(rows, columns)`` table. Untrained, every score is 0."""
 
     def __init__(self, features: Features) -> None:
         self.features = self._newest_features = features
         self.weights: np.ndarray | None = None
-        self.is_of_version_1 = False
 
     def scores(
         self, table: np.ndarray, rows: np.ndarray, classes: np.ndarray | None = None
@@ -78,11 +79,9 @@ class LinearModel:
             return np.zeros(len(rows), np.float32)
         from ..kernels.linear_models import add_scores
 
-        room, totals = (
-            np.empty(len(self.features.steps), np.uint32),
-            np.zeros(len(rows), np.float32),
-        )
-        add_scores(self.weights, *self.features.arguments(table, rows, classes), room, totals)
+        workspace = np.empty(len(self.features.steps), np.uint32)
+        totals = np.zeros(len(rows), np.float32)
+        add_scores(self.weights, *self.features.arguments(table, rows, classes), workspace, totals)
         return totals * np.float32(_STEP) if self.weights.dtype == np.int8 else totals
 
     def fit(
@@ -102,7 +101,7 @@ class LinearModel:
 
         Dropping features makes the general ones carry weight too, for cases never seen.
         """
-        self.weights, self.features, self.is_of_version_1 = None, self._newest_features, False
+        self.weights, self.features = None, self._newest_features
         if not len(rows):
             return
         size = max(2 ** (len(rows) * len(self.features.steps)).bit_length(), 2**16)
@@ -120,17 +119,17 @@ class LinearModel:
         scores: np.ndarray,
         group_sizes: Sequence[int] | None = None,
     ) -> None:
-        """Go on learning, from rows that now get these scores.
+        """Train further, on rows that now get these scores.
 
-        Where each language has weights of its own, the shared ones stay, and so do the others.
+        Where each language has weights of its own, only those of the rows' language change.
         """
         if self.weights is None or not len(rows):
             return
-        is_own = np.array(["language" in each for each in self.features.templates.split(",")])
+        templates = self.features.templates.split(",")
+        is_by_language = np.array(["language" in template for template in templates])
+        is_learned = is_by_language | ~is_by_language.any()
         examples = table, rows, None, scores, is_right, group_sizes
-        steps = self._steps(
-            examples, is_own | ~is_own.any(), len(self.weights), _RATE_OF_CORRECTIONS, 0.0
-        )
+        steps = self._steps(examples, is_learned, len(self.weights), _RATE_OF_CORRECTIONS, 0.0)
         if self.weights.dtype == np.int8:
             self.weights = (self.weights + steps).clip(-127, 127).astype(np.int8)
         else:
@@ -160,6 +159,7 @@ class LinearModel:
         self.fit(*examples, group_sizes=sizes, rate=rate, dropout=dropout)
 
     def correct_groups(self, groups: Iterable[Sequence[Candidate]]) -> None:
+        """Train further on groups of candidates."""
         table, rows, is_right, sizes = self._grouped(groups)
         self.correct(table, rows, is_right, self.scores(table, rows), sizes)
 
@@ -173,38 +173,48 @@ class LinearModel:
         table = np.array(cells, np.uint32).reshape(-1, len(self.features.columns))
         return table, np.arange(len(table)), np.array(is_right, bool), sizes
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Return the weights as they are stored, if there are any."""
+        if self.weights is None:
+            return {}
+        is_quantised = self.weights.dtype == np.int8
+        return {"weights": self.weights if is_quantised else self.weights.astype(np.float16)}
+
     def to_bytes(
         self,
         kind: str,
         description: Mapping[str, Any],
         arrays: Mapping[str, np.ndarray] | None = None,
     ) -> bytes:
-        """Return the weights, with the plain data and the arrays of whatever owns them."""
-        stored = dict(arrays or {})
-        if self.weights is not None:
-            is_whole = self.weights.dtype == np.int8
-            stored["weights"] = self.weights if is_whole else self.weights.astype(np.float16)
-        if self.is_of_version_1:
-            return pack_compressed(kind, description, stored, version=1)
-        return pack_compressed(kind, {**description, "templates": self.features.templates}, stored)
+        """Pack the weights together with the description and the arrays of the model's owner."""
+        description = {**description, "templates": self.features.templates}
+        return pack_compressed(kind, description, {**(arrays or {}), **self.arrays()})
 
-    def from_bytes(self, kind: str, content: bytes, variant: str = "") -> dict[str, Any]:
-        """Take the weights with their templates, and return the plain data and the other arrays.
+    def from_bytes(self, kind: str, content: bytes) -> dict[str, Any]:
+        """Load the weights, and return the description and the arrays of the model's owner."""
+        stored = unpack_model(kind, content)
+        self.restore(stored)
+        return {key: value for key, value in stored.items() if key not in ("templates", "weights")}
 
-        ``variant`` follows the kind in the name of version 1's templates, if it had several sets.
-        """
-        description, arrays = unpack_compressed(kind, content)
-        self.is_of_version_1 = "templates" not in description
-        templates = description.pop("templates", None) or version_1()["templates"][kind + variant]
-        self.features = Features(" ".join(self._newest_features.columns), templates)
-        self.weights = weights = arrays.pop("weights", None)
+    def restore(self, stored: Mapping[str, Any]) -> None:
+        """Take the weights and their templates from the result of :func:`unpack_model`."""
+        self.features = Features(" ".join(self._newest_features.columns), stored["templates"])
+        self.weights = weights = stored.get("weights")
         if weights is not None and weights.dtype != np.int8:
             self.weights = weights.astype(np.float32)
-        return description | arrays
+
+
+def unpack_model(kind: str, content: bytes) -> dict[str, Any]:
+    """Return a stored model's description and arrays in one dictionary."""
+    description, arrays = unpack_compressed(kind, content)
+    return description | arrays
 
 
 class HashedTable:
-    """Keys are 32-bit hashes. One that is not there has the value 0."""
+    """A byte for each of many 32-bit hashes, in a fifth of a dictionary's memory.
+
+    A missing key has the value 0.
+    """
 
     def __init__(self, values: Mapping[int, int] | None = None) -> None:
         pairs = np.array(sorted({0: 0, **(values or {})}.items()), np.uint32)

@@ -1,8 +1,8 @@
 """Finding the words of a multiword token: `della` is `di` + `la`, `trovarlo` is `trovar` + `lo`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from .caching import Caching
 from .characters import kinds_of, lowered
 from .dictionaries import dictionary_of
 from .edits import Edit, Edits
-from .legacy import LanguageGuesser
 from .linear import Candidate, Features, LinearModel, code
 from .training_text import commonest_tags
+
+KIND = "table of multiword tokens"
 
 # A row is one reading of a token, whose words are joined by tabs. The reading of a token that the
 # treebank has is chosen among those it has there, by the neighbours. A new token's is made by an
@@ -29,234 +30,280 @@ _FEATURES = Features(
     whole, stem, whole stem, whole stem last, stem last, stem host, reading whole, reading stem
     """,
 )
+_NO_CONTEXT = (0,) * 5  # the cells from `previous` to `next_tag`
 _SHORTEST_STEM = 2
-_NEIGHBOURS = 10  # on either side, to tell a token's language
+
+# Romance verbs take clitic pronouns, and may gain an accent with them: `dámelo` is `da me lo`.
+_INFINITIVE_ENDINGS = "r", "re"
 _WITHOUT_ACCENTS = str.maketrans("áéíóú", "aeiou")
-_LONGEST_PRONOUN, _WORTH_OF_A_LISTED_STEM = 4, 2.5
-_INFINITIVES = "r", "re"  # It is the Romance verbs that take such pronouns.
-_KIND = "table of multiword tokens"
+_LONGEST_PRONOUN = 4
+# A reading whose verb a dictionary has is accepted down to this far below the usual score of 0.
+_WORTH_OF_A_LISTED_STEM = 2.5
+
+
+class _Occurrence(NamedTuple):
+    """A token in a treebank. Its reading is empty if it is one word."""
+
+    key: str
+    reading: str
+    tokens: list[str]  # of its sentence
+    place: int
 
 
 class Expander(Caching):
-    """Until it has learned, every token is one word.
+    """One language's splitter of multiword tokens. Untrained, it takes every token for one word.
 
-    It has one ``language``. One with a ``guesser`` was saved before version 3, and has several.
+    A *reading* is a token's words joined by tabs, and its *host* is the word that clitics lean on.
     """
 
-    def __init__(self, language: str = "", guesser: LanguageGuesser | None = None) -> None:
-        self.language, self.guesser = language, guesser or LanguageGuesser()
+    def __init__(self, language: str = "") -> None:
+        self.language = language
         self.model = LinearModel(_FEATURES)
-        self._take({"readings": {}, "plain": {}, "edits": []})
-
-    def _take(self, description: dict) -> None:
-        self.readings: dict[str, list[str]] = description["readings"]
-        self.plain: dict[str, str] = description["plain"]  # one-word tokens, with their tags
-        self.edits = Edits(description["edits"], _SHORTEST_STEM)
-        # The languages of each token that has readings, and of each edit.
-        self.languages_of: dict[str, list[str]] = description.get("homes", {})
-        self.forget()
+        self.readings: dict[str, list[str]] = {}  # of the treebank's multiword tokens
+        self.plain: dict[str, str] = {}  # its one-word tokens, with their tags
+        self.edits = Edits([], _SHORTEST_STEM)  # which give the readings of new tokens
 
     def expansions(self, tokens: Sequence[str]) -> dict[int, list[str]]:
         """Return the words of each multiword token, by its index."""
         if not self.readings:
             return {}
         found = {}
-        for index, (options, source) in enumerate(map(self.cached(self._options), tokens)):
-            if options and self._is_in_its_language(source, tokens, index):
-                if not self.model.is_of_version_1 and self._is_name(tokens, index):
-                    continue
-                choice = 0
-                if len(options) > 1 or _key(tokens[index]) in self.plain:
-                    choice = self._choose(
-                        [self._in_context(each, tokens, index) for each in options]
-                    )
-                if choice >= 0:
-                    found[index] = _spelt(options[choice], visible(tokens[index]))
+        for index, readings in enumerate(map(self.cached(self._readings_of), tokens)):
+            if not (readings and self._may_expand(tokens, index)):
+                continue
+            choice: int | None = 0
+            if len(readings) > 1 or token_key(tokens[index]) in self.plain:
+                rows = [self._context_row(reading, tokens, index) for reading in readings]
+                choice = self._choose(rows)
+            if choice is not None:
+                found[index] = _spelt(readings[choice], visible(tokens[index]))
         return found
 
     def expand(self, tokens: list[str]) -> list[str]:
-        """Replace multiword tokens by their words, unless that is done: `aby` is `aby by`."""
+        """Replace multiword tokens by their words.
+
+        Words that are expanded already stay as they are: `aby` becomes `aby by`, but only once.
+        """
         if not (found := self.expansions(tokens)):
             return tokens
         forms: list[str] = []
         index = 0
         while index < len(tokens):
-            forms += (words := found.get(index, [tokens[index]]))
+            words = found.get(index, [tokens[index]])
+            forms += words
             index += len(words) if tokens[index : index + len(words)] == words else 1
         return forms
 
-    def _options(self, token: str) -> tuple[Sequence[str], str]:
-        """Return a token's readings, and their key in ``languages_of``."""
-        key = _key(token)
+    def _readings_of(self, token: str) -> Sequence[str]:
+        """Return a token's readings in the treebank, or at most one for a new token."""
+        key = token_key(token)
         if key in self.readings or key in self.plain:
-            return self.readings.get(key, ()), key
+            return self.readings.get(key, ())
         edits = list(self.edits.fitting(key))
-        choice = self._choose([self._by_stem(edit, token) for edit in edits]) if edits else -1
-        if choice >= 0:
-            return [edits[choice](key)], "\n".join(edits[choice])
-        return self._with_pronouns(token, edits), ""
+        if edit := self._best_edit(token, edits):
+            return [edit(key)]
+        return self._with_pronouns(token, edits)
+
+    def _best_edit(self, token: str, edits: Sequence[Edit]) -> Edit | None:
+        choice = self._choose([self._stem_row(edit, token) for edit in edits])
+        return None if choice is None else edits[choice]
 
     def _with_pronouns(self, token: str, edits: Sequence[Edit]) -> list[str]:
-        """Try what a small treebank seldom shows: two words at the end, or an accent."""
-        if (dictionary := dictionary_of(self.language)) is None or self.model.is_of_version_1:
+        """Try readings that a small treebank seldom shows: two pronouns, or an added accent."""
+        if (dictionary := dictionary_of(self.language)) is None:
             return []
-        rows, readings, whole = [], [], dictionary.listed(_key(token))
-        for last in filter(_adds_one_word, edits):
-            rest = last.stem(_key(token))
+        key = token_key(token)
+        lemma_of_whole = dictionary.listed(key)
+        rows, readings = [], []
+        for edit in filter(_splits_off_last_word, edits):
+            rest = edit.stem(key)
             for size in range(min(_LONGEST_PRONOUN + 1, len(rest) - 1)):
-                stem, middle = rest[: len(rest) - size], rest[len(rest) - size :]
+                stem, pronoun = rest[: len(rest) - size], rest[len(rest) - size :]
                 host = stem.translate(_WITHOUT_ACCENTS)
-                if (size > 1 and self.plain.get(middle) == "PRON") or (not size and host != stem):
-                    lemma = dictionary.listed(host + "e" * host.endswith("r")) or dictionary.listed(
-                        host
-                    )
-                    if lemma and lemma.endswith(_INFINITIVES) and whole in (None, lemma):
-                        rows.append(self._by_stem(last, token, host))
-                        readings.append("\t".join(filter(None, [host, middle])) + last.new_suffix)
-        choice = self._choose(rows, -_WORTH_OF_A_LISTED_STEM) if rows else -1
-        return [readings[choice]] if choice >= 0 else []
+                has_two_pronouns = size > 1 and self.plain.get(pronoun) == "PRON"
+                has_only_an_accent = not size and host != stem
+                if not (has_two_pronouns or has_only_an_accent):
+                    continue
+                lemma = dictionary.listed(_full_infinitive(host)) or dictionary.listed(host)
+                is_verb = lemma and lemma.endswith(_INFINITIVE_ENDINGS)
+                if is_verb and lemma_of_whole in (None, lemma):
+                    rows.append(self._stem_row(edit, token, host))
+                    readings.append("\t".join(filter(None, [host, pronoun])) + edit.new_suffix)
+        choice = self._choose(rows, -_WORTH_OF_A_LISTED_STEM)
+        return [] if choice is None else [readings[choice]]
+
+    def _may_expand(self, tokens: Sequence[str], index: int) -> bool:
+        return not self._is_name(tokens, index)
 
     def _is_name(self, tokens: Sequence[str], index: int) -> bool:
         """Inside a sentence, a capital marks `Carlo` and `Della Valle`, but not `Anna's`."""
         if not (index and tokens[index].istitle() and tokens[index].isalpha()):
             return False
         before, after = tokens[index - 1], "".join(tokens[index + 1 : index + 2])
-        is_known = _key(tokens[index]) in self.readings
+        is_known = token_key(tokens[index]) in self.readings
         return before[-1].isalpha() and (not is_known or (after.istitle() and before.islower()))
 
-    def _is_in_its_language(self, source: str, tokens: Sequence[str], index: int) -> bool:
-        if not self.languages_of:
-            return True
-        around = " ".join(tokens[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1])
-        return self.guesser.names[self.guesser.of_text(around)] in self.languages_of[source]
-
-    def _choose(self, rows: list[tuple[int, ...]], least: float = 0.0) -> int:
+    def _choose(self, rows: list[tuple[int, ...]], threshold: float = 0.0) -> int | None:
+        """Return the index of the best row, if it scores above the threshold."""
+        if not rows:
+            return None
         scores = self.model.scores(np.array(rows, np.uint32), np.arange(len(rows)))
-        return int(scores.argmax()) if scores.max() > least else -1
+        return int(scores.argmax()) if scores.max() > threshold else None
 
-    def _by_stem(self, edit: Edit, token: str, host: str = "") -> tuple[int, ...]:
+    def _stem_row(self, edit: Edit, token: str, host: str = "") -> tuple[int, ...]:
+        """Return the features of the reading that an edit gives a new token."""
+        key = token_key(token)
         before, after = edit.new_prefix.rpartition("\t")[2], edit.new_suffix.partition("\t")[0]
-        host = host or before + edit.stem(_key(token)) + after
-        reading = "\n".join(edit)
-        texts = kinds_of(token[0]), host[-1:], host[-2:], host[-3:]
-        return (
-            *map(code, (reading, self.plain.get(host, "?"), *texts)),
-            0,
-            0,
-            0,
-            0,
-            0,
-            *map(code, self._listed(_key(token), host)),
-        )
+        host = host or before + edit.stem(key) + after
+        endings = host[-1:], host[-2:], host[-3:]
+        texts = "\n".join(edit), self.plain.get(host, "?"), kinds_of(token[0]), *endings
+        return *map(code, texts), *_NO_CONTEXT, *map(code, self._dictionary_cells(key, host))
 
-    def _listed(self, token: str, host: str) -> tuple[str, str]:
-        """Return the ends of their lemmas, which tell a verb's, and how these are related."""
+    def _dictionary_cells(self, token: str, host: str) -> tuple[str, str]:
+        """Return the cells ``whole`` and ``stem``.
+
+        They hold the endings of the two lemmas, which tell a verb, and how the lemmas are related.
+        """
         if (dictionary := dictionary_of(self.language)) is None:
             return "", ""
         whole = dictionary.listed(token) or dictionary.listed(token.capitalize())
-        # A verb may lose its last vowel before a pronoun.
-        stem = dictionary.listed(f"{host}e") if host[-1:] == "r" else dictionary.listed(host)
+        stem = dictionary.listed(_full_infinitive(host))
         relation = "same" if whole == stem else "self" if whole == token else "other"
         return f"{relation} {whole[-2:]}" if whole else "none", stem[-2:] if stem else "none"
 
-    def _in_context(self, reading: str, tokens: Sequence[str], index: int) -> tuple[int, ...]:
-        before = _key(tokens[index - 1]) if index else ""
-        after = _key(tokens[index + 1]) if index + 1 < len(tokens) else ""
-        own = code(f"{_key(tokens[index])}\n{reading}")
-        tags = [self.plain.get(each, "?") for each in (before, after)]
-        neighbours = map(code, (before, tags[0], before[-2:], after, tags[1]))
-        return own, own, code(kinds_of(tokens[index][0])), own, own, own, *neighbours, own, own
+    def _context_row(self, reading: str, tokens: Sequence[str], index: int) -> tuple[int, ...]:
+        """Return the features of a known token's reading among its neighbours."""
+        before = token_key(tokens[index - 1]) if index else ""
+        after = token_key(tokens[index + 1]) if index + 1 < len(tokens) else ""
+        context = (
+            before,
+            self.plain.get(before, "?"),
+            before[-2:],
+            after,
+            self.plain.get(after, "?"),
+        )
+        # The token with its reading fills the cells that describe a new token's stem.
+        pair = code(f"{token_key(tokens[index])}\n{reading}")
+        first = code(kinds_of(tokens[index][0]))
+        return pair, pair, first, pair, pair, pair, *map(code, context), pair, pair
 
     def learn(self, sentences: Sequence[Sentence]) -> None:
-        uses = [*_uses(sentences)] if any(each.multiwords for each in sentences) else []
-        counts = _counted(uses)
-        readings = {key: sorted(set(own) - {""}) for key, own in counts.items() if any(own)}
-        commonest = {key: own.most_common(1)[0][0] for key, own in counts.items()}
+        """Train from scratch."""
+        has_multiwords = any(sentence.multiwords for sentence in sentences)
+        occurrences = [*_occurrences(sentences)] if has_multiwords else []
+        counts = _count_readings(occurrences)
+        commonest = {key: seen.most_common(1)[0][0] for key, seen in counts.items()}
         edits = {key: _edit(key, reading) for key, reading in commonest.items() if reading}
-        tags = commonest_tags(sentences, _key)
-        plain = {key: tags.get(key, "") for key, own in sorted(counts.items()) if "" in own}
-        general = sorted(set(filter(None, edits.values())))
-        self._take({"readings": readings, "plain": plain, "edits": general})
+        tags = commonest_tags(sentences, token_key)
+        self.readings = {key: sorted(set(seen) - {""}) for key, seen in counts.items() if any(seen)}
+        self.plain = {key: tags.get(key, "") for key in sorted(counts) if "" in counts[key]}
+        self.edits = Edits(sorted(set(filter(None, edits.values()))), _SHORTEST_STEM)
+        self.forget()
 
-        groups = [self._choices(use) for use in uses if len(counts[use.key]) > 1]
-        for key, form in {use.key: use.tokens[use.place] for use in uses}.items():
+        # Ambiguous tokens teach the choice by context, and all tokens teach the choice of an edit.
+        groups = [self._choices(token) for token in occurrences if len(counts[token.key]) > 1]
+        forms = {token.key: token.tokens[token.place] for token in occurrences}
+        for key, form in forms.items():
             fitting = self.edits.fitting(key)
-            groups.append([(self._by_stem(edit, form), edit == edits.get(key)) for edit in fitting])
+            groups.append(
+                [(self._stem_row(edit, form), edit == edits.get(key)) for edit in fitting]
+            )
         self.model.fit_groups(groups, rate=0.05, dropout=0.2)
 
     def correct(self, sentences: Sequence[Sentence]) -> None:
-        """A token that it reads wrongly gets these readings, or gains them if it is ambiguous."""
+        """Train further, on the tokens that are expanded wrongly in these sentences."""
         if not self.readings:
             return self.learn(sentences)
-        uses, wrong, found = [*_uses(sentences)], set(), dict[int, list[str]]()
-        for use in uses:
-            found = found if use.place else self.expansions(use.tokens)
-            if "\t".join(map(_key, found.get(use.place, ()))) != use.reading:
-                wrong.add(use.key)
-        counts = _counted([use for use in uses if use.key in wrong])
-        for key, own in counts.items():
-            known = [*self.readings.pop(key, ()), *[""] * (key in self.plain)]
-            wanted, tag = {*own, *known * (len(known) > 1)}, self.plain.pop(key, "")
-            self.plain |= {key: tag} if "" in wanted else {}
-            self.readings |= {key: sorted(wanted - {""})} if any(wanted) else {}
-            if self.languages_of:
-                self.languages_of[key] = [*self.guesser.names]
+        occurrences = [*_occurrences(sentences)]
+        wrong: set[str] = set()
+        found: dict[int, list[str]] = {}
+        for token in occurrences:
+            if token.place == 0:
+                found = self.expansions(token.tokens)
+            if "\t".join(map(token_key, found.get(token.place, ()))) != token.reading:
+                wrong.add(token.key)
+        occurrences = [token for token in occurrences if token.key in wrong]
+        for key, seen in _count_readings(occurrences).items():
+            self._correct_readings(key, set(seen))
         self.forget()
-        choices = (self._choices(use) for use in uses if use.key in wrong & self.readings.keys())
-        self.model.correct_groups(choices)
+        self.model.correct_groups(
+            self._choices(token) for token in occurrences if token.key in self.readings
+        )
 
-    def _choices(self, use: "_Use") -> list[Candidate]:
-        rows = (self._in_context(each, use.tokens, use.place) for each in self.readings[use.key])
-        return [*zip(rows, (each == use.reading for each in self.readings[use.key]), strict=True)]
+    def _correct_readings(self, key: str, readings: set[str]) -> None:
+        """Replace a token's only reading by these, or add them if it already has several."""
+        known = [*self.readings.pop(key, ())]
+        if key in self.plain:
+            known.append("")
+        if len(known) > 1:
+            readings = readings | set(known)
+        tag = self.plain.pop(key, "")
+        if "" in readings:
+            self.plain[key] = tag
+        if any(readings):
+            self.readings[key] = sorted(readings - {""})
+
+    def _choices(self, token: _Occurrence) -> list[Candidate]:
+        return [
+            (self._context_row(reading, token.tokens, token.place), reading == token.reading)
+            for reading in self.readings[token.key]
+        ]
+
+    def _description(self) -> dict[str, Any]:
+        return {
+            # Sorted, since the order in which words came would give sentences away.
+            "readings": dict(sorted(self.readings.items())),
+            "plain": dict(sorted(self.plain.items())),
+            "edits": self.edits.edits,
+            "homes": {},  # Only a legacy expander fills this.
+            "language": self.language,
+        }
 
     def to_bytes(self) -> bytes:
-        # Sorted, since the order in which words came would give sentences away.
-        readings, plain = (dict(sorted(each.items())) for each in (self.readings, self.plain))
-        description = {"readings": readings, "plain": plain, "edits": self.edits.edits}
-        description |= {"homes": self.languages_of, "language": self.language}
-        return self.model.to_bytes(_KIND, description)
+        return self.model.to_bytes(KIND, self._description())
 
-    def from_bytes(self, content: bytes) -> None:
-        self._take(stored := self.model.from_bytes(_KIND, content))
-        self.language = stored.get("language", "")
-
-
-class _Use(NamedTuple):
-    """A token in a treebank. Its reading is empty if it is one word."""
-
-    key: str
-    reading: str
-    tokens: list[str]
-    place: int
+    def restore(self, stored: Mapping[str, Any]) -> None:
+        """Take a stored state. ``legacy.load_expander`` reads it from bytes."""
+        self.model.restore(stored)
+        self.language = stored["language"]
+        self.readings, self.plain = stored["readings"], stored["plain"]
+        self.edits = Edits(stored["edits"], _SHORTEST_STEM)
+        self.forget()
 
 
-def _uses(sentences: Sequence[Sentence]) -> Iterator[_Use]:
+def _occurrences(sentences: Sequence[Sentence]) -> Iterator[_Occurrence]:
     for sentence in sentences:
         forms, tokens = sentence.forms, list(sentence.tokens())
         surfaces = [token.form for token in tokens]
         for index, token in enumerate(tokens):
             words = forms[token.start : token.end]
-            reading = "\t".join(map(_key, words)) if len(words) > 1 else ""
-            yield _Use(_key(token.form), reading, surfaces, index)
+            reading = "\t".join(map(token_key, words)) if len(words) > 1 else ""
+            yield _Occurrence(token_key(token.form), reading, surfaces, index)
 
 
-def _counted(uses: Sequence[_Use]) -> dict[str, Counter[str]]:
+def _count_readings(occurrences: Sequence[_Occurrence]) -> dict[str, Counter[str]]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for use in uses:
-        counts[use.key][use.reading] += 1
+    for token in occurrences:
+        counts[token.key][token.reading] += 1
     return counts
 
 
-def _key(token: str) -> str:
+def token_key(token: str) -> str:
+    """Return the spelling under which a token is looked up."""
     return lowered(visible(token))
 
 
-def _adds_one_word(edit: Edit) -> bool:
+def _full_infinitive(host: str) -> str:
+    """Restore the vowel that a verb may lose before a pronoun: `trovar` becomes `trovare`."""
+    return f"{host}e" if host.endswith("r") else host
+
+
+def _splits_off_last_word(edit: Edit) -> bool:
     return edit == ("", edit.old_suffix, "", f"\t{edit.old_suffix}") and edit.old_suffix.isalpha()
 
 
 def _edit(key: str, reading: str) -> Edit | None:
-    """The stem lies in the longest word, of equals the first."""
+    """Return the edit that gives a token its reading. The stem lies in the first longest word."""
     words = reading.split("\t")
     host = words.index(max(words, key=len))
     edit = Edit.between(key, words[host], _SHORTEST_STEM + 1)

@@ -12,8 +12,26 @@ from .vocabulary import ALWAYS, COMMON, NAME, NEVER, Entry, Vocabulary
 _OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM, _INITIAL = range(7)
 ENDING_ROLES = _STOP, _CLOSER
 
+PLAIN, PERIOD, EXCLAMATION, ELLIPSIS, BRACKET, UNREAD = range(6)
+"""The marks that trigger a rule. ``UNREAD`` is a raised digit or an invisible token."""
+
+_RAISED = re.compile("[¹²³⁰⁴-⁹]+")
+_FOOTNOTE = re.compile(r"\[(?:[\d,\u2013-]{1,9}|[a-z]|[a-z]+ ?\d{1,3}|citation needed)\]")
+_LONGEST_FOOTNOTE = 7
+_NUMBER = re.compile(r"\d{1,4}|[IVXLC]{1,6}|\d\d?\.\d\d?")
+_BULLET = re.compile(r"[-*+•‣⁃◦▪▫■□●○·\u2013\u2014→➤►✓✔☐☑]|#{1,6}")
+_ITEM_NUMBER = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4})[.)]")
+_BEFORE_NUMBERS = ("(", "§", "$", "€", "£", "#")
+_CLIPPED = re.compile(r"(?:[a-z]{1,2}|\w+(?=str))[b-df-hj-np-tv-xz]{2,3}")  # `odst`, `Hauptstr`
+_LONGEST_ITEM = 3
+_LONGEST_SPEECH_TAG, _TOKENS_OF_A_TWEET = 6, 25
+_WORDS_OF_A_HEADING, _LONGEST_HEADING = 8, 48
+_OPENING_KINDS = "A0xHKCh"  # a capital, a digit, or a letter of a script without capitals
+_OPEN_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PART", "SCONJ")
+
 
 def role_of(form: str, kinds: str) -> int:
+    """Return a token's role in the basic rule. ``kinds`` are those of its characters."""
     if not kinds.strip(STOP):
         return _PAUSE if form == "..." else _STOP
     if not kinds.strip(CLOSER + '"'):
@@ -40,31 +58,14 @@ def verdicts_of(roles: np.ndarray, gaps: np.ndarray) -> np.ndarray:
             place += 1
         if roles[place] == _LOWER:
             # `"Why?" she asked` goes on, and so does `3.a` or a web address cut at its dots.
-            verdicts[place] = 2 * (gaps[place] and place == stop + 1)
+            verdicts[place] = 2 if gaps[place] and place == stop + 1 else 0
         elif roles[place] in (_OTHER, _ITEM, _INITIAL) or (roles[place] == _CLOSER and gaps[place]):
             verdicts[place] = 2
     return verdicts
 
 
-PLAIN, PERIOD, EXCLAMATION, ELLIPSIS, BRACKET, UNREAD = range(6)
-"""The marks that a rule starts from. A reader passes over a raised digit or an invisible token."""
-
-_RAISED = re.compile("[¹²³⁰⁴-⁹]+")
-_FOOTNOTE = re.compile(r"\[(?:[\d,\u2013-]{1,9}|[a-z]|[a-z]+ ?\d{1,3}|citation needed)\]")
-_LONGEST_FOOTNOTE = 7
-_NUMBER = re.compile(r"\d{1,4}|[IVXLC]{1,6}|\d\d?\.\d\d?")
-_BULLET = re.compile(r"[-*+•‣⁃◦▪▫■□●○·\u2013\u2014→➤►✓✔☐☑]|#{1,6}")
-_ITEM_NUMBER = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4})[.)]")
-_BEFORE_NUMBERS = ("(", "§", "$", "€", "£", "#")
-_CLIPPED = re.compile(r"(?:[a-z]{1,2}|\w+(?=str))[b-df-hj-np-tv-xz]{2,3}")  # `odst`, `Hauptstr`
-_LONGEST_ITEM = 3
-_LONGEST_SPEECH_TAG, _TOKENS_OF_A_TWEET = 6, 25
-_WORDS_OF_A_HEADING, _LONGEST_HEADING = 8, 48
-_OPENING_KINDS = "A0xHKCh"  # a capital, a digit, or a letter of a script without capitals
-_OPEN_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PART", "SCONJ")
-
-
 def mark_of(form: str) -> int:
+    """Return which of the marks that trigger a rule a token is, or ``PLAIN``."""
     if form.endswith(("…", "...")):
         return ELLIPSIS
     if form.endswith("."):
@@ -79,20 +80,24 @@ def unread_tokens(forms: Sequence[str], gaps: np.ndarray, marks: np.ndarray) -> 
     found: list[int] = []
     for at in np.flatnonzero(marks >= BRACKET).tolist():
         if marks[at] == UNREAD:
-            found += [at] * bool(at and not (gaps[at] and _RAISED.match(forms[at])))
+            if at and not (gaps[at] and _RAISED.match(forms[at])):
+                found.append(at)
         elif at and not gaps[at]:
             text = ""
             for end in range(at, min(at + _LONGEST_FOOTNOTE, len(forms))):
-                if _FOOTNOTE.fullmatch(text := text + " " * bool(gaps[end]) + forms[end]):
+                text += f" {forms[end]}" if gaps[end] else forms[end]
+                if _FOOTNOTE.fullmatch(text):
                     found += range(at, end + 1)
                     break
     return found
 
 
 class Rules:
-    """Works out ``verdicts``, ``(tokens,)``: 1 where a sentence starts, -1 where none does, else 0.
+    """The fixed rules for punctuation and line breaks, applied to one run of tokens.
 
-    ``gaps`` and ``breaks`` are true where whitespace, and a line break, comes before a token.
+    The methods fill ``verdicts``, ``(tokens,)``: 1 where a sentence starts, -1 where none does, and
+    else 0. ``gaps`` and ``breaks`` are true where whitespace, and a line break, comes before a
+    token.
     """
 
     def __init__(
@@ -113,6 +118,7 @@ class Rules:
         return self.forms[period - 1] if period and not self.gaps[period] else ""
 
     def after_period(self, at: int, abbreviates: int) -> None:
+        """Judge the token after a full stop, which may end an abbreviation or a number."""
         word, following = self.word_before(at), self.forms[at + 1]
         is_number = _NUMBER.fullmatch(word) is not None
         if following[0].islower():
@@ -163,6 +169,7 @@ class Rules:
         return not any(form[0] in "@#" for form in near)
 
     def after_ellipsis(self, at: int) -> None:
+        """Start a sentence at a capital after `…`, unless the capital is that of a name."""
         following = self.forms[at + 1]
         if self.forms[at].endswith("…") and self.gaps[at + 1] and following[0].isupper():
             self.verdicts[at + 1] = len(following) > 1 and self._kind(at + 1) != NAME
@@ -204,7 +211,8 @@ class Rules:
         for end in range(first + 1, min(first + _LONGEST_ITEM + 1, len(self.forms))):
             text += self.forms[end - 1]
             if self.gaps[end]:
-                return (end - first) * bool(_BULLET.fullmatch(text) or _ITEM_NUMBER.fullmatch(text))
+                is_marker = _BULLET.fullmatch(text) or _ITEM_NUMBER.fullmatch(text)
+                return end - first if is_marker else 0
         return 0
 
     def _is_dotted(self, at: int) -> bool:
@@ -220,7 +228,7 @@ class Rules:
         return before >= 0 and self.forms[before][0].isalpha() and not self.forms[before].islower()
 
     def _is_heading(self, first: int, stop: int) -> bool:
-        """The lines of wrapped prose are longer, or have a clause's auxiliary."""
+        """Say whether a line is a heading. Wrapped prose is longer, or has an auxiliary."""
         if (
             stop - first > _WORDS_OF_A_HEADING
             or len(" ".join(self.forms[first:stop])) > _LONGEST_HEADING

@@ -1,9 +1,10 @@
-"""Cutting a run of tokens into sentences."""
+"""Sentence splitting, by deciding at each token whether a sentence starts there."""
 
 import struct
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -25,10 +26,12 @@ from .sentence_rules import (
     verdicts_of,
 )
 from .training_text import AuxiliaryText, RunningText, running_text, shows_spacing
-from .vocabulary import Vocabulary
+from .vocabulary import UNSEEN, Entry, Vocabulary
+
+KIND = "sentence splitter"
 
 LONGEST_GUESSED_SENTENCE = 1000
-"""In tokens. Time and memory grow with the square of a sentence's length."""
+"""The limit in tokens. Time and memory grow with the square of a sentence's length."""
 
 # A row is a token. `gap` is whether a space comes before it, `tag` its commonest tag in the
 # treebank, and `rule` what the rule says about a sentence starting at it. `usage` is whether
@@ -50,12 +53,12 @@ _TEMPLATES = """
     """
 _FEATURES = Features(_COLUMNS, _TEMPLATES)
 _FEATURES_BY_LANGUAGE = Features(
-    _COLUMNS, ", ".join([_TEMPLATES, *(f"language {each}" for each in _TEMPLATES.split(","))])
+    _COLUMNS,
+    ", ".join([_TEMPLATES, *(f"language {template}" for template in _TEMPLATES.split(","))]),
 )
 _ROLE, _GAP, _RULE, _MARK, _SHORT = (
     _FEATURES.columns[name] for name in ("role", "gap", "rule", "mark", "short")
 )
-_KIND = "sentence splitter"
 _MOST_CHARACTERS = 2_000_000
 _MOST_SENTENCES_OF_SEVERAL = 5000
 _PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
@@ -63,23 +66,23 @@ _PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
 _LEANING = 0.7
 _LEANING_AT_A_PLAIN_END = 3.0
 _BY_RULE = 100.0  # more than any score
-_FORCED = (
+_FORCED_SPLIT_WARNING = (
     f"a stretch of more than {LONGEST_GUESSED_SENTENCE:,} tokens had no sentence boundary, "
     "and was split at the likeliest places"
 )
 
 
 class SentenceSplitter(Caching):
-    """Corrects one rule, that a sentence ends at a full stop or the like and its closing quotes.
+    """A sentence splitter that learns to correct one rule.
 
-    Until it has learned, it is that rule. Unless it ``splits``, it cuts only what is too long.
-    One from before version 3 has ``tags`` in place of a ``vocabulary``, and no fixed rules.
+    The rule is that a sentence ends at a full stop or the like, with its closing quotes. An
+    untrained splitter has no ``vocabulary``, and applies only that rule. With ``splits`` off, it
+    splits only sentences that are too long.
     """
 
     def __init__(self, splits: bool = True) -> None:
         self.splits = splits
         self.model = LinearModel(_FEATURES)
-        self.tags: dict[str, str] = {}
         self.vocabulary: Vocabulary | None = None
         self.languages: list[str] = []
         self.sees_spacing = True
@@ -98,15 +101,18 @@ class SentenceSplitter(Caching):
         ``gaps`` and ``breaks`` are true where whitespace, and a line break, comes before a token.
         ``given`` is 1 for a start, -1 for none, and 0 where that is to be decided.
         """
-        if languages is None or len(self.languages) < 2:
-            languages = ["".join(self.languages) if len(self.languages) < 2 else ""] * len(forms)
-        _, is_read, own = self._scores(forms, gaps, breaks, languages)
-        (scores := np.full(len(is_read), -_BY_RULE))[is_read] = own
+        if len(self.languages) < 2:
+            languages = ["".join(self.languages)] * len(forms)
+        elif languages is None:
+            languages = [""] * len(forms)
+        _, is_read, read_scores = self._scores(forms, gaps, breaks, languages)
+        scores = np.full(len(is_read), -_BY_RULE)
+        scores[is_read] = read_scores
         self.exceptions.apply(forms, scores)
         starts = np.where(given == 0, (scores > 0) & self.splits, given > 0)
         starts[:1] = True
         if len(starts) > LONGEST_GUESSED_SENTENCE:
-            _cut_long_sentences(starts, np.where(given == 0, scores, -np.inf))
+            _split_long_sentences(starts, np.where(given == 0, scores, -np.inf))
         return starts
 
     def _scores(
@@ -121,11 +127,9 @@ class SentenceSplitter(Caching):
         if self.vocabulary and (unread := unread_tokens(forms, gaps, table[:, _MARK])):
             is_read[unread] = False
             forms, languages = [*compress(forms, is_read)], [*compress(languages, is_read)]
-            table, gaps, breaks = (
-                table[is_read],
-                gaps[is_read],
-                breaks if breaks is None else breaks[is_read],
-            )
+            table, gaps = table[is_read], gaps[is_read]
+            if breaks is not None:
+                breaks = breaks[is_read]
         rules = self._complete(table, forms, gaps, languages)
         scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
         if rules:
@@ -136,7 +140,7 @@ class SentenceSplitter(Caching):
         return table, is_read, scores
 
     def correct(self, sentences: Sequence[Sentence], language: str) -> None:
-        """Go on learning from one language's sentences. What it still gets wrong, it notes."""
+        """Train further on one language's sentences. Remaining errors become exceptions."""
         if len(self.languages) < 2:
             language = "".join(self.languages)
         elif language not in self.languages:
@@ -157,29 +161,35 @@ class SentenceSplitter(Caching):
         more: Iterable[tuple[str, RunningText]] = (),
         vocabulary: Vocabulary | None = None,
     ) -> None:
-        """``more`` has other sentences by language, which teach only what follows punctuation."""
+        """Train from scratch.
+
+        ``more`` has further sentences by language, which teach only what follows punctuation.
+        """
         if vocabulary is None:
-            (vocabulary := Vocabulary()).learn(
-                sentences, AuxiliaryText().texts(sentences, _MOST_CHARACTERS), {}
-            )
+            vocabulary = Vocabulary()
+            vocabulary.learn(sentences, AuxiliaryText().texts(sentences, _MOST_CHARACTERS), {})
         treebanks, more = by_language(sentences), list(more)
         self.languages = sorted({*treebanks, *(language for language, _ in more)})
-        self.tags, self.vocabulary, self.sees_spacing = {}, vocabulary, shows_spacing(sentences)
+        self.vocabulary, self.sees_spacing = vocabulary, shows_spacing(sentences)
         self.model = LinearModel(_FEATURES_BY_LANGUAGE if len(self.languages) > 1 else _FEATURES)
         self.exceptions = Exceptions()
         self.forget()
         most = _MOST_SENTENCES_OF_SEVERAL if len(treebanks) > 1 else None
-        texts = [(language, running_text(own[:most])) for language, own in treebanks.items()]
-        tables, rows, answers, first = [], [], [], 0
+        texts = [
+            (language, running_text(treebank[:most])) for language, treebank in treebanks.items()
+        ]
+        tables, rows, targets, first = [], [], [], 0
         for number, (language, (forms, spaces, starts)) in enumerate(texts + more):
             languages, gaps = [language] * len(forms), np.roll(np.array(spaces, bool), 1)
             tables.append(table := self._cells(forms, languages))
             self._complete(table, forms, gaps, languages)
-            own = np.arange(1, len(table))
+            candidates = np.arange(1, len(table))
             if number >= len(texts):
-                own = own[np.isin(table[:-1, _ROLE], ENDING_ROLES) | (table[:-1, _MARK] > 0)]
-            rows.append(own + first)
-            answers.append(np.isin(own, starts))
+                candidates = candidates[
+                    np.isin(table[:-1, _ROLE], ENDING_ROLES) | (table[:-1, _MARK] > 0)
+                ]
+            rows.append(candidates + first)
+            targets.append(np.isin(candidates, starts))
             first += len(table)
         if not tables:
             return
@@ -188,28 +198,28 @@ class SentenceSplitter(Caching):
         self.model.fit(
             table,
             places,
-            np.concatenate(answers),
+            np.concatenate(targets),
             priors=priors,
             rate=0.07,
             dropout=0.4,
             most_weights=2**22,
         )
 
-    def _description(self, form: str, language: str) -> bytes:
+    def _entry(self, form: str, language: str) -> Entry:
+        return self.vocabulary.entry(form, language) if self.vocabulary else Entry(UNSEEN, "")
+
+    def _row(self, form: str, language: str) -> bytes:
+        """Return a token's cells, with zeros in those that depend on its neighbours."""
         form = visible(form) if self.vocabulary else composed(form)
         word, kinds = folded(form), kinds_of(form)
-        usage, tag = (
-            self.vocabulary.entry(form, language)
-            if self.vocabulary
-            else (0, self.tags.get(word, ""))
-        )
+        usage, tag = self._entry(form, language)
         texts = word, shape_of(form), kinds[:1], kinds[-1:], word[-3:], tag
         rest = role_of(form, kinds), 0, 0, code(language), usage, mark_of(form), 0
         return struct.pack("15I", *map(code, texts), *rest, code(word[-1:]), code(word[-2:]))
 
     def _cells(self, forms: Sequence[str], languages: Sequence[str]) -> np.ndarray:
         """Return a table with what each token tells by itself."""
-        cells = bytearray().join(map(self.cached(self._description), forms, languages))
+        cells = bytearray().join(map(self.cached(self._row), forms, languages))
         return np.frombuffer(cells, np.uint32).reshape(-1, len(_FEATURES.columns))
 
     def _complete(
@@ -220,10 +230,8 @@ class SentenceSplitter(Caching):
         table[:, _GAP] = gaps & self.sees_spacing
         if self.vocabulary is None:
             return None
-        rules, marks = (
-            Rules([*map(visible, forms)], gaps, languages, self.vocabulary),
-            table[:, _MARK],
-        )
+        rules = Rules([*map(visible, forms)], gaps, languages, self.vocabulary)
+        marks = table[:, _MARK]
         for at in np.flatnonzero(marks[:-1]).tolist():
             if marks[at] == PERIOD:
                 short = self.vocabulary.abbreviates(rules.word_before(at), languages[at])
@@ -241,29 +249,32 @@ class SentenceSplitter(Caching):
                 rules.plain_ends.append(at)
         return rules
 
-    def to_bytes(self) -> bytes:
-        description: dict = {"tags": self.tags, "sees_spacing": self.sees_spacing}
-        description |= {"exceptions": sorted(self.exceptions.starts.items())}
-        if self.vocabulary is None:
-            return self.model.to_bytes(_KIND, description)
-        words, arrays = self.vocabulary.stored()
-        return self.model.to_bytes(
-            _KIND, description | words | {"languages": self.languages}, arrays
-        )
+    def _description(self) -> dict[str, Any]:
+        exceptions = sorted(self.exceptions.starts.items())
+        # The format has a table of tags, which only a legacy splitter fills.
+        return {"tags": {}, "sees_spacing": self.sees_spacing, "exceptions": exceptions}
 
-    def from_bytes(self, content: bytes) -> None:
-        stored = self.model.from_bytes(_KIND, content)
-        self.tags, self.sees_spacing = stored["tags"], stored["sees_spacing"]
-        self.exceptions = Exceptions.from_stored(stored.get("exceptions", ()))
-        self.vocabulary, self.languages = (
-            Vocabulary.from_stored(stored),
-            stored.get("languages", []),
-        )
+    def to_bytes(self) -> bytes:
+        if self.vocabulary is None:
+            return self.model.to_bytes(KIND, self._description())
+        words, arrays = self.vocabulary.stored()
+        description = self._description() | words | {"languages": self.languages}
+        return self.model.to_bytes(KIND, description, arrays)
+
+    def restore(self, stored: Mapping[str, Any]) -> None:
+        """Take a stored state. ``legacy.load_sentence_splitter`` reads it from bytes."""
+        self.model.restore(stored)
+        self.sees_spacing, self.languages = stored["sees_spacing"], stored["languages"]
+        self.exceptions = Exceptions(stored["exceptions"])
+        self.vocabulary = Vocabulary.from_stored(stored) if Vocabulary.is_in(stored) else None
         self.forget()
 
 
-def _cut_long_sentences(starts: np.ndarray, scores: np.ndarray) -> None:
-    """Cut from the left. No piece is very short, and of equal places the last is taken."""
+def _split_long_sentences(starts: np.ndarray, scores: np.ndarray) -> None:
+    """Add starts, from the left, at the likeliest places in sentences over the limit.
+
+    No piece is very short, and the last of equally likely places is taken.
+    """
     limit = LONGEST_GUESSED_SENTENCE
     edges = np.append(np.flatnonzero(starts), len(starts))
     for index in np.flatnonzero(np.diff(edges) > limit).tolist():
@@ -273,4 +284,4 @@ def _cut_long_sentences(starts: np.ndarray, scores: np.ndarray) -> None:
             start = int(places[scores[places].argmax()])
             if scores[start] > -np.inf:
                 starts[start] = True
-                warnings.warn(_FORCED, stacklevel=1)
+                warnings.warn(_FORCED_SPLIT_WARNING, stacklevel=1)

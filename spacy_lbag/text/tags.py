@@ -26,7 +26,7 @@ _KIND = "window tagger"
 
 
 class WindowTagger:
-    """Tags each word from the two words on either side."""
+    """A tagger that sees each word with the two words on either side."""
 
     def __init__(self) -> None:
         self.model = LinearModel(_FEATURES)
@@ -40,10 +40,10 @@ class WindowTagger:
         return [self.labels[best] for best in scores.reshape(-1, len(self.labels)).argmax(1)]
 
     def learn(self, sentences: Sequence[Sentence]) -> None:
-        tags = np.array([word.upos or "" for each in sentences for word in each.words])
+        tags = np.array([word.upos or "" for sentence in sentences for word in sentence.words])
         self.labels = sorted(set(tags.tolist()) - {""}) or ["X"]
         self.usual = commonest_tags(sentences, _key)
-        table, rows = self._table([each.forms for each in sentences])
+        table, rows = self._table([sentence.forms for sentence in sentences])
         rows, classes = self._candidates(rows[tags != ""])
         is_right = (tags[tags != "", None] == np.array(self.labels)).ravel()
         sizes = [len(self.labels)] * (len(rows) // len(self.labels))
@@ -82,7 +82,7 @@ def jackknifed_tags(sentences: Sequence[Sentence]) -> list[str]:
     for start, end in pairwise(edges):
         tagger = WindowTagger()
         tagger.learn([*sentences[:start], *sentences[end:]] or sentences)
-        tags += tagger.tag([each.forms for each in sentences[start:end]])
+        tags += tagger.tag([sentence.forms for sentence in sentences[start:end]])
     return tags
 
 

@@ -1,6 +1,6 @@
 """The rules for token boundaries: those of any language, and each treebank's conventions.
 
-Each function changes the ``(rows,)`` log-odds that a token starts at a character.
+Each rule changes the ``(rows,)`` log-odds that a token starts at a character.
 """
 
 import re
@@ -32,25 +32,38 @@ _WHOLE = re.compile(
 _APART = re.compile(r"(?<=[.,;:!?])(?=[¹²³⁰⁴-⁹])|(?<=[*`])(?=[^\W\d])|(?<=[^\W\d])(?=[*`]+(?!\w))")
 _AFTER_ADDRESS = re.compile(r"[.,;:!?]+(?:\s|$)")
 
+# Shares of all tokens. A rare kind of token is a slip, and a common one calls for word lists.
+_RARE, _COMMON = 0.001, 0.05
+_LEAST_GLUED_HYPHENS = 8
+_MOST_SENTENCES_OF_SEVERAL = 4000
+_SPARE_SENTENCES = 60
+_LIKE_LENGTHS = 0.06
 
-def fix_cuts(text: str, kinds: str, odds: np.ndarray) -> None:
+
+def fix_boundaries(text: str, kinds: str, odds: np.ndarray) -> None:
     """Let quotation marks, brackets and dashes stand alone, and keep addresses whole."""
     for place in map(re.Match.start, _MARK.finditer(kinds)):
         if _stands_alone(text, kinds, place):
-            _cut_at(odds, place)
-            _cut_at(odds, place + 1)
-    for match in _APART.finditer(text) if not text.isascii() or "*" in text or "`" in text else ():
-        _cut_at(odds, match.start())
+            _split_at(odds, place)
+            _split_at(odds, place + 1)
+    if not text.isascii() or "*" in text or "`" in text:
+        for match in _APART.finditer(text):
+            _split_at(odds, match.start())
     for match in chain(UNIT.finditer(text), _WHOLE.finditer(text)):
         odds[match.start() + 1 : match.end()] = -np.inf
-    for match in ADDRESS.finditer(text) if may_have_address(text) else ():
+    if not may_have_address(text):
+        return
+    for match in ADDRESS.finditer(text):
         odds[match.start() + 1 : match.end()] = -np.inf
         if _AFTER_ADDRESS.match(text, match.end()):
-            _cut_at(odds, match.end())
+            _split_at(odds, match.end())
 
 
 def keep_names_whole(text: str, kinds: str, odds: np.ndarray) -> None:
-    """Treebanks disagree on `Coca-Cola`, `AT&T` and `O'Brien`, which alone tell no language."""
+    """Keep names such as `Coca-Cola`, `AT&T` and `O'Brien` in one token.
+
+    Treebanks disagree on them, and by themselves they tell no language.
+    """
     for match in _NAME_WITH_MARKS.finditer(kinds):
         marks = {character for character in text[slice(*match.span())] if not character.isalnum()}
         is_elided = marks & {*_APOSTROPHES} and text[match.start()] != "O"
@@ -59,7 +72,7 @@ def keep_names_whole(text: str, kinds: str, odds: np.ndarray) -> None:
 
 
 def balance_hyphens(kinds: str, odds: np.ndarray) -> None:
-    """Cut on both sides of a hyphen between letters, or on neither."""
+    """Split on both sides of a hyphen between letters, or on neither."""
     for place in inner_hyphens(kinds):
         if np.isfinite(both := odds[place : place + 2]).all():
             both[:] = both.mean()
@@ -89,21 +102,15 @@ def _stands_alone(text: str, kinds: str, place: int) -> bool:
     )
 
 
-def _cut_at(odds: np.ndarray, place: int) -> None:
-    """Only where there is a choice: no token starts at a space or at a combining mark."""
+def _split_at(odds: np.ndarray, place: int) -> None:
+    """Force a boundary where there is a choice: no token starts at a space or combining mark."""
     if place < len(odds) and np.isfinite(odds[place]):
         odds[place] = np.inf
 
 
-# Of all tokens: rarer ones are slips, and those that are commoner need more than their letters.
-_RARE, _COMMON = 0.001, 0.05
-_LEAST_GLUED_HYPHENS = 8
-_MOST_SENTENCES_OF_SEVERAL = 4000
-_SPARE_SENTENCES = 60
-_LIKE_LENGTHS = 0.06
-
-
 class TokenConventions(NamedTuple):
+    """How one language's treebank is tokenized."""
+
     cuts_letters: bool = False
     """Whether a token may start between two letters of a script that has spaces."""
     joins_digits: bool = False
@@ -112,60 +119,65 @@ class TokenConventions(NamedTuple):
     glues_hyphens: bool = False
     """Whether a hyphen may go with one neighbour, as in `-il`."""
     lists_words: bool = False
+    """Whether spaces show so few of the words that word lists are needed."""
     attaches_stops: bool = False
     """Whether an abbreviation's full stop is part of it."""
 
 
 class Sample(NamedTuple):
+    """One language's training text, with the spans of its tokens."""
+
     language: str
     conventions: TokenConventions
     text: str
     spans: np.ndarray  # (tokens, 2)
     is_spare: bool = False
-    """A little of every language, for those that have no treebank."""
+    """Whether this is the mixture of all languages, which serves those without a treebank."""
 
 
 def samples_of(
     treebanks: Mapping[str, list[Sentence]], tokenised: Mapping[str, list[Sentence]]
 ) -> Iterator[Sample]:
-    """Where tokens follow each other without spaces, ``tokenised`` text cut alike helps."""
+    """Yield each language's training text, and among several also a mixture of them.
+
+    A language without spaces also learns from any ``tokenised`` text with words of like length.
+    """
     spare: list[Sentence] = []
     for language, sentences in treebanks.items():
         forms, spaces, _ = running_text(sentences)
-        conventions = _habits(forms, spaces)
+        conventions = _conventions_of(forms, spaces)
         if not conventions.lists_words and len(treebanks) > 1:
-            forms, spaces, _ = running_text(
-                sentences[:: 1 + len(sentences) // _MOST_SENTENCES_OF_SEVERAL]
-            )
-            spare += [] if conventions.cuts_letters else sentences[:_SPARE_SENTENCES]
+            stride = 1 + len(sentences) // _MOST_SENTENCES_OF_SEVERAL
+            forms, spaces, _ = running_text(sentences[::stride])
+            if not conventions.cuts_letters:
+                spare += sentences[:_SPARE_SENTENCES]
         elif conventions.lists_words and conventions.cuts_letters:
-            known = {"".join(each.forms) for each in sentences}
+            known = {"".join(sentence.forms) for sentence in sentences}
             more = [
                 form
-                for each in tokenised.get(language, ())
-                if "".join(each.forms) not in known
-                for form in each.forms
+                for sentence in tokenised.get(language, ())
+                if "".join(sentence.forms) not in known
+                for form in sentence.forms
             ]
             if more and abs(np.log(_mean_length(more) / _mean_length(forms))) < _LIKE_LENGTHS:
-                pairs = zip(more, [*more[1:], ""], strict=True)
-                forms, spaces = (
-                    forms + more,
-                    spaces
-                    + [
-                        a[-1].isascii() and b[:1].isascii() and (a[-1] + b[:1]).isalpha()
-                        for a, b in pairs
-                    ],
-                )
+                forms += more
+                spaces += map(_needs_space, more, [*more[1:], ""])
         yield Sample(language, conventions, *joined(forms, spaces))
     if spare and len(treebanks) > 1:
         yield Sample("xx", TokenConventions(), *joined(*running_text(spare)[:2]), is_spare=True)
+
+
+def _needs_space(form: str, following: str) -> bool:
+    """Even a script without spaces has one between two words in Latin letters."""
+    edge = form[-1] + following[:1]
+    return edge.isascii() and edge.isalpha()
 
 
 def teaches_cuts(sentences: Sequence[Sentence]) -> bool:
     """Say whether a treebank shows more than that tokens stand between spaces."""
     if shows_spacing(sentences):
         return True
-    forms = [form for each in sentences for form in each.forms]
+    forms = [form for sentence in sentences for form in sentence.forms]
     return sum(" " in form for form in forms) > _COMMON * len(forms)
 
 
@@ -181,19 +193,19 @@ def _mean_length(forms: Sequence[str]) -> float:
     return sum(map(len, forms)) / len(forms)
 
 
-def _habits(forms: Sequence[str], spaces: Sequence[bool]) -> TokenConventions:
+def _conventions_of(forms: Sequence[str], spaces: Sequence[bool]) -> TokenConventions:
     text, spans = joined(forms, spaces)
     kinds, starts = kinds_of(text), set(spans[:, 0].tolist())
-    cuts = sum(kinds[at - 1] in LETTERS and kinds[at] in LETTERS for at in starts if at)
-    spaced = [own for form in forms if " " in form or "\xa0" in form for own in [kinds_of(form)]]
-    words = sum(f"0{SPACE}0" not in own for own in spaced)
+    splits = sum(kinds[at - 1] in LETTERS and kinds[at] in LETTERS for at in starts if at)
+    spaced = [kinds_of(form) for form in forms if " " in form or "\xa0" in form]
+    words = sum(f"0{SPACE}0" not in token_kinds for token_kinds in spaced)
     glued = sum((at in starts) != (at + 1 in starts) for at in inner_hyphens(kinds))
+    stops = sum(form[-1] == "." and form[:-1].isalpha() for form in forms)
     return TokenConventions(
-        cuts_letters=cuts > _RARE * len(forms),
+        cuts_letters=splits > _RARE * len(forms),
         joins_digits=len(spaced) > words,
         joins_words=words > _RARE * len(forms),
         glues_hyphens=glued >= max(_LEAST_GLUED_HYPHENS, len(inner_hyphens(kinds)) / 20),
-        attaches_stops=sum(form[-1] == "." and form[:-1].isalpha() for form in forms)
-        > _RARE / 3 * len(forms),
-        lists_words=max(cuts, words) > _COMMON * len(forms),
+        attaches_stops=stops > _RARE / 3 * len(forms),
+        lists_words=max(splits, words) > _COMMON * len(forms),
     )

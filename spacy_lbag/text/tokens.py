@@ -1,8 +1,8 @@
-"""Cutting text into tokens, by deciding at each character whether one starts there."""
+"""Tokenization, by deciding at each character whether a token starts there."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,12 @@ from ..corpus.spelling import INVISIBLE, composed
 from . import token_rules, word_lists
 from .caching import Caching
 from .characters import DIGIT, LETTERS, SPACE, points_and_kinds
-from .legacy import LanguageGuesser
 from .linear import Features, LinearModel, code
 from .token_rules import Sample, TokenConventions, samples_of
 from .training_text import AuxiliaryText
 from .vocabulary import ALWAYS, Vocabulary
+
+KIND = "token splitter"
 
 # A row is a character, `c`. `group` tells spaces, marks, and letters with digits apart. `run` is
 # the stretch of one group, and `chunk` the stretch between spaces: up to this row, or from it on.
@@ -40,31 +41,30 @@ _WITH_WORD_LISTS = """
     chunk_to-2, chunk_from, chunk_to-2 chunk_from, word_across-1 word_across word_across+1
     """
 _BY_LANGUAGE = ", ".join(
-    f"language {each}" for each in f"{_TEMPLATES},{_WITH_WORD_LISTS}".split(",")
+    f"language {template}" for template in f"{_TEMPLATES},{_WITH_WORD_LISTS}".split(",")
 )
 _FEATURES = Features(_COLUMNS, f"{_TEMPLATES},{_WITH_WORD_LISTS}")
 # What the treebanks agree on serves a language that has none.
 _FEATURES_BY_LANGUAGE = Features(_COLUMNS, f"{_TEMPLATES},{_BY_LANGUAGE}")
-_GROUP, _RUN_TO, _RUN_FROM, _LANGUAGE, _SHORT = (
+_GROUP, _RUN_TO, _RUN_FROM, LANGUAGE_COLUMN, _SHORT = (
     _FEATURES.columns[name] for name in ("group", "run_to", "run_from", "language", "short")
 )
-_GROUPS = np.ones(128, np.uint8)
-_GROUPS[list((LETTERS + DIGIT).encode())], _GROUPS[ord(SPACE)] = 2, 0
+_SPACES, _MARKS, _ALPHANUMERIC = range(3)
+_GROUPS = np.full(128, _MARKS, np.uint8)  # by a character's kind
+_GROUPS[list((LETTERS + DIGIT).encode())] = _ALPHANUMERIC
+_GROUPS[ord(SPACE)] = _SPACES
 _IS_SPACED = np.isin(np.arange(128), [*b"Aaxhm"])  # the letters of scripts with spaces
-_PRIOR, _PRIOR_AFTER_SPACE, _PRIOR_AFTER_SYLLABLE = 2.0, 8.0, 2.0
+# The log-odds, before the model corrects them, that a token starts.
+_PRIOR, PRIOR_AFTER_SPACE, _PRIOR_AFTER_SYLLABLE = 2.0, 8.0, 2.0
 _PRIOR_AFTER_ABBREVIATION = -5.0
-_ADDRESS_OF_VERSION_1 = re.compile(
-    r"(?<![\w.+-])(?:(?:https?://|www\.)[!#-;=?-~]*[\w/=#]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)", re.ASCII
-)
 # One space may lie inside a word, but no line break or tab.
-_INNER_SPACE = re.compile(r"(?<=\S)[ \xa0\u2009\u202f](?=\S)")
+INNER_SPACE = re.compile(r"(?<=\S)[ \xa0\u2009\u202f](?=\S)")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ \xa0\u2009\u202f](?=\d)")
 _WIDE_SPACE = re.compile(r"\s\s")
 _BEFORE_STOP = re.compile(r"(?<![\w.])([^\W\d_]+(?:\.[^\W\d_]+)*)\.")
-_KIND = "token splitter"
 
 
-class _Rows(NamedTuple):
+class Rows(NamedTuple):
     """A text's characters, with accents composed and each run of whitespace as one."""
 
     text: str
@@ -75,17 +75,17 @@ class _Rows(NamedTuple):
 
 
 class TokenSplitter(Caching):
-    """Corrects one rule, that letters and digits go together and each other mark stands alone.
+    """A tokenizer that learns to correct one rule.
 
-    Without a ``vocabulary`` it was saved before version 3, and cuts as it did then: with few fixed
-    rules, and with any ``guesser`` to tell the language of each character.
+    The rule is that letters and digits go together, and that each other mark stands alone.
     """
 
-    def __init__(self, guesser: LanguageGuesser | None = None) -> None:
-        self.guesser = guesser or LanguageGuesser()
+    default_conventions = TokenConventions()
+    """The conventions of a language that had no treebank."""
+
+    def __init__(self) -> None:
         self.model = LinearModel(_FEATURES)
-        self.joins_spaces = False
-        self.vocabulary: Vocabulary | None = None
+        self.vocabulary: Vocabulary | None = None  # until the tokenizer has learned
         self.conventions: dict[str, TokenConventions] = {}
         self.lists = word_lists.WordLists()
 
@@ -99,37 +99,39 @@ class TokenSplitter(Caching):
         """Return the tokens' starts and ends. They cover all that is not whitespace."""
         if len(self.conventions) == 1:
             (language,) = self.conventions
-        conventions = self.conventions.get(language, TokenConventions())
+        conventions = self.conventions.get(language, self.default_conventions)
         rows = self._describe(text, language, conventions)
         odds = rows.odds
         if keeps_names:
             token_rules.keep_names_whole(rows.text, rows.kinds, odds)
         (open_rows,) = np.isfinite(odds).nonzero()
         odds[open_rows] += self.model.scores(rows.table, open_rows)
-        if self.vocabulary and not conventions.glues_hyphens and "-" in rows.kinds:
+        if not conventions.glues_hyphens and "-" in rows.kinds:
             token_rules.balance_hyphens(rows.kinds, odds)
         (starts,) = (odds > 0).nonzero()
         ends = np.concatenate([starts[1:], [len(odds)]])[: len(starts)]
-        ends -= rows.table[ends - 1, _GROUP] == 0
+        ends -= rows.table[ends - 1, _GROUP] == _SPACES
         return rows.offsets[starts].tolist(), rows.offsets[ends].tolist()
 
     def _describe(
         self, text: str, language: str, conventions: TokenConventions, in_training: bool = False
-    ) -> _Rows:
-        if self.vocabulary is None:
-            return self._describe_as_before(text)
-        rows = _plain_rows(*_letters_of(text, hides_invisible=True))
+    ) -> Rows:
+        """Return a text's features, and its prior odds under the rules and the conventions."""
+        rows = plain_rows(*normalised_characters(text))
         table, odds, kinds = rows.table, rows.odds, np.frombuffer(rows.kinds.encode(), np.uint8)
         is_inside = _IS_SPACED[kinds[1:]] & _IS_SPACED[kinds[:-1]]
         if not conventions.cuts_letters:
             odds[1:][is_inside] = -np.inf
-        token_rules.fix_cuts(rows.text, rows.kinds, odds)
+        token_rules.fix_boundaries(rows.text, rows.kinds, odds)
         if conventions.joins_words or conventions.joins_digits:
-            spaces = (_INNER_SPACE if conventions.joins_words else _SPACE_IN_NUMBER).finditer(text)
+            spaces = (INNER_SPACE if conventions.joins_words else _SPACE_IN_NUMBER).finditer(text)
             ends = rows.offsets.searchsorted([*map(re.Match.end, spaces)])
-            ends = ends[(table[ends, _GROUP] == 2) & (table[ends - 2, _GROUP] == 2)]
-            odds[ends] = _PRIOR_AFTER_SYLLABLE if conventions.lists_words else _PRIOR_AFTER_SPACE
-        table[:, _LANGUAGE] = seed = code(language) * (language in self.conventions)
+            ends = ends[
+                (table[ends, _GROUP] == _ALPHANUMERIC) & (table[ends - 2, _GROUP] == _ALPHANUMERIC)
+            ]
+            odds[ends] = _PRIOR_AFTER_SYLLABLE if conventions.lists_words else PRIOR_AFTER_SPACE
+        seed = code(language) if language in self.conventions else 0
+        table[:, LANGUAGE_COLUMN] = seed
         for match in _BEFORE_STOP.finditer(rows.text):
             stop, short = match.end() - 1, self.cached(self._abbreviates)(match[1], language)
             table[stop, _SHORT] = 1 + short
@@ -146,43 +148,32 @@ class TokenSplitter(Caching):
     def _abbreviates(self, word: str, language: str) -> int:
         return self.vocabulary.abbreviates(word, language) if self.vocabulary else 0
 
-    def _describe_as_before(self, text: str) -> _Rows:
-        rows = _plain_rows(*_letters_of(text, hides_invisible=False))
-        if self.guesser.has_learned:
-            rows.table[:, _LANGUAGE] = self.guesser.by_character(rows.text)
-        if self.joins_spaces:
-            ends = [match.end() for match in _INNER_SPACE.finditer(text)]
-            rows.odds[rows.offsets.searchsorted(ends)] = _PRIOR_AFTER_SPACE
-        has_address = "@" in text or "://" in text or "www." in text
-        for pattern in [token_rules.UNIT, _ADDRESS_OF_VERSION_1][: 1 + has_address]:
-            for match in pattern.finditer(text):
-                first, stop = rows.offsets.searchsorted(match.span())
-                rows.odds[first + 1 : stop] = -np.inf
-        return rows
-
     def learn(
         self,
         sentences: Sequence[Sentence],
         auxiliary_text: AuxiliaryText | None = None,
         vocabulary: Vocabulary | None = None,
     ) -> None:
-        auxiliary_text, self.vocabulary = (
-            auxiliary_text or AuxiliaryText(),
-            vocabulary or Vocabulary(),
-        )
+        """Train from scratch, on the treebanks of one or more languages."""
+        auxiliary_text = auxiliary_text or AuxiliaryText()
+        self.vocabulary = vocabulary or Vocabulary()
         self.lists = word_lists.WordLists()
         self.forget()
         samples = [*samples_of(by_language(sentences), by_language(auxiliary_text.tokenised))]
         self.conventions = {
-            each.language: each.conventions for each in samples if not each.is_spare
+            sample.language: sample.conventions for sample in samples if not sample.is_spare
         }
         self.model = LinearModel(_FEATURES_BY_LANGUAGE if len(self.conventions) > 1 else _FEATURES)
-        tables, places, priors, answers = zip(*self._examples(samples, auxiliary_text), strict=True)
+        examples = []
+        for sample in samples:
+            self._extend_word_lists(sample, auxiliary_text)
+            examples.append(self._examples(sample))
+        tables, places, priors, targets = zip(*examples, strict=True)
         firsts = np.cumsum([0, *map(len, tables)])
         self.model.fit(
             np.concatenate(tables),
-            np.concatenate([own + first for own, first in zip(places, firsts, strict=False)]),
-            np.concatenate(answers),
+            np.concatenate([rows + first for rows, first in zip(places, firsts, strict=False)]),
+            np.concatenate(targets),
             priors=np.concatenate(priors),
             rate=0.15,
             dropout=0.3,
@@ -192,94 +183,103 @@ class TokenSplitter(Caching):
     def correct(
         self, sentences: Sequence[Sentence], language: str, auxiliary_text: AuxiliaryText
     ) -> None:
-        """Go on learning from one language's sentences. One that it knows keeps its habits."""
-        (language,) = self.conventions if len(self.conventions) == 1 else [language]
+        """Train further on one language's sentences. A known language keeps its conventions."""
+        if len(self.conventions) == 1:
+            (language,) = self.conventions
         sample = next(samples_of({language: [*sentences]}, {}))
         if language in self.conventions:
-            sample, auxiliary_text = (
-                sample._replace(conventions=self.conventions[language]),
-                AuxiliaryText(),
-            )
-        elif self.vocabulary:
+            sample = sample._replace(conventions=self.conventions[language])
+            auxiliary_text = AuxiliaryText()
+        else:
             self.conventions[language] = sample.conventions
         self.forget()
-        ((table, places, priors, answers),) = self._examples([sample], auxiliary_text)
-        self.model.correct(table, places, answers, priors + self.model.scores(table, places))
+        self._extend_word_lists(sample, auxiliary_text)
+        self._correct_weights(sample)
 
-    def _examples(
-        self, samples: Sequence[Sample], auxiliary_text: AuxiliaryText
-    ) -> Iterator[tuple]:
-        """Yield each sample's table, and its open rows with their priors and answers."""
-        for language, conventions, text, spans, _ in samples:
-            if conventions.lists_words and self.vocabulary:
-                rows, seed = _plain_rows(*_letters_of(text, hides_invisible=True)), code(language)
-                self.lists.add_words(rows.table[:, 0], rows.offsets.searchsorted(spans), seed)
-                lines = (
-                    own.get(language, ())
-                    for own in (auxiliary_text.sentences, auxiliary_text.paragraphs)
-                )
-                raw = _plain_rows(composed(" ".join(line for own in lines for line in own)), spans)
-                if (pairs := _pairs(raw.table, conventions)).any():
-                    self.lists.add_pmi(pairs[pairs.all(1)], seed)
-            rows = self._describe(text, language, conventions, in_training=True)
-            (places,) = np.isfinite(rows.odds).nonzero()
-            yield rows.table, places, rows.odds[places], np.isin(rows.offsets[places], spans[:, 0])
+    def _correct_weights(self, sample: Sample) -> None:
+        table, places, priors, targets = self._examples(sample)
+        self.model.correct(table, places, targets, priors + self.model.scores(table, places))
+
+    def _extend_word_lists(self, sample: Sample, auxiliary_text: AuxiliaryText) -> None:
+        """Add the sample's words and the raw text's PMI, if its language needs word lists."""
+        language, conventions, text, spans, _ = sample
+        if not conventions.lists_words:
+            return
+        rows, seed = plain_rows(*normalised_characters(text)), code(language)
+        self.lists.add_words(rows.table[:, 0], rows.offsets.searchsorted(spans), seed)
+        lines = [
+            *auxiliary_text.sentences.get(language, ()),
+            *auxiliary_text.paragraphs.get(language, ()),
+        ]
+        raw = plain_rows(composed(" ".join(lines)), spans)
+        if (pairs := _pairs(raw.table, conventions)).any():
+            self.lists.add_pmi(pairs[pairs.all(1)], seed)
+
+    def _examples(self, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Return a sample's table, the rows that no rule decides, and their priors and targets."""
+        rows = self._describe(sample.text, sample.language, sample.conventions, in_training=True)
+        (places,) = np.isfinite(rows.odds).nonzero()
+        targets = np.isin(rows.offsets[places], sample.spans[:, 0])
+        return rows.table, places, rows.odds[places], targets
 
     def to_bytes(self) -> bytes:
-        if self.vocabulary is None:
-            return self.model.to_bytes(_KIND, {"joins_spaces": self.joins_spaces})
+        if self.vocabulary is None:  # untrained
+            return self.model.to_bytes(KIND, {"joins_spaces": False})
         description, arrays = self.vocabulary.stored()
-        conventions = {language: own._asdict() for language, own in self.conventions.items()}
+        conventions = {
+            language: self.conventions[language]._asdict() for language in self.conventions
+        }
         return self.model.to_bytes(
-            _KIND, description | {"habits": conventions}, arrays | self.lists.arrays()
+            KIND, description | {"habits": conventions}, arrays | self.lists.arrays()
         )
 
-    def from_bytes(self, content: bytes) -> None:
-        stored = self.model.from_bytes(_KIND, content, " by language" * self.guesser.has_learned)
-        self.joins_spaces, self.vocabulary = (
-            stored.get("joins_spaces", False),
-            Vocabulary.from_stored(stored),
-        )
+    def restore(self, stored: Mapping[str, Any]) -> None:
+        """Take a trained splitter's state. ``legacy.load_token_splitter`` reads it from bytes."""
+        self.model.restore(stored)
+        self.vocabulary = Vocabulary.from_stored(stored)
         self.conventions = {
-            name: TokenConventions(**own) for name, own in stored.get("habits", {}).items()
+            language: TokenConventions(**flags) for language, flags in stored["habits"].items()
         }
-        if self.vocabulary:
-            self.lists.take(stored)
+        self.lists.restore(stored)
         self.forget()
 
 
-def _plain_rows(text: str, offsets: np.ndarray) -> _Rows:
+def plain_rows(text: str, offsets: np.ndarray) -> Rows:
+    """Return the features that need no training, and the odds under the basic rule."""
     from ..kernels.linear_models import describe_characters
 
-    table, odds = (
-        np.zeros((len(text), len(_FEATURES.columns)), np.uint32),
-        np.empty(len(text), np.float32),
-    )
+    table = np.zeros((len(text), len(_FEATURES.columns)), np.uint32)
+    odds = np.empty(len(text), np.float32)
     letters, kinds = points_and_kinds(text)
     describe_characters(letters, kinds, _GROUPS, _PRIOR, table, odds)
-    return _Rows(text, kinds.tobytes().decode(), table, odds, offsets)
+    return Rows(text, kinds.tobytes().decode(), table, odds, offsets)
 
 
 def _pairs(table: np.ndarray, conventions: TokenConventions) -> np.ndarray:
     """Return ``(rows, 2)``: the letters, or else the syllables, on either side of a row's start."""
     pairs = np.zeros((len(table), 2), np.uint32)
     if conventions.cuts_letters:
-        is_letter = table[:, _GROUP] == 2
+        is_letter = table[:, _GROUP] == _ALPHANUMERIC
         pairs[1:, 0], pairs[:, 1] = (table[:, 0] * is_letter)[:-1], table[:, 0] * is_letter
     else:
         groups = table[:, _GROUP]
-        (rows,) = ((groups[2:] == 2) & (groups[1:-1] == 0) & (groups[:-2] == 2)).nonzero()
+        (rows,) = (
+            (groups[2:] == _ALPHANUMERIC)
+            & (groups[1:-1] == _SPACES)
+            & (groups[:-2] == _ALPHANUMERIC)
+        ).nonzero()
         pairs[rows + 2] = np.column_stack([table[rows, _RUN_TO], table[rows + 2, _RUN_FROM]])
     return pairs
 
 
-def _letters_of(text: str, hides_invisible: bool) -> tuple[str, np.ndarray]:
-    """Return the rows' text, and where each started. What is hidden joins a neighbour."""
-    hidden = (
-        {*map(re.Match.start, INVISIBLE.finditer(text))}
-        if hides_invisible and not text.isascii()
-        else set()
-    )
+def normalised_characters(text: str, hides_invisible: bool = True) -> tuple[str, np.ndarray]:
+    """Return the text of :class:`Rows`, and the offset at which each of its characters started.
+
+    A hidden character joins a neighbour.
+    """
+    hidden: set[int] = set()
+    if hides_invisible and not text.isascii():
+        hidden = {*map(re.Match.start, INVISIBLE.finditer(text))}
     if not hidden and composed(text) == text and not _WIDE_SPACE.search(text):
         return text, np.arange(len(text) + 1)
     letters: list[str] = []

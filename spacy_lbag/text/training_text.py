@@ -11,9 +11,17 @@ from ..corpus.sentence import Sentence, by_language
 
 # More than this adds time and memory, and next to nothing to a linear model.
 _MOST_TOKENS = 600_000
+Lines = Mapping[str, Sequence[str]]
+"""The lines of each language."""
+
+_BEFORE_CLOSER = re.compile(r" (?=[.,;:!?…)\]»”।]+(?: |$))|(?<=[(\[«„¿¡]) ")
+_DENSE = "[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"  # Thai, Lao, Chinese and Japanese
+_IN_DENSE_SCRIPT = re.compile(f" (?={_DENSE})|(?<={_DENSE}) ")
 
 
 class RunningText(NamedTuple):
+    """The tokens of several sentences in a row."""
+
     forms: list[str]
     spaces: list[bool]  # after each token
     sentence_starts: list[int]
@@ -22,24 +30,24 @@ class RunningText(NamedTuple):
 def shows_spacing(sentences: Sequence[Sentence]) -> bool:
     """Say whether the file told which tokens have no space between them. Many formats cannot."""
     attached = sum(
-        any(not each.words[token.end - 1].space_after for token in each.tokens())
-        for each in sentences
+        any(not sentence.words[token.end - 1].space_after for token in sentence.tokens())
+        for sentence in sentences
     )
     return 20 * attached > len(sentences)
 
 
 def commonest_tags(sentences: Sequence[Sentence], key: Callable[[str], str]) -> dict[str, str]:
-    """Return them from the commonest word on, without those seen once.
+    """Return each word's commonest UPOS, with the commonest words first.
 
-    In training, those must look as unknown as new ones will.
+    Words seen once are left out, since in training they must look as unknown as new ones will.
     """
-    pairs = Counter((word.form, word.upos) for each in sentences for word in each.words)
+    pairs = Counter((word.form, word.upos) for sentence in sentences for word in sentence.words)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for (form, tag), count in pairs.items():
         if tag:
             counts[key(form)][tag] += count
     ranked = sorted(counts.items(), key=lambda item: -item[1].total())
-    return {form: own.most_common(1)[0][0] for form, own in ranked if own.total() > 1}
+    return {form: tags.most_common(1)[0][0] for form, tags in ranked if tags.total() > 1}
 
 
 def running_text(sentences: Sequence[Sentence]) -> RunningText:
@@ -58,39 +66,37 @@ def running_text(sentences: Sequence[Sentence]) -> RunningText:
     return text
 
 
-Lines = Mapping[str, Sequence[str]]
-"""By language."""
-
-_BEFORE_CLOSER = re.compile(r" (?=[.,;:!?…)\]»”।]+(?: |$))|(?<=[(\[«„¿¡]) ")
-_DENSE = "[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"  # Thai, Lao, Chinese and Japanese
-_IN_DENSE_SCRIPT = re.compile(f" (?={_DENSE})|(?<={_DENSE}) ")
-
-
 @dataclass(frozen=True)
 class AuxiliaryText:
+    """Text beside the treebank: tokenized sentences, and raw lines of sentences or paragraphs."""
+
     tokenised: Sequence[Sentence] = ()
     """Sentences whose spacing is unknown, and whose tokens may follow other conventions."""
     sentences: Lines = field(default_factory=dict)
     paragraphs: Lines = field(default_factory=dict)
 
     def sentence_lines(self) -> dict[str, list[str]]:
-        lines = {language: [*own] for language, own in self.sentences.items()}
-        for language, own in by_language(self.tokenised).items():
-            lines.setdefault(language, []).extend(map(_likely_text, own))
+        """Return each language's sentences as text, with likely spacing for tokenized ones."""
+        lines = {language: [*texts] for language, texts in self.sentences.items()}
+        for language, sentences in by_language(self.tokenised).items():
+            lines.setdefault(language, []).extend(map(_likely_text, sentences))
         return lines
 
     def texts(self, treebank: Sequence[Sentence], most_characters: int) -> dict[str, list[str]]:
         """Return all the text as it was written, but only so much of each source."""
-        own = {name: [each.text for each in own] for name, own in by_language(treebank).items()}
+        annotated = {
+            language: [sentence.text for sentence in sentences]
+            for language, sentences in by_language(treebank).items()
+        }
         texts: dict[str, list[str]] = {}
-        for source in own, self.sentences, self.paragraphs:
+        for source in annotated, self.sentences, self.paragraphs:
             for language, lines in source.items():
                 texts.setdefault(language, []).extend(_spread(lines, most_characters))
         return texts
 
 
 def first_lines(lines: Iterable[str], characters: int) -> list[str]:
-    """Return as many as it takes to have so many characters."""
+    """Return the first lines that together have at least so many characters."""
     taken = []
     for line in lines:
         taken.append(line)
@@ -100,7 +106,7 @@ def first_lines(lines: Iterable[str], characters: int) -> list[str]:
 
 
 def _spread(lines: Sequence[str], characters: int) -> list[str]:
-    """Return about so many characters, from all parts."""
+    """Return lines of about so many characters in all, from all parts of the text."""
     stride = 1 + sum(map(len, lines)) // characters
     return first_lines(
         (line for first in range(stride) for line in lines[first::stride]), characters

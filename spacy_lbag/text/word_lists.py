@@ -1,4 +1,4 @@
-"""Known words and sticky pairs, for languages whose spaces do not show their words."""
+"""Word lists and pointwise mutual information, for languages whose spaces do not show words."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from .linear import HashedTable
 
 COLUMNS = "word_to word_from word_across bond"
-"""The longest known word that ends before a row, that starts at it, and that runs across its start;
-and how much likelier than by chance the letters or syllables on either side stand together."""
+"""The lengths of the longest known words that end before a row, start at it, and run across its
+start; and the PMI of the letters or syllables on either side."""
 
 _LONGEST_WORD, _LONGEST_TOLD = 20, 6
 _MULTIPLIER = np.uint32(0x9E3779B1)
@@ -18,9 +18,10 @@ _LEAST_PAIRS = 2
 
 
 class WordLists:
-    """A word's value has a bit for each eighth of the training text that it occurs in.
+    """The known words of the training text, and the PMI of neighbouring letters or syllables.
 
-    In training a word is known only from the other eighths, so that as many are new as will be.
+    A word's value has a bit for each eighth of the training text that it occurs in. In training a
+    word is known only from the other eighths, so that as many words are new as will be in use.
     """
 
     def __init__(self) -> None:
@@ -78,7 +79,7 @@ class WordLists:
     def arrays(self) -> dict[str, np.ndarray]:
         return self.words.arrays("words") | self.pmi.arrays("bonds")
 
-    def take(self, stored: Mapping[str, Any]) -> None:
+    def restore(self, stored: Mapping[str, Any]) -> None:
         self.words, self.pmi = (HashedTable.stored(stored, name) for name in ("words", "bonds"))
 
 

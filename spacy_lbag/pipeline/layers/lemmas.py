@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import groupby, repeat
+from itertools import groupby, product, repeat
 from typing import Any
 
 import srsly
@@ -19,24 +19,26 @@ from ...doc.packages import declare_plugin
 from ...errors import InputError
 from ...storage.versions import VERSIONS, check_version
 from ...text.caching import ByLanguage
+from ...text.legacy import load_lemma_classifier
 from ...text.lemmas import TAG_COLUMNS, LemmaClassifier
 from ...training.tasks import words_of
 from ..base import KnowsLanguages, LexicalPipe
 from ..layer import Column, Layer, tag_columns
 
-_MESSAGE_PACK = b"\x83"  # A lone model is stored by itself, and starts otherwise.
+# The first byte of a MessagePack map with three keys. A lone classifier is stored without the map.
+_MESSAGE_PACK = b"\x83"
 
 
 class Lemmatizer(KnowsLanguages, LexicalPipe):
-    """Sets ``token.lemma_`` from the word, its language, and the tags that it was given."""
+    """The component that sets ``token.lemma_`` from a word, its language and its tags."""
 
     def __init__(self, name: str, classifier: LemmaClassifier, scorer: Callable | None) -> None:
         super().__init__(name, classifier, scorer)
-        self.given: dict[str, str] = {}  # by language, UPOS and form, joined by tabs
+        self.given: dict[str, str] = {}  # users' lemmas, by language, UPOS and form joined by tabs
 
     @property
     def classifier(self) -> LemmaClassifier:
-        """That of its only language."""
+        """The classifier of the only language."""
         return self.classifiers[""]
 
     @classifier.setter
@@ -46,9 +48,10 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
     def add_lemmas(
         self, lemmas: Mapping[str, str], pos: str | None = None, lang: str | None = None
     ) -> None:
-        """Give forms these lemmas, if only with one UPOS or in one language. They are saved too.
+        """Fix the lemmas of these forms, optionally for one UPOS or one language only.
 
-        A form in lower case also counts for the same with capitals.
+        They are saved with the pipeline. A form in lower case also counts for the same with
+        capitals.
         """
         if pos is not None and pos not in UNIVERSAL_TAGS:
             raise InputError(f"{pos!r} is no UPOS tag")
@@ -67,7 +70,8 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
         """Return each lemma's uncalibrated probability, if its word's tags are right."""
         return {"lemma": self._by_word(layout, LemmaClassifier.certainty, lambda _: 1.0)}
 
-    def _by_word(self, layout: WordLayout, ask: Callable, if_given: Callable) -> list:
+    def _by_word(self, layout: WordLayout, predict: Callable, if_given: Callable) -> list:
+        """Return ``predict(classifier, word)`` for each word, or ``if_given`` of a user's lemma."""
         by_token = self.languages_of(layout.doc)
         languages = [by_token[token] for token in layout.tokens.tolist()]
         used = {name for language in set(languages) for name in self.classifiers[language].columns}
@@ -75,40 +79,39 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
         forms = layout.forms()
         results: list = []
         for language, run in groupby(languages):
-            classifier, own = (
-                self.classifiers[language],
-                slice(len(results), len(results) + len([*run])),
-            )
-            blank, known = (
-                [None] * len(forms[own]),
-                classifier.columns if classifier.lemmas else ["upos"],
-            )
-            tags = (columns[name][own] if name in known else blank for name in TAG_COLUMNS)
-            results += map(ask, repeat(classifier), zip(forms[own], *tags, strict=True))
-        for at, word in enumerate(
-            zip(languages, columns["upos"], forms, strict=True) if self.given else ()
-        ):
-            if lemma := self._given_or(*word, ""):
-                results[at] = if_given(lemma)
+            classifier = self.classifiers[language]
+            words = slice(len(results), len(results) + len([*run]))
+            blank = [None] * len(forms[words])
+            known = classifier.columns if classifier.lemmas else ["upos"]
+            tags = (columns[name][words] if name in known else blank for name in TAG_COLUMNS)
+            results += map(predict, repeat(classifier), zip(forms[words], *tags, strict=True))
+        if self.given:
+            for at, word in enumerate(zip(languages, columns["upos"], forms, strict=True)):
+                if lemma := self._given_lemma(*word):
+                    results[at] = if_given(lemma)
         return results
 
-    def _given_or(self, language: str, upos: str | None, form: str, lemma: str) -> str:
+    def _given_lemma(self, language: str, upos: str | None, form: str) -> str | None:
+        """Return the most specific of the users' lemmas that fit a word."""
         spellings = visible(form), visible(form).lower()
-        keys = (
-            f"{a}\t{b}\t{c}" for c in spellings for a in (language, "") for b in (upos or "", "")
-        )
-        return next(filter(None, map(self.given.get, keys)), lemma)
+        for spelling, code, tag in product(spellings, (language, ""), (upos or "", "")):
+            if lemma := self.given.get(f"{code}\t{tag}\t{spelling}"):
+                return lemma
+        return None
 
     def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
         """Learn to use only the tags that the pipeline will predict, and that a language has."""
         classifiers = {}
-        for language, own in by_language(sentences).items():
+        for language, treebank in by_language(sentences).items():
             classifiers[language] = LemmaClassifier(language)
-            classifiers[language].learn(words_of(own), self._columns(own, nlp))
+            classifiers[language].learn(words_of(treebank), self._columns(treebank, nlp))
         self.classifiers = ByLanguage.of(LemmaClassifier, classifiers)
 
     def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
-        """A corrected lemma holds whatever features the word will get, unless it is ambiguous."""
+        """Train further on one language's sentences.
+
+        A corrected lemma holds whatever features the word will get, unless it is ambiguous.
+        """
         lemmas = defaultdict(set)
         for word in (word for word in words_of(sentences) if word.lemma):
             lemmas[visible(word.form), word.upos or ""].add(word.lemma)
@@ -118,12 +121,12 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
         is_known = bool(classifier.lemmas)
         wrong = classifier.correct(words_of(sentences), self._columns(sentences, nlp))
         corrected = {key[:2] for key in wrong if is_known}
-        for (form, upos), own in lemmas.items():
+        for (form, upos), seen in lemmas.items():
             key = f"{classifier.language}\t{upos}\t{form}"
-            if len(own) > 1:
+            if len(seen) > 1:
                 self.given.pop(key, None)
-            elif (form, upos) in corrected or self._given_or(classifier.language, upos, form, ""):
-                self.given[key] = str(own.pop())
+            elif (form, upos) in corrected or self._given_lemma(classifier.language, upos, form):
+                self.given[key] = str(seen.pop())
 
     def _columns(self, sentences: Sequence[Sentence], nlp: Language | None) -> list[str]:
         earlier = nlp.pipe_names[: nlp.pipe_names.index(self.name)] if nlp else []
@@ -153,10 +156,10 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
                     "this is no spacy-lbag table of lemmas, or it is damaged or cut off"
                 ) from None
             check_version("lemmatizer", version)
-        self.classifiers, self.given = (
-            ByLanguage(LemmaClassifier, stored["models"]),
-            stored["given"],
+        self.classifiers = ByLanguage.from_stored(
+            LemmaClassifier, load_lemma_classifier, stored["models"]
         )
+        self.given = stored["given"]
 
 
 @Language.factory(
@@ -170,7 +173,7 @@ def make_lemmatizer(nlp: Language, name: str, scorer: Callable | None) -> Lemmat
     return Lemmatizer(name, LemmaClassifier(), scorer).in_pipeline(nlp)
 
 
-# It reads all the tags, so it comes after them.
+# The lemmatizer reads all the tags, so it comes after them.
 LAYER = Layer(
     component="lemmatizer",
     factories=("lbag_lemmatizer",),
