@@ -9,6 +9,7 @@ from ..corpus.sentence import Sentence
 from ..doc.boundaries import sentence_starts, write_sentence_starts
 from ..doc.languages import unite_sentences
 from ..doc.packages import declare_plugin
+from ..text.legacy import load_sentence_splitter
 from ..text.sentences import SentenceSplitter
 from ..text.training_text import AuxiliaryText, RunningText
 from .base import KnowsLanguages, LexicalPipe
@@ -46,6 +47,9 @@ class Senter(KnowsLanguages, LexicalPipe):
         if self.tokenizer and self.classifier.vocabulary and self.tokenizer.splitter.vocabulary:
             self.classifier.vocabulary = self.tokenizer.splitter.vocabulary
         self.classifier.correct(sentences, language)
+
+    def restore(self, content: bytes) -> None:
+        self.classifier = load_sentence_splitter(content, self.classifier.splits)
 
     def _cut(self, lines: Sequence[str], language: str) -> RunningText:
         assert self.tokenizer is not None

@@ -42,13 +42,26 @@ def test_ranges_empty_nodes_and_odd_forms(write):
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\r\n"),
         CLEAN.replace("\n\n", "\n\t\n"),
         CLEAN.replace("_\n", "_\t\n"),
         CLEAN.rstrip("\n"),
         CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
         gzip.compress(CLEAN.encode()),
     ],
-    ids=["bom", "crlf", "cr", "padded", "trailing-tab", "unfinished", "utf-16", "gzip"],
+    ids=[
+        "bom",
+        "crlf",
+        "cr",
+        "crcrlf",
+        "padded",
+        "trailing-tab",
+        "unfinished",
+        "utf-16",
+        "utf-16-without-bom",
+        "gzip",
+    ],
 )
 def test_files_as_people_save_them_read_like_the_clean_one(write, content):
     assert read(write(content, "saved")) == read(write(CLEAN))

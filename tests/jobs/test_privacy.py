@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from spacy_lbag import JobOptions, train
+from spacy_lbag.storage.versions import migrated
 from spacy_lbag.text.exceptions import Exceptions
 
 SECRETS = ["zorblatt hid quimby under vexley", "oddny told plonk about wrenna"]
@@ -54,6 +55,7 @@ def test_corrected_sentence_ends_are_kept_without_their_words():
     forms, exceptions = ["Zorblatt", ".", "died"], Exceptions()
     exceptions.note(forms, np.array([1, 0, 1]), np.array([1, 0, 0]))
     assert "Zorblatt" not in repr(exceptions.starts)
-    for each in exceptions, Exceptions.from_stored({"Zorblatt\t.\tdied": True}):
+    old = migrated("sentence splitter", 3, {"exceptions": {"Zorblatt\t.\tdied": True}})
+    for each in exceptions, Exceptions(old["exceptions"]):
         each.apply(forms, scores := np.zeros(3))
         assert (scores > 0).tolist() == [False, False, True]

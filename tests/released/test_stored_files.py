@@ -11,7 +11,7 @@ import spacy
 from spacy_lbag.doc.tokenizer import build_tokenizer
 from spacy_lbag.jobs import config as defaults
 from spacy_lbag.jobs.experiment.plan import Job
-from spacy_lbag.text import lemmas, multiwords, sentences, tags, tokens
+from spacy_lbag.text import legacy, lemmas, multiwords, sentences, tags, tokens
 from spacy_lbag.text.linear import Features
 
 from .. import toy
@@ -136,6 +136,6 @@ def test_changed_templates_change_no_stored_model(folder, expected, monkeypatch)
     later = sentences.SentenceSplitter()
     later.learn(toy.sentences(20))
     monkeypatch.undo()
-    (loaded := sentences.SentenceSplitter()).from_bytes(later.to_bytes())
+    loaded = legacy.load_sentence_splitter(later.to_bytes())
     assert loaded.model.features.templates == later.model.features.templates
     assert loaded.model.features.templates != sentences._FEATURES.templates

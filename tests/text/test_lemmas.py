@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from spacy_lbag.corpus.sentence import Word
 from spacy_lbag.text.dictionaries import dictionary_of
 from spacy_lbag.text.edits import Edit, Edits
+from spacy_lbag.text.legacy import load_lemma_classifier
 from spacy_lbag.text.lemmas import LemmaClassifier
 from spacy_lbag.text.linear import Features, LinearModel
 
@@ -41,9 +42,8 @@ def test_the_linear_model_learns_from_neighbouring_rows_and_is_stored_whole():
 
 
 def test_a_table_that_is_stored_as_rows_loads():
-    classifier = LemmaClassifier()
     stored = {"columns": ["upos"], "lemmas": [["saw", "VERB", "", "", "see"]], "edits": [[""] * 4]}
-    classifier.from_bytes(classifier.model.to_bytes("table of lemmas", stored))
+    classifier = load_lemma_classifier(LemmaClassifier().model.to_bytes("table of lemmas", stored))
     assert [classifier.lemma((form, "VERB", None, None)) for form in ("saw", "go")] == ["see", "go"]
 
 
@@ -56,9 +56,9 @@ def test_lemmas_follow_the_tags_and_generalise():
     words += [Word(name, lemma=name, upos="PROPN") for name in ("Ted", "Ahmed", "Anna")]
     for form, lemma in ("went", "go"), ("was", "be"), ("took", "take"), ("ate", "eat"):
         words += [Word(each, lemma=lemma, upos="VERB") for each in (form, form.title())]
-    learned, classifier = LemmaClassifier(), LemmaClassifier()
+    learned = LemmaClassifier()
     learned.learn(words)
-    classifier.from_bytes(learned.to_bytes())
+    classifier = load_lemma_classifier(learned.to_bytes())
     cases = {
         "saw VERB": "see",
         "saw NOUN": "saw",
@@ -76,9 +76,9 @@ def verbs(form, lemma, count, features=""):
 
 @pytest.mark.parametrize(("count", "expected"), [(1, "see"), (9, "see"), (10, "saw")])
 def test_a_correction_replaces_only_a_lemma_that_was_no_commoner(count, expected):
-    taught, classifier = LemmaClassifier(), LemmaClassifier()
+    taught = LemmaClassifier()
     taught.learn(verbs("saw", "see", 10), ["upos"])
-    classifier.from_bytes(taught.to_bytes())
+    classifier = load_lemma_classifier(taught.to_bytes())
     for _ in range(2):  # A file that comes again in a later round counts once.
         classifier.correct(verbs("saw", "saw", count), ["upos"])
     assert classifier.lemma(("saw", "VERB", None, None)) == expected

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from spacy_lbag.corpus.spelling import visible
 from spacy_lbag.doc.tokenizer import build_tokenizer
+from spacy_lbag.storage.versions import migrated
 from spacy_lbag.text.training_text import AuxiliaryText
 from spacy_lbag.text.vocabulary import NEVER, Vocabulary, is_listed
 
@@ -104,7 +105,9 @@ def test_raw_text_teaches_abbreviations(nlp):
     ],
 )
 def test_marks_stand_alone_and_addresses_whole(nlp, tokens):
-    assert nlp.tokenizer.cut(f"See {tokens.replace('|', '')} now")[0][1:-1] == tokens.split("|")
+    assert nlp.tokenizer.analyse(f"See {tokens.replace('|', '')} now").tokens[1:-1] == tokens.split(
+        "|"
+    )
 
 
 @given(
@@ -145,4 +148,5 @@ def test_a_stored_vocabulary_keeps_the_abbreviations_that_it_was_trained_with():
     description, arrays = Vocabulary().stored()
     assert Vocabulary.from_stored(description | arrays).abbreviates("քաղաքում", "hy") == NEVER
     del description["all_listed"]
+    description = migrated("token splitter", 3, description)
     assert Vocabulary.from_stored(description | arrays).abbreviates("քաղաքում", "hy") != NEVER

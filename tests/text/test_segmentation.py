@@ -88,8 +88,10 @@ def test_no_word_spans_a_line_break_and_none_depends_on_the_unicode_form(segment
         "cats",
     ]
     text = "The café isn't glad. 한국어"
-    expected = [unicodedata.normalize("NFD", token) for token in segmenter.tokenizer.cut(text)[0]]
-    assert segmenter.tokenizer.cut(unicodedata.normalize("NFD", text))[0] == expected
+    expected = [
+        unicodedata.normalize("NFD", token) for token in segmenter.tokenizer.analyse(text).tokens
+    ]
+    assert segmenter.tokenizer.analyse(unicodedata.normalize("NFD", text)).tokens == expected
 
 
 @given(st.text() | st.text(" \n\t\xa0.0àdel\u0301\u200d'"))
