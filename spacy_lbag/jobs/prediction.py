@@ -28,7 +28,8 @@ from ..pipeline import SharedEncoder
 from ..pipeline.layer import UPOS_FACTORIES, tag_columns
 from ..pipeline.layers import all_columns
 from ..pipeline.layers.trees import GIVEN_TAGS, Parse, Parser
-from ..pipeline.models.shim import shim_of
+from ..pipeline.models.batching import bounded_batches
+from ..pipeline.models.shim import encoder_shim
 from ..text.lemmas import TAG_COLUMNS
 from ..training.tasks import words_of
 
@@ -71,7 +72,7 @@ class Hypothesis(NamedTuple):
 def predict(
     nlp: Language, inputs: Iterable[str | Sentence], request: Request, *, keep: bool = False
 ) -> Iterator[list[list[Hypothesis]]]:
-    """Yield, for each text or sentence, the versions of each of its sentences.
+    """Yield, for each text or sentence, the hypotheses of each of its sentences.
 
     With ``keep``, the pipeline is shown a sentence's annotation.
     """
@@ -93,27 +94,24 @@ def predict(
             store_column(WordLayout(doc), GIVEN_TAGS, [(w.upos, w.features) for w in item.words])
         return doc
 
-    for batch in batches_of(inputs, request, lambda item: item):
+    for batch in request_batches(inputs, request, lambda item: item):
         # The zone forgets the batch's words, so that memory stays flat however long the input.
         with nlp.memory_zone():
             results = list(_predict_batch(nlp, list(map(doc_of, batch)), request))
         yield from results
 
 
-def batches_of(
-    inputs: Iterable[_Item], request: Request, content: Callable[[_Item], str | Sentence]
+def request_batches(
+    items: Iterable[_Item], request: Request, content: Callable[[_Item], str | Sentence]
 ) -> Iterator[list[_Item]]:
-    most_words = _BATCH_WORDS * min(1, _TREES_OF_A_FULL_BATCH / (request.nbest or 1))
-    batch: list[_Item] = []
-    words = 0.0
-    for item in inputs:
-        batch.append(item)
-        words += len(own := content(item)) / (_CHARACTERS_PER_WORD if isinstance(own, str) else 1)
-        if words >= most_words:
-            yield batch
-            batch, words = [], 0
-    if batch:
-        yield batch
+    """Batch texts or sentences by their words. A request for many trees gets smaller batches."""
+
+    def word_count(item: _Item) -> float:
+        text = content(item)
+        return len(text) / _CHARACTERS_PER_WORD if isinstance(text, str) else len(text)
+
+    max_words = _BATCH_WORDS * min(1, _TREES_OF_A_FULL_BATCH / (request.nbest or 1))
+    return bounded_batches(items, word_count, max_words)
 
 
 def _predict_batch(
@@ -122,7 +120,7 @@ def _predict_batch(
     columns = predicted_tags(nlp)
     if request.nbest is None and not request.is_greedy:
         for doc in nlp.pipe(inputs, batch_size=len(inputs)):
-            yield [[version] for version in _versions_on(nlp, doc, request, columns)]
+            yield [[hypothesis] for hypothesis in _hypotheses_on(nlp, doc, request, columns)]
         return
     # The parser is asked in its turn, before a later encoder can replace its states.
     names, parser = nlp.pipe_names, parser_of(nlp)
@@ -133,9 +131,9 @@ def _predict_batch(
     else:
         parses = iter(parser.nbest(docs, request.nbest))
     for doc in nlp.pipe(docs, disable=names[:turn], batch_size=len(inputs)):
-        versions = _versions_on(nlp, doc, request, columns)
-        pairs = zip(versions, islice(parses, len(versions)), strict=True)
-        yield [[_with_parse(version, parse) for parse in own] for version, own in pairs]
+        hypotheses = _hypotheses_on(nlp, doc, request, columns)
+        pairs = zip(hypotheses, islice(parses, len(hypotheses)), strict=True)
+        yield [[_with_parse(hypothesis, parse) for parse in own] for hypothesis, own in pairs]
 
 
 def predicted_tags(nlp: Language) -> set[str]:
@@ -156,12 +154,12 @@ def predicted_attributes(nlp: Language) -> set[str]:
 def predict_on_words(
     nlp: Language, sentences: Iterable[Sentence], request: Request, *, keep: bool = False
 ) -> Iterator[list[Hypothesis]]:
-    """Yield each sentence's versions. Unless ``keep``, they have none of its own annotation."""
+    """Yield each sentence's hypotheses. Unless ``keep``, they have none of its own annotation."""
     originals, inputs = tee(sentences)
     # Given heads and entities bind their components, and so come back by themselves.
     labels = [each.attribute for each in all_columns() if each.attribute not in ("head", "entity")]
     for original, results in zip(originals, predict(nlp, inputs, request, keep=keep), strict=True):
-        if [len(versions[0].sentence) for versions in results] != [len(original)]:
+        if [len(hypotheses[0].sentence) for hypotheses in results] != [len(original)]:
             raise InputError(f"the pipeline changed the words or boundaries of {original.text!r}")
         for sentence, probabilities in results[0]:
             sentence.lines = original.lines
@@ -176,13 +174,13 @@ def predict_on_words(
 
 def annotate_sentences(nlp: Language, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     """Yield the same words with the pipeline's annotation, and none of their own."""
-    return (versions[0].sentence for versions in predict_on_words(nlp, sentences, Request()))
+    return (hypotheses[0].sentence for hypotheses in predict_on_words(nlp, sentences, Request()))
 
 
 def tag_input(nlp: Language) -> str | None:
     """Say whether an encoder reads ``gold`` tags, or ``predicted`` ones, or none."""
     for turn, (_, pipe) in enumerate(nlp.pipeline):
-        if isinstance(pipe, SharedEncoder) and shim_of(pipe.model).reads_tags:
+        if isinstance(pipe, SharedEncoder) and encoder_shim(pipe.model).reads_tags:
             return "predicted" if "upos" in tag_columns(nlp, nlp.pipe_names[:turn]) else "gold"
     return None
 
@@ -194,7 +192,9 @@ def parser_of(nlp: Language) -> Parser:
     return parsers[-1]
 
 
-def _versions_on(nlp: Language, doc: Doc, request: Request, columns: set[str]) -> list[Hypothesis]:
+def _hypotheses_on(
+    nlp: Language, doc: Doc, request: Request, columns: set[str]
+) -> list[Hypothesis]:
     layout = WordLayout.of(doc)
     found = read_probabilities(layout) if request.has_probabilities else [{} for _ in layout.tokens]
     for _, pipe in nlp.pipeline if request.has_estimates and found else ():
@@ -224,8 +224,8 @@ def as_targets(nlp: Language, sentences: list[Sentence]) -> list[Sentence]:
     return sentences
 
 
-def _with_parse(version: Hypothesis, parse: Parse) -> Hypothesis:
-    sentence, probabilities = deepcopy(version)
+def _with_parse(hypothesis: Hypothesis, parse: Parse) -> Hypothesis:
+    sentence, probabilities = deepcopy(hypothesis)
     for index, (word, own) in enumerate(zip(sentence.words, probabilities, strict=True)):
         word.head, word.relation = parse.heads[index], parse.relations[index]
         word.graph = None

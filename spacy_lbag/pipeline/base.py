@@ -28,39 +28,26 @@ from ..storage.checksums import (
     write_checksum,
 )
 from ..training.tasks import Task, words_of
+from .models.batching import bounded_batches
 
 _TOKENS_FOR_A_THREAD, _TOKENS_FOR_A_GPU = 4096, 65_536
-
-
-class BoundedBatches:
-    """Comes before a spaCy ``Pipe`` among a component's bases."""
-
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        for docs in bounded_batches(stream, batch_size):
-            yield from super().pipe(docs, batch_size=batch_size)  # type: ignore[misc]
-
-
-def bounded_batches(stream: Iterable[Doc], most_docs: int) -> Iterator[list[Doc]]:
-    is_cpu = get_current_ops().device_type == "cpu"
-    enough = _TOKENS_FOR_A_THREAD * thread_count() if is_cpu else _TOKENS_FOR_A_GPU
-    docs, tokens = [], 0
-    for doc in stream:
-        docs.append(doc)
-        tokens += len(doc)
-        if len(docs) >= most_docs or tokens >= enough:
-            yield docs
-            docs, tokens = [], 0
-    if docs:
-        yield docs
-
-
 _PARTS = "cfg", "model"
 _CHECKED_PARTS = "checked_parts"
 """The entry of a stored ``cfg`` that lists the parts with checksums, so that a lost one shows."""
 
 
+class BoundedBatches:
+    """A mixin that limits a batch's tokens as well as its Docs. List it before spaCy's ``Pipe``."""
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        is_cpu = get_current_ops().device_type == "cpu"
+        max_tokens = _TOKENS_FOR_A_THREAD * thread_count() if is_cpu else _TOKENS_FOR_A_GPU
+        for docs in bounded_batches(stream, len, max_tokens, max_count=batch_size):
+            yield from super().pipe(docs, batch_size=batch_size)  # type: ignore[misc]
+
+
 class Checksummed:
-    """A mixin that comes before one of spaCy's trainable components among a class's bases."""
+    """A mixin that stores and verifies checksums. List it before spaCy's ``TrainablePipe``."""
 
     name: str
     cfg: dict[str, Any]
@@ -87,9 +74,10 @@ class Checksummed:
         parts = [part for part in _PARTS if part not in exclude]
         for part in parts:
             verify_checksum(folder / part)
-        for part in read_part(folder / "cfg", _checked_parts) if "cfg" in parts else ():
-            if part in parts:
-                require_part(checksum_path(folder / part))
+        if "cfg" in parts:
+            for part in read_part(folder / "cfg", _checked_parts):
+                if part in parts:
+                    require_part(checksum_path(folder / part))
         super().from_disk(path, exclude=exclude)  # type: ignore[misc]
         self.cfg.pop(_CHECKED_PARTS, None)
         return self
@@ -113,7 +101,7 @@ class KnowsLanguages:
         return self
 
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
-        """A component with labels notes which of them each language has in these sentences."""
+        """Record which labels each language has in these sentences. By default, do nothing."""
 
     def languages_of(self, doc: Doc) -> list[str]:
         """Return each token's language, empty where there is none."""
@@ -123,16 +111,23 @@ class KnowsLanguages:
 def labels_by_language(
     sentences: Sequence[Sentence], task: Task, known: Mapping[str, list[str]] | None = None
 ) -> dict[str, list[str]]:
-    """Return those of each language that has a treebank, or nothing unless there are several."""
-    followed = (each for each in sentences if each.words[0].upos and not each.auxiliary_source)
+    """Return the labels of each language that has a treebank, added to those ``known``.
+
+    The result is empty unless there are several such languages.
+    """
+    from_treebanks = (
+        sentence
+        for sentence in sentences
+        if sentence.words[0].upos and not sentence.auxiliary_source
+    )
     labels = dict(known or {})
-    for name, own in by_language(followed).items():
-        labels[name] = sorted({*labels.get(name, ()), *task.labels(words_of(own))})
+    for language, group in by_language(from_treebanks).items():
+        labels[language] = sorted({*labels.get(language, ()), *task.labels(words_of(group))})
     return labels if len(labels) > 1 else {}
 
 
 class LexicalPipe(BoundedBatches, Pipe):
-    """A component around a ``classifier`` from :mod:`spacy_lbag.text`."""
+    """A component that needs no encoder, around a ``classifier`` such as those in ``text/``."""
 
     def __init__(self, name: str, classifier: Any, scorer: Callable | None) -> None:
         self.name = name
@@ -145,14 +140,15 @@ class LexicalPipe(BoundedBatches, Pipe):
         self.learn(reference_sentences(get_examples(), nlp), nlp)
 
     def learn(self, sentences: Sequence[Sentence], nlp: Language | None) -> None:
+        """Train the classifier from scratch."""
         raise NotImplementedError
 
     def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
-        """Go on learning from one language's sentences. Unless it knows how, it starts anew."""
+        """Learn further from one language's sentences. By default, this trains from scratch."""
         self.learn(sentences, nlp)
 
     def export(self) -> bytes:
-        """Return what it has learned, for :meth:`restore`."""
+        """Return what the component has learned, as bytes for :meth:`restore`."""
         return self.classifier.to_bytes()
 
     def restore(self, content: bytes) -> None:

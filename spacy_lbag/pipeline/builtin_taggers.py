@@ -1,7 +1,7 @@
-"""spaCy's own ``tagger`` and ``morphologizer``, trained by our loop.
+"""spaCy's built-in ``tagger`` and ``morphologizer``, trained by our loop.
 
 Each is one matrix over its listener's states. A PyTorch head learns that matrix together with the
-encoder, and hands it over; the saved pipeline has only spaCy's component.
+encoder, and the matrix is then copied into spaCy's component. The head itself is not saved.
 """
 
 from collections.abc import Sequence
@@ -17,17 +17,23 @@ from ..training.tasks import Tagging
 
 
 def is_builtin_tagger(pipe: Any) -> bool:
+    """Say whether a component is spaCy's tagger, or a subclass, with a plain softmax layer."""
     return isinstance(pipe, Tagger) and pipe.model.has_ref("softmax") is True
 
 
 class BuiltinTagger:
+    """One of spaCy's taggers, paired with the PyTorch head that learns its weights."""
+
     def __init__(self, pipe: Tagger) -> None:
         self.pipe = pipe
         self._has_features = isinstance(pipe, Morphologizer)
         self.task = Tagging("features" if self._has_features else "xpos")
 
     def start(self, width: int, labels: Sequence[str]) -> CompositeHead:
-        """Whitespace has states of zeros, and so gets the label that is put first here."""
+        """Give the component its labels, and return a new head for them.
+
+        Whitespace has states of zeros and so gets the first label, which is reserved for it.
+        """
         pipe, vocab = self.pipe, self.pipe.vocab
         labels = list(dict.fromkeys(["" if self._has_features else "_SP", *labels]))
         if self._has_features:
@@ -53,5 +59,6 @@ class BuiltinTagger:
         weight[to] = tensor_of(other.model.get_ref("softmax").get_param("W"), weight.device)[source]
 
     def sync_weights(self) -> None:
+        """Copy the head's weights into spaCy's component."""
         softmax = self.pipe.model.get_ref("softmax")
         softmax.set_param("W", softmax.ops.asarray(self.head.weight.detach().cpu().numpy()))

@@ -1,4 +1,4 @@
-"""The ``lbag_encoder`` component, whose states the others get through listeners."""
+"""The ``lbag_encoder`` component, whose states the other components get through listeners."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from .models.encoder import MODEL_NAME, VECTORS_AND_ENCODER, Listener
 
 @dataclass
 class _OpenUpdate:
-    """A forward pass whose gradients the listeners are still handing in."""
+    """A forward pass that still waits for its listeners' gradients."""
 
     backprop: Callable
     gradients: list[Floats2d] | None = None
@@ -29,10 +29,10 @@ class _OpenUpdate:
 
 
 class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
-    """Sets sentence boundaries where there are none, and ``doc.tensor``.
+    """The encoder component, which sets ``doc.tensor`` and any missing sentence boundaries.
 
-    Unlike spaCy's ``tok2vec`` it builds its lexicon from all the training data, and it
-    learns from its listeners even when the last of them is frozen.
+    Unlike spaCy's ``tok2vec``, it builds its lexicon from all the training data, and it learns from
+    its listeners even when the last of them is frozen.
     """
 
     _update: _OpenUpdate | None = None
@@ -45,7 +45,7 @@ class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
         path: Path | None = None,
         vectors: Path | None = None,
     ) -> None:
-        """Load the encoder at ``path`` or ``hf:NAME``, or start one, from any ``vectors``."""
+        """Load the encoder at ``path`` or ``hf:NAME``, or else start one from any ``vectors``."""
         validate_get_examples(get_examples, "SharedEncoder.initialize")
         initialize_encoder(self.model, get_examples, nlp, path, vectors)
         self.size_listeners()
@@ -57,7 +57,7 @@ class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
             listener.encodes_words = self.model.name == MODEL_NAME
 
     def size_listeners(self) -> None:
-        """Tell the width to the listeners that do not state one."""
+        """Set the width of the listeners that do not state one."""
         for listener in self.listeners:
             if not listener.has_dim("nO"):
                 listener.set_dim("nO", self.model.get_dim("nO"))
@@ -82,7 +82,9 @@ class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
         batch_id = Tok2VecListener.get_batch_id(docs)
         for listener in self.listeners:
             is_last = listener is self.listeners[-1]
-            listener.receive(batch_id, states, self._take_last if is_last else self._take)
+            listener.receive(
+                batch_id, states, self._add_last_gradients if is_last else self._add_gradients
+            )
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
         return losses
@@ -96,7 +98,7 @@ class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
             if self._update.gradients is not None:
                 self._close_update()
 
-    def _take(self, gradients: list[Floats2d]) -> list[Any]:
+    def _add_gradients(self, gradients: list[Floats2d]) -> list[Any]:
         assert self._update is not None
         if self._update.gradients is not None:
             # Only our heads add an array, for the words that are not their token's first.
@@ -105,8 +107,8 @@ class SharedEncoder(BoundedBatches, Checksummed, Tok2Vec):
         self._update.gradients = gradients
         return []
 
-    def _take_last(self, gradients: list[Floats2d]) -> list[Any]:
-        self._take(gradients)
+    def _add_last_gradients(self, gradients: list[Floats2d]) -> list[Any]:
+        self._add_gradients(gradients)
         self._close_update()
         return []
 

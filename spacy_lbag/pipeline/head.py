@@ -1,4 +1,7 @@
-"""What the tagger, the parser and the entity recogniser share."""
+"""The base class of the components that predict with a task head, such as the parser.
+
+The docstring of ``pipeline.models`` follows a prediction from here to its runner.
+"""
 
 import logging
 import warnings
@@ -15,7 +18,7 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
-from ..corpus.sentence import Sentence, Word
+from ..corpus.sentence import Sentence
 from ..doc.examples import aligned_sentences, copy_gold_boundaries, reference_sentences
 from ..doc.extensions import clear_probabilities, write_probabilities
 from ..doc.layout import WordLayout
@@ -27,7 +30,7 @@ from .base import BoundedBatches, Checksummed
 from .encoder import initialize_encoder
 from .models.encoder import MODEL_NAME
 from .models.heads import HeadInput, Query, start_head
-from .models.shim import shim_of
+from .models.shim import head_shim
 
 logger = logging.getLogger(__name__)
 
@@ -38,11 +41,11 @@ _NO_PROBABILITIES = (
 )
 
 Results = dict[str, np.ndarray]
-"""``answers`` and any probabilities by kind, each with a row for every word of some Docs."""
+"""The ``best`` predictions and any probabilities by kind, each with a row for every word."""
 
 
 def default_config(architecture: str, scorer: str | None) -> dict[str, Any]:
-    """A component added to a blank pipeline brings an encoder of its own."""
+    """Return a factory's defaults, with a separate encoder so that it works in a blank pipeline."""
     tok2vec = {"@architectures": "spacy_lbag.Encoder.v1"}
     return {
         "model": {"@architectures": architecture, "tok2vec": tok2vec},
@@ -52,15 +55,16 @@ def default_config(architecture: str, scorer: str | None) -> dict[str, Any]:
 
 
 class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
-    """A component around one task head. Subclasses say how its answers reach the Doc.
+    """A component around one task head. Subclasses say how its predictions reach the Doc.
 
-    With ``probabilities`` it also sets the ``*_prob`` extensions of its kinds.
+    A subclass sets ``task`` and ``probability_kinds``, and implements :meth:`write`. With
+    ``probabilities``, the component also sets the extension ``KIND_prob`` for each kind.
     """
 
     task: ClassVar[Task]
     probability_kinds: ClassVar[tuple[str, ...]]
     adds_labels = False
-    """Whether ``update`` adds the labels that it lacks. Otherwise their words count as unknown."""
+    """Whether ``update`` adds new labels. Otherwise a word with a new label counts as unknown."""
 
     def __init__(
         self,
@@ -81,35 +85,35 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
 
     @property
     def head(self) -> Any:
-        """The PyTorch module. Once it is taken, it predicts in place of the stored arrays."""
-        return shim_of(self.model).module
+        """The PyTorch module. Reading this switches prediction to PyTorch; see ``ModuleShim``."""
+        return head_shim(self.model).module
 
     @property
     def labels(self) -> tuple[str, ...]:
-        shim = shim_of(self.model)
+        shim = head_shim(self.model)
         return tuple(self._added_labels) if shim.is_empty else tuple(shim.description["labels"])
 
     @property
     def temperatures(self) -> dict[str, float]:
-        return shim_of(self.model).description.get("temperatures", {})
+        return head_shim(self.model).description.get("temperatures", {})
 
     @property
     def label_data(self) -> tuple[str, ...]:
         return self.labels
 
     def add_label(self, label: str) -> int:
-        """Return 1 if the label is new. A trained head keeps what it has learned of the others."""
+        """Add a label, and return 1 if it is new. A trained head keeps what it has learned."""
         if not (isinstance(label, str) and label):
             raise ValueError(f"a label must be a string that is not empty, not {label!r}")
         if label in self.labels:
             return 0
-        if shim_of(self.model).is_empty:
+        if head_shim(self.model).is_empty:
             self._added_labels.append(label)
         else:
             trained = self.head
             start_head(self.model, trained.width, [*trained.labels, label])
             self.head.warm_start(trained)
-            shim_of(self.model).sync_weights()
+            head_shim(self.model).sync_weights()
             self.prepare_vocab()
         return 1
 
@@ -123,7 +127,7 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
     ) -> None:
         """Start a random head, with the given labels or those of the examples.
 
-        ``encoder`` is a pre-trained start for an encoder that the component has to itself.
+        ``encoder`` is the path of a pre-trained encoder, for a component that shares none.
         """
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         sentences = reference_sentences(get_examples())
@@ -142,23 +146,24 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
             raise InputError(f"{self.name} has no encoder of its own to load {encoder} into")
         elif listeners := [layer for layer in tok2vec.walk() if hasattr(layer, "upstream_name")]:
             self._size_listener(listeners[0], nlp)
-            tok2vec = listeners[0] if not tok2vec.has_dim("nO") else tok2vec
+            if not tok2vec.has_dim("nO"):
+                tok2vec = listeners[0]
         else:
             tok2vec.initialize(X=[example.predicted for example in islice(get_examples(), 10)])
         start_head(self.model, tok2vec.get_dim("nO"), labels)
         self.prepare_vocab()
         self.report_on(sentences)
-        self._report_lost_answers(list(islice(get_examples(), _EXAMPLES_TO_ALIGN)))
+        self._report_unaligned_words(list(islice(get_examples(), _EXAMPLES_TO_ALIGN)))
 
-    def _report_lost_answers(self, examples: list[Example]) -> None:
+    def _report_unaligned_words(self, examples: list[Example]) -> None:
         aligned = []
         for example in examples:
             copy = Example(example.predicted.copy(), example.reference)
             copy_gold_boundaries(copy)
             aligned += aligned_sentences(copy, WordLayout(copy.predicted))
         given, kept = (
-            int((targets_of(self.task, self.labels, own)[:, 0] != UNKNOWN).sum())
-            for own in (reference_sentences(examples), aligned)
+            int((targets_of(self.task, self.labels, sentences)[:, 0] != UNKNOWN).sum())
+            for sentences in (reference_sentences(examples), aligned)
         )
         if kept < given:
             logger.warning(
@@ -168,6 +173,7 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
             )  # fmt: skip
 
     def _size_listener(self, listener: Any, nlp: Language | None) -> None:
+        """Give a listener the width of its upstream component."""
         for name, component in nlp.components if nlp else ():
             if hasattr(component, "listener_map") and listener.upstream_name in ("*", name):
                 width = component.model.get_dim("nO")  # type: ignore[attr-defined]
@@ -193,29 +199,34 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
         return layouts, self.ask(layouts, query, given, is_plain=True)
 
     @property
-    def wants_plain_answers(self) -> bool:
+    def wants_best_only(self) -> bool:
+        """Whether prediction can skip the probabilities."""
         return not self.probabilities
 
     def ask(
         self,
         layouts: list[WordLayout],
         query: Query,
-        answers: np.ndarray | None,
+        targets: np.ndarray | None,
         *,
         is_plain: bool = False,
     ) -> Results:
-        """Run a query on each batch of the layouts' sentences. Without words, it has no results."""
-        return self.model.predict(HeadInput(layouts, answers, query, is_plain)) if layouts else {}
+        """Run a query on each batch of the layouts' sentences, and return its results by word.
 
-    def results(self, prediction: Prediction, answers: np.ndarray) -> Results:
-        if self.wants_plain_answers:
-            return {"answers": answers}
+        The arguments are those of ``HeadInput``. Without any words, the results are empty.
+        """
+        return self.model.predict(HeadInput(layouts, targets, query, is_plain)) if layouts else {}
+
+    def results(self, prediction: Prediction, best: np.ndarray) -> Results:
+        """Return a batch's ``best`` predictions, with their probabilities if those are wanted."""
+        if self.wants_best_only:
+            return {"best": best}
         if self.has_probabilities:
-            found = prediction.probabilities(answers, self.temperatures).values()
-            return {"answers": answers, **dict(zip(self.probability_kinds, found, strict=False))}
-        # No error: training scores its dev data before it can calibrate.
+            found = prediction.probabilities(best, self.temperatures).values()
+            return {"best": best, **dict(zip(self.probability_kinds, found, strict=False))}
+        # This is no error, because training scores its dev data before it can calibrate.
         warnings.warn(_NO_PROBABILITIES.format(self.name), stacklevel=1)
-        return {"answers": answers}
+        return {"best": best}
 
     @property
     def has_probabilities(self) -> bool:
@@ -227,37 +238,38 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
             raise InputError(_NO_PROBABILITIES.format(self.name))
 
     def calibrate(self, layouts: list[WordLayout], sentences: Sequence[Sentence]) -> None:
-        """Fit the temperatures on the layouts' words, if the sentences have their answers."""
+        """Fit the temperatures to the gold ``sentences``, which have the layouts' words."""
         trials = []
 
         def query(head: Any, states: Any, lengths: np.ndarray, gold: Any) -> Results:
             prediction = self.prediction(head, states, lengths, None)
-            answers = prediction.best()
-            trials.append(Trial(prediction, answers, prediction.judge(answers, gold)))
+            best = prediction.best()
+            trials.append(Trial(prediction, best, prediction.judge(best, gold)))
             return {}
 
         self.ask(layouts, query, targets_of(self.task, self.labels, sentences))
-        shim_of(self.model).set_temperatures(fit_temperatures(trials) or self.temperatures)
+        head_shim(self.model).set_temperatures(fit_temperatures(trials) or self.temperatures)
 
     def set_annotations(
         self, docs: Iterable[Doc], predictions: tuple[list[WordLayout], Results]
     ) -> None:
         layouts, results = predictions
-        results = results or {
-            "answers": np.zeros((0, len(self.task.answer(Word(""), {}))), np.int64)
-        }
+        if not results:
+            results = {"best": targets_of(self.task, (), []).astype(np.int64)}
         label_ids = self._label_ids()
         start = 0
         for doc, layout in zip(docs, layouts, strict=True):
-            own = {name: values[start : start + len(layout)] for name, values in results.items()}
+            doc_results = {
+                name: values[start : start + len(layout)] for name, values in results.items()
+            }
             start += len(layout)
             if doc.user_data:
                 clear_probabilities(doc, self.probability_kinds)
             if len(doc):
                 layout = layout if layout.doc is doc else WordLayout(doc)
-                self.write(layout, own.pop("answers"), label_ids)
-                if own:
-                    write_probabilities(layout, own)
+                self.write(layout, doc_results.pop("best"), label_ids)
+                if doc_results:
+                    write_probabilities(layout, doc_results)
 
     def update(
         self,
@@ -278,14 +290,15 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
             copy_gold_boundaries(example)
             layouts.append(WordLayout(example.predicted))
             sentences += aligned_sentences(example, layouts[-1])
-        for label in self.task.labels(words_of(sentences)) if self.adds_labels else ():
-            if self.add_label(label):
-                logger.info("%s has the new label %s", self.name, label)
-        answers = targets_of(self.task, self.labels, sentences)
+        if self.adds_labels:
+            for label in self.task.labels(words_of(sentences)):
+                if self.add_label(label):
+                    logger.info("%s has the new label %s", self.name, label)
+        targets = targets_of(self.task, self.labels, sentences)
         set_dropout_rate(self.model, drop)
-        loss, backprop = self.model.begin_update(HeadInput(layouts, answers))
-        shim_of(self.model).set_temperatures({})
-        backprop(1 / max(1, len(answers)))
+        loss, backprop = self.model.begin_update(HeadInput(layouts, targets))
+        head_shim(self.model).set_temperatures({})
+        backprop(1 / max(1, len(targets)))
         if sgd:
             self.finish_update(sgd)
         losses[self.name] += loss
@@ -310,7 +323,7 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
         return self
 
     def prepare_vocab(self) -> None:
-        """Called once the labels are known. Strings first added in a memory zone would be freed."""
+        """Add the labels to the vocabulary now, since a memory zone would later free them."""
         self._label_ids()
 
     def _label_ids(self) -> np.ndarray:
@@ -320,18 +333,22 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
         """Log what the loss cannot take from these training sentences."""
 
     def find_fault(self, sentence: Sentence) -> tuple[int, str] | None:
-        """Return a word's index and the cause, if no answer of ours has this annotation."""
+        """Return a word's index and the cause, if the head cannot predict this annotation."""
         return None
 
     def prediction(
         self, head: Any, states: Any, lengths: np.ndarray, given: np.ndarray | None
     ) -> Prediction:
+        """Score one batch with a runner, under the ``given`` rows of :meth:`constraints`."""
         return head.predict(states, lengths, given)
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
-        """Return ``(words, columns)`` answers that decoding must keep, -1 where it is free."""
+        """Return ``(words, columns)`` targets that decoding must keep, with -1 where it is free."""
         return None
 
-    def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
-        """Put one Doc's ``(words, columns)`` answers on it."""
+    def write(self, layout: WordLayout, predictions: np.ndarray, label_ids: np.ndarray) -> None:
+        """Put one Doc's ``(words, columns)`` predictions on it.
+
+        ``label_ids`` maps a label's number to its id in the string store.
+        """
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""What the jobs need to know of a layer of annotation."""
+"""The description of a layer of annotation, through which the jobs handle any layer alike."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,59 +9,59 @@ from spacy.language import Language
 from ..corpus.sentence import CONLLU_ATTRIBUTES, Word
 
 Kind = Literal["treebank", "entities"]
+"""The kind of data file that a layer learns from."""
+UPOS_FACTORIES = ("lbag_tagger", "lbag_window_tagger")
 
 
 @dataclass(frozen=True)
 class Column:
-    name: str
-    """As ``annotate --columns`` has it."""
-    attribute: str
-    """One of a :class:`Word`'s own, or else a key of MISC."""
-    assigns: str
-    """What a component that predicts it declares to spaCy."""
-    scores: Mapping[str, str]
-    """Its keys in ``evaluate --json``, each with its name in a pipeline's ``meta``."""
-    probabilities: tuple[str, ...] = ()
-    """The kinds that describe it."""
+    """One value that a layer predicts for each word, such as its head or its lemma."""
 
-    @property
-    def is_note(self) -> bool:
-        return self.attribute not in Word.__slots__
+    name: str
+    """The column's name in ``annotate --columns``."""
+    attribute: str
+    """The attribute of a :class:`Word` that holds the value, or else a key of MISC."""
+    assigns: str
+    """The entry of ``assigns`` in the factory of a component that predicts the column."""
+    scores: Mapping[str, str]
+    """The column's keys in ``evaluate --json``, each with its name in a pipeline's ``meta``."""
+    probabilities: tuple[str, ...] = ()
+    """The kinds of probability that describe the column, such as ``head`` and ``tree``."""
 
     @property
     def rank(self) -> int:
+        """The column's place in a file."""
         order = [*CONLLU_ATTRIBUTES, "entity", self.attribute]
         return order.index(self.attribute)
 
 
 @dataclass(frozen=True)
 class Layer:
+    """A kind of annotation: its component, its columns and the data that it learns from."""
+
     component: str
-    """Its name in a pipeline that ``train`` builds."""
+    """The component's name in a pipeline that ``train`` builds."""
     factories: tuple[str, ...]
-    """Ours, and then any others that predict the same."""
+    """The default factory, and then any others that predict the same columns."""
     rank: int
-    """Its place in a pipeline."""
+    """The component's place in a pipeline. Lower ranks run first."""
     columns: tuple[Column, ...]
     kind: Kind = "treebank"
     is_optional: bool = True
-    """Whether data of its kind may lack it without a warning."""
+    """Whether data of this kind may lack the layer without a warning."""
     config: Mapping[str, Any] = field(default_factory=dict)
     """The component's settings, if the shipped configs have none."""
     word_with: Callable[[str], Word | None] | None = None
-    """Makes up a word with one of the labels, if that takes more than setting its column."""
+    """A function that makes a word with a given label, if setting the column is not enough."""
 
     def label_examples(self, component: Any) -> Iterator[Word]:
-        """Yield made-up words that have all of a trained component's labels."""
+        """Yield synthetic words that together have all of a trained component's labels."""
         for label in getattr(component, "labels", None) or ["_"]:
             if self.word_with is None:
                 (word := Word("")).set(self.columns[0].attribute, label)
                 yield word
-            elif own := self.word_with(label):
-                yield own
-
-
-UPOS_FACTORIES = ("lbag_tagger", "lbag_window_tagger")
+            elif example := self.word_with(label):
+                yield example
 
 
 def tag_columns(nlp: Language, names: Iterable[str]) -> set[str]:
@@ -69,8 +69,8 @@ def tag_columns(nlp: Language, names: Iterable[str]) -> set[str]:
     columns = {"token.pos": "upos", "token.tag": "xpos", "token.morph": "features"}
     found = set()
     for name in names:
-        # Our taggers' `tag` only stands in for a finer one.
+        # A UPOS tagger also sets `token.tag`, but only as a stand-in for XPOS.
         meta = nlp.get_pipe_meta(name)
         assigned = ["token.pos"] if meta.factory in UPOS_FACTORIES else meta.assigns
-        found |= {columns[each] for each in assigned if each in columns}
+        found |= {columns[attribute] for attribute in assigned if attribute in columns}
     return found

@@ -24,15 +24,15 @@ def examples_of(
 ) -> Iterator[Example]:
     """Yield one Example per sentence, on the gold words."""
     return (
-        Example(plain_doc(vocab, each, with_tags=with_tags), annotated_doc(vocab, each))
-        for each in sentences
+        Example(plain_doc(vocab, sentence, with_tags=with_tags), annotated_doc(vocab, sentence))
+        for sentence in sentences
     )
 
 
 def build_corpus(
     path: Path | None, gold_tags: bool = False
 ) -> Callable[[Language], Iterator[Example]]:
-    """A corpus of single sentences on gold words, so that no supervision is lost.
+    """Build ``spacy_lbag.Corpus.v1``: single sentences on gold words, so no supervision is lost.
 
     ``gold_tags`` shows the UPOS to an encoder that reads tags.
     """
@@ -43,7 +43,7 @@ def build_corpus(
             raise InputError("no data is given: set --paths.train and --paths.dev")
         if not sentences:
             sentences.extend(read_annotated(Path(path)))
-            # That command has no hook, and checks labels and trees for spaCy's own factories alone.
+            # `spacy debug data` has no hook, and only checks the data of built-in factories.
             if sys.argv[1:3] == ["debug", "data"]:
                 print(f"{path}\n{profile(sentences)}\n")
         return examples_of(nlp.vocab, sentences, gold_tags)
@@ -54,7 +54,7 @@ def build_corpus(
 def raw_sentences(
     path: Path | None, treebank: Path | None, rules: str | None
 ) -> Iterator[list[str]]:
-    """Yield raw text's words, cut as the treebank's are, or else by a language's rules."""
+    """Yield the sentences of raw text, tokenized like the treebank or by a language's rules."""
     if path is None:
         raise InputError("no raw text is given: set --paths.raw_text")
     return read_raw(list_files([Path(path)]), _segmenter(treebank, rules))
@@ -68,7 +68,7 @@ def _segmenter(treebank: Path | None, rules: str | None) -> Segmenter:
 def build_raw_corpus(
     path: Path | None, treebank: Path | None = None, rules: str | None = None
 ) -> Callable[[Language], Iterator[Doc]]:
-    """A corpus of raw sentences, for ``spacy pretrain``."""
+    """Build ``spacy_lbag.RawCorpus.v1``: raw sentences, for ``spacy pretrain``."""
 
     def read(nlp: Language) -> Iterator[Doc]:
         for words in raw_sentences(path, treebank, rules or nlp.lang):

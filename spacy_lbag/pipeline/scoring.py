@@ -1,6 +1,6 @@
 """Scoring a pipeline on spaCy's Examples, and fitting its probabilities to them.
 
-spaCy's own LAS skips punctuation and keeps subtypes, so it cannot be compared with
+The scorers are ours because spaCy's LAS skips punctuation and keeps subtypes, unlike
 published figures.
 """
 
@@ -20,11 +20,14 @@ from ..evaluation.alignment import Annotation
 from ..evaluation.scores import score_trees
 from .head import HeadPipe
 
+CALIBRATION_WORDS = 20_000
+"""A temperature is one number, so fitting it to more words than this would only cost time."""
+
 
 def _scores(examples: Iterable[Example]) -> dict[str, float]:
     examples = list(examples)
     predicted = [
-        each for example in examples for each in sentences_of(WordLayout(example.predicted))
+        sentence for example in examples for sentence in sentences_of(WordLayout(example.predicted))
     ]
     return score_trees(Annotation(reference_sentences(examples)), Annotation(predicted))
 
@@ -46,16 +49,13 @@ def build_parser_scorer() -> Callable:
     return score_arcs
 
 
-CALIBRATION_WORDS = 20_000
-"""A temperature is one number, and more words than this would only cost time."""
-
-
 def calibrate(nlp: Language, examples: Iterable[Example]) -> None:
-    """Fit every component's temperatures on held-out examples. No annotation changes by it."""
+    """Fit every component's temperatures on held-out examples. Only probabilities change."""
     calibrate_on_sentences(nlp, reference_sentences(examples))
 
 
 def calibrate_on_sentences(nlp: Language, sentences: Sequence[Sentence]) -> None:
+    """Fit the temperatures on an even sample of about ``CALIBRATION_WORDS`` gold words."""
     stride = math.ceil(sum(map(len, sentences)) / CALIBRATION_WORDS)
     sentences = sentences[:: max(1, stride)]
     # The zone keeps these words out of the saved vocabulary.
@@ -71,7 +71,7 @@ def calibrate_on_sentences(nlp: Language, sentences: Sequence[Sentence]) -> None
 
 
 def build_calibration() -> Callable[[Language], Language]:
-    """For ``training.before_to_disk``: calibrate on the dev corpus whenever spaCy saves."""
+    """Build a callback for ``training.before_to_disk`` that calibrates on the dev corpus."""
 
     def calibrate_on_dev(nlp: Language) -> Language:
         config = nlp.config.interpolate()

@@ -1,4 +1,4 @@
-"""The ``lbag_senter`` component."""
+"""Sentence boundaries: the ``lbag_senter`` component."""
 
 from collections.abc import Callable, Sequence
 
@@ -17,7 +17,7 @@ _MOST_LINES = 2500  # for a language
 
 
 class Senter(KnowsLanguages, LexicalPipe):
-    """Sets the sentence boundaries that the Doc leaves unset. Each sentence gets one language."""
+    """A component that sets the missing sentence boundaries, and one language per sentence."""
 
     def __call__(self, doc: Doc) -> Doc:
         languages = self.languages_of(doc)
@@ -32,30 +32,32 @@ class Senter(KnowsLanguages, LexicalPipe):
         nlp: Language | None,
         auxiliary_text: AuxiliaryText | None = None,
     ) -> None:
-        """The tokenizer has learned before."""
+        """Train the sentence splitter. The tokenizer must have been trained first."""
         lines = auxiliary_text.sentence_lines() if auxiliary_text and self.tokenizer else {}
-        more = (
-            (language, self._cut(own[:_MOST_LINES], language)) for language, own in lines.items()
+        auxiliary = (
+            (language, self._tokenize(language_lines[:_MOST_LINES], language))
+            for language, language_lines in lines.items()
         )
         self.classifier.learn(
-            sentences, more, self.tokenizer.splitter.vocabulary if self.tokenizer else None
+            sentences, auxiliary, self.tokenizer.splitter.vocabulary if self.tokenizer else None
         )
 
     def correct(self, sentences: Sequence[Sentence], language: str, nlp: Language) -> None:
-        """The tokenizer has been corrected before."""
+        """Learn further from one language's sentences, after the tokenizer has done so."""
         if self.tokenizer and self.classifier.vocabulary and self.tokenizer.splitter.vocabulary:
             self.classifier.vocabulary = self.tokenizer.splitter.vocabulary
         self.classifier.correct(sentences, language)
 
-    def _cut(self, lines: Sequence[str], language: str) -> RunningText:
+    def _tokenize(self, lines: Sequence[str], language: str) -> RunningText:
+        """Return lines of one sentence each as running text, with the sentences' starts."""
         assert self.tokenizer is not None
-        cut = self.tokenizer.analyse("\n".join(lines), language)
-        starts = [at for at, gap in enumerate(cut.gaps[:-1]) if "\n" in gap]
-        spaces = [*map(bool, cut.gaps[1:])]
+        tokenized = self.tokenizer.analyse("\n".join(lines), language)
+        starts = [at for at, gap in enumerate(tokenized.gaps[:-1]) if "\n" in gap]
+        spaces = [*map(bool, tokenized.gaps[1:])]
         if 2 * sum(spaces) < len(spaces):  # A script without spaces may have one after a sentence.
             for start in starts[::2]:
                 spaces[start - 1] = False
-        return RunningText(cut.tokens, spaces, starts)
+        return RunningText(tokenized.tokens, spaces, starts)
 
 
 @Language.factory(

@@ -1,4 +1,4 @@
-"""The ``lbag_window_tagger`` component."""
+"""Parts of speech without an encoder: the ``lbag_window_tagger`` component."""
 
 from collections.abc import Callable, Sequence
 
@@ -15,7 +15,7 @@ from .base import LexicalPipe
 
 
 class InputTagger(LexicalPipe):
-    """Sets ``token.pos_`` without an encoder, for an encoder that reads it."""
+    """A tagger that sets ``token.pos_`` from nearby words, for an encoder that reads tags."""
 
     def __call__(self, doc: Doc) -> Doc:
         layout = WordLayout(doc)

@@ -26,10 +26,10 @@ from ..prediction import (
     Hypothesis,
     OneSentence,
     Request,
-    batches_of,
     predict,
     predict_on_words,
     predicted_attributes,
+    request_batches,
 )
 from .options import COLUMNS, AnnotationOptions, blank, given_sentences
 
@@ -140,14 +140,14 @@ class Annotator(NamedTuple):
     def pieces(self) -> Iterator[Piece]:
         file, processes = self.file, self.options.processes
         if file.kind == "text":
-            batches = batches_of(read_texts(file), self.request, lambda text: text.content)
+            batches = request_batches(read_texts(file), self.request, lambda text: text.content)
             for number, piece in enumerate(
                 chain.from_iterable(in_processes(self.of_texts, batches, processes)), 1
             ):
                 yield piece._replace(text=piece.text.replace(_NUMBER, str(number)))
             return
         passages = file.passages([each] for each in given_sentences(file, self.options))
-        parts = batches_of(
+        parts = request_batches(
             passages, self.request, lambda own: own.versions[0] if own.versions else ""
         )
         lost = 0

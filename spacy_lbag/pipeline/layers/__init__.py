@@ -1,7 +1,9 @@
-"""One module for each layer of annotation. docs/contributing.md shows how one is added.
+"""One module for each layer of annotation. docs/contributing.md shows how to add one.
 
-A module here names its gold data, its head, its place on a Doc, its column and its score, and
-sums them up as ``LAYER``. The jobs know no layer but through this list.
+Each module defines its component and describes it as ``LAYER``. The jobs find a new module through
+:func:`all_layers`, and then train it and write its columns without further changes. A job imports a
+layer's module only for what is particular to that layer, such as the parser's n-best trees or the
+lemmatizer's dictionary.
 """
 
 from functools import cache
@@ -16,7 +18,7 @@ from ..layer import Column, Layer
 @cache
 def all_layers() -> list[Layer]:
     """Return the layers in a pipeline's order."""
-    modules = (import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__))
+    modules = (import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__))
     return sorted((module.LAYER for module in modules), key=lambda layer: layer.rank)
 
 
@@ -27,9 +29,10 @@ def all_columns() -> list[Column]:
 
 
 def layer_of(nlp: Language, component: str) -> Layer | None:
+    """Return the layer that the named component predicts, if any."""
     factory = nlp.get_pipe_meta(component).factory
     return next((layer for layer in all_layers() if factory in layer.factories), None)
 
 
-# spaCy imports this package for any one of its factories, and so finds a new module's too.
+# This registers every module's factories, whichever one spaCy imported the package for.
 all_layers()

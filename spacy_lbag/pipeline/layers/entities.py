@@ -22,6 +22,11 @@ from ..layer import Column, Layer
 
 
 class EntityRecognition:
+    """The task of NER. A word's target is two BILUO tags, either of which counts as right.
+
+    The two differ where an entity may go on into an untagged word.
+    """
+
     column = "entity"
 
     def labels(self, words: Iterable[Word]) -> list[str]:
@@ -38,21 +43,22 @@ class EntityRecognition:
 
 
 class EntityRecognizer(HeadPipe):
-    """Adds entities to ``doc.ents``, around any that are there already."""
+    """A component that adds entities to ``doc.ents``, around any that are there already."""
 
     task = EntityRecognition()
     probability_kinds = ("ent",)
     adds_labels = True
     is_asked_for_probabilities = False
-    """By a later component."""
+    """Whether a later component, such as that for nested entities, needs the probabilities."""
 
     @property
-    def wants_plain_answers(self) -> bool:
+    def wants_best_only(self) -> bool:
         return not (self.probabilities or self.is_asked_for_probabilities)
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
         if not any(
-            each.doc.to_array(ENT_IOB).any() or stored_column(each, "entities") for each in layouts
+            layout.doc.to_array(ENT_IOB).any() or stored_column(layout, "entities")
+            for layout in layouts
         ):
             return None
         return np.concatenate([self._given_tags(layout) for layout in layouts])
@@ -62,10 +68,10 @@ class EntityRecognizer(HeadPipe):
         is_binding = stored_column(layout, "entities") is not None
         if not is_preset.any() and not is_binding:
             return np.full((len(layout), 2), UNKNOWN)
-        answers = targets_of(self.task, self.labels, sentences_of(layout))
+        targets = targets_of(self.task, self.labels, sentences_of(layout))
         # The model sees no entity where it lacks the label, or the span crosses sentences.
-        answers = np.where(is_preset & (answers == UNKNOWN), OUTSIDE, answers)
-        return np.where(is_preset | is_binding, answers, UNKNOWN)
+        targets = np.where(is_preset & (targets == UNKNOWN), OUTSIDE, targets)
+        return np.where(is_preset | is_binding, targets, UNKNOWN)
 
     def find_fault(self, sentence: Sentence) -> tuple[int, str] | None:
         tags = [word.entity or "O" for word in sentence.words]
@@ -74,9 +80,9 @@ class EntityRecognizer(HeadPipe):
                 return start, f"cannot complete this entity: the model lacks the type {label}"
         return None
 
-    def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
+    def write(self, layout: WordLayout, predictions: np.ndarray, label_ids: np.ndarray) -> None:
         labels = self.labels
-        spans = entities_in(answers[:, 0])
+        spans = entities_in(predictions[:, 0])
         write_entities(layout, (Entity(start, end, labels[label]) for start, end, label in spans))
 
 

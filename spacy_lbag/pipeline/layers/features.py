@@ -1,4 +1,8 @@
-"""Morphological features: ``lbag_morphologizer`` picks bundles, ``lbag_features`` each feature."""
+"""Morphological features, in two components.
+
+``lbag_morphologizer`` picks a whole *bundle*, such as ``Case=Nom|Number=Sing``, as spaCy does.
+``lbag_features`` predicts each feature by itself.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -29,12 +33,14 @@ from ...training.tasks import targets_of
 from ..base import KnowsLanguages, labels_by_language
 from ..head import HeadPipe, default_config
 from ..layer import Column, Layer
-from .fine_tags import STOCK_CONFIG, FineTagger
+from .fine_tags import BUILTIN_CONFIG, FineTagger
 
 add_token_kind("morph")
 
 
 class FeatureTagger(FineTagger, Morphologizer):
+    """spaCy's morphologizer, with the faster prediction of :class:`FineTagger`."""
+
     estimated_kind = "bundle"
 
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
@@ -58,7 +64,7 @@ class FeatureTagger(FineTagger, Morphologizer):
 @Language.factory(
     "lbag_morphologizer",
     assigns=["token.morph", "token.pos"],
-    default_config={**STOCK_CONFIG, "scorer": {"@scorers": "spacy.morphologizer_scorer.v1"}},
+    default_config={**BUILTIN_CONFIG, "scorer": {"@scorers": "spacy.morphologizer_scorer.v1"}},
     default_score_weights={"pos_acc": 0.5, "morph_acc": 0.5, "morph_per_feat": None},
 )
 def make_morphologizer(
@@ -69,16 +75,18 @@ def make_morphologizer(
 
 
 class SingleFeatures:
+    """The task of predicting single features. A target lists the numbers of a word's features."""
+
     column = "features"
 
     def labels(self, words: Iterable[Word]) -> list[str]:
         bundles = {word.features for word in words}
-        return sorted({label for each in bundles if each for label in each.split("|")})
+        return sorted({label for bundle in bundles if bundle for label in bundle.split("|")})
 
     def answer(self, word: Word, label_ids: Mapping[str | None, int]) -> tuple[int, ...]:
         if word.features is None:
             return (UNKNOWN,) * MOST_FEATURES
-        known = [label_ids[each] for each in word.features.split("|") if each in label_ids]
+        known = [label_ids[feature] for feature in word.features.split("|") if feature in label_ids]
         return (*sorted(known), *[NO_LABEL] * MOST_FEATURES)[:MOST_FEATURES]
 
 
@@ -88,48 +96,51 @@ class _WholeBundles(SingleFeatures):
 
 
 class Features(KnowsLanguages, HeadPipe):
-    """Predicts ``token.morph``. Its labels are single features, such as ``Case=Nom``.
+    """A component that predicts ``token.morph``. Its labels are features, such as ``Case=Nom``.
 
-    Among several languages, a word gets only those of its own, and in a close call a bundle that
-    its treebank has. One without a treebank may get any.
+    With several languages, a word gets only features of its language, and in a close call a bundle
+    that the language's treebank has. A language without a treebank may get any feature.
     """
 
     task = SingleFeatures()
     probability_kinds = ("morph",)
     overwrite = True
-    _cached: tuple = (None, None, None)
+    _cached: tuple = (None, None, None)  # a key, the penalties, and known bundles by language
 
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
-        old = {name: self._bundles(name) for name in self.cfg.get("languages", ())}
+        old = {language: self._bundles(language) for language in self.cfg.get("languages", ())}
         self.cfg["languages"] = labels_by_language(sentences, self.task, self.cfg.get("languages"))
         self.cfg["bundles"] = {}
-        for name, bundles in labels_by_language(sentences, _WholeBundles(), old).items():
-            # Where a pipeline was stored without them, some further sentences have too few.
-            if bundles and old.get(name) != []:
-                numbers = {label: str(at) for at, label in enumerate(self.cfg["languages"][name])}
-                self.cfg["bundles"][name] = "|".join(
-                    " ".join(numbers[label] for label in each.split("|") if label)
-                    for each in bundles
+        for language, bundles in labels_by_language(sentences, _WholeBundles(), old).items():
+            # A language that was stored without bundles gets none now, since the few new
+            # sentences would not show all of them.
+            if bundles and old.get(language) != []:
+                numbers = {
+                    label: str(at) for at, label in enumerate(self.cfg["languages"][language])
+                }
+                self.cfg["bundles"][language] = "|".join(
+                    " ".join(numbers[label] for label in bundle.split("|") if label)
+                    for bundle in bundles
                 )
 
     def _bundles(self, language: str) -> list[str]:
-        """They are stored as places among the language's labels, in a quarter of the room."""
+        """Return a language's known bundles.
+
+        They are stored as indices into the language's labels, which takes a quarter of the space.
+        """
         stored, labels = self.cfg.get("bundles", {}).get(language), self.cfg["languages"][language]
         bundles = [] if stored is None else stored.split("|")
-        return ["|".join(labels[int(at)] for at in each.split()) for each in bundles]
+        return ["|".join(labels[int(at)] for at in bundle.split()) for bundle in bundles]
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
         """Return ``(words, 1)``: the number of each word's language."""
         if not (numbers := {name: at for at, name in enumerate(self.cfg.get("languages", ()))}):
             return None
-        by_token = (
-            [numbers.get(name, UNKNOWN) for name in self.languages_of(each.doc)] for each in layouts
-        )
-        by_word = (
-            np.array(own, np.int64)[each.tokens]
-            for own, each in zip(by_token, layouts, strict=True)
-        )
-        return np.concatenate([*by_word])[:, None]
+        by_word = []
+        for layout in layouts:
+            by_token = [numbers.get(name, UNKNOWN) for name in self.languages_of(layout.doc)]
+            by_word.append(np.array(by_token, np.int64)[layout.tokens])
+        return np.concatenate(by_word)[:, None]
 
     def prediction(
         self, head: Any, states: Any, lengths: np.ndarray, given: np.ndarray | None
@@ -144,24 +155,28 @@ class Features(KnowsLanguages, HeadPipe):
         return prediction
 
     def _penalties(self) -> np.ndarray:
-        """Return ``(languages + 1, labels)``. The last row is for any other language."""
-        key = self.cfg["languages"], self.labels, self.cfg.get("bundles")
+        """Return ``(languages + 1, labels)``, with -inf where a language lacks a label.
+
+        The last row is for any other language, and allows every label.
+        """
+        languages, labels = self.cfg["languages"], self.labels
+        key = languages, labels, self.cfg.get("bundles")
         if self._cached[0] != key:
-            is_own = [np.isin(key[1], own) for own in [*key[0].values(), key[1]]]
-            self._cached = key, np.where(is_own, 0, -np.inf).astype(np.float32), {}
+            is_allowed = [np.isin(labels, allowed) for allowed in [*languages.values(), labels]]
+            self._cached = key, np.where(is_allowed, 0, -np.inf).astype(np.float32), {}
         return self._cached[1]
 
     def _known_bundles(self, number: int) -> KnownBundles | None:
-        """A language's are made when it is first met, and kept as long as the penalties."""
-        if number not in (made := self._cached[2]):
+        """Return a language's bundles as targets, which are cached with the penalties."""
+        if number not in (cache := self._cached[2]):
             bundles = self._bundles([*self.cfg["languages"]][number])
-            words = [Word("", features=each) for each in bundles]
-            answers = targets_of(self.task, self.labels, [Sentence(words)])
-            made[number] = KnownBundles(answers) if bundles else None
-        return made[number]
+            words = [Word("", features=bundle) for bundle in bundles]
+            targets = targets_of(self.task, self.labels, [Sentence(words)])
+            cache[number] = KnownBundles(targets) if bundles else None
+        return cache[number]
 
-    def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
-        labels, rows = self.labels, [*map(tuple, answers.tolist())]
+    def write(self, layout: WordLayout, predictions: np.ndarray, label_ids: np.ndarray) -> None:
+        labels, rows = self.labels, [*map(tuple, predictions.tolist())]
         bundles = {row: "|".join(labels[at] for at in row if at != NO_LABEL) for row in set(rows)}
         write_features(layout, [bundles[row] for row in rows], overwrite=self.overwrite)
 

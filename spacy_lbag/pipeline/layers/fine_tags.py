@@ -1,7 +1,7 @@
 """A treebank's own tags, XPOS: the ``lbag_fine_tagger`` component.
 
-It is spaCy's ``tagger`` in all but prediction. With a thousand labels that takes as long as our
-encoder, and holds every token's score for every label at once.
+The component is spaCy's ``tagger`` with faster prediction. With a thousand labels, spaCy's
+prediction takes as long as our encoder, and holds every token's score for every label at once.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +29,7 @@ from ..models.encoder import require_states
 from ..models.heads import surplus_states
 
 _WHITESPACE = "_SP"
-STOCK_CONFIG = {
+BUILTIN_CONFIG = {
     "model": {
         "@architectures": "spacy.Tagger.v2",
         "tok2vec": {"@architectures": "spacy_lbag.Listener.v1"},
@@ -39,7 +39,7 @@ STOCK_CONFIG = {
 
 
 class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
-    """Among several languages, a word gets one of its own language's tags, or none."""
+    """An XPOS tagger. With several languages, a word gets a tag of its language, or none."""
 
     estimated_kind = "xpos"
     _weight: Any = None
@@ -51,7 +51,7 @@ class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
         )
 
     def predict(self, docs: Sequence[Doc]) -> list[np.ndarray]:
-        """Return a label's number for each cell: each token, then each word that none shows."""
+        """Return a label's number for each cell: each token, then each hidden word."""
         softmax = self.model.get_ref("softmax") if self.model.has_ref("softmax") else None
         require_states(self.model, docs, softmax and softmax.maybe_get_dim("nI"))
         if softmax is None or not any(map(len, docs)):
@@ -66,7 +66,9 @@ class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
             best = self._best_by_language(layouts, states, softmax)
         else:
             best = self._best(states, softmax)
-        return np.split(best, np.cumsum([each.cell_count for each in layouts[:-1]], dtype=np.int64))
+        return np.split(
+            best, np.cumsum([layout.cell_count for layout in layouts[:-1]], dtype=np.int64)
+        )
 
     def _best(self, states: np.ndarray, softmax: Any) -> np.ndarray:
         if softmax.ops.device_type != "cpu":
@@ -136,14 +138,16 @@ class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
         return super().get_loss(examples, scores)
 
     def estimates(self, layout: WordLayout) -> dict[str, list[float]]:
-        """Return each word's uncalibrated probability. One that got no tag of its own has 1."""
+        """Return each word's uncalibrated probability, which is 1 if its language has no tags."""
         doc, softmax = layout.doc, self.model.get_ref("softmax")
         vectors = self.model.get_ref("tok2vec").predict([doc])[0]
         states = _cell_states(layout, vectors)[layout.cells]
         scores = states @ to_numpy(softmax.get_param("W")).T + to_numpy(softmax.get_param("b"))
         best = np.exp(scores.max(1) - log_sum_exp(scores))
         if languages := self.cfg.get("languages"):
-            has_tags = np.array([bool(languages.get(each)) for each in self.languages_of(doc)])
+            has_tags = np.array(
+                [bool(languages.get(language)) for language in self.languages_of(doc)]
+            )
             best = np.where(has_tags[layout.tokens], best, 1)
         return {self.estimated_kind: best.tolist()}
 
@@ -184,7 +188,7 @@ def _on_first_words(example: Example) -> Example:
 @Language.factory(
     "lbag_fine_tagger",
     assigns=["token.tag"],
-    default_config={**STOCK_CONFIG, "scorer": {"@scorers": "spacy.tagger_scorer.v1"}},
+    default_config={**BUILTIN_CONFIG, "scorer": {"@scorers": "spacy.tagger_scorer.v1"}},
     default_score_weights={"tag_acc": 1.0},
 )
 def make_fine_tagger(

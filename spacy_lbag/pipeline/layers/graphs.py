@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from spacy.language import Language
@@ -24,8 +25,9 @@ from ...text.linear import Features, LinearModel, code
 from ..base import LexicalPipe
 from ..layer import Column, Layer
 
-# A row is a `label` for the arc to a word from the end of a `path`, its target. `has` tells which
-# core relations the target has, `via_has` the word's own head, and `pronoun` a relative clause's.
+# A row of features proposes a `label` for the arc to a word from its target, the end of a `path`.
+# `has` lists the core relations of the target, and `via_has` those of the word's basic head.
+# `pronoun` is the relation of a relative pronoun below the target.
 _FEATURES = Features(
     "path label language upos lemma marker side target has via via_has pronoun is_relative",
     """
@@ -38,13 +40,14 @@ _FEATURES = Features(
 _KIND = "table of enhancements"
 _LONGEST_PATH, _LEAST_USES, _MOST_WORDS = 4, 2, 120_000
 _MARKER_CATEGORIES = {"Ll", "Lm", "Lo", "Mn", "Mc", "Me"}
-_CORE = "nsubj", "csubj", "expl", "obj", "iobj", "aux", "cop", "cc", "mark", "case"
+_CORE_RELATIONS = "nsubj", "csubj", "expl", "obj", "iobj"
+_MARKER_RELATIONS = "cc", "mark", "case"
 
 
 def _as_marker(text: str) -> str:
     """Return a word as part of a label, or nothing if UD allows no such part.
 
-    It allows letters that are no capitals, combining marks, and single underscores between them.
+    UD allows letters other than capitals, combining marks, and single underscores between them.
     """
     marker = visible(text).replace("\u0130", "i").lower()
     categories = {unicodedata.category(character) for character in marker.replace("_", "")}
@@ -52,7 +55,7 @@ def _as_marker(text: str) -> str:
 
 
 class _Tree:
-    """A sentence's words, from 1, with the root as 0."""
+    """A sentence's basic tree. Words are numbered from 1, and the root is 0."""
 
     def __init__(self, sentence: Sentence) -> None:
         self.words, self.language = [Word(""), *sentence.words], sentence.language
@@ -62,23 +65,26 @@ class _Tree:
         for word, head in enumerate(self.heads[1:], 1):
             self.children[head].append(word)
 
-    def paths(self, word: int, goes_on: Callable[[str], bool]) -> Iterator[tuple[str, int]]:
-        """Yield the paths from a word that ``goes_on`` accepts, each with its end."""
+    def paths(self, word: int, accepts: Callable[[str], bool]) -> Iterator[tuple[str, int]]:
+        """Yield the accepted paths from a word, such as ``" <conj >nsubj"``, each with its end."""
         waiting = [("", word, -1)]
         for path, place, earlier in waiting:
-            steps = [(f"{path} >{self.relations[each]}", each) for each in self.children[place]]
-            steps += [(f"{path} <{self.relations[place]}", self.heads[place])] if place else []
+            steps = [(f"{path} >{self.relations[child]}", child) for child in self.children[place]]
+            if place:
+                steps.append((f"{path} <{self.relations[place]}", self.heads[place]))
             for longer, end in steps:
-                if end != earlier and goes_on(longer):
+                if end != earlier and accepts(longer):
                     yield longer, end
                     waiting.append((longer, end, place))
 
     def markers(self, word: int) -> dict[str, str]:
-        """Return what each slot of a label would be. A conjunct may share those of the others."""
+        """Return the text for each slot of a label. A conjunct may use the other conjuncts'."""
         found: dict[str, str] = {}
-        is_conjunct = self.relations[word] == "conj"
-        later = [each for each in self.children[self.heads[word]] if each > word] * is_conjunct
-        for host in word, *later, *[self.heads[word]] * is_conjunct:
+        hosts, later = [word], []
+        if self.relations[word] == "conj":
+            later = [sibling for sibling in self.children[self.heads[word]] if sibling > word]
+            hosts += [*later, self.heads[word]]
+        for host in hosts:
             for child in self.children[host][::-1]:
                 relation = self.relations[child]
                 if relation == "cc" or (relation in ("case", "mark") and host not in later):
@@ -87,24 +93,30 @@ class _Tree:
                         *(at for at in self.children[child] if self.relations[at] == "fixed"),
                     ]
                     for slot, name in (relation, "form"), (f"{relation} lemma", "lemma"):
-                        own = "_".join(
+                        text = "_".join(
                             self.words[at].get(name) or self.words[at].form for at in parts
                         )
-                        found.setdefault(slot, _as_marker(own))
+                        found.setdefault(slot, _as_marker(text))
         case = (self.words[word].features or "").partition("Case=")[2].partition("|")[0]
-        return found | {"Case": case.lower() * case.isalpha()}
+        return found | {"Case": case.lower() if case.isalpha() else ""}
 
     def cells(self, word: int, target: int) -> tuple[int, ...]:
-        own, via = self.words[word], self.heads[word]
+        """Return the values of ``_FEATURES`` that follow the path and the label."""
+        via = self.heads[word]
+        markers = (at for at in self.children[word] if self.relations[at] in _MARKER_RELATIONS)
         pronouns = (self.relations[at] for at in self.children[target] if self._is_relative(at))
         texts = (
-            *(self.language, own.upos or "", self._lemma(word)),
-            " ".join(
-                self._lemma(at) for at in self.children[word] if self.relations[at] in _CORE[-3:]
-            ),
+            self.language,
+            self.words[word].upos or "",
+            self._lemma(word),
+            " ".join(map(self._lemma, markers)),
             f"{word < via} {word < target}",
-            *(self.words[target].upos or "", self._core(target), self._lemma(via), self._core(via)),
-            *(next(pronouns, ""), str(self._is_relative(word))),
+            self.words[target].upos or "",
+            self._core(target),
+            self._lemma(via),
+            self._core(via),
+            next(pronouns, ""),
+            str(self._is_relative(word)),
         )
         return tuple(map(code, texts))
 
@@ -112,9 +124,11 @@ class _Tree:
         return (self.words[word].lemma or self.words[word].form).lower()
 
     def _core(self, word: int) -> str:
-        own = {self.relations[child] for child in self.children[word]}
+        relations = {self.relations[child] for child in self.children[word]}
         return " ".join(
-            sorted(each for each in own if each.startswith(_CORE[:5]) or ":pass" in each)
+            sorted(
+                name for name in relations if name.startswith(_CORE_RELATIONS) or ":pass" in name
+            )
         )
 
     def _is_relative(self, word: int) -> bool:
@@ -122,16 +136,23 @@ class _Tree:
 
 
 class Enhancements:
-    """``labels`` has those that each path was seen with. A ``sure`` path always has its one."""
+    """The model that turns basic trees into enhanced graphs.
+
+    ``labels`` maps each path to the labels that it was seen with. A path in ``sure`` always became
+    an arc with the same label, and needs no classifier.
+    """
 
     def __init__(self) -> None:
         self.model = LinearModel(_FEATURES)
-        self._take({"labels": {}, "sure": []})
+        self._set_tables({"labels": {}, "sure": []})
 
-    def _take(self, stored: dict) -> None:
+    def _set_tables(self, stored: dict) -> None:
         self.labels: dict[str, list[str]] = stored["labels"]
-        self.sure, steps = set(stored["sure"]), [path.split(" ") for path in self.labels]
-        self._starts = {" ".join(own[:size]) for own in steps for size in range(2, len(own) + 1)}
+        self.sure = set(stored["sure"])
+        paths = [path.split(" ") for path in self.labels]
+        self._starts = {
+            " ".join(steps[:size]) for steps in paths for size in range(2, len(steps) + 1)
+        }
 
     def _choices(self, tree: _Tree) -> Iterator[tuple[int, int, str, dict[str, tuple]]]:
         """Yield a word, a target, their path, and a row for each label that their arc may have."""
@@ -149,50 +170,53 @@ class Enhancements:
         """Yield each word's DEPS."""
         trees = [*map(_Tree, sentences)]
         choices = [[*self._choices(tree)] for tree in trees]
-        rows = [row for own in choices for *_, each in own for row in each.values() if row]
+        rows = [row for *_, labels in chain(*choices) for row in labels.values() if row]
         table = np.array(rows, np.uint32).reshape(-1, len(_FEATURES.columns))
         scores = iter(self.model.scores(table, np.arange(len(rows))).tolist())
-        for tree, own in zip(trees, choices, strict=True):
+        for tree, tree_choices in zip(trees, choices, strict=True):
             arcs: list[dict[int, str]] = [{} for _ in tree.words]
-            for word, target, _, labels in own:
+            for word, target, _, labels in tree_choices:
                 score, label = max(
-                    (next(scores) if row else 1, each) for each, row in labels.items()
+                    (next(scores) if row else 1, label) for label, row in labels.items()
                 )
                 if score > 0 or (target == tree.heads[word] and score > -np.log(len(labels))):
                     arcs[word][target] = label
             _connect(arcs, tree)
-            yield from ("|".join(f"{at}:{each[at]}" for at in sorted(each)) for each in arcs[1:])
+            for heads in arcs[1:]:
+                yield "|".join(f"{head}:{heads[head]}" for head in sorted(heads))
 
     def learn(self, sentences: Sequence[Sentence], goes_on: bool = False) -> None:
+        """Learn from the sentences that have graphs. ``goes_on`` keeps what was learned before."""
         whole = [*filter(_has_its_graph, sentences)]
         trees = [*map(_Tree, whole[:: 1 + sum(map(len, whole)) // _MOST_WORDS])]
         if not trees:
             return
-        known, was_doubtful = (
-            (self.labels, self.labels.keys() - self.sure) if goes_on else ({}, set())
-        )
+        known = self.labels if goes_on else {}
+        uncertain = known.keys() - self.sure
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for tree in trees:
             for word in range(1, len(tree.words)):
                 arcs, markers = dict(arcs_of(tree.words[word])), tree.markers(word)
                 is_plain = arcs.keys() == {tree.heads[word]}
-                for path, target in tree.paths(
-                    word, partial(_is_within, 1 if is_plain else _LONGEST_PATH)
-                ):
+                is_short = partial(_is_within, 1 if is_plain else _LONGEST_PATH)
+                for path, target in tree.paths(word, is_short):
                     if target in arcs:
                         counts[path][_emptied(arcs[target], markers)] += 1
         labels = dict(known)
-        for path, own in sorted(counts.items()):
-            new = (label for label, count in own.most_common() if count >= _LEAST_USES)
+        for path, label_counts in sorted(counts.items()):
+            new = (label for label, count in label_counts.most_common() if count >= _LEAST_USES)
             labels[path] = [*dict.fromkeys([*known.get(path, ()), *new])]
-        self._take({"labels": {path: own for path, own in labels.items() if own}, "sure": []})
-        groups, doubtful = [], was_doubtful
+        self._set_tables(
+            {"labels": {path: seen for path, seen in labels.items() if seen}, "sure": []}
+        )
+        groups = []
         for tree in trees:
             for word, target, path, rows in self._choices(tree):
                 right = dict(arcs_of(tree.words[word])).get(target)
                 groups.append([(row, label == right) for label, row in rows.items()])
-                doubtful |= {path} if [*rows] != [right] or "{" in str(self.labels[path]) else set()
-        self.sure = self.labels.keys() - doubtful
+                if [*rows] != [right] or "{" in str(self.labels[path]):
+                    uncertain.add(path)
+        self.sure = self.labels.keys() - uncertain
         if known:
             self.model.correct_groups(groups)
         else:
@@ -202,11 +226,11 @@ class Enhancements:
         return self.model.to_bytes(_KIND, {"labels": self.labels, "sure": sorted(self.sure)})
 
     def from_bytes(self, content: bytes) -> None:
-        self._take(self.model.from_bytes(_KIND, content))
+        self._set_tables(self.model.from_bytes(_KIND, content))
 
 
 def _has_its_graph(sentence: Sentence) -> bool:
-    """Where heads were corrected and DEPS were not, those lack the basic arcs."""
+    """Say whether DEPS holds the basic arcs, which it does not if only heads were corrected."""
     graphs = (dict(arcs_of(word)) for word in sentence.words)
     pairs = zip(sentence.words, graphs, strict=True)
     return all(word.head in arcs or "ref" in arcs.values() for word, arcs in pairs)
@@ -217,34 +241,39 @@ def _is_within(steps: int, path: str) -> bool:
 
 
 def _emptied(label: str, markers: dict[str, str]) -> str:
+    """Replace a label's markers by their slots: ``obl:in`` becomes ``obl:{case}``."""
     relation, *parts = label.split(":")
-    slots = {own: f"{{{slot}}}" for slot, own in reversed(markers.items())}
+    slots = {marker: f"{{{slot}}}" for slot, marker in reversed(markers.items())}
     return ":".join([relation, *(slots.get(part, part) for part in parts)])
 
 
 def _filled(label: str, markers: dict[str, str]) -> str:
-    parts = (markers.get(each[1:-1]) if each[:1] == "{" else each for each in label.split(":"))
+    """Fill a label's slots with the word's markers, and drop those that have none."""
+    parts = (markers.get(part[1:-1]) if part[:1] == "{" else part for part in label.split(":"))
     return ":".join(filter(None, parts))
 
 
 def _connect(arcs: list[dict[int, str]], tree: _Tree) -> None:
     """From the top down, give its basic arc back to each word that the root does not reach."""
     below, reached, order = defaultdict(list), {0}, [0]
-    for word, own in enumerate(arcs):
-        for head in own:
+    for word, heads in enumerate(arcs):
+        for head in heads:
             below[head].append(word)
     for word in order:
         order += tree.children[word]
         if word not in reached:
             arcs[word].setdefault(tree.heads[word], tree.relations[word])
-        waiting = [word] * (word not in reached or not word)
-        for each in waiting:
-            reached.add(each)
-            waiting += {*below.pop(each, ())} - reached
+        waiting = [word] if word == 0 or word not in reached else []
+        for descendant in waiting:
+            reached.add(descendant)
+            waiting += {*below.pop(descendant, ())} - reached
 
 
 class Enhancer(LexicalPipe):
-    """Sets ``token._.enhanced``: each of a word's heads with its label. The root's is itself."""
+    """A component that sets ``token._.enhanced`` to a word's heads, each with its label.
+
+    The head of the root is the token itself.
+    """
 
     def __call__(self, doc: Doc) -> Doc:
         if len(layout := WordLayout.of(doc)):

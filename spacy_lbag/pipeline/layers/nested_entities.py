@@ -1,6 +1,7 @@
 """Entities inside entities: the ``lbag_inner_ner`` component.
 
-The recogniser before it finds the outermost. This one tags the levels below, and lists them all.
+The recogniser before it finds the outermost entities. This component tags the levels below, and
+lists the entities of all levels.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -29,7 +30,7 @@ add_token_kind("inner")
 
 
 class InnerTagging:
-    """A word whose outermost entity is known has no inner one, unless it says so."""
+    """The task of tagging inner entities. A word with an outer tag and no inner tag is ``O``."""
 
     column = INNER
 
@@ -42,9 +43,10 @@ class InnerTagging:
 
 
 class InnerRecognizer(HeadPipe):
-    """Sets ``doc.spans[spans_key]`` to the entities of all levels, each with its ``ent_prob``.
+    """A component that sets ``doc.spans[spans_key]`` to the entities of all levels.
 
-    The group's ``attrs["scores"]`` has them too, as under spaCy's ``spancat``.
+    Each span has an ``ent_prob``. The group's ``attrs["scores"]`` has the same numbers, as under
+    spaCy's ``spancat``.
     """
 
     task = InnerTagging()
@@ -52,13 +54,13 @@ class InnerRecognizer(HeadPipe):
     spans_key = SPANS_KEY
 
     @property
-    def wants_plain_answers(self) -> bool:
+    def wants_best_only(self) -> bool:
         return False
 
     def set_annotations(self, docs: Iterable[Doc], predictions: tuple[list, Results]) -> None:
         docs, (layouts, results) = list(docs), predictions
-        shown = results if self.probabilities else {"answers": results.get("answers")}
-        super().set_annotations(docs, (layouts, results and shown))  # type: ignore[arg-type]
+        shown = results if self.probabilities or not results else {"best": results["best"]}
+        super().set_annotations(docs, (layouts, shown))
         ends = np.cumsum([0, *map(len, layouts)]).tolist()
         for doc, (start, end) in zip(docs, pairwise(ends), strict=True):
             self._list_spans(WordLayout.of(doc), results.get("inner", np.zeros(0))[start:end])
@@ -66,31 +68,31 @@ class InnerRecognizer(HeadPipe):
     def score(self, examples: Iterable[Example], **options: Any) -> Any:
         return super().score(examples, **{"spans_key": self.spans_key, **options})
 
-    def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
-        """Only what lies in an entity counts, and is then spelt as well-formed tags."""
+    def write(self, layout: WordLayout, predictions: np.ndarray, label_ids: np.ndarray) -> None:
+        """Keep the predicted entities that lie in an outer one, and write them as valid tags."""
         labels, words = self.labels, [Word("") for _ in range(len(layout))]
         outer = read_entities(layout)
         inner = []
         for first, stop in pairwise([0, *layout.lengths.cumsum().tolist()]):
-            for start, end, label in entities_in_notes(
-                [labels[at] for at in answers[first:stop, 0]]
-            ):
-                own = Entity(first + start, first + end, label)
+            tags = [labels[number] for number in predictions[first:stop, 0]]
+            for start, end, label in entities_in_notes(tags):
+                entity = Entity(first + start, first + end, label)
                 if any(
-                    overlap(own, each) and own.end - own.start <= each.end - each.start
-                    for each in outer
+                    overlap(entity, parent)
+                    and entity.end - entity.start <= parent.end - parent.start
+                    for parent in outer
                 ):
-                    inner.append(own)
+                    inner.append(entity)
         set_entities(words, outer + inner)
         write_notes(layout, INNER, [word.get(INNER) or "O" for word in words])
 
-    def _list_spans(self, layout: WordLayout, by_word: np.ndarray) -> None:
+    def _list_spans(self, layout: WordLayout, word_probabilities: np.ndarray) -> None:
         doc, spans = layout.doc, [*layout.doc.ents]
         # An entity that a rule has set is certain.
-        scores = [1.0 if each._.ent_prob is None else each._.ent_prob for each in spans]
+        scores = [1.0 if span._.ent_prob is None else span._.ent_prob for span in spans]
         for entity, span in inner_spans(layout):
             spans.append(span)
-            scores.append(float(by_word[entity.start : entity.end].min()))
+            scores.append(float(word_probabilities[entity.start : entity.end].min()))
             span._.ent_prob = scores[-1]
         order = sorted(range(len(spans)), key=lambda at: reading_order(spans[at]))
         doc.spans[self.spans_key] = [spans[at] for at in order]

@@ -15,13 +15,13 @@ from ..layer import Column, Layer
 
 
 class Tagger(HeadPipe):
-    """Predicts the treebank's UPOS column, into ``token.pos_`` and ``token.tag_``."""
+    """A component that predicts the UPOS column, into ``token.pos_`` and ``token.tag_``."""
 
     task = Tagging()
     probability_kinds = ("tag",)
 
-    def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
-        write_tags(layout, label_ids[answers[:, 0]])
+    def write(self, layout: WordLayout, predictions: np.ndarray, label_ids: np.ndarray) -> None:
+        write_tags(layout, label_ids[predictions[:, 0]])
 
 
 @Language.factory(

@@ -28,41 +28,20 @@ from ...runtime.valid_trees import Rules, kind_of, valid_answers
 from ...training.tasks import targets_of, words_of
 from ..head import HeadPipe, Results, default_config
 from ..layer import Column, Layer
-from ..models.shim import shim_of
-
-
-def crossing_words(sentence: Sentence) -> list[int]:
-    """Return the indices of the fewest words whose arcs bar a projective tree."""
-    heads = np.array([[UNKNOWN, *(UNKNOWN if w.head is None else w.head for w in sentence.words)]])
-    may_be_root = np.array([[True, *(word.may_be_root for word in sentence.words)]])
-    return np.flatnonzero(crossing(heads, np.array([len(sentence)]), may_be_root)[0, 1:]).tolist()
-
-
-def check_nothing_is_lost(layout: WordLayout, sentences: list[Sentence]) -> None:
-    """Raise where the sentences read from a Doc could not take one of its arcs or labels."""
-    doc = layout.doc
-    for index, word in zip(layout.tokens.tolist(), words_of(sentences), strict=True):
-        label = doc[index].dep_
-        if word.head == 0 and label.lower() != ROOT_LABEL:
-            raise InputError(f"cannot keep the label {label} of {word.form!r}: it must be the root")
-    heads = np.arange(len(doc)) + doc.to_array(HEAD).view(np.int64)
-    numbers = layout.starts.cumsum()
-    for index in layout.tokens[(numbers != numbers[heads])[layout.tokens]].tolist():
-        raise InputError(
-            f"cannot keep the arc between {doc[index].text!r} and "
-            f"{doc[int(heads[index])].text!r}: they are in different sentences"
-        )
-
+from ..models.shim import head_shim
 
 logger = logging.getLogger(__name__)
 
 GIVEN_TAGS = "given_tags"
-"""A column of UPOS and features that will replace the predicted ones."""
+"""The name of a stored column of UPOS and features that will replace the predicted ones."""
 MOST_TREES = 10_000
-"""A sentence's alternatives are all held in memory, for a batch at a time."""
+"""The limit on a sentence's n-best trees, which are all held in memory for a batch at a time."""
+_rules = lru_cache(4)(Rules)
 
 
 class Parsing:
+    """The task of parsing. A word's target is its head and the number of its relation."""
+
     column = "relation"
 
     def labels(self, words: Iterable[Word]) -> list[str]:
@@ -92,7 +71,9 @@ class Parse:
 
 
 class Parser(HeadPipe):
-    """Gives each sentence a single-root tree, in ``token.head`` and ``token.dep_``.
+    """A component that gives each sentence a tree, in ``token.head`` and ``token.dep_``.
+
+    Each tree has a single root.
 
     decoder:
         ``mst``, ``eisner``, ``mst_marginals``, ``eisner_marginals``, or ``valid`` for a tree that
@@ -136,7 +117,7 @@ class Parser(HeadPipe):
 
     @property
     def objective(self) -> Objective:
-        settings = shim_of(self.model).settings
+        settings = head_shim(self.model).settings
         return Objective(settings["loss"], settings["labelled"])
 
     @property
@@ -156,21 +137,21 @@ class Parser(HeadPipe):
         def query(head: Any, *batch: Any) -> Results:
             prediction = self.prediction(head, *batch)
             results: Results = {}
-            for rank, (answers, exists) in enumerate(prediction.alternatives(count)):
-                own = {"answers": answers, **prediction.probabilities(answers, self.temperatures)}
-                own["exists"] = exists[:, None].repeat(answers.shape[1], 1)
-                results |= {f"{rank} {name}": values for name, values in own.items()}
+            for rank, (trees, exists) in enumerate(prediction.alternatives(count)):
+                of_rank = {"best": trees} | prediction.probabilities(trees, self.temperatures)
+                of_rank["exists"] = exists[:, None].repeat(trees.shape[1], 1)
+                results |= {f"{rank} {name}": values for name, values in of_rank.items()}
             return results
 
         layouts = [WordLayout.of(doc) for doc in docs]
         results = self.ask(layouts, query, self.constraints(layouts))
-        names = "answers", "exists", *self.probability_kinds
+        names = "best", "exists", *self.probability_kinds
         sentences = _sentences_in(layouts)
         ranks = [
             self._parses(sentences, {name: results[f"{rank} {name}"] for name in names})
             for rank in range(len(results) // len(names))
         ]
-        return [[parse for parse in own if parse] for own in zip(*ranks, strict=True)]
+        return [[parse for parse in parses if parse] for parses in zip(*ranks, strict=True)]
 
     def greedy(self, docs: Iterable[Doc]) -> list[Parse]:
         """Return each sentence's best head for every word, though they may form no tree."""
@@ -186,20 +167,21 @@ class Parser(HeadPipe):
     def _parses(
         self, sentences: list[Sentence], results: dict[str, np.ndarray]
     ) -> list[Parse | None]:
+        """Split results by word into one parse for each sentence, or None where it has none."""
         parses: list[Parse | None] = []
         start, labels = 0, self.labels
         for sentence in sentences:
-            own = {
+            rows = {
                 name: values[start:][: len(sentence)].tolist() for name, values in results.items()
             }
             start += len(sentence)
             relations = [
                 labels[label] if label < len(labels) else word.relation or ""
-                for (_, label), word in zip(own["answers"], sentence.words, strict=True)
+                for (_, label), word in zip(rows["best"], sentence.words, strict=True)
             ]
-            heads = [head for head, _ in own["answers"]]
-            probabilities = (own["tree"][0], own["head"], own["dep"]) if "tree" in own else ()
-            exists = all(own.get("exists", ()))
+            heads = [head for head, _ in rows["best"]]
+            probabilities = (rows["tree"][0], rows["head"], rows["dep"]) if "tree" in rows else ()
+            exists = all(rows.get("exists", ()))
             parses.append(Parse(heads, relations, *probabilities) if exists else None)
         return parses
 
@@ -208,44 +190,46 @@ class Parser(HeadPipe):
     ) -> TreePrediction:
         if given is None or given.shape[-1] == 2:
             return head.predict(states, lengths, given, self.decoder)
-        answers = given[..., :2] if (given[..., :2] != UNKNOWN).any() else None
-        prediction = head.predict(states, lengths, answers, self.decoder)
+        arcs = given[..., :2] if (given[..., :2] != UNKNOWN).any() else None
+        prediction = head.predict(states, lengths, arcs, self.decoder)
         prediction.mend = partial(valid_answers, _rules(self.labels), given[..., 2])
         return prediction
 
     def constraints(self, layouts: list[WordLayout]) -> np.ndarray | None:
-        """For the decoder ``valid``, a third column has the kind of each word."""
-        answers = self._given_answers(layouts)
-        if self.decoder != "valid":
-            return answers
-        kinds = np.array([kind for each in layouts for kind in _kinds(each)], np.int64)
-        return np.column_stack(
-            [np.full((len(kinds), 2), UNKNOWN) if answers is None else answers, kinds]
-        )
+        """Return the heads and relations to keep.
 
-    def _given_answers(self, layouts: list[WordLayout]) -> np.ndarray | None:
-        if not self.keep or not any(each.doc.to_array([HEAD, DEP]).any() for each in layouts):
+        For the decoder ``valid``, a third column has each word's kind under the rules of UD.
+        """
+        arcs = self._given_arcs(layouts)
+        if self.decoder != "valid":
+            return arcs
+        kinds = np.array([kind for layout in layouts for kind in _kinds(layout)], np.int64)
+        return np.column_stack([np.full((len(kinds), 2), UNKNOWN) if arcs is None else arcs, kinds])
+
+    def _given_arcs(self, layouts: list[WordLayout]) -> np.ndarray | None:
+        if not self.keep or not any(layout.doc.to_array([HEAD, DEP]).any() for layout in layouts):
             return None
         sentences = []
         for layout in layouts:
-            own = sentences_of(layout)
-            check_nothing_is_lost(layout, own)
-            sentences += own
+            doc_sentences = sentences_of(layout)
+            _check_nothing_is_lost(layout, doc_sentences)
+            sentences += doc_sentences
         for sentence in sentences:
             if fault := self.find_fault(sentence):
                 raise InputError(f"cannot keep the arcs of {sentence.text[:60]!r}: {fault[1]}")
-        answers = targets_of(self.task, self.labels, sentences)
+        targets = targets_of(self.task, self.labels, sentences)
         has_label = np.array([bool(word.relation) for word in words_of(sentences)], bool)
-        answers[has_label & (answers[:, 1] == UNKNOWN), 1] = len(self.labels)
-        return answers
+        # One number past the labels stands for a relation that the model lacks.
+        targets[has_label & (targets[:, 1] == UNKNOWN), 1] = len(self.labels)
+        return targets
 
     def find_fault(self, sentence: Sentence) -> tuple[int, str] | None:
         fault = find_arc_fault(sentence.words)
         if fault or not DECODERS[self.decoder or self.objective.default_decoder].projective:
             return fault
-        if crossing := crossing_words(sentence):
-            words = ", ".join(f"{index + 1} {sentence.words[index].form!r}" for index in crossing)
-            return crossing[0], f"no projective tree has the arcs of {words} beside the others"
+        if indices := _crossing_words(sentence):
+            words = ", ".join(f"{index + 1} {sentence.words[index].form!r}" for index in indices)
+            return indices[0], f"no projective tree has the arcs of {words} beside the others"
         return None
 
     def prepare_vocab(self) -> None:
@@ -255,15 +239,15 @@ class Parser(HeadPipe):
 
     def report_on(self, sentences: Sequence[Sentence]) -> None:
         if LOSSES[self.objective.loss].projective:
-            counts = [len(crossing_words(sentence)) for sentence in sentences]
+            counts = [len(_crossing_words(sentence)) for sentence in sentences]
             logger.log(
                 logging.WARNING if any(counts) else logging.INFO,
                 "The projective loss treats %d crossing arcs, in %d of %d sentences, as unknown",
                 sum(counts), np.count_nonzero(counts), len(counts),
             )  # fmt: skip
 
-    def write(self, layout: WordLayout, answers: np.ndarray, label_ids: np.ndarray) -> None:
-        heads, labels = answers.T
+    def write(self, layout: WordLayout, predictions: np.ndarray, label_ids: np.ndarray) -> None:
+        heads, labels = predictions.T
         relations = label_ids.take(labels, mode="clip")
         if self.keep and (labels == len(label_ids)).any():
             given = [word.relation or "" for word in words_of(sentences_of(layout))]
@@ -276,14 +260,35 @@ class Parser(HeadPipe):
             layout.doc.noun_chunks_iterator = noun_chunks  # type: ignore[attr-defined]
 
 
-_rules = lru_cache(4)(Rules)
+def _crossing_words(sentence: Sentence) -> list[int]:
+    """Return the indices of the fewest words whose arcs rule out a projective tree."""
+    heads = np.array([[UNKNOWN, *(UNKNOWN if w.head is None else w.head for w in sentence.words)]])
+    may_be_root = np.array([[True, *(word.may_be_root for word in sentence.words)]])
+    return np.flatnonzero(crossing(heads, np.array([len(sentence)]), may_be_root)[0, 1:]).tolist()
+
+
+def _check_nothing_is_lost(layout: WordLayout, sentences: list[Sentence]) -> None:
+    """Raise if the sentences read from a Doc could not hold one of its arcs or labels."""
+    doc = layout.doc
+    for index, word in zip(layout.tokens.tolist(), words_of(sentences), strict=True):
+        label = doc[index].dep_
+        if word.head == 0 and label.lower() != ROOT_LABEL:
+            raise InputError(f"cannot keep the label {label} of {word.form!r}: it must be the root")
+    heads = np.arange(len(doc)) + doc.to_array(HEAD).view(np.int64)
+    numbers = layout.starts.cumsum()
+    for index in layout.tokens[(numbers != numbers[heads])[layout.tokens]].tolist():
+        raise InputError(
+            f"cannot keep the arc between {doc[index].text!r} and "
+            f"{doc[int(heads[index])].text!r}: they are in different sentences"
+        )
 
 
 def _kinds(layout: WordLayout) -> Iterator[int]:
-    tags, features = read_morphology(layout, ["upos", "features"]).values()
+    """Yield each word's kind for the decoder ``valid``. Given tags overrule predicted ones."""
+    tags, bundles = read_morphology(layout, ["upos", "features"]).values()
     given = stored_column(layout, GIVEN_TAGS) or repeat((None, None))
-    for tag, own, (stated, its_features) in zip(tags, features, given, strict=False):
-        yield kind_of(stated or tag, its_features or own)
+    for tag, features, (given_tag, given_features) in zip(tags, bundles, given, strict=False):
+        yield kind_of(given_tag or tag, given_features or features)
 
 
 def _sentences_in(layouts: list[WordLayout]) -> list[Sentence]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,19 @@ from ...doc.annotations import read_morphology, user_key
 from ...doc.layout import WordLayout, rows_of_words
 from ...errors import InputError, naming_missing_packages
 from ...runtime.lexicon import SIZES
-from .shim import EncoderShim, shim_of
+from .shim import EncoderShim, encoder_shim
+
+MODEL_NAME = "lbag_encoder"
+VECTORS_AND_ENCODER = "static vectors start a new encoder, so they cannot go with a given one"
+SURPLUS_STATES = user_key("surplus_states")
+"""The key in ``doc.user_data`` for the states of words that are not their token's first."""
 
 
 class Listener(Tok2VecListener):
-    """In training, it runs an encoder that is not being updated itself.
+    """A listener that, in training, runs its encoder if that is not being updated itself.
 
-    `spacy debug model` leaves it to that, since it takes any listener of spaCy's own name for one
-    of a component called ``tok2vec``.
+    `spacy debug model` relies on this. The listener needs a name other than spaCy's, since that
+    command takes any listener of spaCy's name to belong to a component called ``tok2vec``.
     """
 
     name = "lbag_listener"
@@ -46,6 +52,7 @@ def require_states(model: Model, docs: Iterable[Doc], width: int | None) -> None
 
 
 def missing_states(width: int | None) -> ValueError:
+    """Return the error for a component that ran without its encoder's states."""
     return ValueError(
         f"a component did not get the {width}-wide states of its encoder. The encoder "
         "must be enabled and run before it, with no other encoder and no splitting of tokens in "
@@ -53,21 +60,15 @@ def missing_states(width: int | None) -> ValueError:
     )
 
 
-MODEL_NAME = "lbag_encoder"
-VECTORS_AND_ENCODER = "static vectors start a new encoder, so they cannot go with a given one"
-SURPLUS_STATES = user_key("surplus_states")
-"""The key in ``doc.user_data`` for the states of words that have no token."""
-
-
 class EncoderModel(Model[list[Doc], list[Floats2d]]):
-    """Its bytes are an encoder file, so that is also what ``spacy pretrain`` writes."""
+    """The encoder's Thinc model. Its bytes are an encoder file, which ``spacy pretrain`` writes."""
 
     def to_bytes(self) -> bytes:
-        return shim_of(self).to_bytes()
+        return encoder_shim(self).to_bytes()
 
     def from_bytes(self, bytes_data: bytes) -> "EncoderModel":
         if bytes_data:
-            self.set_dim("nO", shim_of(self).from_bytes(bytes_data).width, force=True)
+            self.set_dim("nO", encoder_shim(self).from_bytes(bytes_data).width, force=True)
         return self
 
 
@@ -102,16 +103,22 @@ def build_encoder(
     adapter_rank: int | None = None,
     fold_case: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
-    """Sizes left unset come from a pre-trained encoder if there is one, else from ``small``.
+    """Build ``spacy_lbag.Encoder.v1``.
 
-    ``frozen`` and ``frozen_layers`` are for a Hugging Face model. The three ``_prob`` are the
-    input noise in training; see ``nn.noise.Noise``. With ``int8``, a CPU that multiplies bytes
-    predicts with them. With ``subwords``, a Hugging Face model with BERT's layers becomes our own
-    subword encoder, whose table ``lexicon_size`` prunes and ``word_width`` factors. Its layers keep
-    ``hidden_width`` feed-forward units, and read whole words above ``piece_depth``. It gets a table
-    of up to so many ``affixes``. Without ``frozen_table`` its table of pieces learns too. With
-    ``adapter_rank`` it learns through low-rank adapters, and stores nothing of the original model.
-    With ``fold_case`` it reads a sentence in capitals or in title case as if in lower case.
+    Sizes left unset come from a pre-trained encoder if there is one, and else from the preset
+    ``small``. The three ``_prob`` settings are the input noise in training; see ``nn.noise.Noise``.
+    With ``int8``, prediction uses 8-bit products on a CPU that has them.
+
+    ``frozen`` and ``frozen_layers`` freeze a Hugging Face model. With ``subwords``, such a model
+    with BERT's layers becomes our subword encoder, which has these further settings:
+
+    - ``lexicon_size`` prunes its table of subwords, and ``word_width`` factors that table.
+    - ``frozen_table`` keeps the table from learning.
+    - ``hidden_width`` is the number of feed-forward units that each layer keeps.
+    - The layers above ``piece_depth`` read whole words in place of subwords.
+    - ``affixes`` adds a table of up to so many affixes.
+    - ``adapter_rank`` trains low-rank adapters, so that nothing of the original model is stored.
+    - ``fold_case`` reads a sentence in capitals or in title case as if it were in lower case.
     """
     arguments = locals()
     if size not in (None, *SIZES):
@@ -145,7 +152,7 @@ def build_listener(upstream: str = "encoder") -> Model[list[Doc], list[Floats2d]
 
 
 def _initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
-    if shim_of(model).is_empty:
+    if encoder_shim(model).is_empty:
         with naming_missing_packages():
             from .encoder_start import start_from_docs
         start_from_docs(model, X or ())
@@ -159,7 +166,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
             f"a Doc's boundaries give a sentence of {text.lengths.max():,} words, "
             f"and the limit is {LONGEST_SENTENCE:,}; leave them unset to have it split"
         )
-    shim, (rows, row_count) = shim_of(model), rows_of_words(layouts)
+    shim, (rows, row_count) = encoder_shim(model), rows_of_words(layouts)
     tags = _tags_of(layouts) if shim.reads_tags else None
     states: Any
     backprop: Callable
@@ -177,12 +184,11 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
         if not is_train:
             layout.share()
         if layout.surplus:
-            own = states[first : (first := first + len(layout.surplus))]
-            layout.doc.user_data[SURPLUS_STATES] = to_numpy(own).copy()
-    # Copies, or one Doc that is kept would keep its whole batch's states alive.
-    return [
-        states[start:end].copy() for start, end in zip([0, *ends], ends, strict=False)
-    ], backprop
+            stop = first + len(layout.surplus)
+            layout.doc.user_data[SURPLUS_STATES] = to_numpy(states[first:stop]).copy()
+            first = stop
+    # With views in place of copies, one Doc that is kept would keep the whole batch's states alive.
+    return [states[start:end].copy() for start, end in pairwise([0, *ends])], backprop
 
 
 def _no_gradient(gradients: list[Floats2d]) -> list[Doc]:

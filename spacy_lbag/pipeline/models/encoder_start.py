@@ -1,4 +1,4 @@
-"""Giving an encoder layer its module: a pre-trained one, or a new one for some text."""
+"""Initialising an encoder layer, with a pre-trained module or with a new one for some text."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,7 +22,7 @@ from ...nn.word_encoder import Encoder
 from ...nn.word_vectors import encoder_from_vectors
 from ...runtime.lexicon import EncoderSizes
 from ...storage.base_model import BaseModel
-from .shim import shim_of
+from .shim import encoder_shim
 
 _FITTED_SIZES = "lexicon_size", "word_width", "hidden_width"
 _SUBWORD_SETTINGS = "piece_depth", "affixes", "adapter_rank", "fold_case"
@@ -36,7 +36,8 @@ def sizes_of(model: Model) -> EncoderSizes:
 
 
 def set_encoder(model: Model, encoder: BaseEncoder) -> None:
-    shim_of(model).module = shim_of(model).frozen(encoder)
+    """Put a module into the layer, frozen as the config says."""
+    encoder_shim(model).module = encoder_shim(model).frozen(encoder)
     model.set_dim("nO", encoder.width, force=True)
 
 
@@ -64,13 +65,13 @@ def load_pretrained(model: Model, path: Path | str) -> None:
             encoder.pool_after(model.attrs["piece_depth"])
         if model.attrs["fold_case"]:
             encoder.sizes = replace(encoder.sizes, fold_case=True)
-        _settle_adapters(model, encoder, original, path)
+        _add_adapters(model, encoder, original, path)
     elif stated := [name for name in _SUBWORD_SETTINGS if model.attrs[name]]:
         raise InputError(f"{stated[0]} is for a subword encoder, which has BERT's layers", path)
     set_encoder(model, encoder)
 
 
-def _settle_adapters(
+def _add_adapters(
     model: Model, encoder: SubwordEncoder, original: BaseEncoder, path: Path | str
 ) -> None:
     """Add the adapters that the config asks for. An encoder that has some keeps them."""
@@ -79,7 +80,7 @@ def _settle_adapters(
         if not (name and isinstance(original, HuggingFaceEncoder) and rank > 0):
             cause = "adapter_rank must be positive, and is set when training starts from hf:NAME"
             raise InputError(cause, path)
-        _, frozen_layers, _ = shim_of(model).freezing
+        _, frozen_layers, _ = encoder_shim(model).freezing
         base_model = BaseModel.named(name, original.body.config.to_dict())
         encoder.add_adapters(base_model, rank, frozen_layers)
     if encoder.base_model and (fitted := model.attrs["stated_sizes"].keys() & _FITTED_SIZES):
@@ -87,13 +88,13 @@ def _settle_adapters(
 
 
 def is_fitted_to_text(model: Model) -> bool:
-    """Say whether a given encoder is to be cut down, or to get affixes, by what a text needs."""
+    """Say whether the config shrinks a pre-trained encoder, or adds affixes, to suit a text."""
     return bool(model.attrs["stated_sizes"].keys() & _FITTED_SIZES or model.attrs["affixes"])
 
 
 def fit_table(model: Model, counts: Mapping[str, int], sample: IndexedText | None = None) -> None:
-    """Fit a given encoder to the config's sizes, and to a text with these forms and sentences."""
-    encoder, stated = shim_of(model).module, model.attrs["stated_sizes"]
+    """Fit a pre-trained encoder to the config's sizes, and to a text's word counts and sample."""
+    encoder, stated = encoder_shim(model).module, model.attrs["stated_sizes"]
     if isinstance(encoder, Encoder):
         encoder.add_characters(counts)
     elif isinstance(encoder, SubwordEncoder):
@@ -106,10 +107,11 @@ def fit_table(model: Model, counts: Mapping[str, int], sample: IndexedText | Non
             encoder.factor(rank, counts)
         if sample is not None and units < encoder.sizes.hidden_width:
             narrow(encoder, units, sample)
-        known = len(encoder.affixes.rows)
-        if most := model.attrs["affixes"] or (known and known + _MORE_AFFIXES):
-            encoder.add_affixes(most, counts)
-    shim_of(model).sync_weights()
+        if model.attrs["affixes"]:
+            encoder.add_affixes(model.attrs["affixes"], counts)
+        elif known := len(encoder.affixes.rows):
+            encoder.add_affixes(known + _MORE_AFFIXES, counts)
+    encoder_shim(model).sync_weights()
 
 
 def start_encoder(
@@ -134,9 +136,10 @@ def start_from_docs(
     vectors: Path | str | None = None,
     pretrained: Path | None = None,
 ) -> None:
+    """Initialise the layer for the words of some Docs, from a ``pretrained`` encoder if any."""
     if pretrained is not None:
         load_pretrained(model, pretrained)
-        if not (is_fitted_to_text(model) or _grows_with_text(shim_of(model).module)):
+        if not (is_fitted_to_text(model) or _grows_with_text(encoder_shim(model).module)):
             return
     sample_size = _SENTENCES_FOR_A_SAMPLE if pretrained and is_fitted_to_text(model) else 0
     counts: Counter[str] = Counter()
@@ -144,8 +147,10 @@ def start_from_docs(
     sample: list[list[str]] = []
     for layout in map(WordLayout, docs):
         counts.update(layout.forms())
-        sample += layout.sentences() if len(sample) < sample_size else ()
-        tags.update(read_morphology(layout, ["upos"])["upos"] if sizes_of(model).tag_width else ())
+        if len(sample) < sample_size:
+            sample += layout.sentences()
+        if sizes_of(model).tag_width:
+            tags.update(read_morphology(layout, ["upos"])["upos"])
     counts = by_spelling(counts)
     if pretrained is None:
         start_encoder(model, counts, sorted(filter(None, tags)), vectors)

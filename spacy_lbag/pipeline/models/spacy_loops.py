@@ -15,13 +15,15 @@ from ...doc.layout import WordLayout
 from ...errors import InputError, naming_missing_packages
 from ...nn.objectives.settings import ObjectiveSettings
 from ..readers import raw_sentences
-from .batching import batches
+from .batching import max_words_on, padded_batches
 from .encoder import MODEL_NAME
 from .shim import ModuleShim, shim_of
 
+_DEFAULTS = ObjectiveSettings()
+
 
 class TorchOptimizer(thinc.api.Optimizer):
-    """Steps our modules with Muon and AdamW, and stock components with Thinc's Adam."""
+    """An optimizer that steps our modules with Muon and AdamW, and spaCy's with Thinc's Adam."""
 
     def __init__(
         self,
@@ -37,6 +39,7 @@ class TorchOptimizer(thinc.api.Optimizer):
         self._optimizers: dict[Any, Any] = {}
 
     def step_module(self, module: Any) -> None:
+        """Apply a PyTorch module's gradients. The module's shim calls this."""
         from ...nn.base_encoder import BaseEncoder
         from ...training.optimizer import Optimizer, OptimizerSettings
 
@@ -60,7 +63,11 @@ def build_optimizer(
     muon: bool = True,
     head_share: float = 1.0,
 ) -> thinc.api.Optimizer:
-    """The shares scale our encoder's and heads' rates. Without ``muon``, AdamW steps all."""
+    """Build ``spacy_lbag.Muon.v1``.
+
+    The two shares scale the learning rates of our encoder and heads. Without ``muon``, AdamW
+    updates every weight.
+    """
     return TorchOptimizer(
         learn_rate,
         encoder_share=encoder_share,
@@ -83,9 +90,6 @@ def build_schedule(
     return thinc.api.warmup_linear(initial_rate, warmup_steps, total_steps)
 
 
-_DEFAULTS = ObjectiveSettings()
-
-
 def build_objective(
     raw_text: Path | None = None,
     rules: str | None = None,
@@ -97,9 +101,10 @@ def build_objective(
     masked_weight: float = _DEFAULTS.masked_weight,
     predicted_words: int = _DEFAULTS.predicted_words,
 ) -> Callable[[Vocab, Model], Model]:
-    """``raw_text`` is read once more for the lexicon, as spaCy shows the encoder no data.
+    """Build ``spacy_lbag.Objective.v1``, for ``spacy pretrain``.
 
-    ``rules`` and ``treebank`` say how it is cut, and must be those of the corpus.
+    ``raw_text`` is read once more to build the lexicon, because spaCy shows the encoder no data.
+    ``rules`` and ``treebank`` say how it is tokenized, and must be those of the corpus.
     """
     settings = ObjectiveSettings(
         name, max_bag_size, keep_prob, mask_prob, masked_weight, predicted_words
@@ -115,7 +120,7 @@ def build_objective(
         text = IndexedText.from_sentences(raw_sentences(raw_text, treebank, rules or vocab.lang))
         encoder = start_encoder(tok2vec, by_spelling(text.counts()))
         start_from_counts(encoder, [text], seed=0)
-        shim = ModuleShim()
+        shim: ModuleShim = ModuleShim()
         shim.module = Objective(encoder, settings)
         return Model(
             "lbag_objective",
@@ -140,7 +145,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[float, Call
         shim_of(model).running(model, is_train) as objective,
     ):
         encoded = encoder.lexicon.encode(text)
-        for batch in batches(text.lengths, encoder.device):
+        for batch in padded_batches(text.lengths, max_words_on(encoder.device)):
             share = float(np.sum(batch.is_word)) / len(text.tokens)
             losses.append(
                 share * objective(encoder, encoded.batch(batch.sentences).to(encoder.device))
@@ -156,5 +161,5 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[float, Call
 
 
 def _pass_loss_on(ops: Ops, docs: list[Doc], loss: float) -> tuple[float, None]:
-    """The forward pass has the loss already, since it alone knows what it corrupted."""
+    """Return the loss of the forward pass, which alone knows which words it corrupted."""
     return loss, None
