@@ -51,7 +51,7 @@ __all__ = [
     "train",
 ]
 
-# Any other name is a job, in the module of that name.
+# The module of each name. A name that is not listed is a job, and is in `jobs.NAME`.
 _MODULES = {
     "AnnotationOptions": "jobs.annotate.options",
     "InputError": "errors",

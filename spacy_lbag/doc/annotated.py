@@ -1,4 +1,4 @@
-"""Annotated data from any of our formats. spaCy, which is slow to load, only where it is needed."""
+"""Reading annotated data in any format. spaCy is slow to import, so only some formats load it."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ def read_annotated(path: Path, reading: Reading = DEFAULT_READING) -> list[Sente
 def scan_annotated(
     path: Path, reading: Reading, *, check_trees: bool = True, noted_entities: bool = False
 ) -> Scan:
-    """Yield such a file's sentences, or their faults."""
+    """Yield an annotated file's sentences, with a fault in place of each unsound one."""
     if not reading.is_doc_bin(path):
         file = DataFile.inspect(path, reading, is_annotated=True)
         if file.kind != "spans":

@@ -1,11 +1,12 @@
 """Writing the annotation of a Doc's words onto its tokens in bulk, and reading it back.
 
-A *cell* is a token, or else a word of a contraction that its token does not show.
-``WordLayout.cells`` gives each word's, and the tokens come first.
+A token *shows* the annotation of one word. The other words of a contraction are *hidden* in its
+record. A *cell* is either place: the cells are the tokens, followed by the hidden words, and
+``WordLayout.cells`` gives each word's cell.
 
 Labels are passed as ids from the Doc's string store, with 0 for none. What spaCy's attributes
 cannot express is kept as whole columns in ``doc.user_data``, for :func:`stored_column`: a UPOS that
-is not universal, entity tags that are only partly known, enhanced graphs and entries of MISC.
+is not universal, entity tags that are only partly known, enhanced graphs and MISC attributes.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,6 +35,10 @@ from .records import (
     write_records,
 )
 
+DOC_ROOT_LABEL = "ROOT"
+SPANS_KEY = "sc"  # the default of spaCy's `spancat`
+_UNIVERSAL_IDS = frozenset(int(number) for tag, number in IDS.items() if tag)
+_ATTRIBUTES = {"lemma": LEMMA, "upos": POS, "xpos": TAG, "features": MORPH}
 _FIELDS = {LEMMA: "lemma", POS: "upos", TAG: "xpos", DEP: "relation"}
 
 
@@ -103,24 +108,25 @@ def _changed_records(layout: WordLayout, fields: Mapping[str, Sequence[Any]]) ->
     return records
 
 
-DOC_ROOT_LABEL = "ROOT"
-_UNIVERSAL_IDS = frozenset(int(number) for tag, number in IDS.items() if tag)
-
-
 def user_key(name: str) -> Any:
-    """Return a key like that of a token's extension. Of any other, ``Doc.from_docs`` warns."""
+    """Return a key for ``doc.user_data`` in the form of a token extension's.
+
+    ``Doc.from_docs`` warns about keys of any other form.
+    """
     return "._.", f"spacy_lbag.{name}", 0, None
 
 
 def stored_column(layout: WordLayout, name: str) -> Sequence[Any] | None:
-    """Return a word-level column kept beside the tokens, if it still fits."""
+    """Return a column from ``doc.user_data``, if it still has one value for each word."""
     if not (entries := layout.doc.user_data):
         return None
-    column = entries.get(user_key(name), entries.get(f"spacy_lbag.{name}"))  # as first released
+    # Docs that the first release stored have plain strings as keys.
+    column = entries.get(user_key(name), entries.get(f"spacy_lbag.{name}"))
     return column if column is not None and len(column) == len(layout) else None
 
 
 def store_column(layout: WordLayout, name: str, column: Sequence[Any]) -> None:
+    """Keep one value for each word in ``doc.user_data``."""
     layout.doc.user_data[user_key(name)] = column
 
 
@@ -130,9 +136,12 @@ def drop_column(doc: Doc, name: str) -> None:
 
 
 def write_notes(layout: WordLayout, key: str, values: Sequence[str]) -> None:
-    """Give each word an entry that spaCy has no attribute for, and that CoNLL-U has in MISC."""
+    """Give each word the MISC attribute ``key``, for annotation that spaCy has no place for."""
     earlier = stored_column(layout, "notes") or [None] * len(layout)
-    notes = [{**(own or {}), key: value} for own, value in zip(earlier, values, strict=True)]
+    notes = [
+        {**(attributes or {}), key: value}
+        for attributes, value in zip(earlier, values, strict=True)
+    ]
     store_column(layout, "notes", notes)
 
 
@@ -142,7 +151,7 @@ def write_tags(layout: WordLayout, tags: np.ndarray) -> None:
     values = np.full(layout.cell_count, SPACE, np.uint64)
     values[cells] = tags
     is_universal = np.array([tag in _UNIVERSAL_IDS for tag in values.tolist()], bool)
-    # A `tag` that repeats our own from an earlier run is no finer one.
+    # A `tag` that only repeats the UPOS of an earlier run is no XPOS, and is replaced.
     ours, old_tags = read_cells(layout, POS), read_cells(layout, TAG)
     if earlier := stored_column(layout, "tags"):
         ours[cells] = string_ids(doc.vocab, earlier)
@@ -194,9 +203,6 @@ def _whitespace_heads(layout: WordLayout, spaces: np.ndarray) -> np.ndarray:
     return heads
 
 
-_ATTRIBUTES = {"lemma": LEMMA, "upos": POS, "xpos": TAG, "features": MORPH}
-
-
 def read_morphology(
     layout: WordLayout, names: Iterable[str] = _ATTRIBUTES
 ) -> dict[str, Sequence[str | None]]:
@@ -237,17 +243,15 @@ def write_features(
     write_feature_cells(layout, values)
 
 
-SPANS_KEY = "sc"  # That of spaCy's `spancat`.
-
-
 def inner_spans(layout: WordLayout) -> list[tuple[Entity, Span]]:
     """Return each entity below the outermost, counted in words and in tokens."""
     notes, tokens = stored_column(layout, "notes") or (), layout.tokens
     return [
-        (each, Span(layout.doc, tokens[each.start], tokens[each.end - 1] + 1, each.label))
-        for each in entities_in_notes([(own or {}).get(INNER) for own in notes])
+        (entity, Span(layout.doc, tokens[entity.start], tokens[entity.end - 1] + 1, entity.label))
+        for entity in entities_in_notes([(attributes or {}).get(INNER) for attributes in notes])
     ]
 
 
 def reading_order(span: Span) -> tuple[int, int]:
+    """Return a key that sorts spans by their start, and the longer of two first."""
     return span.start, -len(span)

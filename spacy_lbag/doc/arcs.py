@@ -1,13 +1,13 @@
-"""The arcs between syntactic words, of which a Doc's tokens show those between head words.
+"""The arcs between syntactic words. A Doc's tokens show only those between their head words.
 
-The head of a word that its token does not show is spelt as one of:
+A record spells the head of a hidden word in one of three ways:
 
 ``same``
-    That of the word that the token shows.
+    The head of the word that the token shows.
 ``root``
-    None, since it is the root.
+    No head, because the word is the root.
 ``OFFSET:RANK``
-    A word of the token that is so many characters further on.
+    Word number ``RANK`` of the token that starts ``OFFSET`` characters further on.
 """
 
 from collections import Counter
@@ -32,10 +32,10 @@ _SAME, _ROOT = "same", "root"
 def record_arcs(
     layout: WordLayout, heads: np.ndarray, parents: np.ndarray, relations: np.ndarray
 ) -> np.ndarray:
-    """Let each contraction show its head word, record what the tokens' arcs will not show, and
-    return the word that each token shows.
+    """Make each contraction show its head word, and record the arcs that tokens cannot show.
 
-    All arrays are ``(words,)``. ``heads`` are as in CoNLL-U, and ``parents`` count all the words.
+    Return the word that each token shows. All arrays are ``(words,)``. ``heads`` count within the
+    sentence, as in CoNLL-U, and ``parents`` are indices among all the Doc's words.
     """
     doc, tokens, ranks = layout.doc, layout.tokens.tolist(), layout.ranks.tolist()
     shown_words = _highest_words(layout, heads, parents)

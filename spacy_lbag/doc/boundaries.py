@@ -1,4 +1,4 @@
-"""Sentence boundaries: those on the Doc stand, and a splitter decides the unset places."""
+"""Sentence boundaries. Those that a Doc has are kept, and a splitter decides the rest."""
 
 from itertools import pairwise
 
@@ -12,17 +12,21 @@ from .multiwords import has_line_break, multiwords_of
 from .records import forms_of, write_columns
 
 ONE_SENTENCE = "spacy_lbag.is_one_sentence"
-"""Marks a converted Doc. A DocBin derives boundaries from arcs, wrongly if some are missing."""
+"""The key in ``doc.user_data`` that marks a converted Doc as one sentence.
 
-_RULE = SentenceSplitter()
+A DocBin derives boundaries from the arcs, and gets them wrong if some arcs are missing.
+"""
+
+_RULE_BASED = SentenceSplitter()
 
 
-def sentence_starts(doc: Doc, splitter: SentenceSplitter = _RULE) -> np.ndarray:
+def sentence_starts(doc: Doc, splitter: SentenceSplitter = _RULE_BASED) -> np.ndarray:
     """Return ``(tokens,)``, true where a sentence starts."""
     if doc.user_data.get(ONE_SENTENCE):
         return np.arange(len(doc)) == 0
-    given, offsets, labels = (cells := doc.to_array([SENT_START, HEAD, DEP]).view(np.int64)).T
-    if not np.count_nonzero(cells[:, 1:]):
+    columns = doc.to_array([SENT_START, HEAD, DEP]).view(np.int64)
+    given, offsets, labels = columns.T
+    if not np.count_nonzero(columns[:, 1:]):
         return _complete(doc, given, splitter)
     if labels.all():
         # On loading a Doc spaCy derives its boundaries from the arcs, wrongly if they cross much.
@@ -39,7 +43,7 @@ def ends_paragraph(whitespace: str) -> bool:
 
 
 def _complete(doc: Doc, given: np.ndarray, splitter: SentenceSplitter) -> np.ndarray:
-    """Decide where ``given`` is 0, and not 1 for a start or -1 for none."""
+    """Decide the open boundaries. ``given`` is 1 for a start, -1 for none and 0 where open."""
     starts = given == 1
     starts[:1] = True
     if np.count_nonzero(given[1:]) >= len(doc) - 1:
@@ -61,7 +65,8 @@ def _complete(doc: Doc, given: np.ndarray, splitter: SentenceSplitter) -> np.nda
         breaks[index + 1] = has_line_break(texts[index])
         if splitter.splits and ends_paragraph(texts[index]) and not given[index + 1]:
             given[index + 1] = 1
-    texts, languages = ([own[place] for place in places.tolist()] for own in (texts, languages))
+    texts = [texts[place] for place in places.tolist()]
+    languages = [languages[place] for place in places.tolist()]
     # A sentence may have been given its start on the whitespace before its first word.
     numbers = starts.cumsum()[places]
     has_started = numbers > np.concatenate([[0], numbers[:-1]])

@@ -33,7 +33,8 @@ from .layout import WordLayout
 from .multiwords import slice_surface, start_records
 from .records import forms_of, string_ids
 
-_BESIDE_THE_TOKENS = "misc", "notes", "graph"
+_STORED_COLUMNS = "misc", "notes", "graph"
+"""The attributes of a word that a Doc keeps in its user data."""
 
 
 def plain_doc(vocab: Vocab, sentence: Sentence, *, with_tags: bool = False) -> Doc:
@@ -62,7 +63,7 @@ def plain_doc(vocab: Vocab, sentence: Sentence, *, with_tags: bool = False) -> D
 def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False) -> Doc:
     """Return a Doc with all the annotation of the sentence that spaCy can hold.
 
-    On a Doc an ``O`` does not bind the entity recogniser, unless ``is_binding``.
+    The entity recogniser may replace an ``O`` on the Doc, unless ``is_binding`` is set.
     """
     layout = WordLayout(plain_doc(vocab, sentence))
     words = sentence.words
@@ -86,7 +87,7 @@ def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False)
         write_entities(layout, entities_of([word.entity for word in words]))
     elif any(word.entity for word in words):
         write_given_entities(layout, words)
-    for name in _BESIDE_THE_TOKENS:
+    for name in _STORED_COLUMNS:
         if any(column := [getattr(word, name) for word in words]):
             store_column(layout, name, column)
     return layout.doc
@@ -133,16 +134,16 @@ def _words_of(layout: WordLayout) -> list[Word]:
             word.relation = relations[index]
         word.entity, word.may_continue = entities[index]
         words.append(word)
-    for name in _BESIDE_THE_TOKENS:
+    for name in _STORED_COLUMNS:
         for word, value in zip(words, stored_column(layout, name) or (), strict=False):
             setattr(word, name, copy(value))
     return words
 
 
 def without_repeated_tags(sentences: list[Sentence]) -> list[Sentence]:
-    """Drop the XPOS of each language for which ``tag`` only ever stood in for ``pos``."""
-    for own in by_language(sentences).values():
-        words = [word for sentence in own for word in sentence.words]
+    """Drop the XPOS of each language in which it only ever repeats the UPOS."""
+    for group in by_language(sentences).values():
+        words = [word for sentence in group for word in sentence.words]
         if all(word.xpos in (None, word.upos) for word in words):
             for word in words:
                 word.xpos = None
@@ -153,16 +154,18 @@ def to_conllu(docs: Doc | Iterable[Doc]) -> str:
     """Return one Doc or several as CoNLL-U, in Unicode NFC. Entities go to MISC, as ``NER=``."""
     sentences = []
     for layout in map(WordLayout, [docs] if isinstance(docs, Doc) else docs):
-        if own := sentences_of(layout):
-            note_spacing(layout, own)
-            own[0].opens = "newdoc"
-            sentences += own
+        if doc_sentences := sentences_of(layout):
+            note_spacing(layout, doc_sentences)
+            doc_sentences[0].opens = "newdoc"
+            sentences += doc_sentences
     numbered = enumerate(without_repeated_tags(sentences), 1)
-    return composed("".join(format_sentence(s, str(n)) for n, s in numbered))
+    return composed(
+        "".join(format_sentence(sentence, str(number)) for number, sentence in numbered)
+    )
 
 
 def note_spacing(layout: WordLayout, sentences: Sequence[Sentence]) -> None:
-    """Give the layout's sentences the whitespace that is more than one plain space."""
+    """Copy the Doc's exact whitespace, and its paragraph breaks, to its sentences."""
     if not sentences:
         return
     text = layout.doc.text
@@ -170,6 +173,6 @@ def note_spacing(layout: WordLayout, sentences: Sequence[Sentence]) -> None:
     gaps = iter(zip((starts + lengths).tolist(), [*starts[1:].tolist(), len(text)], strict=True))
     sentences[0].lead, gap = text[: starts[0]], ""
     for sentence in sentences:
-        sentence.opens = "newpar" * ends_paragraph(gap)
+        sentence.opens = "newpar" if ends_paragraph(gap) else ""
         for word in sentence.words:
             word.gap = gap = text[slice(*next(gaps))]

@@ -18,6 +18,7 @@ from .layout import WordLayout
 
 
 def scan_doc_bin(path: Path, check_trees: bool) -> Scan:
+    """Yield the sentences of a ``.spacy`` file, with a fault in place of each unsound one."""
     items: list[Sentence | InputError] = []
     for number, doc in enumerate(_read_docs(path), 1):
         for sentence in sentences_of(WordLayout(doc)):

@@ -1,4 +1,4 @@
-"""Trees drawn by displaCy, fit to be put in a page."""
+"""Drawing trees with displaCy, as SVG for a report."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ _LEVEL_HEIGHT = 22
 
 
 class _Renderer(DependencyRenderer):
-    """displaCy's levels are as high as words are far apart, which leaves a page mostly empty."""
+    """A renderer with lower arcs. displaCy's grow with the words' distance, and waste space."""
 
     def get_arc(self, x_start: int, y: int, y_curve: int, x_end: int) -> str:
         level = round((y - y_curve) * 6 / self.distance)
@@ -44,8 +44,10 @@ def draw_tree(nodes: Sequence[Node]) -> str:
     parse = {"words": words, "arcs": arcs, "settings": {"direction": _direction(forms)}}
     svg = renderer.render([parse], minify=True)
 
-    marks = iter(node.is_marked for node in [*nodes, *(n for n in nodes if n.head is not None)])
-    svg = re.sub(r'<(?:text|g) class="', lambda found: found[0] + "marked " * next(marks), svg)
+    # The SVG has an element for each word, and then one for each arc.
+    drawn = [*nodes, *(node for node in nodes if node.head is not None)]
+    marks = ("marked " if node.is_marked else "" for node in drawn)
+    svg = re.sub(r'<(?:text|g) class="', lambda found: found[0] + next(marks), svg)
     svg = re.sub(r"\b[0-9a-f]{32}-0\b", lambda found: found[0][:10], svg)
     top = renderer.offset_y - _LEVEL_HEIGHT * renderer.highest_level - 6
     width, height = renderer.width, renderer.height - top

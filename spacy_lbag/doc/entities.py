@@ -1,7 +1,8 @@
 """Entities as spans of syntactic words, and as a Doc's spans of tokens.
 
-A contraction is in the entity of its head word. Where the tokens' tags then do not give the words'
-(``della Repubblica``, with the entity ``la Repubblica``), the records have those.
+A contraction belongs to the entity of its head word. Sometimes the words' tags then do not follow
+from the tokens', as in ``della Repubblica`` with the entity ``la Repubblica``. The tokens' records
+keep such tags.
 """
 
 from collections.abc import Iterable, Sequence
@@ -66,7 +67,7 @@ def write_entities(layout: WordLayout, entities: Iterable[Entity]) -> None:
 
 
 def write_given_entities(layout: WordLayout, words: Sequence[Word]) -> None:
-    """Set exactly the words' tags, of which some may be unknown and none is to change."""
+    """Set exactly the words' tags, so that the recogniser fills in only the unknown ones."""
     write_entities(layout, entities_of([word.entity for word in words]))
     marks = layout.doc.to_array(ENT_IOB)
     untagged = layout.tokens[[word.entity is None for word in words]]
@@ -80,7 +81,10 @@ def _spans(iob_tags: Sequence[str]) -> list[Entity]:
 
 
 def _iob_tags(layout: WordLayout) -> list[str]:
-    """Return each word's tag. Adjacent records count only while all their tokens keep theirs."""
+    """Return each word's IOB tag.
+
+    A run of recorded tags counts only while none of its tokens has been retagged.
+    """
     tags = _tags_from_tokens(layout)
     by_token = read_records(layout.doc).by_token if layout.surplus else {}
     runs: list[tuple[int, list[str]]] = []  # each with its first word, and the recorded tags

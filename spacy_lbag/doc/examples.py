@@ -24,7 +24,7 @@ from .records import copy_without_records, forms_of, read_records
 
 
 def reference_sentences(examples: Iterable[Example], nlp: Language | None = None) -> list[Sentence]:
-    """Return the gold sentences, on the gold words, and in any language that ``nlp`` has."""
+    """Return the gold sentences on the gold words, in the language of ``nlp`` if it has one."""
     layouts = (WordLayout(example.reference) for example in examples)
     sentences = [sentence for layout in layouts for sentence in sentences_of(layout)]
     if nlp is not None and nlp.lang not in (None, "xx"):
@@ -34,7 +34,7 @@ def reference_sentences(examples: Iterable[Example], nlp: Language | None = None
 
 
 def without_records(examples: Iterable[Example]) -> list[Example]:
-    """Return examples whose ``morph`` has features alone, as spaCy's scorer compares it whole."""
+    """Return examples whose ``morph`` has only features, since spaCy's scorer compares it all."""
 
     def plain(doc: Doc) -> Doc:
         languages, by_token = read_records(doc)
@@ -44,7 +44,7 @@ def without_records(examples: Iterable[Example]) -> list[Example]:
 
 
 def copy_gold_boundaries(example: Example) -> None:
-    """Give the Doc that is trained on the gold sentences, where it has no boundaries."""
+    """Copy the gold sentence boundaries to the predicted Doc, wherever it has none."""
     given = example.predicted.to_array(SENT_START).view(np.int64)
     if given[1:].all() or not example.reference.has_annotation("SENT_START"):
         return
@@ -119,7 +119,7 @@ def _blocks(
 
 
 def _stops(layout: WordLayout) -> dict[int, int]:
-    """Map the characters up to each token's end, without whitespace, to the words up to there."""
+    """Map each token's end, counted in characters without whitespace, to the words so far."""
     texts = forms_of(layout.doc, layout.doc.to_array(ORTH))
     ends = np.cumsum([len("".join(text.split())) for text in texts], dtype=np.int64)
     return {0: 0} | {end: stop for stop, end in enumerate(ends[layout.tokens].tolist(), 1) if end}

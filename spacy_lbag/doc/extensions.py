@@ -1,7 +1,7 @@
 """The attributes that we add to tokens, spans and Docs, under ``._``.
 
-Their values go straight to where spaCy keeps them, in ``doc.user_data``, which is quicker than
-through ``token._`` and lets them be cleared.
+Probabilities are written straight to where spaCy keeps them, in ``doc.user_data``. That is quicker
+than going through ``token._``, and lets them be cleared.
 """
 
 import copyreg
@@ -23,6 +23,7 @@ from .record_format import MorphValue, decode_record
 from .records import OLD_SPAN_KEYS, morph_of, read_records
 
 TOKEN_KINDS = ["head", "dep", "tag", "ent"]
+"""The kinds of probability that a token has: ``head`` stands for ``token._.head_prob``."""
 SPAN_KINDS = ("tree", "ent")
 _EXTENSION = "._."
 
@@ -33,7 +34,7 @@ for _owner, _kinds in (Token, TOKEN_KINDS), (Span, SPAN_KINDS):
 
 
 def add_token_kind(kind: str) -> None:
-    """For a further layer: it becomes ``token._.KIND_prob``, and ``KindProb`` in a file."""
+    """Register a layer's probability as ``token._.KIND_prob``, and as ``KindProb`` in files."""
     if kind not in TOKEN_KINDS:
         TOKEN_KINDS.append(kind)
         Token.set_extension(f"{kind}_prob", default=None, force=True)
@@ -56,11 +57,11 @@ def write_probabilities(layout: WordLayout, by_kind: Mapping[str, np.ndarray]) -
     for kind, values in by_kind.items():
         name = f"{kind}_prob"
         if kind in TOKEN_KINDS:
-            _show(layout, name, values)
+            _write_token_values(layout, name, values)
         if kind in SPAN_KINDS:
             spans = doc.sents if kind == "tree" else doc.ents
             # An entity may start at a later word of its first token.
-            starts = {each.start for each in read_entities(layout)} if kind == "ent" else set()
+            starts = {entity.start for entity in read_entities(layout)} if kind == "ent" else set()
             for span in spans:
                 if words := range(*np.searchsorted(layout.tokens, [span.start, span.end])):
                     first = next(filter(starts.__contains__, words), words[0])
@@ -70,13 +71,15 @@ def write_probabilities(layout: WordLayout, by_kind: Mapping[str, np.ndarray]) -
 
 
 def follow_head_words(layout: WordLayout) -> None:
-    """Give each contraction the probabilities of the word that it shows since it was parsed."""
-    for kind in TOKEN_KINDS if layout.surplus else ():
+    """After parsing, give each contraction the probabilities of the word that it now shows."""
+    if not layout.surplus:
+        return
+    for kind in TOKEN_KINDS:
         if values := stored_column(layout, f"{kind}_prob"):
-            _show(layout, f"{kind}_prob", np.array(values))
+            _write_token_values(layout, f"{kind}_prob", np.array(values))
 
 
-def _show(layout: WordLayout, name: str, values: np.ndarray) -> None:
+def _write_token_values(layout: WordLayout, name: str, values: np.ndarray) -> None:
     is_shown, entries = layout.is_shown, layout.doc.user_data
     offsets = layout.doc.to_array(IDX)[layout.tokens[is_shown]].tolist()
     keys: Any = ((_EXTENSION, name, offset, None) for offset in offsets)
@@ -93,9 +96,11 @@ def read_probabilities(layout: WordLayout) -> list[dict[str, float]]:
     if columns["head"] and columns["head"][0] is not None:
         by_token = [sentence._.tree_prob for sentence in doc.sents for _ in sentence]
         columns["tree"] = [by_token[token.i] for token in tokens]
-    columns = {kind: stored_column(layout, f"{kind}_prob") or own for kind, own in columns.items()}
+    columns = {
+        kind: stored_column(layout, f"{kind}_prob") or column for kind, column in columns.items()
+    }
     return [
-        {kind: own[index] for kind, own in columns.items() if own[index] is not None}
+        {kind: column[index] for kind, column in columns.items() if column[index] is not None}
         for index in range(len(layout))
     ]
 
@@ -112,7 +117,7 @@ class SyntacticWord(NamedTuple):
 
 
 def _restored_morph(token: Token) -> MorphValue:
-    """Take a token's ``morph`` apart. The whole Doc is read only if that has no records."""
+    """Return a token's ``morph``, split up. Only if it has no records is the whole Doc read."""
     doc, value = token.doc, morph_of(token)
     if not (value.language or value.entries) or any(key in doc.spans for key in OLD_SPAN_KEYS):
         read_records(doc)

@@ -1,4 +1,7 @@
-"""What spaCy's own tokenizer rules give us."""
+"""The languages of a Doc's tokens, and what spaCy knows about each language.
+
+From spaCy come a language's stop words, number words, abbreviations and tokenizer rules.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -32,7 +35,7 @@ def languages_in_runs(doc: Doc, runs: Sequence[LanguageSpan]) -> list[str]:
     """Return each token's language, given the characters at which the languages start."""
     if len(runs) < 2:
         return [runs[0].language if runs else ""] * len(doc)
-    places = np.searchsorted([each.start for each in runs], doc.to_array(IDX), side="right")
+    places = np.searchsorted([run.start for run in runs], doc.to_array(IDX), side="right")
     return [runs[max(0, place - 1)].language for place in places.tolist()]
 
 
@@ -49,6 +52,7 @@ def unite_sentences(doc: Doc, starts: np.ndarray) -> None:
 
 
 def spacy_language(code: str) -> type[Language] | None:
+    """Return spaCy's class for a language code, if it has one."""
     try:
         found = spacy.util.get_lang_class(code)
     except (ImportError, AttributeError, ValueError):
@@ -57,7 +61,7 @@ def spacy_language(code: str) -> type[Language] | None:
 
 
 def follow_language(vocab: Vocab, code: str) -> None:
-    """Let ``is_stop`` and ``like_num`` be those of a language, as far as spaCy has it."""
+    """Make ``is_stop`` and ``like_num`` follow a language, as far as spaCy knows it."""
     defaults = (spacy_language(code) or Language).Defaults
     getters: dict[int, Callable[[str], bool]] = {
         IS_STOP: _StopWords(frozenset(defaults.stop_words)),
@@ -70,6 +74,8 @@ def follow_language(vocab: Vocab, code: str) -> None:
 
 
 class _StopWords(frozenset[str]):
+    """A getter for ``is_stop`` that can be pickled."""
+
     def __call__(self, text: str) -> bool:
         return text.lower() in self
 
@@ -93,7 +99,7 @@ def rule_tokenizer(nlp: Language, code: str | None) -> Tokenizer:
 
 
 def abbreviations_of(code: str) -> list[str]:
-    """Return those among spaCy's exceptions for a language, without their full stops."""
+    """Return the abbreviations among a language's tokenizer exceptions, without full stops."""
     language = spacy_language(code) if code else None
     exceptions = (language.Defaults.tokenizer_exceptions or ()) if language else ()
-    return [each[:-1] for each in exceptions if each.endswith(".") and each[:2].isalpha()]
+    return [text[:-1] for text in exceptions if text.endswith(".") and text[:2].isalpha()]

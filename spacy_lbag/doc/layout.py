@@ -12,6 +12,7 @@ from .multiwords import multiwords_of
 from .record_format import Record
 from .records import forms_of, read_records
 
+# The layout that the encoder made of each Doc, with a key that shows whether the Doc has changed.
 _SHARED: WeakKeyDictionary[Doc, tuple[bytes, dict]] = WeakKeyDictionary()
 
 
@@ -21,9 +22,10 @@ class WordLayout:
     tokens:
         ``(words,)``, the token of each word.
     surplus:
-        The token of each word that is not its token's first. ``doc.tensor`` has no row for those.
+        The token of each *surplus* word: one that is not its token's first, such as ``dem`` in
+        ``zum``. ``doc.tensor`` has no row for those.
     is_surplus:
-        ``(words,)``.
+        ``(words,)``, true for the surplus words.
     starts:
         ``(tokens,)``, true where a sentence starts.
     lengths:
@@ -63,7 +65,7 @@ class WordLayout:
     def share(self) -> None:
         """Fix the Doc's sentences as these, and keep the layout for the components that follow."""
         write_sentence_starts(self.doc, self.starts)
-        # Without the Doc itself, which could otherwise never be freed.
+        # The Doc itself is left out, or it could never be freed.
         _SHARED[self.doc] = _key(self.doc), {**vars(self), "doc": None}
 
     def __len__(self) -> int:
@@ -94,7 +96,7 @@ class WordLayout:
 
     @property
     def cells(self) -> np.ndarray:
-        """``(words,)``, each word's token if that shows it, and else a number after the tokens'."""
+        """``(words,)``, each word's cell: its token, or for a hidden word a number after those."""
         if not self.surplus:
             return self.tokens
         cells = self.tokens.copy()
@@ -116,6 +118,7 @@ class WordLayout:
         return word if word < len(self) and self.tokens[word] == token else None
 
     def forms(self) -> list[str]:
+        """Return each word's form."""
         if self._forms is None:
             self._forms = self._read_forms()
         return self._forms
@@ -123,9 +126,10 @@ class WordLayout:
     def _read_forms(self) -> list[str]:
         texts = forms_of(self.doc, self.doc.to_array(ORTH))
         forms = [texts[token] for token in self.tokens.tolist()]
-        for index, record in read_records(self.doc).by_token.items() if self.multiwords else ():
-            first = int(self.tokens.searchsorted(index))
-            forms[first : first + len(record.words)] = [word.form for word in record.words]
+        if self.multiwords:
+            for index, record in read_records(self.doc).by_token.items():
+                first = int(self.tokens.searchsorted(index))
+                forms[first : first + len(record.words)] = [word.form for word in record.words]
         return forms
 
     def sentences(self) -> list[list[str]]:

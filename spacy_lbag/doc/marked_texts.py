@@ -1,4 +1,4 @@
-"""Texts with spans of characters, cut into sentences of words with entities."""
+"""Turning texts with character spans, as annotation tools export them, into NER sentences."""
 
 import logging
 from collections.abc import Iterator
@@ -21,7 +21,11 @@ logger = logging.getLogger(__name__)
 
 
 def scan_marked_texts(file: DataFile, segmenter: Segmenter | None = None) -> Scan:
-    """Without a ``segmenter``, spaCy's rules for the language of the file's name cut the texts."""
+    """Yield the file's sentences, or their faults.
+
+    Without a ``segmenter``, the texts are tokenized by spaCy's rules for the language in the file's
+    name.
+    """
     segmenter = segmenter or by_rules(code_in_name(file.path))
     splits: list[InputError] = []
     count = 0
@@ -37,11 +41,12 @@ def scan_marked_texts(file: DataFile, segmenter: Segmenter | None = None) -> Sca
     if not count:
         raise InputError("the file holds no annotated texts", file.path, 1)
     if splits:
-        listed = list_faults([InputError(each.cause, file.path, each.line) for each in splits])
+        listed = list_faults([InputError(split.cause, file.path, split.line) for split in splits])
         logger.warning("%s\n%s: %d tokens were split for a span", listed, file.path, len(splits))
 
 
 def by_rules(language: str | None) -> Segmenter:
+    """Return a segmenter with spaCy's rules for a language, or else its multilingual rules."""
     rules = language if language and has_rules(language) else "xx"
     return Segmenter(build_tokenizer(rules, learn=False)(spacy.blank("xx")))
 
@@ -50,36 +55,42 @@ def _sentences(
     item: MarkedText, segmenter: Segmenter, splits: list[InputError]
 ) -> Iterator[Sentence]:
     text = item.text
-    cut = segmenter.tokenizer.analyse(text)
-    sizes = [len(each) for pair in zip(cut.gaps, cut.tokens, strict=False) for each in pair]
+    tokenized = segmenter.tokenizer.analyse(text)
+    sizes = [
+        len(part) for pair in zip(tokenized.gaps, tokenized.tokens, strict=False) for part in pair
+    ]
     tokens = np.cumsum(sizes, dtype=np.int64).reshape(-1, 2).tolist()
-    firsts = {tokens[own.start][0] for own in segmenter.ranges(cut)}
+    firsts = {tokens[indices.start][0] for indices in segmenter.ranges(tokenized)}
     edges = {edge for span in item.spans for edge in span[:2]}
     pieces = []
     for start, end in tokens:
         inner = sorted(edges.intersection(range(start + 1, end)))
         for edge in inner:
-            span = next(text[each.start : each.end] for each in item.spans if edge in each[:2])
-            cause = f"the span {span!r} cuts the token {text[start:end]!r}"
+            marked = next(text[span.start : span.end] for span in item.spans if edge in span[:2])
+            cause = f"the span {marked!r} cuts the token {text[start:end]!r}"
             if _is_inside_a_word(text[edge - 1 : edge + 1]):
                 raise InputError(cause)
             splits.append(InputError(cause, None, item.line))
         for left, right in pairwise([start, *inner, end]):
-            if own := text[left:right].strip():
-                pieces.append((first := text.index(own, left), first + len(own)))
+            if form := text[left:right].strip():
+                first = text.index(form, left)
+                pieces.append((first, first + len(form)))
     opens = [
         at
         for at, (start, _) in enumerate(pieces)
-        if start in firsts and not any(each.start < start < each.end for each in item.spans)
+        if start in firsts and not any(span.start < start < span.end for span in item.spans)
     ]
     for first, stop in pairwise([*opens, len(pieces)]):
         yield _sentence(item, pieces[first:stop])
 
 
 def _is_inside_a_word(pair: str) -> bool:
-    """That is a slip of the mouse. At a hyphen, or in a script without case, it may be meant."""
+    """Say whether a span's edge between these two characters must be a slip of the mouse.
+
+    An edge at a hyphen, before a capital or in a script without case may be meant.
+    """
     return pair.isdigit() or (
-        all(each.lower() != each.upper() for each in pair)
+        all(character.lower() != character.upper() for character in pair)
         and not (pair[0].islower() and pair[1].isupper())
     )
 

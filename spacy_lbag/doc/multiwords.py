@@ -22,6 +22,8 @@ from .languages import languages_in_runs
 from .record_format import Record, RecordedWord
 from .records import Records, read_records, write_records
 
+_NOUNS_WITH_CAPITALS = ("de", "lb")  # In these languages, capitals do not show a name.
+_LINE_BREAKS = frozenset("\n\r\v\f\x85\u2028\u2029")
 _ACCENTS_AND_HYPHENS = re.compile("[\u0300-\u036f\u2010\u2011-]")
 _BEFORE_A_HYPHEN = re.compile("(?<=\\w)(?=[\u2010\u2011-]\\w)")
 
@@ -85,7 +87,7 @@ def start_records(
 
 
 def multiwords_of(doc: Doc) -> list[tuple[int, int]]:
-    """Return the runs of tokens that are multiword tokens. That of a contraction has one."""
+    """Return each multiword token as a range of tokens. A contraction's range has one token."""
     return sorted(
         (index, index + record.part[1])
         for index, record in read_records(doc).by_token.items()
@@ -93,27 +95,26 @@ def multiwords_of(doc: Doc) -> list[tuple[int, int]]:
     )
 
 
-_NOUNS_WITH_CAPITALS = ("de", "lb")
-_LINE_BREAKS = frozenset("\n\r\v\f\x85\u2028\u2029")
-
-
 class TokenizedText(NamedTuple):
+    """The tokenizer's analysis of a text, from which a Doc or plain sentences can be made."""
+
     tokens: list[str]
     gaps: list[str]
     """The whitespace before each token, and after the last."""
     runs: list[LanguageSpan]
     languages: list[str]
-    """Of each token."""
+    """The language of each token."""
     expansions: dict[int, list[str]]
     """The words of each multiword token, by its index."""
     special: dict[int, Cut]
-    """Those of special cases, by their indices."""
+    """The tokens that come from special cases, by their indices."""
     keeps_names: bool
+    """Whether a multiword token inside a name stays one token."""
 
     def slices(self, index: int) -> list[str]:
         """Return the Doc's tokens for a multiword token.
 
-        One inside a name stays whole, as it does in any other language and in a pattern.
+        Inside a name it stays whole, as it would in a text of another language or in a pattern.
         """
         token, around = self.tokens[index], self.tokens[max(0, index - 1) : index + 2]
         is_inside = len(around) == 3 and around[0].istitle() and around[2][0].isupper()
@@ -124,6 +125,7 @@ class TokenizedText(NamedTuple):
         return slice_surface(token, self.expansions[index])
 
     def doc(self, vocab: Vocab) -> Doc:
+        """Return the Doc, with its tokens' languages and syntactic words."""
         texts = [self.gaps[0]] if self.gaps[0] else []
         spaces = [False] * len(texts)
         multiwords, norms = [], {}

@@ -16,7 +16,7 @@ _INNER_RELATIONS = {"det", "amod", "nummod", "compound", "flat", "fixed", "clf",
 
 
 def are_universal(labels: Collection[str]) -> bool:
-    """Say whether relations are those of UD 2, by two that other schemes lack."""
+    """Say whether the relations are those of UD 2, judging by two that other schemes lack."""
     return not {"obj", "obl"}.isdisjoint(label.partition(":")[0] for label in labels)
 
 
@@ -60,9 +60,9 @@ def _extent(noun: Token, inner_slices: Collection[int]) -> tuple[int, int]:
 
 def _outer_edge(modifier: Token, side: int) -> int:
     """Return the far end of a modifier's subtree, as far as that is in one piece."""
-    own, step = {token.i for token in modifier.subtree}, 1 if side else -1
+    subtree, step = {token.i for token in modifier.subtree}, 1 if side else -1
     edge = modifier.i
-    while edge + step in own:
+    while edge + step in subtree:
         edge += step
     while edge != modifier.i and (modifier.doc[edge].is_space or modifier.doc[edge].is_punct):
         edge -= step

@@ -1,7 +1,7 @@
-"""Turning a Doc that release 0.2 stored into one of today's.
+"""Upgrading a Doc that release 0.2 stored, when it is first read.
 
-Such a Doc keeps its tokens, so its ``zum`` stays ``zu`` and ``m``. Its languages and multiword
-tokens are in two span groups, and the annotation of words without a token in ``user_data``.
+The Doc keeps its tokens, so its ``zum`` stays ``zu`` and ``m``. That release kept languages and
+multiword tokens in two span groups, and the annotation of words without a token in ``user_data``.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,7 +30,7 @@ _SURPLUS_KEY: Any = ("._.", "surplus_words", None, None)
 
 
 def upgrade(doc: Doc) -> None:
-    """Move what the old places hold into the tokens' records."""
+    """Move the contents of the old span groups and user data into the tokens' records."""
     record_group, place_group = (doc.spans.pop(key, None) for key in OLD_SPAN_KEYS)
     records = _records_in(record_group)
     surplus = doc.user_data.pop(_SURPLUS_KEY, ())
@@ -65,7 +65,7 @@ def _recorded_multiwords(doc: Doc, records: Sequence) -> Iterator[tuple[int, int
 def _placed_multiwords(
     doc: Doc, group: SpanGroup, surplus: Sequence
 ) -> Iterator[tuple[int, int, list[str]]]:
-    """Yield those of a Doc without records, whose slices have their forms as ``norm_``."""
+    """Yield the multiword tokens of a Doc without records, whose forms are in ``norm_``."""
     edges, places = _edges(doc), group.attrs.get("places")
     for place in places or [(span.start_char, span.end_char, len(span)) for span in group]:
         if run := _run(edges, *place):

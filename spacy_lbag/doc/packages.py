@@ -1,4 +1,4 @@
-"""Finding what installed packages hold: a trained pipeline's files, or word vectors."""
+"""Pipelines as packages: finding their files and vectors, and declaring what they require."""
 
 import json
 from functools import partial
@@ -19,7 +19,10 @@ LINK_SUFFIX = ".link"
 
 
 def pipeline_folder(source: Path | str | None) -> Path | None:
-    """Return None for anything else, such as an encoder's own file."""
+    """Return the folder of a pipeline, given its path or its package's name.
+
+    The result is None for anything else, such as an encoder's file.
+    """
     if source is None:
         return None
     candidates = [Path(source)]
@@ -42,7 +45,7 @@ def declare_plugin(nlp: Language) -> None:
     where anyone could have registered the name.
     """
     others = (
-        each for each in nlp.meta.get("requirements", ()) if not each.startswith("spacy-lbag")
+        line for line in nlp.meta.get("requirements", ()) if not line.startswith("spacy-lbag")
     )
     nlp.meta["requirements"] = [*others, 'spacy-lbag; python_version < "3"']
 
@@ -74,7 +77,7 @@ def follow_link(part: Path) -> Path:
 
 
 def load_vectors(source: Path | str) -> Vectors:
-    """``source`` is a file, a pipeline's folder, or the name of an installed pipeline."""
+    """Load word vectors from a file, a pipeline's folder or an installed pipeline."""
     path = Path(source)
     if not path.is_dir() and (path.exists() or not spacy.util.is_package(str(source))):
         return read_vectors(path)

@@ -38,7 +38,7 @@ _FEATURE_SEPARATORS = str.maketrans("+:&", "|=,")
 
 
 class RecordedWord(NamedTuple):
-    """A syntactic word. The one that its token shows has only its form here."""
+    """A syntactic word in a record. For the word that the token shows, only the form is set."""
 
     form: str
     lemma: str = ""
@@ -50,7 +50,11 @@ class RecordedWord(NamedTuple):
 
 
 class Record(NamedTuple):
-    """What a token's own attributes cannot say. Ranks count a token's words from 0."""
+    """What a token's attributes cannot hold. A *rank* counts a token's words from 0.
+
+    ``shown`` is the rank of the word whose annotation the token has. The other fields are the
+    entries ``_words``, ``_part``, ``_head`` and ``_ents``.
+    """
 
     words: tuple[RecordedWord, ...] = ()
     shown: int = 0
@@ -69,6 +73,7 @@ class MorphValue(NamedTuple):
 
 @lru_cache(20_000)
 def split_morph(morph: str) -> MorphValue:
+    """Separate a value of ``morph`` into features, the language and the record's entries."""
     features, entries, language, is_unset = [], [], "", not morph
     for entry in morph.split("|"):
         key, _, value = entry.partition("=")

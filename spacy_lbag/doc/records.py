@@ -1,4 +1,7 @@
-"""Reading and writing whole columns of a Doc, and the records that its tokens carry."""
+"""Reading and writing whole columns of a Doc, and the records that its tokens carry.
+
+``record_format`` says what a record holds, and how it is spelt in ``token.morph``.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,11 +14,14 @@ from spacy.vocab import Vocab
 
 from .record_format import MorphValue, Record, decode_record, encode_record, join_morph, split_morph
 
+OLD_SPAN_KEYS = "spacy_lbag", "multiword_tokens"
+"""The span groups in which release 0.2 kept languages and multiword tokens."""
+
 
 def forms_of(doc: Doc, ids: np.ndarray) -> list[str]:
     """Return the strings that a ``(tokens,)`` array of ids stands for."""
     strings = doc.vocab.strings
-    return [strings[each] for each in ids.tolist()]
+    return [strings[string_id] for string_id in ids.tolist()]
 
 
 def string_ids(vocab: Vocab, labels: Iterable[str | None]) -> np.ndarray:
@@ -32,17 +38,13 @@ def write_columns(doc: Doc, columns: Mapping[int, np.ndarray]) -> None:
         doc.from_array(list(columns), array)
 
 
-OLD_SPAN_KEYS = "spacy_lbag", "multiword_tokens"
-"""The span groups in which release 0.2 kept languages and multiword tokens."""
-
-
 class Records(NamedTuple):
     """All that a Doc's tokens carry beside their features."""
 
     languages: list[str]
-    """Of each token, empty where it has none."""
+    """The language of each token, empty where it has none."""
     by_token: dict[int, Record]
-    """For the few tokens that need one, by their indices."""
+    """The records of the few tokens that need one, by their indices."""
 
 
 class _Cached(NamedTuple):
@@ -91,7 +93,7 @@ def write_records(doc: Doc, records: Records, features: Sequence[str | None] | N
 def update_records(
     doc: Doc, changes: Mapping[int, Record], features: Mapping[int, str | None] | None = None
 ) -> None:
-    """Replace some tokens' records. Those among them that are in ``features`` get these too."""
+    """Replace some tokens' records, and also the features of those that are in ``features``."""
     if not changes:
         return
     languages, by_token = read_records(doc)
@@ -101,7 +103,8 @@ def update_records(
         entries = encode_record(record, token.text)
         morph = join_morph((features or {}).get(index, kept), languages[index], entries)
         token.set_morph(morph or None)  # type: ignore[attr-defined]
-    by_token = {index: each for index, each in (by_token | dict(changes)).items() if each != _EMPTY}
+    merged = by_token | dict(changes)
+    by_token = {index: record for index, record in merged.items() if record != _EMPTY}
     _remember(doc, Records(languages, by_token))
 
 
@@ -118,7 +121,7 @@ def read_features(doc: Doc) -> list[str | None]:
 def copy_without_records(doc: Doc, features: Sequence[str | None] | None = None) -> Doc:
     """Return a copy whose ``morph`` has features alone, for spaCy's own losses and scorers."""
     features = read_features(doc) if features is None else features
-    _write_morphs(copy := doc.copy(), [join_morph(each, "") for each in features])
+    _write_morphs(copy := doc.copy(), [join_morph(bundle, "") for bundle in features])
     return copy
 
 

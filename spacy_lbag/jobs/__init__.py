@@ -1,1 +1,4 @@
-"""One module for each command, as a plain function. The parts that they share are in workflows/."""
+"""One module or package for each command, as a plain function that ``cli/`` calls.
+
+The other modules here hold what several jobs share, such as loading a pipeline and predicting.
+"""

@@ -1,4 +1,4 @@
-"""Listing every fault of some data files."""
+"""The ``check`` job, which lists every fault of some data files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,13 +14,15 @@ from ..errors import InputError
 
 @dataclass
 class FileReport:
+    """The faults and the sound sentences of one file."""
+
     path: Path
     faults: list[InputError] = field(default_factory=list)
     sentences: list[Sentence] = field(default_factory=list)
     is_read_through: bool = True
-    """False where the last fault is not one sentence's, and stopped the reading."""
+    """False if the last fault concerns the whole file, and stopped the reading."""
     shared: dict[Path, list[Sentence]] = field(default_factory=dict)
-    """Its sentences that each of the files before it has too."""
+    """For each earlier file, the sentences that this file has in common with it."""
 
     @property
     def profile(self) -> Profile | None:
@@ -53,4 +55,5 @@ def report_on(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list
 
 
 def check(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[FileReport]:
+    """Read each file to its end, and report its faults and its overlap with earlier files."""
     return report_on(paths, reading)

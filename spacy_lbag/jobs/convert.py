@@ -1,4 +1,4 @@
-"""Turning a treebank or a NER file into spaCy's binary format."""
+"""The ``convert`` job, which turns a treebank or a NER file into spaCy's binary format."""
 
 from pathlib import Path
 
@@ -24,8 +24,9 @@ def convert(path: Path, output: Path, reading: Reading = DEFAULT_READING) -> tup
     docs = DocBin(store_user_data=True)
     word_count = 0
     scan = scan_annotated(path, reading, noted_entities=True)
-    fill_outside(sentences := [*sound_sentences(scan, path, reading.skip_invalid)])
-    is_nested = any(inner_entities(each.words) for each in sentences)
+    sentences = [*sound_sentences(scan, path, reading.skip_invalid)]
+    fill_outside(sentences)
+    is_nested = any(inner_entities(sentence.words) for sentence in sentences)
     for sentence in sentences:
         doc = annotated_doc(vocab, sentence)
         if is_nested:

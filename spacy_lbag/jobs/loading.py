@@ -14,6 +14,20 @@ from ..corpus.sentence import Sentence
 from ..errors import InputError, naming_missing_packages
 from ..pipeline.layers.lemmas import Lemmatizer
 
+_ENTRIES_TO_TRY = 100
+_Lemmatize = Callable[[list[str]], Iterable[str | None]]
+
+
+def load_pipeline(name: str | Path, gpu_id: int = -1, *, exclude: Sequence[str] = ()) -> Language:
+    """Load a pipeline from a folder or an installed package."""
+    use_device(gpu_id)
+    if not Path(name).exists() and not spacy.util.is_package(str(name)):
+        raise InputError("there is no such pipeline folder or installed package", name)
+    try:
+        return spacy.load(name, exclude=exclude)
+    except (OSError, ValueError, KeyError, AttributeError, RuntimeError) as error:
+        raise InputError(f"cannot load the pipeline: {error}", name) from None
+
 
 def torch_device(gpu_id: int) -> Any:
     """Select a GPU, or the CPU for -1. Under ``torchrun`` each process takes the next GPU."""
@@ -36,7 +50,7 @@ def torch_device(gpu_id: int) -> Any:
 
 
 def use_device(gpu_id: int) -> None:
-    """Make spaCy build its models on that device."""
+    """Make spaCy build its models on this GPU. For -1, do nothing."""
     if gpu_id >= 0:
         index = torch_device(gpu_id).index
         try:
@@ -47,29 +61,13 @@ def use_device(gpu_id: int) -> None:
             ) from None
 
 
-def load_pipeline(name: str | Path, gpu_id: int = -1, *, exclude: Sequence[str] = ()) -> Language:
-    """Load a pipeline from a folder or an installed package."""
-    use_device(gpu_id)
-    if not Path(name).exists() and not spacy.util.is_package(str(name)):
-        raise InputError("there is no such pipeline folder or installed package", name)
-    try:
-        return spacy.load(name, exclude=exclude)
-    except (OSError, ValueError, KeyError, AttributeError, RuntimeError) as error:
-        raise InputError(f"cannot load the pipeline: {error}", name) from None
-
-
-_ENTRIES_TO_TRY = 100
-
-_Lemmatize = Callable[[list[str]], Iterable[str | None]]
-
-
 def add_dictionary(
     nlp: Language, path: Path, reading: Reading, treebank: Sequence[Sentence] | None = None
 ) -> None:
-    """Give the file's lemmas to the pipeline's lemmatizer, unless the file has faults.
+    """Give a file's lemmas to the pipeline's lemmatizer, unless the file has faults.
 
-    The pipeline's own lemmas show whether the columns are swapped. One that is not trained yet
-    needs its ``treebank`` for that.
+    If the file has no header, the pipeline's lemmas show whether its columns are swapped. For a
+    pipeline that is not trained yet, the lemmas of the ``treebank`` do.
     """
     pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Lemmatizer)]
     if not pipes:

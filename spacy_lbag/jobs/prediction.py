@@ -37,8 +37,9 @@ _Item = TypeVar("_Item")
 _BATCH_WORDS = 10_000
 _TREES_OF_A_FULL_BATCH = 10
 _CHARACTERS_PER_WORD = 4
-# A given one of these binds no component, but replaces its answer.
-_UNBOUND = {
+# The tags and the lemma, with their kinds of probability. A given value of one of these does not
+# constrain its component, but replaces the prediction afterwards.
+_OVERRIDDEN = {
     column.attribute: column.probabilities
     for column in all_columns()
     if column.attribute in (*TAG_COLUMNS, "lemma")
@@ -47,13 +48,13 @@ _UNBOUND = {
 
 @dataclass(frozen=True)
 class Request:
-    """What to ask of a pipeline beyond its Docs."""
+    """What a job wants from a pipeline beyond the annotation on its Docs."""
 
     nbest: int | None = None
     is_greedy: bool = False
     has_probabilities: bool = False
     has_estimates: bool = False
-    """Rough probabilities too, from the components that have no calibrated ones."""
+    """Whether to add rough probabilities from the components that have no calibrated ones."""
     shows_tags: bool = False
     """Whether a given sentence's tags stay in the result, so that a valid tree must fit them."""
 
@@ -72,9 +73,10 @@ class Hypothesis(NamedTuple):
 def predict(
     nlp: Language, inputs: Iterable[str | Sentence], request: Request, *, keep: bool = False
 ) -> Iterator[list[list[Hypothesis]]]:
-    """Yield, for each text or sentence, the hypotheses of each of its sentences.
+    """Yield, for each text or sentence, the hypotheses for each of its sentences.
 
-    With ``keep``, the pipeline is shown a sentence's annotation.
+    There is one hypothesis unless the request asks for n-best trees. With ``keep``, the pipeline is
+    shown a given sentence's annotation.
     """
 
     with_tags = tag_input(nlp) == "gold"
@@ -133,11 +135,17 @@ def _predict_batch(
     for doc in nlp.pipe(docs, disable=names[:turn], batch_size=len(inputs)):
         hypotheses = _hypotheses_on(nlp, doc, request, columns)
         pairs = zip(hypotheses, islice(parses, len(hypotheses)), strict=True)
-        yield [[_with_parse(hypothesis, parse) for parse in own] for hypothesis, own in pairs]
+        yield [
+            [_with_parse(hypothesis, parse) for parse in sentence_parses]
+            for hypothesis, sentence_parses in pairs
+        ]
 
 
 def predicted_tags(nlp: Language) -> set[str]:
-    """A Doc has one place for XPOS and for a UPOS that is not universal; the components tell."""
+    """Return which of ``upos``, ``xpos`` and ``features`` the pipeline predicts.
+
+    A Doc cannot tell, because ``token.tag`` holds both XPOS and any UPOS that is not universal.
+    """
     columns = tag_columns(nlp, nlp.pipe_names)
     if not any(nlp.get_pipe_meta(name).factory in UPOS_FACTORIES for name in nlp.pipe_names):
         columns.discard("upos")
@@ -146,7 +154,9 @@ def predicted_tags(nlp: Language) -> set[str]:
 
 def predicted_attributes(nlp: Language) -> set[str]:
     """Return the attributes of a word in a treebank that the pipeline fills in."""
-    assigned = {each for name in nlp.pipe_names for each in nlp.get_pipe_meta(name).assigns}
+    assigned = {
+        attribute for name in nlp.pipe_names for attribute in nlp.get_pipe_meta(name).assigns
+    }
     found = {column.attribute for column in all_columns() if column.assigns in assigned}
     return predicted_tags(nlp) | (found - {*TAG_COLUMNS, "entity"})
 
@@ -154,26 +164,31 @@ def predicted_attributes(nlp: Language) -> set[str]:
 def predict_on_words(
     nlp: Language, sentences: Iterable[Sentence], request: Request, *, keep: bool = False
 ) -> Iterator[list[Hypothesis]]:
-    """Yield each sentence's hypotheses. Unless ``keep``, they have none of its own annotation."""
+    """Yield the hypotheses for each sentence's words. With ``keep``, its annotation stays."""
     originals, inputs = tee(sentences)
-    # Given heads and entities bind their components, and so come back by themselves.
-    labels = [each.attribute for each in all_columns() if each.attribute not in ("head", "entity")]
+    # Given heads and entities constrain their components, and so come back by themselves.
+    attributes = [column.attribute for column in all_columns()]
+    restored = [name for name in attributes if name not in ("head", "entity")]
     for original, results in zip(originals, predict(nlp, inputs, request, keep=keep), strict=True):
         if [len(hypotheses[0].sentence) for hypotheses in results] != [len(original)]:
             raise InputError(f"the pipeline changed the words or boundaries of {original.text!r}")
         for sentence, probabilities in results[0]:
             sentence.lines = original.lines
-            for word, given, own in zip(sentence.words, original.words, probabilities, strict=True):
+            words = zip(sentence.words, original.words, probabilities, strict=True)
+            for word, given, by_kind in words:
                 word.line = given.line
-                for name in labels if keep else ():
-                    word.set(name, given.get(name) or word.get(name))
-                for name, kinds in _UNBOUND.items() if keep else ():
-                    own |= {kind: 1.0 for kind in kinds if kind in own and given.get(name)}
+                if keep:
+                    for name in restored:
+                        word.set(name, given.get(name) or word.get(name))
+                    for name, kinds in _OVERRIDDEN.items():
+                        by_kind |= {
+                            kind: 1.0 for kind in kinds if kind in by_kind and given.get(name)
+                        }
         yield results[0]
 
 
 def annotate_sentences(nlp: Language, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-    """Yield the same words with the pipeline's annotation, and none of their own."""
+    """Yield the same words with the pipeline's annotation in place of their own."""
     return (hypotheses[0].sentence for hypotheses in predict_on_words(nlp, sentences, Request()))
 
 
@@ -186,6 +201,7 @@ def tag_input(nlp: Language) -> str | None:
 
 
 def parser_of(nlp: Language) -> Parser:
+    """Return the pipeline's last ``lbag_parser``, or raise if it has none."""
     parsers = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Parser)]
     if not parsers:
         raise InputError("--nbest and --decoder need a pipeline with an lbag_parser")
@@ -197,19 +213,22 @@ def _hypotheses_on(
 ) -> list[Hypothesis]:
     layout = WordLayout.of(doc)
     found = read_probabilities(layout) if request.has_probabilities else [{} for _ in layout.tokens]
-    for _, pipe in nlp.pipeline if request.has_estimates and found else ():
-        for kind, values in pipe.estimates(layout).items() if hasattr(pipe, "estimates") else ():
-            for own, value in zip(found, values, strict=True):
-                own[kind] = value
+    if request.has_estimates and found:
+        for pipe in (pipe for _, pipe in nlp.pipeline if hasattr(pipe, "estimates")):
+            for kind, values in pipe.estimates(layout).items():
+                for by_kind, value in zip(found, values, strict=True):
+                    by_kind[kind] = value
     by_word = iter(found)
     sentences = sentences_of(layout)
     note_spacing(layout, sentences)
     drop_other_tags(sentences, columns)
-    without_repeated_tags([each for each in sentences if each.language and "upos" in columns])
-    return [Hypothesis(each, list(islice(by_word, len(each)))) for each in sentences]
+    if "upos" in columns:
+        without_repeated_tags([sentence for sentence in sentences if sentence.language])
+    return [Hypothesis(sentence, list(islice(by_word, len(sentence)))) for sentence in sentences]
 
 
 def drop_other_tags(sentences: Iterable[Sentence], columns: set[str]) -> None:
+    """Remove the XPOS or UPOS that was only read from a ``token.tag`` meant for the other."""
     for word in words_of(sentences):
         if "xpos" not in columns:
             word.xpos = None
@@ -218,18 +237,19 @@ def drop_other_tags(sentences: Iterable[Sentence], columns: set[str]) -> None:
 
 
 def as_targets(nlp: Language, sentences: list[Sentence]) -> list[Sentence]:
-    """Where a pipeline predicts features and gave a word none, that is an answer to learn too."""
-    for word in words_of(sentences) if "features" in predicted_tags(nlp) else ():
-        word.features = word.features or ""
+    """Prepare a pipeline's output for training: a word given no features is known to have none."""
+    if "features" in predicted_tags(nlp):
+        for word in words_of(sentences):
+            word.features = word.features or ""
     return sentences
 
 
 def _with_parse(hypothesis: Hypothesis, parse: Parse) -> Hypothesis:
     sentence, probabilities = deepcopy(hypothesis)
-    for index, (word, own) in enumerate(zip(sentence.words, probabilities, strict=True)):
+    for index, (word, by_kind) in enumerate(zip(sentence.words, probabilities, strict=True)):
         word.head, word.relation = parse.heads[index], parse.relations[index]
         word.graph = None
         if parse.head_probs and parse.dep_probs and parse.tree_prob is not None:
-            own.update(head=parse.head_probs[index], dep=parse.dep_probs[index])
-            own["tree"] = parse.tree_prob
+            by_kind.update(head=parse.head_probs[index], dep=parse.dep_probs[index])
+            by_kind["tree"] = parse.tree_prob
     return Hypothesis(sentence, probabilities)

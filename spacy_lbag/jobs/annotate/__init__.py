@@ -1,4 +1,4 @@
-"""Running a pipeline over a file."""
+"""The ``annotate`` job, which runs a pipeline over a file."""
 
 import heapq
 import logging
@@ -51,22 +51,23 @@ def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None
             options = replace(options, columns=set(options.columns) - {"upos"})
     has_probabilities = options.confidence or bool(options.least_sure)
     request = Request(
-        options.nbest,
-        options.decoder == "greedy",
-        has_probabilities,
-        bool(options.least_sure),
+        nbest=options.nbest,
+        is_greedy=options.decoder == "greedy",
+        has_probabilities=has_probabilities,
+        has_estimates=bool(options.least_sure),
         shows_tags=True,
     )
     with _configured(nlp, options, request):
         check_file(nlp, file, options)
         pieces = Annotator(nlp, file, options, request).pieces()
-        yield from filter(None, [file.header])
+        if file.header:
+            yield file.header
         if options.least_sure is None:
             yield from (piece.gap + piece.text for piece in pieces)
         else:
             uncorrected = _uncorrected(pieces, nlp, options, path)
             for piece in heapq.nlargest(
-                options.least_sure, uncorrected, key=lambda each: each.uncertainty
+                options.least_sure, uncorrected, key=lambda piece: piece.uncertainty
             ):
                 yield stating_types(piece.text.rstrip("\n") + "\n\n", piece.marked_types)
 
@@ -75,7 +76,7 @@ def _uncorrected(
     pieces: Iterable[Piece], nlp: Language, options: AnnotationOptions, path: Path
 ) -> Iterator[Piece]:
     """Yield each sentence once, unless the pipeline was given its annotation in training."""
-    seen, keys, corrected_count = Fingerprints(nlp.meta), set(), 0
+    fingerprints, keys, corrected_count = Fingerprints(nlp.meta), set(), 0
     kinds = {
         layer.kind
         for layer in all_layers()
@@ -84,7 +85,7 @@ def _uncorrected(
     for piece in pieces:
         if piece.text and hash(piece.key) not in keys:
             keys.add(hash(piece.key))
-            if seen.has_corrected(piece.key, kinds):
+            if fingerprints.has_corrected(piece.key, kinds):
                 corrected_count += 1
             else:
                 yield piece
@@ -98,7 +99,7 @@ def _uncorrected(
 def check_output(
     path: Path, output: Path, options: AnnotationOptions, other_inputs: Sequence[Path] = ()
 ) -> None:
-    """Refuse an output that would destroy an input, or whose name belies its content."""
+    """Refuse an output that would destroy an input, or whose suffix does not fit its format."""
     is_doc_bin = options.reading.is_doc_bin(path)
     only_fills_in = options.keep and not (is_doc_bin or options.least_sure or options.nbest)
     refuse_inputs([output], other_inputs if only_fills_in else [path, *other_inputs])
@@ -112,7 +113,7 @@ def check_output(
         or (is_like_input and suffix == suffix_of(path))
     ):
         name = "a tab-separated NER file" if written == "ner" else "CoNLL-U"
-        hint = "; `spacy-lbag convert` makes a DocBin of it" * (suffix == ".spacy")
+        hint = "; `spacy-lbag convert` makes a DocBin of it" if suffix == ".spacy" else ""
         raise InputError(f"the output is {name}, so its name cannot end in {suffix}{hint}", output)
 
 
@@ -120,10 +121,13 @@ def check_output(
 def _configured(nlp: Language, options: AnnotationOptions, request: Request) -> Iterator[None]:
     """Switch the components to the options, and back again afterwards."""
     pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
-    if request.has_probabilities and not pipes:
-        raise InputError("--confidence and --least-sure need a pipeline of spacy-lbag components")
-    for pipe in pipes if request.has_probabilities else ():
-        pipe.require_probabilities()
+    if request.has_probabilities:
+        if not pipes:
+            raise InputError(
+                "--confidence and --least-sure need a pipeline of spacy-lbag components"
+            )
+        for pipe in pipes:
+            pipe.require_probabilities()
     if options.is_constrained and any(
         {"token.head", "doc.ents"} & set(nlp.get_pipe_meta(name).assigns)
         for name, pipe in nlp.pipeline

@@ -1,4 +1,4 @@
-"""Annotating a file a batch at a time. A batch needs nothing of the others."""
+"""Annotating a file one batch at a time. Batches are independent, so processes can share them."""
 
 import logging
 import os
@@ -33,95 +33,19 @@ from ..prediction import (
 )
 from .options import COLUMNS, AnnotationOptions, blank, given_sentences
 
-# Taking up a sentence costs an annotator about as much as checking this many words.
-_WORDS_OF_OVERHEAD = 5
-
-
-def with_notes(
-    versions: list[Hypothesis], *, confidence: bool, ranks: bool, errors: bool
-) -> list[Sentence]:
-    """Return the sentences, with the probabilities that are to be written."""
-    for rank, version in enumerate(versions, 1):
-        sentence, probabilities = version
-        if ranks:
-            sentence.comments["tree_rank"] = str(rank)
-        if (confidence or ranks) and "tree" in probabilities[0]:
-            sentence.comments["tree_prob"] = f"{probabilities[0]['tree']:.4g}"
-        if errors:
-            sentence.comments["expected_errors"] = f"{_expected_errors(version):.2f}"
-        if confidence:
-            for word, own in zip(sentence.words, probabilities, strict=True):
-                notes = {
-                    f"{kind.title()}Prob": f"{own[kind]:.4f}" for kind in TOKEN_KINDS if kind in own
-                }
-                word.notes = (word.notes or {}) | notes
-    return [version.sentence for version in versions]
-
-
-def _expected_errors(version: Hypothesis) -> float:
-    """A labelled arc, each tag, the features, the lemma and an entity tag each count once."""
-    return sum(
-        1 - share
-        for own in version.probabilities
-        for kind, share in own.items()
-        if kind != "tree" and not (kind == "head" and "dep" in own)
-    )
-
-
-def uncertainty(version: Hypothesis) -> float:
-    """Return the errors that an annotator can expect to mend per word of effort."""
-    return _expected_errors(version) / (len(version.sentence) + _WORDS_OF_OVERHEAD)
-
+logger = logging.getLogger(__name__)
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_WAITING_FOR_A_PROCESS = 2
-_function: Callable | None = None
-
-
-def in_processes(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], count: int
-) -> Iterator[_Result]:
-    """Yield the results in order. Only a few items are read ahead, so memory stays flat."""
-    if count == 1:
-        yield from map(function, items)
-        return
-    waiting: deque[Future] = deque()
-    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(function,))
-    try:
-        for item in items:
-            waiting.append(pool.submit(_apply, item))
-            if len(waiting) > _WAITING_FOR_A_PROCESS * count:
-                yield waiting.popleft().result()
-        yield from (each.result() for each in waiting)
-    except BrokenProcessPool:
-        raise InputError(
-            "a process died, perhaps for lack of memory; try fewer --processes"
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start(function: Callable) -> None:
-    """Each process has one core. The function, with its pipeline, comes over once."""
-    global _function
-    _function, os.environ["OMP_NUM_THREADS"] = function, "1"
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
-
-
-def _apply(item: Any) -> Any:
-    assert _function is not None
-    return _function(item)
-
-
-logger = logging.getLogger(__name__)
-
-_NUMBER = "\0"  # No text has it.
+# Starting on a sentence costs a person about as much as checking this many words.
+_WORDS_OF_OVERHEAD = 5
+_BATCHES_AHEAD = 2  # for each process
+_NUMBER = "\0"  # The placeholder for a sentence's number. No text contains it.
+_worker_function: Callable | None = None
 
 
 class Piece(NamedTuple):
-    """A sentence as it is written, after the text that leads up to it."""
+    """An annotated sentence as it is written, and the ``gap`` of unchanged text before it."""
 
     gap: str
     text: str
@@ -132,90 +56,91 @@ class Piece(NamedTuple):
 
 
 class Annotator(NamedTuple):
+    """A pipeline with the file that it is to annotate. Each process gets a copy."""
+
     nlp: Language
     file: DataFile
     options: AnnotationOptions
     request: Request
 
     def pieces(self) -> Iterator[Piece]:
-        file, processes = self.file, self.options.processes
+        """Yield the annotated sentences in the file's order."""
+        file = self.file
         if file.kind == "text":
-            batches = request_batches(read_texts(file), self.request, lambda text: text.content)
-            for number, piece in enumerate(
-                chain.from_iterable(in_processes(self.of_texts, batches, processes)), 1
-            ):
+            texts = request_batches(read_texts(file), self.request, lambda text: text.content)
+            for number, piece in enumerate(self._run(self._annotate_texts, texts), 1):
                 yield piece._replace(text=piece.text.replace(_NUMBER, str(number)))
             return
-        passages = file.passages([each] for each in given_sentences(file, self.options))
-        parts = request_batches(
-            passages, self.request, lambda own: own.versions[0] if own.versions else ""
+        passages = file.passages([sentence] for sentence in given_sentences(file, self.options))
+        batches = request_batches(
+            passages, self.request, lambda passage: passage.versions[0] if passage.versions else ""
         )
         lost = 0
-        for piece in chain.from_iterable(in_processes(self.of_passages, parts, processes)):
+        for piece in self._run(self._annotate_passages, batches):
             lost += piece.lost_graph
             yield piece
         if lost:
             message = "%s: the DEPS of %d sentences went with their old trees; --keep keeps both"
             logger.warning(message, file.path, lost)
 
-    def of_texts(self, texts: list[Text]) -> list[Piece]:
-        """The sentences' numbers are left open."""
+    def _run(
+        self, annotate: Callable[[_Item], list[Piece]], batches: Iterable[_Item]
+    ) -> Iterator[Piece]:
+        return chain.from_iterable(_in_processes(annotate, batches, self.options.processes))
+
+    def _annotate_texts(self, texts: list[Text]) -> list[Piece]:
+        """Annotate raw texts. A batch cannot know its sentences' numbers, and leaves them open."""
         nlp, file, options, request = self
-        inputs, pieces = (_input_of(text, file.text_format) for text in texts), []
+        inputs = (_input_of(text, file.text_format) for text in texts)
+        pieces = []
         for text, results in zip(texts, predict(nlp, inputs, request), strict=True):
-            for versions in results:
-                sentences = _with_notes(_only(options.columns, versions), options)
-                if versions is results[0]:
+            for hypotheses in results:
+                sentences = _with_probabilities(_only(options.columns, hypotheses), options)
+                if hypotheses is results[0]:
                     sentences[0].opens = text.opens
                 for rank, sentence in enumerate(sentences):
-                    sentence.opens *= not (rank or options.least_sure)
-                    if versions is results[-1]:
+                    if rank or options.least_sure:
+                        sentence.opens = ""
+                    if hypotheses is results[-1]:
                         sentence.words[-1].gap = (sentence.words[-1].gap or "") + text.gap
-                formatted = (
+                written = "".join(
                     format_sentence(sentence, _NUMBER + repeat_suffix(rank))
                     for rank, sentence in enumerate(sentences)
                 )
-                pieces.append(
-                    Piece(
-                        "",
-                        "".join(formatted),
-                        uncertainty(versions[0]),
-                        key=self._key(sentences[0]),
-                    )
-                )
+                key = self._key(sentences[0])
+                pieces.append(Piece("", written, _uncertainty(hypotheses[0]), key=key))
         return pieces
 
-    def of_passages(self, passages: list[Passage]) -> list[Piece]:
+    def _annotate_passages(self, passages: list[Passage]) -> list[Piece]:
+        """Annotate sentences of a treebank or NER file, and rewrite their lines."""
         nlp, file, options, request = self
-        given = (each.versions[0] for each in passages if each.versions)
+        given = (passage.versions[0] for passage in passages if passage.versions)
         found = predict_on_words(nlp, given, request, keep=options.is_constrained)
         changed = {COLUMNS[name].attribute for name in options.columns} & predicted_attributes(nlp)
         keeps_graph = options.keep or not changed & {"head", "relation"}
-        is_guessed = (
+        guesses_language = (
             isinstance(nlp.tokenizer, Tokenizer) and len(nlp.tokenizer.identifier.names) > 1
         )
         pieces = []
-        for passage, versions in zip(passages, found, strict=False):
+        for passage, hypotheses in zip(passages, found, strict=False):
             original = passage.versions[0]
-            sentences = _with_notes(_only(options.columns, versions), options)
-            passage = passage._replace(
-                versions=_with_language(sentences) if is_guessed else sentences
-            )
+            sentences = _with_probabilities(_only(options.columns, hypotheses), options)
+            if guesses_language:
+                for sentence in sentences:
+                    sentence.comments = {LANGUAGE_KEY: sentence.language, **sentence.comments}
+            passage = passage._replace(versions=sentences)
             is_stale = not keeps_graph and file.has_graph(passage)
-            text, is_lost = (
-                file.rewrite(passage, keeps_graph=not is_stale),
-                not sentences[0].words[0].graph,
-            )
             pieces.append(
                 Piece(
                     passage.gap,
-                    text,
-                    uncertainty(versions[0]),
-                    is_stale and is_lost,
-                    self._key(original),
-                    original.marked_types,
+                    file.rewrite(passage, keeps_graph=not is_stale),
+                    _uncertainty(hypotheses[0]),
+                    lost_graph=is_stale and not sentences[0].words[0].graph,
+                    key=self._key(original),
+                    marked_types=original.marked_types,
                 )
             )
+        # The file's last passage may be trailing text without a sentence.
         return pieces + [Piece(tail.gap, "", 0.0) for tail in passages[len(pieces) :]]
 
     def _key(self, sentence: Sentence) -> str:
@@ -229,23 +154,82 @@ def _input_of(text: Text, text_format: str) -> str | Sentence:
     return OneSentence(content) if text_format == "sentences" else content
 
 
-def _with_language(sentences: list[Sentence]) -> list[Sentence]:
-    for sentence in sentences:
-        sentence.comments = {LANGUAGE_KEY: sentence.language, **sentence.comments}
-    return sentences
-
-
-def _only(columns: Collection[str], versions: list[Hypothesis]) -> list[Hypothesis]:
-    """Take out all that is not for these columns."""
+def _only(columns: Collection[str], hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    """Remove the annotation and the probabilities of all other columns."""
     others = [column for column in COLUMNS if column not in columns]
-    for sentence, probabilities in versions:
+    for sentence, probabilities in hypotheses:
         blank(sentence, others)
         for kind in (kind for column in others for kind in COLUMNS[column].probabilities):
-            for own in probabilities:
-                own.pop(kind, None)
-    return versions
+            for by_kind in probabilities:
+                by_kind.pop(kind, None)
+    return hypotheses
 
 
-def _with_notes(versions: list[Hypothesis], options: AnnotationOptions) -> list[Sentence]:
-    ranks, errors = bool(options.nbest), bool(options.least_sure)
-    return with_notes(versions, confidence=options.confidence, ranks=ranks, errors=errors)
+def _with_probabilities(hypotheses: list[Hypothesis], options: AnnotationOptions) -> list[Sentence]:
+    """Return the sentences, with the comments and MISC attributes that the options ask for."""
+    for rank, hypothesis in enumerate(hypotheses, 1):
+        sentence, probabilities = hypothesis
+        if options.nbest:
+            sentence.comments["tree_rank"] = str(rank)
+        if (options.confidence or options.nbest) and "tree" in probabilities[0]:
+            sentence.comments["tree_prob"] = f"{probabilities[0]['tree']:.4g}"
+        if options.least_sure:
+            sentence.comments["expected_errors"] = f"{_expected_errors(hypothesis):.2f}"
+        if options.confidence:
+            for word, by_kind in zip(sentence.words, probabilities, strict=True):
+                kinds = (kind for kind in TOKEN_KINDS if kind in by_kind)
+                attributes = {f"{kind.title()}Prob": f"{by_kind[kind]:.4f}" for kind in kinds}
+                word.notes = (word.notes or {}) | attributes
+    return [hypothesis.sentence for hypothesis in hypotheses]
+
+
+def _expected_errors(hypothesis: Hypothesis) -> float:
+    """Sum the chances of error. A labelled arc, a tag, the features and a lemma each count once."""
+    return sum(
+        1 - probability
+        for by_kind in hypothesis.probabilities
+        for kind, probability in by_kind.items()
+        if kind != "tree" and not (kind == "head" and "dep" in by_kind)
+    )
+
+
+def _uncertainty(hypothesis: Hypothesis) -> float:
+    """Return the errors that a person can expect to correct per word of effort."""
+    return _expected_errors(hypothesis) / (len(hypothesis.sentence) + _WORDS_OF_OVERHEAD)
+
+
+def _in_processes(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], count: int
+) -> Iterator[_Result]:
+    """Yield the results in order. Only a few items are read ahead, so memory stays flat."""
+    if count == 1:
+        yield from map(function, items)
+        return
+    waiting: deque[Future] = deque()
+    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(function,))
+    try:
+        for item in items:
+            waiting.append(pool.submit(_run_in_worker, item))
+            if len(waiting) > _BATCHES_AHEAD * count:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+    except BrokenProcessPool:
+        raise InputError(
+            "a process died, perhaps for lack of memory; try fewer --processes"
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(function: Callable) -> None:
+    """Limit a process to one core, and keep the function so that its pipeline is sent only once."""
+    global _worker_function
+    _worker_function = function
+    os.environ["OMP_NUM_THREADS"] = "1"
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+def _run_in_worker(item: Any) -> Any:
+    assert _worker_function is not None
+    return _worker_function(item)

@@ -18,6 +18,9 @@ from ...pipeline.head import HeadPipe
 from ...pipeline.layers import all_columns
 from ...pipeline.layers.trees import MOST_TREES
 
+logger = logging.getLogger(__name__)
+
+_LONGEST_MEAN_WORD = 500
 COLUMNS = {column.name: column for column in all_columns()}
 STANDARD_COLUMNS = "lemma", "upos", "xpos", "feats", "head", "deprel", "ner"
 """The default. Together, these names stand for the columns of every layer."""
@@ -44,7 +47,7 @@ class AnnotationOptions:
             raise InputError("--processes must be at least 1")
         if self.lang is not None:
             checked_code(self.lang)
-        if any(each is not None and each < 1 for each in (self.nbest, self.least_sure)):
+        if any(count is not None and count < 1 for count in (self.nbest, self.least_sure)):
             raise InputError("--nbest and --least-sure must be at least 1")
         if (self.nbest or 0) > MOST_TREES:
             raise InputError(f"--nbest may be at most {MOST_TREES:,}")
@@ -57,9 +60,10 @@ class AnnotationOptions:
 
     @property
     def is_constrained(self) -> bool:
-        """Heads filled in must also fit the relations that stay, and the other way round.
+        """Whether the predictions must fit annotation that stays in the file.
 
-        A graph must fit both.
+        That is so under ``keep``, when only one of heads and relations is replaced, and when
+        enhanced graphs are predicted for the file's own trees.
         """
         is_on_their_tree = "deps" in self.columns and "head" not in self.columns
         return (
@@ -77,17 +81,14 @@ def given_sentences(file: DataFile, options: AnnotationOptions) -> Iterator[Sent
 
 
 def blank(sentence: Sentence, columns: Collection[str]) -> None:
+    """Remove these columns' annotation from the sentence."""
     for column in columns:
         for word in sentence.words:
             word.set(COLUMNS[column].attribute, None)
 
 
-logger = logging.getLogger(__name__)
-
-_LONGEST_MEAN_WORD = 500
-
-
 def check_file(nlp: Language, file: DataFile, options: AnnotationOptions) -> None:
+    """Raise for any fault that would otherwise stop the annotation part of the way through."""
     if file.kind == "text":
         if options.keep:
             raise InputError("--keep needs CoNLL-U or a NER file, but this is text", file.path, 1)
@@ -127,6 +128,7 @@ def _check_texts(nlp: Language, file: DataFile) -> None:
 
 
 def _check_fields(file: DataFile, options: AnnotationOptions) -> None:
+    """Check the options against a file that declares its columns, as CoNLL-U Plus does."""
     assert file.fields is not None
     wanted = {name.upper() if name.upper() in STANDARD else "MISC" for name in options.columns}
     if options.confidence and "MISC" not in file.fields.names:
