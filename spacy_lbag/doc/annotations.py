@@ -108,12 +108,12 @@ def _changed_records(layout: WordLayout, fields: Mapping[str, Sequence[Any]]) ->
     return records
 
 
-def user_key(name: str) -> Any:
-    """Return a key for ``doc.user_data`` in the form of a token extension's.
+def user_key(name: str, offset: int = 0) -> Any:
+    """Return a key for ``doc.user_data``, in the form of an extension of the token at ``offset``.
 
-    ``Doc.from_docs`` warns about keys of any other form.
+    ``Doc.from_docs`` shifts the offset of such a key, and warns about keys of any other form.
     """
-    return "._.", f"spacy_lbag.{name}", 0, None
+    return "._.", f"spacy_lbag.{name}", offset, None
 
 
 def stored_column(layout: WordLayout, name: str) -> Sequence[Any] | None:

@@ -19,6 +19,7 @@ from .annotations import (
     read_morphology,
     store_column,
     stored_column,
+    user_key,
     write_cells,
     write_features,
     write_lemmas,
@@ -35,6 +36,8 @@ from .records import forms_of, string_ids
 
 _STORED_COLUMNS = "misc", "notes", "graph"
 """The attributes of a word that a Doc keeps in its user data."""
+_MARKED_TYPES = "marked_types"
+"""The name under which a sentence's first token keeps ``Sentence.marked_types``."""
 
 
 def plain_doc(vocab: Vocab, sentence: Sentence, *, with_tags: bool = False) -> Doc:
@@ -90,6 +93,8 @@ def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False)
     for name in _STORED_COLUMNS:
         if any(column := [getattr(word, name) for word in words]):
             store_column(layout, name, column)
+    if sentence.marked_types is not None:
+        layout.doc.user_data[user_key(_MARKED_TYPES)] = sorted(sentence.marked_types)
     return layout.doc
 
 
@@ -103,7 +108,10 @@ def sentences_of(layout: WordLayout) -> list[Sentence]:
     }
     languages = token_languages(layout.doc)
     for start, sentence in sentences.items():
-        sentence.language = languages[layout.tokens[start]]
+        first_token = layout.doc[int(layout.tokens[start])]
+        sentence.language = languages[first_token.i]
+        types = layout.doc.user_data.get(user_key(_MARKED_TYPES, first_token.idx))
+        sentence.marked_types = None if types is None else frozenset(types)
     for start, end in layout.multiwords:
         first, stop = np.searchsorted(layout.tokens, [start, end]).tolist()
         if stop - first > 1:

@@ -10,6 +10,7 @@ import spacy
 from spacy.tokens import Doc, DocBin
 
 from ..corpus.conllu import format_sentence
+from ..corpus.entities import types_comment
 from ..corpus.reading import Scan, sound_sentences
 from ..corpus.sentence import Sentence, find_arc_fault
 from ..errors import InputError
@@ -40,7 +41,12 @@ def as_treebank(path: Path) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         treebank = Path(folder) / f"{path.name}.conllu"
         with treebank.open("w", encoding="utf-8") as file:
-            file.writelines(format_sentence(each, str(n)) for n, each in enumerate(sentences, 1))
+            stated_types = None
+            for number, sentence in enumerate(sentences, 1):
+                if sentence.marked_types is not None and sentence.marked_types != stated_types:
+                    stated_types = sentence.marked_types
+                    file.write(types_comment(stated_types))
+                file.write(format_sentence(sentence, str(number)))
         yield treebank
 
 
