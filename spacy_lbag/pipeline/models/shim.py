@@ -280,7 +280,7 @@ class EncoderShim(ModuleShim["BaseEncoder", EncoderRunner]):
             return self._model.reads_tags
         return self.stored[0].get("sizes", {}).get("tag_width", 0) > 0
 
-    def frozen(self, encoder: "BaseEncoder") -> "BaseEncoder":
+    def frozen(self, encoder: Any) -> "BaseEncoder":
         """Return the encoder, with as much of its backbone frozen as the config says."""
         if encoder.backbone is not None:
             encoder.freeze(*self.freezing)
