@@ -29,7 +29,8 @@ class FileReport:
         return profile(self.sentences) if self.sentences else None
 
 
-def report_on(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[FileReport]:
+def check(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[FileReport]:
+    """Read each file to its end, and report its faults and its overlap with earlier files."""
     reports: list[FileReport] = []
     files_of: dict[str, dict[Path, None]] = {}
     for path in paths:
@@ -52,8 +53,3 @@ def report_on(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list
             files_of.setdefault(key, {})[path] = None
         reports.append(report)
     return reports
-
-
-def check(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[FileReport]:
-    """Read each file to its end, and report its faults and its overlap with earlier files."""
-    return report_on(paths, reading)

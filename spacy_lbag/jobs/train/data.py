@@ -18,7 +18,7 @@ from ...errors import InputError
 from ...pipeline.layer import Kind
 from ...runtime.trees import ROOT_LABEL
 from ...training.tasks import MOST_LABELS, too_many_labels, words_of
-from ..check import report_on
+from ..check import check
 from ..fingerprints import Fingerprints, uncorrected
 from .languages import language_of_file, mark_languages
 
@@ -200,7 +200,7 @@ def _hold_out(
 
 def _checked(paths: Sequence[Path], train_count: int, reading: Reading) -> list[list[Sentence]]:
     """Return each file's sentences, unless any of the files has faults that may not be skipped."""
-    reports = report_on(paths, reading)
+    reports = check(paths, reading)
     fatal = [
         fault
         for report in reports
