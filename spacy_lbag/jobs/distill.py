@@ -1,4 +1,4 @@
-"""From a slow, accurate pipeline to a fast one."""
+"""The ``distill`` job: a slow, accurate pipeline teaches a fast one."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from .train import train
 from .train.stages import TrainingResult
 from .train.teacher import Teacher
 
+# How much the teacher annotates: without a budget, with --steps, and with --minutes.
 _DEFAULT_WORDS = 1_000_000
 _WORDS_PER_STEP = 500
 _SHARE_OF_MINUTES = 0.4

@@ -1,4 +1,8 @@
-"""A pipeline remembers its annotated sentences, so that no later round scores or offers them."""
+"""Checksums of the sentences that a pipeline has learned.
+
+A later round of training does not score on these sentences, and ``annotate --least-sure`` does not
+offer them for correction.
+"""
 
 import base64
 import re
@@ -23,7 +27,11 @@ _PART = re.compile(r".[^.!?…:;。！？।؟]*[^\w\s]*")
 
 
 class Fingerprints:
-    """Checksums of sentences' parts, with their kind of annotation. Spaces do not count."""
+    """The checksums in a pipeline's ``meta``.
+
+    Each stands for one part of a sentence, without its spaces, and for its kind of annotation.
+    A sentence is thus recognised even if it has been joined with another, or split.
+    """
 
     def __init__(self, meta: Mapping[str, Any] | None = None) -> None:
         stored = (meta or {}).get(_KEY) or {"version": 1, "checksums": ""}
@@ -31,6 +39,7 @@ class Fingerprints:
         self.checksums = set(np.frombuffer(base64.b64decode(stored["checksums"]), "<u4").tolist())
 
     def has(self, sentence: Sentence, kind: Kind) -> bool:
+        """Say whether most of the sentence was learned with this kind of annotation."""
         return bool(self.checksums) and _is_mostly(
             sentence, lambda part: _checksum(part, kind) in self.checksums
         )
@@ -38,7 +47,7 @@ class Fingerprints:
     def has_corrected(self, key: str, kinds: Iterable[Kind]) -> bool:
         """Say whether a round's files had the sentence with this ``text_key``, or a long part.
 
-        A new version of it would overrule theirs, even if it is cut otherwise.
+        A new version of it would overrule theirs, even if it is segmented otherwise.
         """
         roles = [role for kind in kinds for role in (kind, f"{_SCORED} {kind}")]
         parts = _PART.findall(key)
@@ -48,6 +57,7 @@ class Fingerprints:
         return 2 * sum(map(len, known)) > len(key) or any(len(part) >= _LONG_PART for part in known)
 
     def add(self, sentences: Sequence[Sentence], kind: Kind) -> None:
+        """Note training sentences."""
         self._add(sentences, kind)
 
     def add_scored(self, sentences: Sequence[Sentence], kind: Kind) -> None:
@@ -57,7 +67,7 @@ class Fingerprints:
     def _add(self, sentences: Sequence[Sentence], role: str) -> None:
         if len(sentences) <= _MOST_SENTENCES:
             self.checksums.update(
-                _checksum(part, role) for each in sentences for part in _parts(each)
+                _checksum(part, role) for sentence in sentences for part in _parts(sentence)
             )
 
     def write(self, meta: dict[str, Any]) -> None:
@@ -71,31 +81,32 @@ def _checksum(part: str, role: str) -> int:
 
 
 def _parts(sentence: Sentence) -> list[str]:
-    """Cut its text wherever a correction might put a sentence's end."""
+    """Split the sentence's text wherever a correction might put a sentence's end."""
     return _PART.findall(text_key(sentence))
 
 
 def _is_mostly(sentence: Sentence, is_known: Callable[[str], bool]) -> bool:
+    """Say whether the known parts have more characters than the others."""
     return sum(len(part) * (1 if is_known(part) else -1) for part in _parts(sentence)) > 0
 
 
 def uncorrected(sentences: Iterable[Sentence], later: Sequence[Sentence]) -> list[Sentence]:
-    """Return the sentences of which ``later`` has no other version, whole or cut otherwise."""
-    versions = {(each.language, _annotation(each)) for each in later}
+    """Return the sentences of which ``later`` has no other version, however it is segmented."""
+    versions = {(sentence.language, _annotation(sentence)) for sentence in later}
     parts = {
-        name: {part for each in own for part in _parts(each)}
-        for name, own in by_language(later).items()
+        language: {part for sentence in corpus for part in _parts(sentence)}
+        for language, corpus in by_language(later).items()
     }
     return [
-        each
-        for each in sentences
-        if (each.language, _annotation(each)) in versions
-        or not _is_mostly(each, parts.get(each.language, set()).__contains__)
+        sentence
+        for sentence in sentences
+        if (sentence.language, _annotation(sentence)) in versions
+        or not _is_mostly(sentence, parts.get(sentence.language, set()).__contains__)
     ]
 
 
 def _annotation(sentence: Sentence) -> tuple:
     return tuple(
-        (each.form, each.lemma, each.upos, each.features, each.head, each.relation, each.entity)
-        for each in sentence.words
+        (word.form, word.lemma, word.upos, word.features, word.head, word.relation, word.entity)
+        for word in sentence.words
     )

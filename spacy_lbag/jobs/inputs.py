@@ -9,6 +9,9 @@ from ..corpus.reading import ANNOTATED_FORMATS, COLUMNS, format_by_name
 from ..doc.packages import pipeline_folder
 from ..evaluation.curves import CURVES_FILE
 
+if TYPE_CHECKING:
+    from .options import JobOptions
+
 
 def pipeline_entries(folder: Path) -> set[str]:
     """Return the names at the top of a pipeline's folder, or none if it holds no pipeline."""
@@ -33,10 +36,6 @@ def foreign_files(folder: Path) -> list[Path]:
         for path in folder.glob("*/**/*")
         if format_by_name(path) in (*ANNOTATED_FORMATS, COLUMNS)
     )
-
-
-if TYPE_CHECKING:
-    from .options import JobOptions
 
 
 def model_paths(source: Path | str | None) -> list[Path]:

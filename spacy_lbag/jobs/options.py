@@ -40,14 +40,15 @@ from .config import Defaults, Recipe, load_config
 
 logger = logging.getLogger(__name__)
 
-_SAVING_SECONDS = 2.5  # with drawing the curves
-_WEIGHTS_SAVED_PER_SECOND = 15e6  # with the last checkpoint
+_SAVING_SECONDS = 2.5  # This includes drawing the curves.
+_WEIGHTS_SAVED_PER_SECOND = 15e6  # This includes the last checkpoint.
 
 
 @dataclass(frozen=True)
 class JobOptions:
-    """The options of both commands. Without ``steps`` or ``minutes``, the data set the budget.
+    """The options of ``train``, ``pretrain`` and ``distill``.
 
+    Without ``steps`` or ``minutes``, the size of the data sets the budget.
     ``minutes`` count from ``started``, a reading of ``time.monotonic``.
     """
 
@@ -78,18 +79,16 @@ class JobOptions:
 
 
 def defaults_for(options: JobOptions, folder: Path) -> Defaults:
+    """Return the defaults of the stopped job that is to be resumed, or else the installed ones."""
     saved = saved_defaults(folder) if options.resume else None
     return Defaults(**saved) if saved else Defaults.installed()
 
 
 def start_job(
-    options: JobOptions,
-    defaults: Sequence[str],
-    pipeline: Sequence[str],
-    shipped: Defaults | None = None,
+    options: JobOptions, overlays: Sequence[str], pipeline: Sequence[str], defaults: Defaults
 ) -> Config:
     """Load the config and seed the random numbers."""
-    config = load_config(defaults, options.config, options.overrides, pipeline, shipped)
+    config = load_config(overlays, options.config, options.overrides, pipeline, defaults)
     if options.seed is not None:
         config["system"]["seed"] = options.seed
     if options.lang is not None and has_rules(options.lang):
@@ -118,13 +117,15 @@ def _initial(nlp: Language, name: str) -> Iterator[Any]:
 
 
 def vectors_of(nlp: Language, options: JobOptions) -> Path | str | None:
+    """Return the word vectors that the options or the config name, if they name any."""
     return options.vectors or next(_initial(nlp, "vectors"), None)
 
 
 def load_given_encoder(nlp: Language, options: JobOptions) -> BaseEncoder | None:
     """Load and return the encoder that the options or the config name, if they name one."""
-    layer, stock = encoder_layer(nlp), nlp.config.interpolate()["initialize"]["init_tok2vec"]
-    if (path := options.encoder or next(_initial(nlp, "path"), stock)) is None:
+    layer = encoder_layer(nlp)
+    init_tok2vec = nlp.config.interpolate()["initialize"]["init_tok2vec"]
+    if (path := options.encoder or next(_initial(nlp, "path"), init_tok2vec)) is None:
         return None
     if vectors_of(nlp, options):
         raise InputError(VECTORS_AND_ENCODER)
@@ -138,12 +139,14 @@ def prepare_encoder(
     options: JobOptions,
     counts: Counter[str],
     texts: Iterable[IndexedText],
-    shipped: Defaults,
+    defaults: Defaults,
     tags: Sequence[str] = (),
 ) -> BaseEncoder:
     """Return the given encoder, or a new one for the texts, whose forms have these counts."""
     layer, vectors = encoder_layer(nlp), vectors_of(nlp, options)
-    counts, sample = by_spelling(counts) if shipped.sorts_words else counts, None
+    if defaults.sorts_words:
+        counts = by_spelling(counts)
+    sample = None
     if shim_of(layer).is_empty:
         encoder = start_encoder(layer, counts, tags, vectors)
         if recipe.count_vectors and vectors is None and encoder.sizes.lexical:
@@ -156,7 +159,7 @@ def prepare_encoder(
 
 @contextmanager
 def job_folder(folder: Path, process_group: ProcessGroup) -> Iterator[None]:
-    """Make sure that all can write in the folder, and no other job does. If left empty, it goes."""
+    """Create a job's folder and lock it against other jobs. It is removed if it ends up empty."""
     lock = FileLock(folder / ".lock")
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -181,6 +184,7 @@ def job_folder(folder: Path, process_group: ProcessGroup) -> Iterator[None]:
 def start_run(
     nlp: Language,
     options: JobOptions,
+    defaults: Defaults,
     default_steps: int,
     folder: Path,
     inputs: Iterable[bytes],
@@ -194,10 +198,8 @@ def start_run(
         weights = sum(parameter.numel() for parameter in encoder.parameters())
         saving = _SAVING_SECONDS + weights / _WEIGHTS_SAVED_PER_SECOND
         budget = TimeBudget(60 * options.minutes - saving, options.started)
-    shipped = process_group.on_rank_zero(lambda: defaults_for(options, folder)).with_parameters_of(
-        nlp.config
-    )
-    settings = shipped.as_first_filled(nlp.config).to_str()
+    defaults = defaults.with_parameters_of(nlp.config)
+    settings = defaults.as_first_filled(nlp.config).to_str()
     digest = hashlib.sha256(repr((settings, options.steps, options.minutes)).encode())
     if options.encoder is not None or options.vectors is not None:
         for tensor in encoder.state_dict().values():
@@ -205,7 +207,7 @@ def start_run(
     for content in inputs:
         digest.update(content)
     checkpoints = Checkpoints(
-        folder, process_group.on_rank_zero(digest.hexdigest), shipped._asdict()
+        folder, process_group.on_rank_zero(digest.hexdigest), defaults._asdict()
     )
     process_group.on_rank_zero(lambda: checkpoints.start(resume=options.resume))
     if budget.spent >= budget.total:

@@ -33,7 +33,7 @@ from .options import (
     start_run,
 )
 from .raw_text import index_raw, remove_caches, segmenter_of
-from .train.components import learn_segments_and_lemmas
+from .train.lexical import learn_lexical_models
 from .train.stages import default_pretraining_steps, pretraining_words, too_few_steps
 
 logger = logging.getLogger(__name__)
@@ -41,6 +41,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PretrainingResult:
+    """The encoder's file, the objective that it learned, and how far training came."""
+
     path: Path
     objective: str
     position: Position
@@ -56,7 +58,7 @@ def pretrain(
 ) -> PretrainingResult:
     """Pre-train an encoder and write it to ``output/encoder.safetensors``.
 
-    With a ``treebank``, the text is cut into words and sentences as that is.
+    With a ``treebank``, the text is split into words and sentences by that treebank's conventions.
     """
     options = options or JobOptions()
     overrides = {"pretraining.objective.name": objective} if objective else {}
@@ -81,11 +83,11 @@ def _pretrain(
     process_group: ProcessGroup,
 ) -> PretrainingResult:
     files = list_files(raw, options.reading)
-    shipped = process_group.on_rank_zero(lambda: defaults_for(options, output))
-    is_borrowed = is_from_hugging_face(pipeline_folder(options.encoder) or options.encoder)
-    config = start_job(
-        options, ["parser", *["hugging_face"] * is_borrowed], ["senter", "encoder"], shipped
-    )
+    defaults = process_group.on_rank_zero(lambda: defaults_for(options, output))
+    overlays = ["parser"]
+    if is_from_hugging_face(pipeline_folder(options.encoder) or options.encoder):
+        overlays.append("hugging_face")
+    config = start_job(options, overlays, ["senter", "encoder"], defaults)
     nlp, recipe = build(config, options.config)
     refuse_inputs(_replaced_in(output), config_paths(nlp.config.interpolate()))
     if given := load_given_encoder(nlp, options):
@@ -93,20 +95,20 @@ def _pretrain(
 
     def index() -> Path:
         if treebank is not None:
-            learn_segments_and_lemmas(nlp, read_annotated(treebank, options.reading))
+            learn_lexical_models(nlp, read_annotated(treebank, options.reading))
         needed = pretraining_words(recipe, options.steps)
-        return index_raw(segmenter_of(nlp), files, options, output, needed)
+        return index_raw(segmenter_of(nlp), files, options, defaults, output, needed)
 
     with closing(TextCache(process_group.on_rank_zero(index))) as text:
         logger.info("Raw text: %s sentences, %s words", f"{text.sentences:,}", f"{text.words:,}")
-        encoder = prepare_encoder(nlp, recipe, options, text.counts, text.pools(), shipped)
+        encoder = prepare_encoder(nlp, recipe, options, text.counts, text.pools(), defaults)
         assert isinstance(encoder, Encoder | SubwordEncoder)
         # Only the module moves: this loop is all PyTorch, so it needs no CuPy.
         encoder.to(torch_device(options.gpu_id))
         stage = Pretraining(encoder, RawStream(text, encoder), recipe.objective, recipe.pretraining)
         steps = default_pretraining_steps(recipe, text)
         inputs = [text.digest.encode(), b"%d shards" % shards_per_step(stage, process_group)]
-        run = start_run(nlp, options, steps, output, inputs, process_group)
+        run = start_run(nlp, options, defaults, steps, output, inputs, process_group)
         position = run.train(stage)
 
     def finish() -> None:

@@ -18,20 +18,21 @@ from ..errors import InputError
 from ..pipeline import Senter
 from ..training.checkpoints import keeping_state
 from ..training.text_cache import TextCache
-from .options import JobOptions, defaults_for
+from .config import Defaults
+from .options import JobOptions
 
 logger = logging.getLogger(__name__)
 
 _SUFFIX, _LABELS_SUFFIX = ".text-cache", ".labels"
-# Of --minutes. A card reads far more text in the rest of them than a CPU does.
-_SHARE_FOR_INDEXING, _SHARE_FOR_A_CARD = 0.08, 0.3
+# The share of --minutes that indexing may take. A GPU reads far more text in the rest of them.
+_SHARE_WITH_A_CPU, _SHARE_WITH_A_GPU = 0.08, 0.3
 _WORDS_TO_TIME, _LEAST_WORDS_PER_MINUTE = 30_000, 400_000
-_NOMINAL_WORDS_PER_MINUTE = 2_000_000  # only in the cache's name
+_NOMINAL_WORDS_PER_MINUTE = 2_000_000  # This only goes into the cache's name.
 _WORDS_FOR_ANY_STEPS = 50_000_000
 
 
 def segmenter_of(nlp: Language) -> Segmenter:
-    """Return what cuts raw text as the pipeline does."""
+    """Return a segmenter that splits raw text into words and sentences as the pipeline does."""
     assert isinstance(nlp.tokenizer, Tokenizer)
     splitters = (pipe.classifier for _, pipe in nlp.pipeline if isinstance(pipe, Senter))
     return Segmenter(nlp.tokenizer, next(splitters, None))
@@ -41,14 +42,15 @@ def index_raw(
     segmenter: Segmenter,
     files: Sequence[DataFile],
     options: JobOptions,
+    defaults: Defaults,
     folder: Path,
     words_needed: float,
     more: Sequence[list[str]] = (),
 ) -> Path:
-    """Return the cache of the raw text and ``more`` sentences.
+    """Index the raw text and ``more`` sentences, unless that is done, and return the cache's path.
 
-    In the user's cache folder it has all the text. In the job's ``folder`` it has as much as the
-    minutes warrant, or as the steps need.
+    A cache in the user's cache folder has all the text. One in the job's ``folder`` has as much as
+    the minutes warrant, or as the steps need.
     """
     limit = None
     if options.cache is None:
@@ -63,12 +65,12 @@ def index_raw(
         logger.info("The raw text is indexed already, in %s", path)
         return path
     earlier = [*path.parent.glob(f"*{_SUFFIX}")]
-    if options.resume and len(earlier) == 1 and defaults_for(options, folder).is_of_first_release:
-        return earlier[0]  # Its segmenter cut the text otherwise than one that is learned now.
+    if options.resume and len(earlier) == 1 and not defaults.can_rebuild_text_cache:
+        return earlier[0]
     remove_caches(folder, options)
     logger.info("Indexing the raw text")
     if limit is not None and options.minutes:
-        share = _SHARE_FOR_A_CARD if options.gpu_id >= 0 else _SHARE_FOR_INDEXING
+        share = _SHARE_WITH_A_GPU if options.gpu_id >= 0 else _SHARE_WITH_A_CPU
         by_speed = 60 * share * _words_per_second(segmenter, files)
         limit = int(options.minutes * max(_LEAST_WORDS_PER_MINUTE, by_speed))
     with keeping_state(path):
@@ -83,11 +85,12 @@ def index_raw(
 def _words_per_second(segmenter: Segmenter, files: Sequence[DataFile]) -> float:
     """Time the indexing of the largest file's start."""
     sentences = read_raw([max(files, key=lambda file: file.path.stat().st_size)], segmenter)
-    next(sentences, None)  # The first loads the models.
+    next(sentences, None)  # The first sentence loads the models.
     words, started = 0, time.monotonic()
-    while words < _WORDS_TO_TIME and len(
-        block := IndexedText.from_sentences(islice(sentences, 256))
-    ):
+    while words < _WORDS_TO_TIME:
+        block = IndexedText.from_sentences(islice(sentences, 256))
+        if not len(block):
+            break
         words += block.counts().total()
     return words / (time.monotonic() - started + 1e-9)
 
@@ -114,5 +117,6 @@ def remove_caches(folder: Path, options: JobOptions) -> None:
 
 
 def _state(path: Path) -> tuple[Path, int, int]:
+    """Return what changes when a file does, without reading it."""
     status = path.stat()
     return path.resolve(), status.st_size, status.st_mtime_ns

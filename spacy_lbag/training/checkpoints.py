@@ -51,6 +51,7 @@ class Checkpoints:
     """The default settings that the job started with, as plain data."""
 
     def save(self, stage: str, position: Position, parts: Mapping[str, Stateful]) -> None:
+        """Write a stage's state, and keep the previous one in case this gets damaged."""
         tensors = {
             f"{part}/{name}": tensor
             for part, stateful in parts.items()
@@ -59,13 +60,11 @@ class Checkpoints:
         description: dict[str, Any] = {
             "fingerprint": self.fingerprint,
             "position": asdict(position),
+            "defaults": self.defaults,
         }
-        description["defaults"] = self.defaults
         path = self.folder / f"{stage}{SUFFIX}"
-        earlier, whole = (
-            path.with_name(path.name + _EARLIER),
-            path.with_name(f".{path.name}.whole.new"),
-        )
+        earlier = path.with_name(path.name + _EARLIER)
+        whole = path.with_name(f".{path.name}.whole.new")
         with keeping_state(path):
             write_bytes(whole, pack("checkpoint", description, tensors))
             if path.exists():
@@ -104,10 +103,10 @@ class Checkpoints:
         position, tensors = saved
         for part, stateful in parts.items():
             prefix = f"{part}/"
-            own = {
+            state = {
                 key.removeprefix(prefix): tensors[key] for key in tensors if key.startswith(prefix)
             }
-            stateful.load_state_dict(own)
+            stateful.load_state_dict(state)
         return position
 
     def clear(self) -> None:
@@ -180,7 +179,10 @@ def state_files(folder: Path) -> list[Path]:
 
 
 def saved_defaults(folder: Path) -> dict[str, Any] | None:
-    """Return those of any checkpoint in the folder. A damaged one is named when it is resumed."""
+    """Return the default settings that a stopped job in this folder started with, if there is one.
+
+    A damaged checkpoint is skipped here, and reported when its stage is resumed.
+    """
     for path in sorted(folder.glob(f"*{SUFFIX}*")):
         with suppress(OSError, InputError):
             return read_description("checkpoint", path)["defaults"]

@@ -13,13 +13,13 @@ from torch import Tensor, distributed
 from ..errors import InputError
 
 _Result = TypeVar("_Result")
-# The others wait while the leader indexes the text.
+# The other processes must wait while rank zero indexes the text.
 _PATIENCE = timedelta(hours=12)
 
 
 @dataclass(frozen=True)
 class ProcessGroup:
-    """The default is one process alone. Only the leader writes files and reports."""
+    """The processes of a job, by default just one. Only rank zero writes files and reports."""
 
     rank: int = 0
     size: int = 1
@@ -33,9 +33,8 @@ class ProcessGroup:
         if self.size > 1:
             flat = torch.cat([tensor.ravel() for tensor in tensors])
             distributed.all_reduce(flat)
-            for tensor, total in zip(
-                tensors, flat.split([each.numel() for each in tensors]), strict=True
-            ):
+            totals = flat.split([tensor.numel() for tensor in tensors])
+            for tensor, total in zip(tensors, totals, strict=True):
                 tensor.copy_(total.view_as(tensor))
 
     def total(self, *values: float) -> list[float]:
@@ -46,19 +45,20 @@ class ProcessGroup:
         distributed.all_reduce(totals)
         return totals.tolist()
 
-    def gathered(self, own: _Result) -> list[_Result]:
-        """Return what each process gives, in their order."""
+    def gathered(self, value: _Result) -> list[_Result]:
+        """Return every process's value, in the order of their ranks."""
         if self.size == 1:
-            return [own]
-        return [self.on_rank_zero(lambda: own, rank) for rank in range(self.size)]
+            return [value]
+        return [self.on_rank_zero(lambda: value, rank) for rank in range(self.size)]
 
-    def follow(self, tensors: Sequence[Tensor]) -> None:
-        """Give every process the leader's values."""
-        for tensor in tensors if self.size > 1 else ():
-            distributed.broadcast(tensor.data, 0)
+    def broadcast(self, tensors: Sequence[Tensor]) -> None:
+        """Give every process the values that the tensors have on rank zero."""
+        if self.size > 1:
+            for tensor in tensors:
+                distributed.broadcast(tensor.data, 0)
 
     def on_rank_zero(self, action: Callable[[], _Result], rank: int = 0) -> _Result:
-        """Run an action in the leader alone. All get its result, or its error about the input."""
+        """Run an action on one rank alone. Every process gets its result, or its InputError."""
         if self.size == 1:
             return action()
         message: list = [None, None]
@@ -74,6 +74,7 @@ class ProcessGroup:
 
 
 def launched_size() -> int:
+    """Return the number of processes that were launched together."""
     return int(os.environ.get("WORLD_SIZE", 1))
 
 
@@ -82,6 +83,7 @@ def local_rank() -> int:
 
 
 def is_restarted() -> bool:
+    """Say whether ``torchrun`` has started this job again after a failure."""
     return int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) > 0
 
 

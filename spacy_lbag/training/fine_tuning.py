@@ -5,14 +5,13 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
-from ..nn.base_encoder import BaseEncoder, Batch, Encoded
+from ..nn.base_encoder import BaseEncoder, Batch
 from ..nn.heads import Head
 from ..nn.noise import Noise
 from ..nn.randomness import set_dropout
@@ -21,10 +20,18 @@ from ..runtime.structures import UNKNOWN
 from .optimizer import Optimizer
 from .sampling import mixed_stream, weighted_stream
 from .stage import Stage, StageSettings, Stateful
+from .supervision import Gold
+
+# Dropout and noise start at this share of their values, and reach them after so many epochs.
+_FIRST_NOISE, _EPOCHS_TO_FULL_NOISE = 0.4, 80
+# The size of a treebank embedding, in each dimension of the normalised states.
+_EMBEDDING_SIZE = 0.3
 
 
 @dataclass(frozen=True)
 class PlateauSettings:
+    """A schedule that lowers the rate by ``factor`` whenever the dev score stops improving."""
+
     patience: int
     """Epochs without a gain before each decay."""
     factor: float
@@ -38,7 +45,7 @@ class PlateauSettings:
 
 
 class Plateau:
-    """Follows the scores, and keeps the weights that had the best."""
+    """The state of a plateau schedule, with the weights that had the best dev score so far."""
 
     def __init__(self, settings: PlateauSettings, network: nn.Module) -> None:
         self.settings, self.network = settings, network
@@ -47,6 +54,7 @@ class Plateau:
         self.best_weights: dict[str, Tensor] = {}
 
     def factor(self, step: int) -> float:
+        """Return the share of the full rate for this step."""
         rising = min(1.0, (step + 1) / max(1, self.settings.warmup_steps))
         return rising * self.settings.factor**self.decays
 
@@ -56,7 +64,7 @@ class Plateau:
         if score > self.best_score:
             self.best_score, self.waited = score, 0
             self.best_weights = {
-                name: own.clone() for name, own in self.network.state_dict().items()
+                name: tensor.clone() for name, tensor in self.network.state_dict().items()
             }
         elif self.waited >= self.settings.patience:
             self.decays, self.waited = self.decays + 1, 0
@@ -72,49 +80,34 @@ class Plateau:
         self.waited, self.decays = map(int, counts)
 
 
-_FIRST_NOISE = 0.4
-_EPOCHS_TO_FULL_NOISE = 80
-_MARK_SIZE = 0.3  # in each dimension of normalised states
-
-
 @dataclass(frozen=True, kw_only=True)
 class FineTuningSettings(StageSettings):
+    """The config's ``[lbag.fine_tuning]`` section."""
+
     noise: Noise
     grows_noise: bool = True
     """Whether dropout and noise start low."""
     borrowed_share: float = 1.0
-    """The share of the rate for a Hugging Face model."""
+    """The backbone's share of the rate."""
     plateau: PlateauSettings | None = None
-    """In place of ``warmup`` and ``decay``."""
-
-
-class Gold(NamedTuple):
-    """Annotated sentences, with ``(words, columns)`` answers for each head."""
-
-    words: Encoded
-    answers: list[np.ndarray]
-    corpus_sizes: Sequence[int] = ()
-    """The sentences in each run of one kind of annotation, if there are several."""
-    weights: np.ndarray | None = None
-    """``(sentences,)``: how often an epoch has each. Without them, the runs take turns."""
-    conventions: Sequence[str] = ()
-    """Each sentence's, if any has other conventions than those that the heads are to follow."""
-    epoch_words: int | None = None
-    """For the default budget, if an epoch has far fewer than the text."""
+    """A schedule that replaces ``warmup`` and ``decay``."""
 
 
 def treebank_embeddings(names: Sequence[str], width: int) -> Tensor:
     """Return ``(names, width)`` vectors, zero for the empty name.
 
-    A mark tells the network whose conventions to follow. Prediction gives none, so the others teach
-    it without blurring its own. A name's mark is the same in every run, and needs no storing.
+    An embedding tells the network which auxiliary treebank's conventions to follow. Prediction adds
+    none, so those treebanks teach the network without blurring the main conventions. A name has
+    the same embedding in every run, so nothing needs to be stored.
     """
-    draws = (np.random.default_rng(zlib.crc32(name.encode())) for name in names)
-    marks = [
-        own.choice([-_MARK_SIZE, _MARK_SIZE], width) * bool(name)
-        for name, own in zip(names, draws, strict=True)
-    ]
-    return torch.tensor(np.array(marks), dtype=torch.float32).reshape(-1, width)
+    embeddings = torch.zeros(len(names), width, dtype=torch.float32)
+    for row, name in enumerate(names):
+        if name:
+            random = np.random.default_rng(zlib.crc32(name.encode()))
+            embeddings[row] = torch.tensor(
+                random.choice([-_EMBEDDING_SIZE, _EMBEDDING_SIZE], width)
+            )
+    return embeddings
 
 
 class Network(nn.Module):
@@ -131,39 +124,46 @@ class Network(nn.Module):
     def loss(
         self,
         batch: Batch,
-        answers: Sequence[Tensor | None],
+        targets: Sequence[Tensor | None],
         noise: Noise,
-        marks: Tensor | None = None,
+        embeddings: Tensor | None = None,
     ) -> Tensor:
-        """Return the sum of the heads' losses over all words. A head without answers rests."""
-        if marks is None:
+        """Return the sum of the heads' losses over all words. A head without targets is skipped.
+
+        ``embeddings`` are the sentences' ``(batch, width)`` treebank embeddings.
+        """
+        if embeddings is None:
             states = self.encoder.noisy(batch, noise).float()
         else:
-            states = self.encoder.marked(batch, noise, marks).float()
-        pairs = zip(self.task_heads(), answers, strict=True)
+            states = self.encoder.marked(batch, noise, embeddings).float()
         with _in_float32(states):
             losses = [
-                head.loss(states, batch.lengths, own) for head, own in pairs if own is not None
+                head.loss(states, batch.lengths, head_targets)
+                for head, head_targets in zip(self.task_heads(), targets, strict=True)
+                if head_targets is not None
             ]
         return torch.stack(losses).sum() if losses else states.sum() * 0
 
     @torch.no_grad()
     def decode(self, batch: Batch) -> list[Tensor]:
-        """Return each head's ``(batch, n, columns)`` answers."""
+        """Return each head's ``(batch, n, columns)`` predictions."""
         states = self.encoder(batch).float()
         is_padding = ~batch.is_word[..., None]
         with _in_float32(states):
-            answers = [head.decode(states, batch.lengths) for head in self.task_heads()]
-        return [own.masked_fill(is_padding, UNKNOWN) for own in answers]
+            predictions = [head.decode(states, batch.lengths) for head in self.task_heads()]
+        return [prediction.masked_fill(is_padding, UNKNOWN) for prediction in predictions]
 
 
 def _in_float32(states: Tensor) -> torch.autocast:
-    """Scores that are summed over trees and chains need more digits than bfloat16 has."""
+    """Switch off bfloat16, which has too few digits for sums over trees and chains."""
     return torch.autocast(states.device.type, enabled=False)
 
 
 class FineTuning(Stage):
-    """Trains the network in place. ``score`` gives its dev score, which only a plateau needs."""
+    """The stage that trains a network, in place, on annotated sentences.
+
+    ``score`` gives the network's dev score, which only a plateau schedule needs.
+    """
 
     name = "fine-tuning"
     settings: FineTuningSettings
@@ -179,30 +179,34 @@ class FineTuning(Stage):
         self.network = network.train()
         self.gold = gold
         self.score = score
-        for head, answers in zip(network.task_heads(), gold.answers, strict=True):
-            head.expect(answers)
+        for head, targets in zip(network.task_heads(), gold.targets, strict=True):
+            head.expect(targets)
         self.per_step = self.shard_count
         text = gold.words.text
         self.step_words = settings.step_words(len(text.tokens) / len(text))
         self.epoch_steps = max(1, round(len(text.tokens) / self.step_words))
         set_dropout(network, settings.dropout)
         self.noise = settings.noise
-        names, self.conventions = np.unique(np.array(gold.conventions, str), return_inverse=True)
-        self.marks = treebank_embeddings(names.tolist(), network.encoder.width)
+        conventions = gold.conventions if any(gold.conventions) else []
+        names, self.embedding_rows = np.unique(np.array(conventions, str), return_inverse=True)
+        self.embeddings = treebank_embeddings(names.tolist(), network.encoder.width)
         backbone = network.encoder.backbone
-        shares: dict[nn.Module, float] = (
-            {} if backbone is None else {backbone: settings.borrowed_share}
-        )
+        shares: dict[nn.Module, float] = {}
+        if backbone is not None:
+            shares[backbone] = settings.borrowed_share
         self.optimizer = Optimizer(shares | {network: 1.0}, settings, backbone)
         self.plateau = Plateau(settings.plateau, network) if settings.plateau and score else None
 
     @property
     def parts(self) -> Mapping[str, Stateful]:
-        return {"network": self.network, **({"plateau": self.plateau} if self.plateau else {})}
+        if self.plateau:
+            return {"network": self.network, "plateau": self.plateau}
+        return {"network": self.network}
 
     def shards(self, seed: int, per_step: int, steps_done: int) -> Iterator[np.ndarray]:
-        lengths, sizes, self.per_step = self.gold.words.sizes, self.gold.corpus_sizes, per_step
-        sizes, size = sizes or [len(lengths)], self.settings.shard_size(per_step)
+        self.per_step = per_step
+        lengths, sizes = self.gold.words.sizes, self.gold.corpus_sizes
+        size = self.settings.shard_size(per_step)
         if self.gold.weights is None:
             stream = mixed_stream(lengths, sizes, size, seed)
         else:
@@ -213,14 +217,16 @@ class FineTuning(Stage):
     def loss(self, shard: np.ndarray) -> tuple[Tensor, int]:
         device = self.encoder.device
         places, is_word = self.gold.words.text.places(shard)
-        padded = (np.where(is_word[..., None], own[places], UNKNOWN) for own in self.gold.answers)
-        answers = [
-            moved(torch.from_numpy(own).long(), device) if (own != UNKNOWN).any() else None
-            for own in padded
-        ]
-        marks = moved(self.marks[self.conventions[shard]], device) if len(self.marks) else None
+        targets: list[Tensor | None] = []
+        for head_targets in self.gold.targets:
+            padded = np.where(is_word[..., None], head_targets[places], UNKNOWN)
+            is_annotated = (padded != UNKNOWN).any()
+            targets.append(moved(torch.from_numpy(padded).long(), device) if is_annotated else None)
+        embeddings = None
+        if len(self.embeddings):
+            embeddings = moved(self.embeddings[self.embedding_rows[shard]], device)
         batch = self.gold.words.batch(shard).to(device)
-        loss = self.network.loss(batch, answers, self.noise, marks)
+        loss = self.network.loss(batch, targets, self.noise, embeddings)
         # Dividing by the nominal size gives a word the same weight in every batch.
         return loss * (self.per_step / self.step_words), int(is_word.sum())
 
@@ -246,8 +252,9 @@ class FineTuning(Stage):
         return self.plateau.note(score)
 
     def measure(self) -> dict[str, float]:
-        is_scored = self.plateau and self.plateau.best_weights
-        return {"dev_score": self.plateau.last_score} if self.plateau and is_scored else {}
+        if self.plateau and self.plateau.best_weights:
+            return {"dev_score": self.plateau.last_score}
+        return {}
 
     def keep_best(self) -> None:
         """Under a plateau, go back to the best epoch."""

@@ -23,40 +23,23 @@ from .stage import Stage
 from .step import seed_for, set_gradients, shards_per_step
 from .workers import workers
 
+logger = logging.getLogger(__name__)
+
+_CHECKPOINT_SECONDS = 60.0
+# A large model is saved less often, so that saving takes at most this share of the time.
+_SAVING_SHARE = 0.03
+_LOSS_SMOOTHING = 0.02
+_LOG_ENTRIES = 20
+_MOST_STEPS_BETWEEN_ENTRIES = 1000
+_SECONDS_BETWEEN_READINGS = 2.0
+_STEPS_TO_TIME, _SHARE_OF_GRADIENTS = 3, 0.8  # The rest of a step is the optimizer's.
+# The speed of the small model on two cores, for a caller that has measured nothing.
+_TYPICAL_WORDS_PER_SECOND = 6500
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-@contextmanager
-def deferred_signals() -> Iterator[list[int]]:
-    """Yield the list of signals received. A third one acts at once, as it would have."""
-    received: list[int] = []
-    if threading.current_thread() is not threading.main_thread():
-        yield received
-        return
-
-    def restore() -> None:
-        for number, handler in originals.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
-
-    def note(number: int, frame: object) -> None:
-        received.append(number)
-        # Under a launcher, one Ctrl-C arrives twice: from the terminal, and passed on.
-        if len(received) == 2:
-            restore()
-
-    originals = {number: signal.signal(number, note) for number in _SIGNALS}
-    try:
-        yield received
-    finally:
-        restore()
-
-
-# The small model on two cores, for a caller that has measured nothing.
-_TYPICAL_WORDS_PER_SECOND = 6500
-
-
 class Budget:
-    """Counts steps. The same seed and the same steps give the same weights."""
+    """A budget of steps. The same seed and the same steps give the same weights."""
 
     def __init__(self, total: float) -> None:
         self.total = total
@@ -89,7 +72,7 @@ class Budget:
 
 
 class TimeBudget(Budget):
-    """Counts wall-clock seconds since ``started``, a reading of ``time.monotonic``."""
+    """A budget of wall-clock seconds since ``started``, a reading of ``time.monotonic``."""
 
     def __init__(self, total: float, started: float) -> None:
         super().__init__(total)
@@ -108,18 +91,6 @@ class TimeBudget(Budget):
 
     def set_aside(self, seconds: float) -> None:
         self.total -= seconds
-
-
-logger = logging.getLogger(__name__)
-
-_CHECKPOINT_SECONDS = 60.0
-# A large model is saved less often, so that saving takes at most this share of the time.
-_SAVING_SHARE = 0.03
-_LOSS_SMOOTHING = 0.02
-_LOG_ENTRIES = 20
-_MOST_STEPS_BETWEEN_ENTRIES = 1000
-_SECONDS_BETWEEN_READINGS = 2.0
-_STEPS_TO_TIME, _SHARE_OF_GRADIENTS = 3, 0.8  # The rest of a step is the optimizer's.
 
 
 @dataclass(frozen=True)
@@ -162,10 +133,10 @@ class TrainingRun:
                 position.steps += 1
                 is_done = stage.finish_step(position.steps)
 
-                # All follow the leader's clock, and all stop if any was told to.
+                # Every process follows rank zero's clock, and all stop if any was told to.
                 now = time.monotonic()
                 position.spent, is_due, all_words, stop = process_group.total(
-                    process_group.is_rank_zero * self.budget.spent,
+                    self.budget.spent if process_group.is_rank_zero else 0.0,
                     now > due_at,
                     words,
                     max(signals, default=0),
@@ -225,12 +196,13 @@ class TrainingRun:
         return max(speeds) * _SHARE_OF_GRADIENTS
 
     def _start(self, stage: Stage, share: float, parts: dict) -> Position:
+        """Restore the stage from its checkpoint, or else start it with its share of the budget."""
         position = self.checkpoints.restore(stage.name, parts)
         if position is not None:
             logger.info("Resuming %s after step %d", stage.name, position.steps)
             self.budget.catch_up(position.spent)
             return position
-        self.process_group.follow(stage.optimizer.parameters)
+        self.process_group.broadcast(stage.optimizer.parameters)
         spent, end = self.process_group.on_rank_zero(
             lambda: (self.budget.spent, self.budget.mark(share))
         )
@@ -244,7 +216,33 @@ class TrainingRun:
         return figures
 
 
+@contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Collect Ctrl-C and SIGTERM in a list, so that a step can finish. A third acts at once."""
+    received: list[int] = []
+    if threading.current_thread() is not threading.main_thread():
+        yield received
+        return
+
+    def restore() -> None:
+        for number, handler in originals.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    def note(number: int, frame: object) -> None:
+        received.append(number)
+        # Under a launcher, one Ctrl-C arrives twice: from the terminal, and passed on.
+        if len(received) == 2:
+            restore()
+
+    originals = {number: signal.signal(number, note) for number in _SIGNALS}
+    try:
+        yield received
+    finally:
+        restore()
+
+
 def _take_losses(position: Position, losses: list[Tensor]) -> None:
+    """Fold the latest steps' losses into the position's running average, and clear the list."""
     for step, loss in enumerate(torch.stack(losses).tolist(), position.steps - len(losses) + 1):
         position.loss += (loss - position.loss) * max(_LOSS_SMOOTHING, 1 / step)
     losses.clear()
@@ -262,6 +260,7 @@ def _summary(position: Position) -> str:
 
 
 def progress_bar(name: str, done: float, process_group: ProcessGroup) -> tqdm:
+    """Return a bar that runs from the share ``done`` to 1. Only rank zero shows it."""
     return tqdm(
         total=1.0,
         initial=done,

@@ -72,8 +72,10 @@ class Muon(torch.optim.Optimizer):
 
 @dataclass(frozen=True, kw_only=True)
 class OptimizerSettings:
-    weight_decay: float = 0.0
-    muon: bool = True
+    """The optimizer's part of a stage's settings. Those that the configs omit have defaults."""
+
+    weight_decay: float
+    muon: bool
     betas: tuple[float, float] = (0.9, 0.98)
     epsilon: float = 1e-8
     max_gradient_norm: float = 1.0
@@ -87,7 +89,7 @@ class OptimizerSettings:
 
 
 class Optimizer:
-    """Steps the trainable parameters of several modules, each at its own share of the rate.
+    """An optimizer for several modules, each of which has its own share of the rate.
 
     A ``backbone`` module, pre-trained with Adam by others, stays with Adam. If it learns through
     adapters, its rate is raised to suit them. A parameter of several modules goes with the first.
@@ -109,7 +111,9 @@ class Optimizer:
                 share *= _RATE_FACTOR_FOR_ADAPTERS
             taken = set(self.parameters)
             trainable: list[Tensor] = [
-                each for each in module.parameters() if each.requires_grad and each not in taken
+                parameter
+                for parameter in module.parameters()
+                if parameter.requires_grad and parameter not in taken
             ]
             self.parameters += trainable
             hidden = set(_hidden_matrices(module))

@@ -23,6 +23,8 @@ _HELD_OUT_BATCH_WORDS = 1024
 
 @dataclass(frozen=True, kw_only=True)
 class PretrainingSettings(StageSettings):
+    """The config's ``[lbag.pretraining]`` section."""
+
     steps: int | None = None
     """The budget where none is given. With None it follows the text's size."""
     compile: bool = False
@@ -31,7 +33,7 @@ class PretrainingSettings(StageSettings):
 
 
 class Pretraining(Stage):
-    """Trains an encoder in place."""
+    """The stage that trains an encoder, in place, on raw text with one of the objectives."""
 
     name = "pre-training"
     encoder: Encoder | SubwordEncoder
@@ -45,9 +47,9 @@ class Pretraining(Stage):
     ) -> None:
         self.objective = Objective(encoder, objective).to(encoder.device)
         backbone = encoder.backbone
-        super().__init__(
-            encoder.train() if backbone else encoder.train().requires_grad_(), settings
-        )
+        if not backbone:
+            encoder.requires_grad_()
+        super().__init__(encoder.train(), settings)
         self.raw = raw
         set_dropout(encoder, settings.dropout)
         shares = {backbone: settings.borrowed_share} if backbone else {}
@@ -84,9 +86,9 @@ class Pretraining(Stage):
                     outcomes[name].append(outcome)
         modules.train()
         losses, figures = {}, {}
-        for name, own in outcomes.items():
+        for name, by_batch in outcomes.items():
             loss, targets, right = (
-                torch.stack(column).float() for column in zip(*own, strict=True)
+                torch.stack(column).float() for column in zip(*by_batch, strict=True)
             )
             losses[name] = (loss * targets).sum() / targets.sum().clamp(min=1)
             figures[f"{name}_accuracy"] = 100 * float(right.sum() / targets.sum().clamp(min=1))

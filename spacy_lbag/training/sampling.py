@@ -9,6 +9,7 @@ import numpy as np
 from ..corpus.indexed import IndexedText, batch_by_length
 
 _POOL_SENTENCES, _WEIGHTED_POOL_SENTENCES = 20_000, 200_000
+# The sentences of one batch differ by about this factor in their subword pieces per word.
 _BAND_OF_PIECES_A_WORD = 1.15
 # How many occurrences it takes before a word's frequency in the sample is believed.
 _SMOOTHING = 3.0
@@ -16,10 +17,12 @@ _MOST_DEVIATIONS = 2.5
 
 
 class ShardSize(NamedTuple):
-    words: int  # padding included
-    sentences: int | None = None  # in place of the words
+    """The size of a shard in ``words``, padding included, or else in ``sentences``."""
 
-    def cut(
+    words: int
+    sentences: int | None = None
+
+    def group(
         self, drawn: np.ndarray, lengths: np.ndarray, random: np.random.Generator
     ) -> list[np.ndarray]:
         """Group the drawn sentence numbers by length, and return the groups in random order."""
@@ -37,7 +40,7 @@ def batch_stream(lengths: np.ndarray, size: ShardSize, seed: int) -> Iterator[np
     while True:
         order = random.permutation(len(lengths))
         for first in range(0, len(order), _POOL_SENTENCES):
-            yield from size.cut(order[first : first + _POOL_SENTENCES], lengths, random)
+            yield from size.group(order[first : first + _POOL_SENTENCES], lengths, random)
 
 
 def mixed_stream(
@@ -45,12 +48,13 @@ def mixed_stream(
 ) -> Iterator[np.ndarray]:
     """Yield batches from one corpus each, where the corpora's sentences follow one another.
 
-    A corpus's share goes with the root of its words, so that a small one is not drowned.
+    Each corpus is sampled in proportion to the square root of its words, so that a large one does
+    not drown a small one.
     """
     firsts = np.cumsum(corpus_sizes) - corpus_sizes
     corpora = np.split(lengths, firsts[1:])
-    streams = [batch_stream(own, size, seed) for own in corpora]
-    shares, counts = np.sqrt([own.sum() for own in corpora]), np.zeros(len(corpora))
+    streams = [batch_stream(corpus, size, seed) for corpus in corpora]
+    shares, counts = np.sqrt([corpus.sum() for corpus in corpora]), np.zeros(len(corpora))
     while True:
         turn = (counts / shares).argmin()
         counts[turn] += 1
@@ -65,7 +69,7 @@ def weighted_stream(
     size: ShardSize,
     seed: int,
 ) -> Iterator[np.ndarray]:
-    """The same, where an epoch has each sentence as often as its weight says.
+    """Yield batches from one corpus each, with every sentence as often as its weight says.
 
     ``words``, ``lengths`` and ``weights`` are ``(sentences,)``. Across languages a sentence's words
     tell little of its length in pieces, so a batch is alike in both.
@@ -80,7 +84,7 @@ def weighted_stream(
         for first in range(0, len(order), _WEIGHTED_POOL_SENTENCES):
             pool = order[first : first + _WEIGHTED_POOL_SENTENCES]
             parts = (pool[groups[pool] == group] for group in np.unique(groups[pool]))
-            batches = [batch for part in parts for batch in size.cut(part, costs, random)]
+            batches = [batch for part in parts for batch in size.group(part, costs, random)]
             yield from (batches[index] for index in random.permutation(len(batches)))
 
 

@@ -1,4 +1,4 @@
-"""Training on raw text, with the network's own answers."""
+"""Training on raw text, with the network's own predictions as targets."""
 
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
@@ -9,15 +9,19 @@ import torch
 from torch import Tensor
 
 from ..errors import InputError
-from .fine_tuning import FineTuning, FineTuningSettings, Gold, Network
+from .fine_tuning import FineTuning, FineTuningSettings, Network
 from .sampling import ShardSize
 from .stage import Stage, Stateful
+from .supervision import Gold
 from .text_cache import RawShard, RawStream
 
 
 @dataclass(frozen=True, kw_only=True)
 class SelfTrainingSettings(FineTuningSettings):
-    """``batch_words`` are annotated ones; ``raw_words`` come on top."""
+    """The config's ``[lbag.self_training]`` section.
+
+    A step reads ``batch_words`` annotated words, and ``raw_words`` more from the raw text.
+    """
 
     raw_words: int
     teacher_rate: float
@@ -29,11 +33,11 @@ class SelfTrainingSettings(FineTuningSettings):
 
 
 class SelfTraining(Stage):
-    """Goes on with fine-tuning, while the network also learns from raw sentences.
+    """The stage that goes on with fine-tuning, while the network also learns from raw sentences.
 
-    A running average of its weights annotates them as they are, and the network must give
-    the same answers from a noisy copy (Tarvainen and Valpola 2017, Clark et al. 2018).
-    What a word tells the teacher, the network so learns to tell from the word's context.
+    The teacher is a running average of the network's weights. It annotates each raw sentence, and
+    the network must predict the same from a noisy copy (Tarvainen and Valpola 2017, Clark et al.
+    2018). So the network learns to tell from a word's context what the word tells the teacher.
     """
 
     name = "self-training"

@@ -18,6 +18,8 @@ _CPU_SHARD_WORDS, _GPU_SHARD_WORDS = 2048, 65_536
 
 
 class Stateful(Protocol):
+    """Anything whose state a checkpoint can hold."""
+
     def state_dict(self) -> Mapping[str, Tensor]: ...
 
     def load_state_dict(self, tensors: Mapping[str, Tensor], /) -> Any: ...
@@ -25,7 +27,10 @@ class Stateful(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class StageSettings(OptimizerSettings):
-    """The rate rises over the first ``warmup`` of a stage, and falls over the last ``decay``."""
+    """The settings that all stages have.
+
+    The rate rises over the first share ``warmup`` of a stage, and falls over the last ``decay``.
+    """
 
     learn_rate: float
     batch_words: int
@@ -33,9 +38,9 @@ class StageSettings(OptimizerSettings):
     decay: float
     dropout: float
     batch_sentences: int | None = None
-    """In place of ``batch_words``."""
+    """A batch size that replaces ``batch_words``."""
     shards: int | None = None
-    """A step's batch is cut in this many, whose gradients are added. None suits the device."""
+    """The number of parts of a batch, whose gradients are added. With None it suits the device."""
     halvings: float | None = None
     """How often the rate halves during the decay. With None it falls straight to zero."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -51,6 +56,7 @@ class StageSettings(OptimizerSettings):
             raise InputError("warmup, decay and dropout must lie between 0 and 1")
 
     def rate_at(self, progress: float) -> float:
+        """Return the rate once this share of the stage is done."""
         rising = 0.05 + progress / self.warmup if self.warmup else 1.0
         falling = (1 - progress) / self.decay if self.decay else 1.0
         if self.halvings is not None:
@@ -58,6 +64,7 @@ class StageSettings(OptimizerSettings):
         return self.learn_rate * max(0.0, min(1.0, rising, falling))
 
     def step_words(self, mean_length: float = _TYPICAL_SENTENCE) -> float:
+        """Return the words in one step, for sentences of this mean length."""
         return self.batch_sentences * mean_length if self.batch_sentences else self.batch_words
 
     def shard_size(self, shards: int) -> ShardSize:
@@ -66,7 +73,7 @@ class StageSettings(OptimizerSettings):
 
 
 class Stage:
-    """One kind of training."""
+    """The base of pre-training, fine-tuning and self-training, as the loop sees them."""
 
     name: str
     optimizer: Optimizer

@@ -19,10 +19,12 @@ from .workers import THREADS, Map
 
 
 def seed_for(*place: object) -> int:
+    """Return the seed for a place in a run, such as ``(seed, stage, step)``."""
     return zlib.crc32(repr(place).encode())
 
 
 def shards_per_step(stage: Stage, process_group: ProcessGroup) -> int:
+    """Return the stage's number of shards, rounded up so that every process gets as many."""
     return process_group.size * math.ceil(stage.shard_count / process_group.size)
 
 
@@ -61,12 +63,13 @@ def set_gradients(
             total, total_words = total + loss, total_words + words
             _accumulate(parameters, gradients)
     if process_group.size > 1:
-        # A head rests on a shard without its annotation, so the processes may differ in that.
-        counts = process_group.total(*(each.grad is not None for each in parameters))
+        # A head skips a shard without its annotation, so the processes may differ in that.
+        counts = process_group.total(*(parameter.grad is not None for parameter in parameters))
         for parameter, count in zip(parameters, counts, strict=True):
             if count and parameter.grad is None:
                 parameter.grad = torch.zeros_like(parameter)
-        process_group.add_up([total, *(each.grad for each in parameters if each.grad is not None)])
+        sums = [parameter.grad for parameter in parameters if parameter.grad is not None]
+        process_group.add_up([total, *sums])
     return total, total_words
 
 
@@ -80,9 +83,9 @@ def _accumulate(parameters: Sequence[Tensor], gradients: Sequence[Tensor | None]
             terms.append(gradient)
             continue
         # Autograd may hand two parameters one tensor, as it does an LSTM's two biases.
-        is_own = gradient.is_contiguous() and gradient.data_ptr() not in taken
+        is_unshared = gradient.is_contiguous() and gradient.data_ptr() not in taken
         parameter.grad = (
-            gradient if is_own else gradient.clone(memory_format=torch.contiguous_format)
+            gradient if is_unshared else gradient.clone(memory_format=torch.contiguous_format)
         )
         taken.add(gradient.data_ptr())
     if sums:

@@ -1,8 +1,8 @@
 """A teacher's annotation of raw text, in a file that grows a batch at a time.
 
 Each line is one batch as JSON: a ``version``, the ``seconds`` that it took, its sentences'
-``lengths``, and a list for each of the words' attributes for any ``notes``, and under
-``rivals`` for their next likeliest heads.
+``lengths``, and lists with one item for each word. There is a list for each attribute, one under
+``notes`` for any MISC attributes, and one under ``rivals`` for the next likeliest heads.
 """
 
 import json
@@ -18,6 +18,7 @@ import numpy as np
 from ..corpus.indexed import IndexedText
 from ..corpus.sentence import Sentence, Word
 from ..errors import InputError
+from ..nn.heads import Head, ParserHead
 from ..storage.versions import VERSIONS, check_version
 from .checkpoints import keeping_state
 from .tasks import Task, targets_of, words_of
@@ -52,15 +53,11 @@ def stored_batches(path: Path) -> Iterator[Batch]:
             yield batch
 
 
-def store_batch(
-    path: Path, sentences: Sequence[Sentence], runners_up: np.ndarray, seconds: float
-) -> Batch:
-    append_batch(path, batch := batch_of(sentences, runners_up, seconds))
-    return batch
-
-
 def batch_of(sentences: Sequence[Sentence], runners_up: np.ndarray, seconds: float) -> Batch:
-    """``runners_up`` is ``(words, columns)``, as :meth:`TreePrediction.runners_up` gives it."""
+    """Return a batch as it is stored.
+
+    ``runners_up`` is ``(words, columns)``: each word's next likeliest heads, and their shares.
+    """
     words = list(words_of(sentences))
     batch = {
         "version": VERSIONS["batch of a teacher's labels"],
@@ -80,7 +77,7 @@ def append_batch(path: Path, batch: Batch) -> None:
 
 
 class TeacherLabels:
-    """Batches in memory. Words that are annotated alike share one record."""
+    """A teacher's batches in memory. Words that are annotated alike share one record."""
 
     def __init__(self) -> None:
         self.batches = self.words = 0
@@ -90,8 +87,9 @@ class TeacherLabels:
         self._arrays: dict[str, list[np.ndarray]] = defaultdict(list)
 
     def add(self, batch: Batch) -> None:
-        notes = (tuple(own.items()) for own in batch.get("notes") or [{}] * len(batch["form"]))
-        records = zip(*(batch[name] for name in _ATTRIBUTES), notes, strict=True)
+        misc = batch.get("notes") or [{}] * len(batch["form"])
+        misc_items = (tuple(attributes.items()) for attributes in misc)
+        records = zip(*(batch[name] for name in _ATTRIBUTES), misc_items, strict=True)
         for name, values, dtype in (
             ("tokens", [self._forms[form] for form in batch["form"]], np.int32),
             ("records", [self._records[record] for record in records], np.int32),
@@ -107,17 +105,17 @@ class TeacherLabels:
     def text(self) -> IndexedText:
         return IndexedText(list(self._forms), self._joined("tokens"), self._joined("lengths"))
 
-    @property
-    def runners_up(self) -> np.ndarray:
-        return self._joined("rivals")
-
-    def answers(self, task: Task, labels: Sequence[str]) -> np.ndarray:
-        """Return ``(words, columns)`` answers."""
+    def targets(self, task: Task, head: Head) -> np.ndarray:
+        """Return ``(words, columns)`` targets. A parser's end with the next likeliest heads."""
         words = [
-            Word("", notes=dict(notes), **dict(zip(_ATTRIBUTES, own, strict=True)))
-            for *own, notes in self._records
+            Word("", notes=dict(misc), **dict(zip(_ATTRIBUTES, values, strict=True)))
+            for *values, misc in self._records
         ]
-        return targets_of(task, labels, [Sentence(words)]).astype(np.int32)[self._joined("records")]
+        by_record = targets_of(task, head.labels, [Sentence(words)]).astype(np.int32)
+        targets = by_record[self._joined("records")]
+        if isinstance(head, ParserHead):
+            return np.concatenate([targets, self._joined("rivals")], axis=1)
+        return targets
 
     def _joined(self, name: str) -> np.ndarray:
         return np.concatenate(self._arrays[name])

@@ -33,15 +33,17 @@ _COUNTED_FORMS = 300_000
 """When twice as many have a count, the rarer half lose theirs."""
 _FIRST_HELD_OUT = 25
 _MOST_HELD_OUT = 500
+# Only so many sentences of a pool are drawn by weight, or the most similar would come in bunches.
+_MOST_DRAWN = 10_000
 
 
 class TextCache:
-    """Sentences of words, in blocks.
+    """A file of tokenized sentences, which is read a few blocks at a time.
 
     counts:
-        Of the commonest forms. A form that was dropped as rare, and came back, is counted too low.
+        The commonest forms' counts. One that was dropped as rare and came back is counted too low.
     digest:
-        Stands for the content.
+        A hash of the content.
     """
 
     def __init__(self, path: Path) -> None:
@@ -135,7 +137,7 @@ class TextCache:
         return IndexedText(forms, tokens, lengths)
 
     def _release(self) -> None:
-        """Pages that were read would count as our memory, though the system keeps them anyway."""
+        """Unmap the pages read. They would count as our memory, though the system caches them."""
         if hasattr(mmap, "MADV_DONTNEED"):
             self._map.madvise(mmap.MADV_DONTNEED)
 
@@ -143,11 +145,9 @@ class TextCache:
         self._map.close()
 
 
-# Of a large pool only some sentences are drawn by weight, or the likest would come in bunches.
-_MOST_DRAWN = 10_000
-
-
 class RawShard(NamedTuple):
+    """The numbers of some sentences in a pool."""
+
     pool: Encoded
     sentences: np.ndarray
 
@@ -157,7 +157,10 @@ class RawShard(NamedTuple):
 
 
 class RawStream:
-    """Every sentence comes once an epoch, unless those like a ``sample`` are to be preferred."""
+    """An endless stream of shards of raw text, whose place a checkpoint can hold.
+
+    Every sentence comes once an epoch, unless ``likeness`` prefers those like the ``sample``'s.
+    """
 
     def __init__(
         self,
@@ -190,7 +193,7 @@ class RawStream:
             weights = similarity_weights(text, self.sample, self.likeness)
             drawn = random.choice(len(text), min(len(text), _MOST_DRAWN), p=weights)
         pool = self.encoder.encode(text)
-        return [RawShard(pool, each) for each in size.cut(drawn, text.lengths, random)]
+        return [RawShard(pool, numbers) for numbers in size.group(drawn, text.lengths, random)]
 
     def state_dict(self) -> dict[str, Tensor]:
         return {"place": torch.tensor([self.pool_number, self.taken])}

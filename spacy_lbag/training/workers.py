@@ -37,8 +37,8 @@ def workers(encoder: BaseEncoder) -> Iterator[Map]:
 def shard_threads() -> Iterator[int]:
     """Hold PyTorch to one shard's share of its threads, and yield their number.
 
-    Its threads wait for each other by spinning. With one on every core, any other busy process
-    makes small operations some ten times slower.
+    PyTorch's threads wait for each other by spinning. With one on every core, any other busy
+    process makes small operations some ten times slower.
     """
     threads = torch.get_num_threads()
     torch.set_num_threads(max(1, threads // THREADS))
@@ -62,7 +62,7 @@ def has_bfloat16() -> bool:
 
 
 def prefers_bfloat16(encoder: BaseEncoder) -> bool:
-    """By rule and not by timing, since a run must be repeatable."""
+    """Say whether bfloat16 is faster. A rule decides, not a timing, so that runs are repeatable."""
     if encoder.device.type == "cuda":
         return multiplies_bfloat16(encoder.device)
     is_able = encoder.device.type == "cpu" and has_bfloat16()

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import spacy
+from spacy.language import Language
 
 from ...corpus.entities import infer_marked_types
+from ...corpus.language_codes import code_in_name
 from ...corpus.reading import Faults, Reading, sound_sentences
-from ...corpus.sentence import INNER, Sentence, Word, ordered_features
+from ...corpus.sentence import INNER, Sentence, Word, by_language, ordered_features
 from ...doc.tokenizer import build_tokenizer, has_rules
 from ...errors import InputError
 from ...pipeline.layer import Kind
@@ -20,33 +22,69 @@ from ...runtime.trees import ROOT_LABEL
 from ...training.tasks import MOST_LABELS, too_many_labels, words_of
 from ..check import report_on
 from ..fingerprints import Fingerprints, uncorrected
-from .languages import language_of_file, mark_languages
+from .languages import identified_language, language_of_file, languages_of, mark_languages
 
 logger = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 1000
 _SENTENCES_FOR_RULES = 300
-
-
-_NAMES = {"treebank": "a treebank", "entities": "a NER file"}
+_KIND_NAMES = {"treebank": "a treebank", "entities": "a NER file"}
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Sentences by their kind of annotation, the treebank's first."""
+    """The training and dev sentences, by their kind of annotation. The treebank comes first."""
 
     train: dict[Kind, list[Sentence]]
     dev: dict[Kind, list[Sentence]]
     dev_paths: dict[Kind, Path]
     """A file that each kind's dev sentences come from, to be named in messages."""
     held_out: list[Sentence] = field(default_factory=list)
-    """Those of the treebank's dev sentences that were given to be trained on."""
+    """The treebank's dev sentences, if they were held out from the training files."""
 
     @property
     def segmented(self) -> list[Sentence]:
-        """The sentences whose tokens the pipeline's are to follow."""
-        return [each for each in next(iter(self.train.values())) if not each.auxiliary_source]
+        """The sentences whose tokenization the pipeline is to follow."""
+        first_kind = next(iter(self.train.values()))
+        return [sentence for sentence in first_kind if not sentence.auxiliary_source]
+
+    @property
+    def main_treebank(self) -> list[Sentence]:
+        """The treebank's training sentences without the auxiliary ones. There may be none."""
+        return self.segmented if "treebank" in self.train else []
+
+    def guess_language(self, source: Language, path: Path) -> bool:
+        """Name the treebank's language, if it has none and the source knows several.
+
+        The source's identifier decides, or else the name of ``path``. Return False if neither can.
+        """
+        treebank = [*self.train.get("treebank", ()), *self.dev.get("treebank", ())]
+        unnamed = by_language(treebank).get("")
+        if len(languages_of(source)) < 2 or unnamed is None:
+            return True
+        language = identified_language(source, unnamed)
+        if language is None and not (language := code_in_name(path)):
+            return False
+        message = "%s: its language is taken to be %s; say --lang if it is not"
+        logger.warning(message, path, language)
+        self.name_language(language)
+        return True
+
+    def name_language(self, language: str) -> None:
+        """Give this language to every sentence that has none."""
+        for sentence in chain(*self.train.values(), *self.dev.values()):
+            sentence.language = sentence.language or language
+
+
+class _Part(NamedTuple):
+    """A file's sentences with one kind of annotation."""
+
+    path: Path
+    role: str
+    """``train``, ``auxiliary`` or ``dev``."""
+    kind: Kind
+    sentences: list[Sentence]
 
 
 def load_training_data(
@@ -58,31 +96,36 @@ def load_training_data(
     seen: Fingerprints | None = None,
     known_languages: Collection[str] = (),
 ) -> TrainingData:
-    """Of a kind without a dev file, a fixed tenth of the training sentences is held out.
+    """Read and check the files, and divide their sentences into training and dev data.
 
-    In a later round, which has ``seen`` some, none of those is scored, and of two versions of a
-    sentence that of the later file counts.
+    For a kind of annotation without a dev file, a fixed tenth of the training sentences is held
+    out. ``seen`` has the sentences that earlier rounds learned, and is None in a first round.
+    A later round scores none of those, and where two files have versions of one sentence, it
+    learns that of the later file.
     """
-    main_count, train_paths = len(train_paths), [*train_paths, *auxiliary]
+    roles = ["train"] * len(train_paths) + ["auxiliary"] * len(auxiliary) + ["dev"] * len(dev_paths)
+    train_paths = [*train_paths, *auxiliary]
     paths = [*train_paths, *dev_paths]
     parts: list[_Part] = []
     labels: dict[str, set[str]] = {name: set() for name in MOST_LABELS}
-    files = zip(paths, _checked(paths, len(train_paths), reading), strict=True)
-    for index, (path, sentences) in enumerate(files):
-        role = "train" if index < main_count else "auxiliary" if index < len(train_paths) else "dev"
+    contents = _read_checked(paths, len(train_paths), reading)
+    for path, role, sentences in zip(paths, roles, contents, strict=True):
         taught = {part.kind for part in parts if part.role == "train"}
         kinds = _by_kind(sentences, path)
         if role != "train" and taught.isdisjoint(kinds):
-            own, other = (_NAMES[kind] for kind in (next(iter(kinds)), parts[0].kind))
-            raise InputError(f"this is {own}, but {paths[0]} is {other}", path, 1)
+            found, expected = _KIND_NAMES[next(iter(kinds))], _KIND_NAMES[parts[0].kind]
+            raise InputError(f"this is {found}, but {paths[0]} is {expected}", path, 1)
         _rename_roots(sentences, path)
         _settle_features(sentences, path)
-        for kind in (kind for kind in kinds if role == "train" or kind in taught):
-            parts.append(_Part(path, role, kind, kinds[kind]))
+        for kind, annotated in kinds.items():
+            if role != "train" and kind not in taught:
+                continue
+            parts.append(_Part(path, role, kind, annotated))
             if role != "dev":
-                _count_labels(kinds[kind], path, labels)
-            for sentence in kinds[kind] if role == "auxiliary" else ():
-                sentence.auxiliary_source = _short_name(path)
+                _count_labels(annotated, path, labels)
+            if role == "auxiliary":
+                for sentence in annotated:
+                    sentence.auxiliary_source = _short_name(path)
     by_file: dict[Path, list[Sentence]] = {}
     for part in parts:
         by_file.setdefault(part.path, []).extend(part.sentences)
@@ -93,17 +136,28 @@ def load_training_data(
     return _divided(parts, seen)
 
 
-class _Part(NamedTuple):
-    """A file's sentences with one kind of annotation."""
+def guess_rules(path: Path, sentences: Sequence[Sentence]) -> str:
+    """Return the language whose tokenizer rules best give back the sentences' own tokens.
 
-    path: Path
-    role: str
-    kind: Kind
-    sentences: list[Sentence]
+    Loading every language would be slow. The candidates are the multilingual rules, the
+    English ones, and those for the code that starts the file's name.
+    """
+    candidates = filter(has_rules, [language_of_file(path) or "xx", "xx", "en"])
+    nlp = spacy.blank("xx")
+
+    def matches(code: str) -> int:
+        tokenizer = build_tokenizer(code)(nlp)
+        return sum(
+            [token.text for token in tokenizer(sentence.text)]
+            == [token.form for token in sentence.tokens()]
+            for sentence in sentences[:_SENTENCES_FOR_RULES]
+        )
+
+    return max(dict.fromkeys(candidates), key=matches)
 
 
 def _require_words_outside_entities(parts: list[_Part]) -> None:
-    """A new recogniser that sees only confirmed spans learns to mark every word."""
+    """Refuse data with only confirmed spans, from which a new recogniser learns to mark all."""
     taught = [part for part in parts if part.kind == "entities" and part.role != "dev"]
     tags = {word.entity for part in taught for word in words_of(part.sentences)}
     if None in tags and "O" not in tags:
@@ -117,20 +171,19 @@ def _require_words_outside_entities(parts: list[_Part]) -> None:
 def _divided(parts: list[_Part], seen: Fingerprints | None) -> TrainingData:
     data = TrainingData({}, {}, {}, [])
     for kind in sorted({part.kind for part in parts}, reverse=True):
-        own = [part for part in parts if part.kind == kind]
-        train = [each for part in own if part.role != "dev" for each in part.sentences]
-        dev, path = (
-            [each for part in own if part.role == "dev" for each in part.sentences],
-            own[-1].path,
-        )
+        of_kind = [part for part in parts if part.kind == kind]
+        train = [*chain(*(part.sentences for part in of_kind if part.role != "dev"))]
+        dev = [*chain(*(part.sentences for part in of_kind if part.role == "dev"))]
+        path = of_kind[-1].path
         if seen is not None:
-            files = {part.path: part.sentences for part in own if part.role == "train"}
+            files = {part.path: part.sentences for part in of_kind if part.role == "train"}
             train = _without_corrected(train, files)
         if dev:
             dev = _unseen(dev, kind, seen or Fingerprints(), path)
         else:
             train, dev = _hold_out(train, kind, seen or Fingerprints(), path)
-            data.held_out.extend(dev if kind == "treebank" else ())
+            if kind == "treebank":
+                data.held_out.extend(dev)
         data.train[kind] = train
         if dev:
             data.dev[kind], data.dev_paths[kind] = dev, path
@@ -140,39 +193,44 @@ def _divided(parts: list[_Part], seen: Fingerprints | None) -> TrainingData:
 def _without_corrected(
     sentences: list[Sentence], files: dict[Path, list[Sentence]]
 ) -> list[Sentence]:
+    """Drop the sentences of which a later file has another version."""
     dropped: set[int] = set()
-    for number, (path, own) in enumerate([*files.items()][:-1], 1):
+    for number, (path, earlier) in enumerate([*files.items()][:-1], 1):
         # Comparing each of many languages' files with all later ones would take minutes.
-        languages = {each.language for each in own}
+        languages = {sentence.language for sentence in earlier}
         later = chain(*[*files.values()][number:])
-        kept = uncorrected(own, [each for each in later if each.language in languages])
-        if count := len(own) - len(kept):
+        kept = uncorrected(earlier, [other for other in later if other.language in languages])
+        if count := len(earlier) - len(kept):
             logger.warning("%s: %d sentences give way to a later file's versions", path, count)
-            dropped |= {*map(id, own)} - {*map(id, kept)}
-    return [each for each in sentences if id(each) not in dropped]
+            dropped |= {*map(id, earlier)} - {*map(id, kept)}
+    return [sentence for sentence in sentences if id(sentence) not in dropped]
 
 
 def _unseen(
     sentences: list[Sentence], kind: Kind, seen: Fingerprints, path: Path
 ) -> list[Sentence]:
-    unseen = [each for each in sentences if not seen.has(each, kind)]
+    unseen = [sentence for sentence in sentences if not seen.has(sentence, kind)]
     if count := len(sentences) - len(unseen):
         message = "%s: %d of the %d sentences are not scored, since an earlier round learned them"
         logger.warning(message, path, count, len(sentences))
     return unseen
 
 
-def _count_labels(sentences: list[Sentence], path: Path, seen: dict[str, set[str]]) -> None:
+def _count_labels(sentences: list[Sentence], path: Path, labels: dict[str, set[str]]) -> None:
+    """Add the sentences' labels to each column's set, and refuse a set that grows too large."""
     for word in words_of(sentences):
         for name, (plural, limit) in MOST_LABELS.items():
-            if label := (getattr(word, name) or "")[2 * (name == "entity") :]:
-                seen[name].add(label)
-                if len(seen[name]) > limit:
+            label = getattr(word, name) or ""
+            if name == "entity":
+                label = label[2:]  # The type follows a prefix such as `B-`.
+            if label:
+                labels[name].add(label)
+                if len(labels[name]) > limit:
                     raise InputError(too_many_labels(plural, limit), path, word.line)
 
 
 def _short_name(path: Path) -> str:
-    """``fi_ftb`` for ``fi_ftb.conllu``, and ``fi_ftb/train`` where the folder tells more."""
+    """Give ``fi_ftb`` for ``fi_ftb.conllu`` and ``fi_ftb/train`` for ``fi_ftb/train.conllu``."""
     stem = path.name.partition(".")[0]
     return f"{path.parent.name}/{stem}" if stem in ("train", "dev") else stem or path.name
 
@@ -180,7 +238,8 @@ def _short_name(path: Path) -> str:
 def _hold_out(
     sentences: list[Sentence], kind: Kind, seen: Fingerprints, path: Path
 ) -> tuple[list[Sentence], list[Sentence]]:
-    new = [index for index, each in enumerate(sentences) if not seen.has(each, kind)]
+    """Return the sentences to train on, and the new ones that are held out to score on."""
+    new = [index for index, sentence in enumerate(sentences) if not seen.has(sentence, kind)]
     if len(new) < 2 and seen.checksums:
         logger.warning("%s: too few sentences are new to score on any; give --dev", path)
         return sentences, []
@@ -191,14 +250,16 @@ def _hold_out(
     logger.warning(
         message, path, count, len(new), "training" if len(new) == len(sentences) else "new"
     )
+    main = [index for index in new if not sentences[index].auxiliary_source]
+    held = set(random.Random(0).sample(main, min(count, len(main), max(1, len(main) // 2))))
     # The order stays, since it shows which sentences follow which.
-    own = [index for index in new if not sentences[index].auxiliary_source]
-    held = set(random.Random(0).sample(own, min(count, len(own), max(1, len(own) // 2))))
     kept = [sentence for index, sentence in enumerate(sentences) if index not in held]
     return kept, [sentences[index] for index in sorted(held)]
 
 
-def _checked(paths: Sequence[Path], train_count: int, reading: Reading) -> list[list[Sentence]]:
+def _read_checked(
+    paths: Sequence[Path], train_count: int, reading: Reading
+) -> list[list[Sentence]]:
     """Return each file's sentences, unless any of the files has faults that may not be skipped."""
     reports = report_on(paths, reading)
     fatal = [
@@ -211,10 +272,10 @@ def _checked(paths: Sequence[Path], train_count: int, reading: Reading) -> list[
         raise Faults(fatal)
     has_trees = {report.path: _has_trees(report.sentences) for report in reports}
     for index, report in enumerate(reports):
-        own_part = paths[:train_count] if index < train_count else paths[train_count:]
+        same_role = paths[:train_count] if index < train_count else paths[train_count:]
         for other, shared in report.shared.items():
             # Trees and entities over one text repeat nothing.
-            if other not in own_part or has_trees[other] == has_trees[report.path]:
+            if other not in same_role or has_trees[other] == has_trees[report.path]:
                 logger.warning("%s: %d sentences are also in %s", report.path, len(shared), other)
     return [
         list(sound_sentences([*report.faults, *report.sentences], report.path, skip=True))
@@ -227,9 +288,12 @@ def _has_trees(sentences: list[Sentence]) -> bool:
 
 
 def _by_kind(sentences: list[Sentence], path: Path) -> dict[Kind, list[Sentence]]:
-    """A treebank with entities in MISC is a NER file too."""
+    """Return a file's sentences by kind. A treebank with entities in MISC is a NER file too."""
     if any("NER=" in (word.misc or "") and word.entity for word in words_of(sentences)):
-        entities = [replace(each, words=[*map(_as_entity_word, each.words)]) for each in sentences]
+        entities = [
+            replace(sentence, words=[*map(_as_entity_word, sentence.words)])
+            for sentence in sentences
+        ]
         for word in words_of(sentences):
             word.entity = None
         if not any(word.upos or word.xpos or word.head is not None for word in words_of(sentences)):
@@ -240,9 +304,9 @@ def _by_kind(sentences: list[Sentence], path: Path) -> dict[Kind, list[Sentence]
 
 
 def _as_entity_word(word: Word) -> Word:
-    own = Word(word.form, word.space_after, entity=word.entity, line=word.line)
-    own.set(INNER, word.get(INNER))
-    return own
+    copy = Word(word.form, word.space_after, entity=word.entity, line=word.line)
+    copy.set(INNER, word.get(INNER))
+    return copy
 
 
 def _kind(sentences: list[Sentence], path: Path) -> Kind:
@@ -259,7 +323,10 @@ def _kind(sentences: list[Sentence], path: Path) -> Kind:
 
 
 def _settle_features(sentences: list[Sentence], path: Path) -> None:
-    """In a file with features, a tagged word without any has none, rather than unknown ones."""
+    """Put each word's features in order, and drop those that are malformed.
+
+    In a file with features, a tagged word without any is known to have none.
+    """
     words = list(words_of(sentences))
     odd = [word for word in words if word.features and ordered_features(word.features) is None]
     if odd:
@@ -272,30 +339,10 @@ def _settle_features(sentences: list[Sentence], path: Path) -> None:
 
 
 def _rename_roots(sentences: list[Sentence], path: Path) -> None:
-    """The parser calls every root arc ``root``, and must not be marked down for that."""
+    """Label every root arc ``root``, as the parser does, so that this counts as no error."""
     roots = [word for word in words_of(sentences) if word.head == 0]
     if others := [word for word in roots if word.relation not in (None, ROOT_LABEL)]:
         message = "%s: %d root relations such as %r are read as 'root'"
         logger.warning(message, path, len(others), others[0].relation)
     for word in others:
         word.relation = ROOT_LABEL
-
-
-def guess_rules(path: Path, sentences: Sequence[Sentence]) -> str:
-    """Return the language whose tokenizer rules best give back the sentences' own tokens.
-
-    Loading every language would be slow. The candidates are the multilingual rules, the
-    English ones, and those for the code that starts the file's name.
-    """
-    candidates = filter(has_rules, [language_of_file(path) or "xx", "xx", "en"])
-    nlp = spacy.blank("xx")
-
-    def matches(code: str) -> int:
-        tokenizer = build_tokenizer(code)(nlp)
-        return sum(
-            [token.text for token in tokenizer(each.text)]
-            == [token.form for token in each.tokens()]
-            for each in sentences[:_SENTENCES_FOR_RULES]
-        )
-
-    return max(dict.fromkeys(candidates), key=matches)

@@ -4,8 +4,6 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial, reduce
-from operator import or_
 
 import numpy as np
 from spacy.language import Language
@@ -31,14 +29,18 @@ from .data import TrainingData
 logger = logging.getLogger(__name__)
 
 SENTENCES_FOR_ACCURACY = 30
+"""A score from fewer dev sentences than this does not stand for the pipeline."""
+SPACY_NAMES = {ours: theirs for column in all_columns() for ours, theirs in column.scores.items()}
+"""spaCy's name for each of our scores."""
+
 _SENTENCES_WITH_CASES = 10  # Most sentences may have no entity.
 _SENTENCES_TO_RESAMPLE = 5
-_SENTENCES_TO_TIME, _COST_OF_CALIBRATING = 60, 1.5
-SPACY_NAMES = {ours: theirs for each in all_columns() for ours, theirs in each.scores.items()}
+_SENTENCES_TO_TIME = 60
+_COST_OF_CALIBRATING = 1.5  # for a word, relative to predicting it
 
 
 class DevScorer:
-    """Gives the scores for which both the training and the dev data have the annotation.
+    """Computes the scores for which both the training and the dev data have the annotation.
 
     Entities of the ``unmarked`` types are neither right nor wrong.
     """
@@ -46,8 +48,10 @@ class DevScorer:
     def __init__(self, data: TrainingData, nlp: Language, unmarked: Collection[str] = ()) -> None:
         self._unmarked = unmarked
         unpredicted = {"upos", "xpos", "features"} - tag_columns(nlp, nlp.pipe_names)
-        assigned = {each for name in nlp.pipe_names for each in nlp.get_pipe_meta(name).assigns}
-        unpredicted |= {each.attribute for each in all_columns() if each.assigns not in assigned}
+        assigned = {field for name in nlp.pipe_names for field in nlp.get_pipe_meta(name).assigns}
+        unpredicted |= {
+            column.attribute for column in all_columns() if column.assigns not in assigned
+        }
         self._dev = data.dev
         self._tallies: dict[str, Tally] = {}
         # For each score, whether each dev sentence has anything for it to count.
@@ -59,10 +63,9 @@ class DevScorer:
                 for column in all_columns()
                 if any(layer.kind == kind and column in layer.columns for layer in all_layers())
             }
-            learned, scored = (
-                [name for name in columns if name not in unpredicted and _has(own[kind], name)]
-                for own in (data.train, data.dev)
-            )
+            predicted = [name for name in columns if name not in unpredicted]
+            learned = [name for name in predicted if _has(data.train[kind], name)]
+            scored = [name for name in predicted if _has(data.dev[kind], name)]
             if not set(learned) & set(scored) - {"lemma"}:
                 raise InputError("the dev data has none of the training data's annotation", path, 1)
             for name in learned:
@@ -73,6 +76,7 @@ class DevScorer:
             ]
 
     def on_gold_words(self, nlp: Language) -> dict[str, float]:
+        """Score the pipeline on the dev data's gold words and sentences, in percent."""
         for kind, names in self._names.items():
             with shard_threads():
                 predicted = list(annotate_sentences(nlp, self._dev[kind]))
@@ -80,19 +84,16 @@ class DevScorer:
             for word in words_of(predicted):
                 if word.entity and word.entity[2:] in {*self._unmarked} - marked:
                     word.entity = "O"
-            system = Annotation(predicted)
-            gold, notes = (
-                Annotation(self._dev[kind]),
-                [each for each in names if each not in METRICS],
-            )
-            is_of_trees = kind == "treebank"
-            judge = partial(TreeMatches, notes=notes) if is_of_trees else EntityMatches
-            tallies = judge(gold, system).tallies
-            self._tallies |= {name: tallies[name] for name in names}
+            gold, system = Annotation(self._dev[kind]), Annotation(predicted)
+            if kind == "treebank":
+                misc_attributes = [name for name in names if name not in METRICS]
+                tallies = TreeMatches(gold, system, notes=misc_attributes).tallies
+            else:
+                tallies = EntityMatches(gold, system).tallies
             for name in names:
-                self._cases[name] = (
-                    tallies["ents_r" if name.startswith("ents_") else name].total > 0
-                )
+                self._tallies[name] = tallies[name]
+                gold_counts = tallies["ents_r" if name.startswith("ents_") else name].total
+                self._cases[name] = gold_counts > 0
         self._tallies = {
             name: tally for name, tally in self._tallies.items() if self._cases[name].any()
         }
@@ -108,9 +109,11 @@ class DevScorer:
 
     @property
     def sentence_count(self) -> int:
-        """One with a tree and with entities counts once."""
-        keys = (Counter((each.lines, text_key(each)) for each in own) for own in self._dev.values())
-        return reduce(or_, keys, Counter[tuple]()).total()
+        """The number of dev sentences. One that has both a tree and entities counts once."""
+        counts = Counter[tuple]()
+        for sentences in self._dev.values():
+            counts |= Counter((sentence.lines, text_key(sentence)) for sentence in sentences)
+        return counts.total()
 
     def margins(self) -> dict[str, float]:
         """Return half the width of the latest scores' 95% intervals."""
@@ -118,30 +121,34 @@ class DevScorer:
 
 
 def score_running_text(segmenter: Segmenter, treebank: Sequence[Sentence]) -> dict[str, float]:
-    """Score words and sentences on a treebank's text, if it tells its spacing."""
-    return {name: own.score or 0.0 for name, own in _segmentation(segmenter, treebank).items()}
+    """Score the words and sentences found in a treebank's text, if it shows its spacing."""
+    return {name: tally.score or 0.0 for name, tally in _segmentation(segmenter, treebank).items()}
 
 
 def running_text_scores(
     segmenter: Segmenter, treebank: Sequence[Sentence]
 ) -> tuple[dict[str, float], dict[str, float]]:
-    """The same, and then half the width of the scores' 95% intervals."""
+    """Return the scores of :func:`score_running_text`, and half the width of each 95% interval."""
     tallies = _segmentation(segmenter, treebank)
-    return {name: own.score or 0.0 for name, own in tallies.items()}, _margins(tallies)
+    return {name: tally.score or 0.0 for name, tally in tallies.items()}, _margins(tallies)
 
 
 def _segmentation(segmenter: Segmenter, treebank: Sequence[Sentence]) -> dict[str, Tally]:
     if not treebank or not shows_spacing(treebank):
         return {}
-    text = "".join(each.text + " " * each.words[-1].space_after for each in treebank)
+    text = "".join(
+        sentence.text + (" " if sentence.words[-1].space_after else "") for sentence in treebank
+    )
     tallies = TreeMatches(Annotation(treebank), Annotation([*segmenter.segment(text)])).tallies
     return {name: tallies[name] for name in ("words", "sentences")}
 
 
 def _margins(tallies: Mapping[str, Tally]) -> dict[str, float]:
-    fair = {name: own for name, own in tallies.items() if len(own.total) >= _SENTENCES_TO_RESAMPLE}
-    intervals = {name: estimate([tally]).interval for name, tally in fair.items()}
-    return {name: (own[1] - own[0]) / 2 for name, own in intervals.items() if own}
+    margins = {}
+    for name, tally in tallies.items():
+        if len(tally.total) >= _SENTENCES_TO_RESAMPLE and (interval := estimate([tally]).interval):
+            margins[name] = (interval[1] - interval[0]) / 2
+    return margins
 
 
 def scoring_seconds(nlp: Language, data: TrainingData) -> float:

@@ -5,14 +5,35 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+from spacy.language import Language
+
 from ...corpus.language_codes import code_in_name, is_code, matching_code
 from ...corpus.sentence import Sentence
 from ...doc.languages import spacy_language
+from ...doc.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 
 _NAME_OF_A_TREEBANK = re.compile("[_-]ud-")
+# Two files are in one language if this share of one's words also occur in the other.
 _SHARED_WORDS_OF_ONE_LANGUAGE = 0.4
+# A file is in a language if a pipeline identifies it in this share of the first sentences' words.
+_SENTENCES_TO_GUESS, _AGREEMENT = 500, 0.85
+
+
+def languages_of(nlp: Language) -> list[str]:
+    """Return the codes of the languages that a pipeline has learned."""
+    return nlp.tokenizer.identifier.names if isinstance(nlp.tokenizer, Tokenizer) else []
+
+
+def identified_language(nlp: Language, sentences: Sequence[Sentence]) -> str | None:
+    """Return the language that a pipeline finds in nearly all of the sentences, if there is one."""
+    assert isinstance(nlp.tokenizer, Tokenizer)
+    identifier, sample = nlp.tokenizer.identifier, sentences[:_SENTENCES_TO_GUESS]
+    guesses = identifier.scores([sentence.text for sentence in sample]).argmax(1)
+    votes = np.bincount(guesses, [*map(len, sample)])
+    return identifier.names[votes.argmax()] if votes.max() >= _AGREEMENT * votes.sum() else None
 
 
 def usual_code(code: str, known: Collection[str]) -> str | None:
@@ -28,7 +49,9 @@ def language_of_file(path: Path, known: Collection[str] = ()) -> str | None:
     """
     if (code := code_in_name(path)) is None:
         return None
-    return usual_code(code, known) or (code if _NAME_OF_A_TREEBANK.search(path.name) else None)
+    if usual := usual_code(code, known):
+        return usual
+    return code if _NAME_OF_A_TREEBANK.search(path.name) else None
 
 
 def mark_languages(
@@ -39,20 +62,24 @@ def mark_languages(
 ) -> None:
     """Give each sentence its file's language, or else ``lang``, or else the one that it states.
 
-    Where that leaves just one, all have it. ``lang`` overrules a name if no other names a language.
+    If the training files then have just one language, every sentence gets it. ``lang`` overrules
+    the files' names, unless the training files are named for several languages.
     """
-    lang = usual_code(lang, known) or lang if lang and is_code(lang) and lang != "xx" else None
+    if not lang or lang == "xx" or not is_code(lang):
+        lang = None
+    if lang is not None:
+        lang = usual_code(lang, known) or lang
     known = {*known, *filter(None, [lang, *(language_of_file(path, known) for path in files)])}
     known |= _rare_languages({path: files[path] for path in train_paths}, known)
     codes = {path: language_of_file(path, known) for path in files}
     if lang and len({codes[path] for path in train_paths} - {None}) < 2:
         codes = dict.fromkeys(files, lang)
-    stated = {each.language for sentences in files.values() for each in sentences} - {""}
+    stated = {sentence.language for sentences in files.values() for sentence in sentences} - {""}
     usual = {code: usual_code(code, known) or code for code in stated}
     for path, sentences in files.items():
         for sentence in sentences:
             sentence.language = codes[path] or lang or usual.get(sentence.language, "")
-    found = sorted({each.language for path in train_paths for each in files[path]} - {""})
+    found = sorted({sentence.language for path in train_paths for sentence in files[path]} - {""})
     if found and found != [lang]:
         hint = "; say --lang if that is wrong" if lang is None else ""
         logger.info("Languages, by the files' names or comments: %s%s", ", ".join(found), hint)
@@ -60,7 +87,7 @@ def mark_languages(
         if len(found) < 2:
             for sentence in sentences:
                 sentence.language = "".join(found)
-        elif not all(each.language for each in sentences):
+        elif not all(sentence.language for sentence in sentences):
             message = "%s: its language is unknown; start its name with the code, as in fi_%s"
             logger.warning(message, path, path.name)
 
@@ -68,7 +95,8 @@ def mark_languages(
 def _rare_languages(files: Mapping[Path, Sequence[Sentence]], known: Collection[str]) -> set[str]:
     """Return the codes that spaCy lacks, but that must be languages.
 
-    That is so where the files' names have several codes, and those with this one have other words.
+    A code must be a language if the files' names have several codes, and the files with this one
+    share few words with the others.
     """
     codes = {path: language_of_file(path, known) or code_in_name(path) for path in files}
     if None in codes.values() or len(distinct := {*map(str, codes.values())}) < 2:
@@ -77,7 +105,7 @@ def _rare_languages(files: Mapping[Path, Sequence[Sentence]], known: Collection[
         return set()
     words: dict[str, list[str]] = {code: [] for code in distinct}
     for path, sentences in files.items():
-        forms = (form.lower() for each in sentences for form in each.forms)
+        forms = (form.lower() for sentence in sentences for form in sentence.forms)
         words[str(codes[path])] += filter(str.isalpha, forms)
     lexicons = {code: {*forms} for code, forms in words.items()}
 

@@ -1,6 +1,8 @@
-"""Teaching the tokenizer, the sentence splitter and the lemmatizer of a trained pipeline.
+"""Training the lexical models: the tokenizer, the sentence splitter and the lemmatizer.
 
-The lexical models have seen more text than a small treebank, but may follow other conventions.
+These models need no encoder. A run learns them anew, or copies a trained pipeline's and corrects
+them. A trained pipeline's have seen more text than a small treebank, but may follow other
+conventions.
 """
 
 import logging
@@ -8,23 +10,20 @@ import math
 import random
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from spacy.language import Language
 
 from ...corpus.data_file import DataFile
-from ...corpus.language_codes import code_in_name
 from ...corpus.raw_text import read_paragraphs
 from ...corpus.sentence import Sentence, by_language
 from ...doc.languages import abbreviations_of
 from ...doc.tokenizer import Tokenizer
-from ...errors import InputError
-from ...pipeline.base import LexicalPipe
+from ...pipeline.base import KnowsLanguages, LexicalPipe
 from ...pipeline.layer import tag_columns
 from ...pipeline.layers.lemmas import Lemmatizer
 from ...pipeline.senter import Senter
@@ -34,60 +33,161 @@ from ...text.lemmas import TAG_COLUMNS
 from ...text.token_rules import TokenConventions, joined, teaches_cuts
 from ...text.training_text import AuxiliaryText, first_lines, running_text
 from ...training.tasks import words_of
+from ...training.workers import THREADS
 from ..raw_text import segmenter_of
-from .components import learn_languages
 from .data import TrainingData
 from .dev_scores import score_running_text
 from .languages import language_of_file
 
+logger = logging.getLogger(__name__)
+
 _CHARACTERS_OF_A_FILE = 2_000_000
+_CHARACTERS_OF_A_SOURCE = 300_000
+_SYNTHETIC_WORDS = 3000
+# A language is learned anew if so many sentences, and this share of its text, are misidentified.
+_LEAST_MISSED, _TOLERATED_SHARE = 5, 0.08
+# A difference in errors within so many standard deviations is put down to chance.
+_DEVIATIONS_OF_CHANCE = 2
 
 
 def read_auxiliary_text(
     data: TrainingData,
-    raw: Sequence[DataFile],
-    one_a_line: Sequence[DataFile],
-    known: Collection[str],
+    raw_files: Sequence[DataFile],
+    sentence_files: Sequence[DataFile],
+    known_languages: Collection[str],
 ) -> AuxiliaryText:
-    """Among several languages, a file whose name does not start with a code is passed over."""
-    languages = [*by_language(data.segmented)]
-    known = {*known, *languages}
+    """Return the text beside the treebanks that the lexical models can learn from.
 
-    def lines(files: Iterable[DataFile]) -> dict[str, list[str]]:
+    Among several languages, a file whose name does not start with a language's code is skipped.
+    """
+    languages = [*by_language(data.segmented)]
+    known = {*known_languages, *languages}
+
+    def lines_by_language(files: Iterable[DataFile]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for file in files:
             language = languages[0] if len(languages) == 1 else language_of_file(file.path, known)
             if language is not None and file.kind == "text":
-                own = first_lines(read_paragraphs(file), _CHARACTERS_OF_A_FILE)
-                found.setdefault(language, []).extend(own)
+                lines = first_lines(read_paragraphs(file), _CHARACTERS_OF_A_FILE)
+                found.setdefault(language, []).extend(lines)
         return found
 
-    has_both = len(data.train) > 1
-    entities = (
-        [each for each in data.train["entities"] if not each.auxiliary_source] if has_both else []
+    ner_sentences = data.train.get("entities", []) if "treebank" in data.train else []
+    return AuxiliaryText(
+        [sentence for sentence in ner_sentences if not sentence.auxiliary_source],
+        lines_by_language(sentence_files),
+        lines_by_language(raw_files),
     )
-    return AuxiliaryText(entities, lines(one_a_line), lines(raw))
 
 
-logger = logging.getLogger(__name__)
-
-_MOST_CHARACTERS = 300_000  # of each source
-_MADE_UP_WORDS = 3000
-_LEAST_MISSED, _TOLERATED_SHARE = 5, 0.08
-
-
-def correct(
-    nlp: Language,
-    model: object,
-    sentences: Sequence[Sentence],
-    auxiliary_text: AuxiliaryText | None = None,
+def learn_lexical_models(
+    nlp: Language, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText | None = None
 ) -> None:
-    """Let the pipeline's tokenizer, or one of its components, learn from a treebank."""
-    for language, own in by_language(sentences).items():
+    """Train all the lexical models from scratch, in parallel threads."""
+    tokenizer, pipes = nlp.tokenizer, [pipe for _, pipe in nlp.pipeline]
+    assert isinstance(tokenizer, Tokenizer)
+
+    def learn_segments() -> None:
+        tokenizer.learn(sentences, auxiliary_text)
+        for pipe in pipes:
+            if isinstance(pipe, Senter):
+                pipe.learn(sentences, nlp, auxiliary_text)
+
+    others = [
+        pipe for pipe in pipes if isinstance(pipe, LexicalPipe) and not isinstance(pipe, Senter)
+    ]
+    with ThreadPoolExecutor(THREADS) as pool:
+        jobs = [pool.submit(learn_segments)]
+        jobs += [pool.submit(pipe.learn, sentences, nlp) for pipe in others]
+    for job in jobs:
+        job.result()
+    learn_languages(nlp, sentences)
+
+
+def learn_languages(nlp: Language, sentences: Sequence[Sentence]) -> None:
+    """Let the components note which annotation each of the sentences' languages has."""
+    for _, pipe in nlp.pipeline:
+        if isinstance(pipe, KnowsLanguages):
+            pipe.learn_languages(sentences)
+
+
+def copy_lexical_models(nlp: Language, source: Language) -> None:
+    """Copy the source's lexical models to ``nlp``. A tokenizer that is set to use rules stays."""
+    ours, theirs = nlp.tokenizer, source.tokenizer
+    if isinstance(ours, Tokenizer) and isinstance(theirs, Tokenizer) and ours.learns_cuts:
+        ours.from_bytes(theirs.to_bytes())
+    source_pipes: dict[type, Any] = {type(pipe): pipe for _, pipe in source.pipeline}
+    for _, pipe in nlp.pipeline:
+        if isinstance(pipe, LexicalPipe) and type(pipe) in source_pipes:
+            pipe.from_bytes(source_pipes[type(pipe)].to_bytes())
+
+
+def adapt_lexical_models(
+    nlp: Language,
+    source: Language,
+    sentences: Sequence[Sentence],
+    dev: Sequence[Sentence],
+    auxiliary_text: AuxiliaryText,
+) -> None:
+    """Replace each newly trained model of ``nlp`` by the source's, corrected on the sentences.
+
+    A newly trained model stays if it makes clearly fewer errors on ``dev``, or if ``dev`` lacks
+    the annotation to tell.
+    """
+    kept, languages = [], [*by_language([*sentences, *dev])]
+    for name, ours, theirs, count_errors in _model_pairs(nlp, source, dev):
+        new_errors = count_errors()
+        if new_errors is None and dev:
+            continue
+        newly_trained = ours.to_bytes()
+        ours.from_bytes(theirs.to_bytes())
+        if isinstance(ours, Tokenizer) and len(languages) == 1 and ours.identifier.names:
+            is_alike = ours.identifier.names == languages
+            with warnings.catch_warnings(action="ignore"):  # The language may well be new to it.
+                ours.lang = None if is_alike else languages[0] or None
+        _correct(nlp, ours, sentences, auxiliary_text)
+        errors, new_errors = count_errors() or 0, new_errors or 0
+        if errors - new_errors > _DEVIATIONS_OF_CHANCE * math.sqrt(errors + new_errors):
+            ours.from_bytes(newly_trained)
+        else:
+            kept.append(name)
+    if kept:
+        logger.info("Kept from the given pipeline, and taught further: %s", ", ".join(kept))
+
+
+def extend_lexical_models(
+    nlp: Language, source: Language, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText
+) -> None:
+    """Copy the source's lexical models, with all their languages, and teach them a treebank."""
+    copy_lexical_models(nlp, source)
+    for name, pipe in nlp.pipeline:
+        known = getattr(source.get_pipe(name), "cfg", {}) if name in source.pipe_names else {}
+        for key in {"languages", "bundles"} & {*known}:
+            pipe.cfg[key] = known[key]  # type: ignore[attr-defined]
+    if isinstance(nlp.tokenizer, Tokenizer) and {*by_language(sentences)} - {nlp.tokenizer.lang}:
+        nlp.tokenizer.lang = None
+    _add_languages(nlp, sentences, auxiliary_text)
+    correct_all(nlp, sentences, auxiliary_text)
+    learn_languages(nlp, sentences)
+
+
+def correct_all(
+    nlp: Language, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText | None = None
+) -> None:
+    """Let all the trained lexical models go on learning from a treebank."""
+    for model in nlp.tokenizer, *(pipe for _, pipe in nlp.pipeline):
+        _correct(nlp, model, sentences, auxiliary_text or AuxiliaryText())
+
+
+def _correct(
+    nlp: Language, model: object, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText
+) -> None:
+    """Let the tokenizer, or one component, go on learning. Other components are left alone."""
+    for language, treebank in by_language(sentences).items():
         if isinstance(model, Tokenizer):
-            _correct_tokenizer(model, own, language, auxiliary_text or AuxiliaryText())
+            _correct_tokenizer(model, treebank, language, auxiliary_text)
         elif isinstance(model, LexicalPipe):
-            model.correct(own, language, nlp)
+            model.correct(treebank, language, nlp)
 
 
 def _correct_tokenizer(
@@ -96,13 +196,11 @@ def _correct_tokenizer(
     language: str,
     auxiliary_text: AuxiliaryText,
 ) -> None:
-    splitter, lines = (
-        tokenizer.splitter,
-        auxiliary_text.texts(sentences, _MOST_CHARACTERS)[language],
-    )
+    splitter = tokenizer.splitter
+    lines = auxiliary_text.texts(sentences, _CHARACTERS_OF_A_SOURCE)[language]
     if len(tokenizer.expanders.languages) == 1:
         (language,) = tokenizer.expanders.languages
-        sentences = [replace(each, language=language) for each in sentences]
+        sentences = [replace(sentence, language=language) for sentence in sentences]
     if splitter.vocabulary:
         splitter.vocabulary.learn(
             sentences, {language: lines}, {language: abbreviations_of(language)}
@@ -113,14 +211,15 @@ def _correct_tokenizer(
     if not tokenizer.uses_rules:
         splitter.correct(sentences, language, auxiliary_text)
     if not splitter.conventions.get(language, TokenConventions()).lists_words:
+        # Whatever is still tokenized wrongly becomes a special case.
         text, wanted = joined(*running_text(sentences)[:2])
         tokens, gaps = tokenizer.analyse(text, language)[:2]
-        found = np.cumsum([len(each) for pair in zip(gaps, tokens, strict=False) for each in pair])
+        found = np.cumsum([len(part) for pair in zip(gaps, tokens, strict=False) for part in pair])
         for case, pieces in missing_cases(text, wanted, found.reshape(-1, 2)).items():
             tokenizer.add_special_case(case, ({"ORTH": form} for form, _ in pieces))
 
 
-def add_languages(
+def _add_languages(
     nlp: Language, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText
 ) -> None:
     """Teach the tokenizer to recognise these sentences' languages, where it often fails to.
@@ -128,19 +227,20 @@ def add_languages(
     The other languages' texts are gone, so words from their tables of lemmas stand in.
     """
     assert isinstance(nlp.tokenizer, Tokenizer)
-    identifier, texts = nlp.tokenizer.identifier, auxiliary_text.texts(sentences, _MOST_CHARACTERS)
+    identifier = nlp.tokenizer.identifier
+    texts = auxiliary_text.texts(sentences, _CHARACTERS_OF_A_SOURCE)
     if len(identifier.names) < 2:
         return
     new = [
         name
-        for name, taught in by_language(sentences).items()
-        if name not in identifier.names or _is_often_missed(identifier, name, taught)
+        for name, treebank in by_language(sentences).items()
+        if name not in identifier.names or _is_often_missed(identifier, name, treebank)
     ]
     if not new:
         return
     for lemmatizer in (pipe for _, pipe in nlp.pipeline if isinstance(pipe, Lemmatizer)):
         for name in {*lemmatizer.classifiers.languages} - {*texts}:
-            texts[name] = _made_up(lemmatizer.classifiers[name].lemmas)
+            texts[name] = _synthetic_text(lemmatizer.classifiers[name].lemmas)
         lemmatizer.from_bytes(lemmatizer.to_bytes())  # All those tables need not stay in memory.
     for name in new:
         identifier.learn_language(name, texts)
@@ -150,170 +250,54 @@ def add_languages(
 def _is_often_missed(
     identifier: LanguageIdentifier, name: str, sentences: Sequence[Sentence]
 ) -> bool:
-    """A few short sentences are missed in any language, and are too little to learn it from."""
-    texts = [each.text for each in sentences]
+    """Say whether the identifier takes many of a language's sentences for another's.
+
+    A few short sentences are missed in any language, and are too little to learn it from.
+    """
+    texts = [sentence.text for sentence in sentences]
     is_missed = identifier.scores(texts).argmax(1) != identifier.names.index(name)
     share = np.average(is_missed, weights=[*map(len, texts)])
     return bool(is_missed.sum() >= _LEAST_MISSED and share > _TOLERATED_SHARE)
 
 
-def _made_up(lemmas: dict[str, str]) -> list[str]:
-    """The short words are the common ones."""
+def _synthetic_text(lemmas: dict[str, str]) -> list[str]:
+    """Draw words from a table of lemmas. Short words are drawn more often, as they are commoner."""
     forms = [form for key in lemmas if (form := key.partition("\t")[0]).isalpha()]
     weights = [max(2, len(form)) ** -3 for form in forms]
-    return random.Random(0).choices(forms, weights, k=_MADE_UP_WORDS) if forms else []
+    return random.Random(0).choices(forms, weights, k=_SYNTHETIC_WORDS) if forms else []
 
 
-_DEVIATIONS_OF_CHANCE = 2
-_SENTENCES_TO_GUESS, _AGREEMENT, _UNDETERMINED = 500, 0.85, "und"
-
-
-def joined_licences(*licences: str | None) -> str:
-    """Name each once. Any of them may be joined already."""
-    names = (name for each in licences if each for name in each.split("; "))
-    return "; ".join(dict.fromkeys(names))
-
-
-def keep_credit(nlp: Language, source: Language) -> None:
-    """The result is made from the source's data too."""
-    nlp.meta["license"] = joined_licences(nlp.meta["license"], source.meta["license"])
-    for each in source.meta.get("sources") or ():
-        if each not in nlp.meta.setdefault("sources", []):
-            nlp.meta["sources"].append(each)
-
-
-def take_lexical_models(nlp: Language, source: Language) -> None:
-    """Give ``nlp`` all of the source's, but for a tokenizer that is told to keep to its rules."""
-    ours, theirs = nlp.tokenizer, source.tokenizer
-    if isinstance(ours, Tokenizer) and isinstance(theirs, Tokenizer) and ours.learns_cuts:
-        ours.from_bytes(theirs.to_bytes())
-    others: dict[type, Any] = {type(pipe): pipe for _, pipe in source.pipeline}
-    for _, pipe in nlp.pipeline:
-        if isinstance(pipe, LexicalPipe) and type(pipe) in others:
-            pipe.from_bytes(others[type(pipe)].to_bytes())
-
-
-def languages_of(nlp: Language | None) -> list[str]:
-    """Return the codes of the languages that a pipeline has learned."""
-    return nlp.tokenizer.identifier.names if nlp and isinstance(nlp.tokenizer, Tokenizer) else []
-
-
-def settle_language(data: TrainingData, source: Language, extends: bool, path: Path) -> None:
-    """Tell a source of several languages which of them a treebank without a name is in."""
-    names = languages_of(source)
-    treebank = [*data.train.get("treebank", ()), *data.dev.get("treebank", ())]
-    languages = by_language(treebank)
-    if extends and len(names) == 1 and (new := {*languages} - {"", *names}):
-        cause = f"--extend cannot add {min(new)} to a pipeline for {names[0]} alone"
-        raise InputError(f"{cause}; train on both treebanks", path)
-    if len(names) < 2 or "" not in languages:
-        return
-    assert isinstance(source.tokenizer, Tokenizer)
-    sample = languages[""][:_SENTENCES_TO_GUESS]
-    guesses = source.tokenizer.identifier.scores([each.text for each in sample]).argmax(1)
-    votes = np.bincount(guesses, [*map(len, sample)])
-    if votes.max() >= _AGREEMENT * votes.sum():
-        language = names[votes.argmax()]
-        logger.warning(
-            "%s: its language is taken to be %s; say --lang if it is not", path, language
-        )
-    elif code := code_in_name(path):
-        language = code
-        logger.warning("%s: its language is taken to be %s; say --lang if it is not", path, code)
-    elif extends:
-        raise InputError("its language is unknown; name it with --lang", path, 1)
-    else:
-        language = _UNDETERMINED
-    for sentence in chain(*data.train.values(), *data.dev.values()):
-        sentence.language = sentence.language or language
-
-
-def keep_lexical_models(
-    nlp: Language,
-    source: Language,
-    dev: Sequence[Sentence],
-    sentences: Sequence[Sentence] = (),
-    auxiliary_text: AuxiliaryText | None = None,
-) -> None:
-    """Give ``nlp`` each of the source's, unless its own makes clearly fewer errors on ``dev``.
-
-    The source's first go on learning from the ``sentences``.
-    """
-    kept, languages = [], [*by_language([*sentences, *dev])]
-    for name, ours, theirs, count_errors in _pairs(nlp, source, dev):
-        if (own_errors := count_errors()) is None and dev:
-            continue
-        own = ours.to_bytes()
-        ours.from_bytes(theirs.to_bytes())
-        if isinstance(ours, Tokenizer) and len(languages) == 1 and ours.identifier.names:
-            is_alike = ours.identifier.names == languages
-            with warnings.catch_warnings(action="ignore"):  # The language may well be new to it.
-                ours.lang = None if is_alike else languages[0] or None
-        correct(nlp, ours, sentences, auxiliary_text)
-        errors, own_errors = count_errors() or 0, own_errors or 0
-        if errors - own_errors > _DEVIATIONS_OF_CHANCE * math.sqrt(errors + own_errors):
-            ours.from_bytes(own)
-        else:
-            kept.append(name)
-    if kept:
-        logger.info("Kept from the given pipeline, and taught further: %s", ", ".join(kept))
-
-
-def extend_lexical_models(
-    nlp: Language, source: Language, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText
-) -> None:
-    """Give ``nlp`` all of the source's, with all their languages, and teach them a treebank."""
-    take_lexical_models(nlp, source)
-    for name, pipe in nlp.pipeline:
-        known = getattr(source.get_pipe(name), "cfg", {}) if name in source.pipe_names else {}
-        for key in {"languages", "bundles"} & {*known}:
-            pipe.cfg[key] = known[key]  # type: ignore[attr-defined]
-    if isinstance(nlp.tokenizer, Tokenizer) and {*by_language(sentences)} - {nlp.tokenizer.lang}:
-        nlp.tokenizer.lang = None
-    add_languages(nlp, sentences, auxiliary_text)
-    correct_all(nlp, sentences, auxiliary_text)
-    learn_languages(nlp, sentences)
-
-
-def correct_all(
-    nlp: Language, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText | None = None
-) -> None:
-    for model in nlp.tokenizer, *(pipe for _, pipe in nlp.pipeline):
-        correct(nlp, model, sentences, auxiliary_text)
-
-
-def _pairs(
+def _model_pairs(
     nlp: Language, source: Language, dev: Sequence[Sentence]
 ) -> Iterator[tuple[str, Any, Any, Callable[[], float | None]]]:
-    """Yield names, both models, and what counts the errors in ``nlp``, if ``dev`` shows them."""
+    """Yield each lexical model's name, the model of ``nlp``, the source's, and an error counter.
+
+    The counter runs the model of ``nlp`` on ``dev``, and returns None if ``dev`` cannot score it.
+    """
 
     def segmentation_errors(score: str, count: int) -> float | None:
         scores = score_running_text(segmenter_of(nlp), dev)
         return count * (1 - scores[score] / 100) if scores else None
 
     if isinstance(source.tokenizer, Tokenizer):
-        words = sum(map(len, dev))
-        yield (
-            "tokenizer",
-            nlp.tokenizer,
-            source.tokenizer,
-            partial(segmentation_errors, "words", words),
-        )
-    others = {type(pipe): pipe for _, pipe in source.pipeline}
+        word_errors = partial(segmentation_errors, "words", sum(map(len, dev)))
+        yield "tokenizer", nlp.tokenizer, source.tokenizer, word_errors
+    theirs = {type(pipe): pipe for _, pipe in source.pipeline}
     for name, pipe in nlp.pipeline:
-        if isinstance(pipe, Senter) and Senter in others:
-            yield name, pipe, others[Senter], partial(segmentation_errors, "sentences", len(dev))
-        elif isinstance(pipe, Lemmatizer) and Lemmatizer in others:
-            yield name, pipe, others[Lemmatizer], partial(_lemma_errors, nlp, pipe, dev)
+        if isinstance(pipe, Senter) and Senter in theirs:
+            yield name, pipe, theirs[Senter], partial(segmentation_errors, "sentences", len(dev))
+        elif isinstance(pipe, Lemmatizer) and Lemmatizer in theirs:
+            yield name, pipe, theirs[Lemmatizer], partial(_lemma_errors, nlp, pipe, dev)
 
 
 def _lemma_errors(nlp: Language, pipe: Lemmatizer, dev: Sequence[Sentence]) -> float | None:
-    """Gold tags stand in for those that the pipeline will predict."""
-    predicted, verdicts = tag_columns(nlp, nlp.pipe_names), []
+    """Count the wrong lemmas. Gold tags stand in for those that the pipeline will predict."""
+    predicted, is_wrong = tag_columns(nlp, nlp.pipe_names), []
     for language, sentences in by_language(dev).items():
         classifier = pipe.classifiers[language]
         used = predicted & set(classifier.columns)
-        for word in (word for word in words_of(sentences) if word.lemma):
-            tags = (getattr(word, name) if name in used else None for name in TAG_COLUMNS)
-            verdicts.append(classifier.lemma((word.form, *tags)) != word.lemma)
-    return sum(verdicts) if verdicts else None
+        for word in words_of(sentences):
+            if word.lemma:
+                tags = (getattr(word, name) if name in used else None for name in TAG_COLUMNS)
+                is_wrong.append(classifier.lemma((word.form, *tags)) != word.lemma)
+    return sum(is_wrong) if is_wrong else None

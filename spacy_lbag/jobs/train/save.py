@@ -1,4 +1,4 @@
-"""Writing a trained pipeline, in place of nothing but another."""
+"""Saving a trained pipeline, with its scores and the credit for what it was made from."""
 
 import os
 import shutil
@@ -34,7 +34,7 @@ def check_replaceable(output: Path) -> None:
 def save_pipeline(
     nlp: Language, result: TrainingResult, reliable: Collection[str], output: Path, log: Path
 ) -> None:
-    """Save the pipeline with its ``reliable`` scores, which `spacy package` will publish."""
+    """Save the pipeline with just its ``reliable`` scores, which `spacy package` will publish."""
     nlp.meta["performance"] = {
         SPACY_NAMES.get(name, name): score / 100
         for name, score in result.scores.items()
@@ -50,3 +50,17 @@ def save_pipeline(
         if log.exists():
             shutil.copy(log, staged)
             draw_curves(log, staged / CURVES_FILE)
+
+
+def keep_credit(nlp: Language, source: Language) -> None:
+    """Add to ``nlp`` the licence and the data sources of a pipeline that it is derived from."""
+    nlp.meta["license"] = joined_licences(nlp.meta["license"], source.meta["license"])
+    for credit in source.meta.get("sources") or ():
+        if credit not in nlp.meta.setdefault("sources", []):
+            nlp.meta["sources"].append(credit)
+
+
+def joined_licences(*licences: str | None) -> str:
+    """Join licences without repeats: ``"MIT; A"`` and ``"A; B"`` give ``"MIT; A; B"``."""
+    names = (name for licence in licences if licence for name in licence.split("; "))
+    return "; ".join(dict.fromkeys(names))

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from ...nn.base_encoder import BaseEncoder
 from ...nn.storage import round_matrices
 from ...nn.subwords import SubwordEncoder
 from ...nn.word_encoder import Encoder
 from ...training.checkpoints import Position
-from ...training.fine_tuning import FineTuning, Gold, Network
+from ...training.fine_tuning import FineTuning, Network
 from ...training.loop import TimeBudget, TrainingRun
 from ...training.pretraining import Pretraining
 from ...training.self_training import SelfTraining
+from ...training.supervision import Gold
 from ...training.text_cache import RawStream, TextCache
 from ..config import Recipe
 
@@ -22,8 +22,6 @@ logger = logging.getLogger(__name__)
 
 # The first of these that is measured chooses the model, together with any score of entities.
 _TREEBANK_SCORES = ["las", "uas", "upos", "xpos", "ufeats"]
-# The multiplications a word, in the encoder, at which they take as long as all else in a step.
-_COST_OF_THE_REST = 4e6
 _LEAST_STEPS_TO_LEARN = 50
 _DEFAULT_PRETRAINING_EPOCHS = 5
 _DEFAULT_PRETRAINING_STEPS = (50, 3000)
@@ -32,6 +30,8 @@ _DEFAULT_FINE_TUNING_STEPS = (200, 6000)
 
 @dataclass
 class TrainingResult:
+    """What a run of ``train`` did in each stage, and how its pipeline scores on the dev data."""
+
     stages: dict[str, Position] = field(default_factory=dict)
     stage_scores: dict[str, dict[str, float]] = field(default_factory=dict)
     kept_stage: str = FineTuning.name
@@ -57,6 +57,7 @@ class TrainingResult:
 
 
 def too_few_steps(stage: str, position: Position) -> str | None:
+    """Return a warning if a stage ended too soon to have learned anything."""
     if position.steps >= _LEAST_STEPS_TO_LEARN:
         return None
     return (
@@ -66,17 +67,13 @@ def too_few_steps(stage: str, position: Position) -> str | None:
     )
 
 
-def slowness(encoder: BaseEncoder) -> float:
-    """Guess how many times longer a word takes than in the small model on a CPU."""
-    return max(1.0, encoder.cost / _COST_OF_THE_REST) if encoder.device.type == "cpu" else 1.0
-
-
 def pretraining_words(recipe: Recipe, steps: int | None) -> float:
     """Guess how many raw words so many steps, or those that the config states, would read."""
     return (steps or recipe.pretraining.steps or 0) * recipe.pretraining.step_words()
 
 
 def default_pretraining_steps(recipe: Recipe, raw: TextCache) -> int:
+    """Return the steps that the config states, or else a number that suits so much text."""
     step_words = recipe.pretraining.step_words(raw.words / raw.sentences)
     steps = int(_DEFAULT_PRETRAINING_EPOCHS * raw.words / step_words)
     return recipe.pretraining.steps or _within(steps, *_DEFAULT_PRETRAINING_STEPS)
@@ -87,9 +84,10 @@ def default_training_steps(recipe: Recipe, gold: Gold, raw: TextCache | None) ->
     steps = _fine_tuning_steps(recipe, gold)
     if recipe.fine_tuning.plateau is None:
         steps = _within(2 * steps, *_DEFAULT_FINE_TUNING_STEPS)
-    if raw is not None:
-        raw_stages = bool(recipe.pretraining_share) + recipe.self_train
-        steps += raw_stages * default_pretraining_steps(recipe, raw)
+    if raw is not None and recipe.pretraining_share:
+        steps += default_pretraining_steps(recipe, raw)
+    if raw is not None and recipe.self_train:
+        steps += default_pretraining_steps(recipe, raw)
     return steps
 
 
@@ -126,11 +124,13 @@ def run_stages(
             FineTuning(network, gold, recipe.fine_tuning)
         )
     needed = run.budget.share_for(steps, step_words)
-    first_share = recipe.pretraining_share * (1 - min(needed, recipe.fine_tuning_share))
-    if raw is not None and first_share:
+    pretraining_share = recipe.pretraining_share * (1 - min(needed, recipe.fine_tuning_share))
+    if raw is not None and pretraining_share:
         assert isinstance(encoder, Encoder | SubwordEncoder)
-        first = Pretraining(encoder, stream(raw), recipe.objective, recipe.pretraining)
-        result.stages[first.name] = run.train(first, first_share, recipe.pretraining.steps)
+        pretraining = Pretraining(encoder, stream(raw), recipe.objective, recipe.pretraining)
+        result.stages[pretraining.name] = run.train(
+            pretraining, pretraining_share, recipe.pretraining.steps
+        )
     has_table = isinstance(encoder, Encoder) and encoder.sizes.lexical
     if recipe.freeze_words and has_table and (raw is not None or is_pretrained):
         # Words that the annotated data lacks must stay comparable with those that it has.
@@ -140,16 +140,16 @@ def run_stages(
     if raw is None or not recipe.self_train:
         result.stages[tuning.name] = run.train(tuning, 1.0, steps if tuning.plateau else None)
     else:
-        share = min(1.0, recipe.fine_tuning_share / (1 - first_share))
+        share = min(1.0, recipe.fine_tuning_share / (1 - pretraining_share))
         result.stages[tuning.name] = run.train(tuning, share, steps)
     tuning.keep_best()
     tuned_score = score_stage(tuning.name)
     if raw is not None and recipe.self_train:
         tuned_weights = deepcopy(network.state_dict())
-        last = SelfTraining(network, gold, stream(raw), recipe.self_training)
-        result.stages[last.name] = run.train(last)
-        if score_stage(last.name) >= tuned_score:
-            result.kept_stage = last.name
+        self_training = SelfTraining(network, gold, stream(raw), recipe.self_training)
+        result.stages[self_training.name] = run.train(self_training)
+        if score_stage(self_training.name) >= tuned_score:
+            result.kept_stage = self_training.name
         else:
             network.load_state_dict(tuned_weights)
     for head in network.task_heads():
@@ -158,6 +158,7 @@ def run_stages(
 
 
 def _deciding(scores: dict[str, float]) -> dict[str, float]:
+    """Return the scores whose sum decides which weights are kept."""
     names = [name for name in _TREEBANK_SCORES if name in scores][:1]
     return {name: scores[name] for name in [*names, "ents_f"] if name in scores}
 

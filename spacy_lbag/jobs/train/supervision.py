@@ -1,8 +1,9 @@
-"""The sentences that the network learns from, and how often it sees each.
+"""Gathering the sentences that the network learns from, and deciding how often it sees each.
 
-While a pipeline learns a new treebank, it must go on answering for its other languages as it did
-before. It practises on made-up sentences of each: those that it stores, if its data were public,
-and else words from its table of lemmas.
+The annotated files are arranged in corpora, which a teacher's labels may follow. A pipeline that
+is extended by a treebank must also go on predicting its other languages as before. So it rehearses
+synthetic sentences of each: those that it stores, if its data were public, and otherwise the new
+treebank's sentences filled with words from its table of lemmas.
 """
 
 import logging
@@ -21,38 +22,44 @@ from ...corpus.sentence import Sentence, Word, by_language
 from ...doc.tokenizer import Tokenizer
 from ...nn.heads import EntityHead
 from ...nn.randomness import rule_out_dropout
-from ...pipeline import Senter, SharedEncoder
-from ...pipeline.layers import layer_of
+from ...pipeline import SharedEncoder
 from ...pipeline.layers.entities import EntityRecognizer
 from ...pipeline.layers.lemmas import Lemmatizer
-from ...runtime.structures import UNKNOWN
 from ...storage.versions import VERSIONS, migrated
 from ...text.caching import ByLanguage
 from ...text.multiwords import Expander
-from ...training.fine_tuning import Gold, Network
-from ...training.tasks import Task, targets_of, words_of
+from ...training.supervision import Gold
+from ...training.tasks import targets_of, words_of
+from ...training.teacher_labels import TeacherLabels
 from ..config import Recipe
 from ..prediction import annotate_sentences, as_targets, tag_input
-from .components import Listeners
+from .components import PipelineNetwork
 from .data import TrainingData
 
 logger = logging.getLogger(__name__)
 
-
+# A sentence of a tiny treebank comes at most so many times as often as the average sentence.
 _MOST_REPEATS = 3.0
-"""A tiny treebank comes at most so many times as often as the average sentence."""
+_SENTENCES_TO_GUESS_LANGUAGE = 20
+# The encoder's `cfg` has under this key a version, and each language's sentences to rehearse.
+# A tab separates their words.
+_REHEARSAL_KEY = "rehearsal"
+_REHEARSED_WORDS_PER_LANGUAGE = 600
+
+
+# Arranging the annotated sentences in corpora
 
 
 def arrange_corpora(data: TrainingData, expanders: ByLanguage[Expander]) -> list[list[Sentence]]:
     """Return each language's treebank, and then the NER sentences that none of them took in."""
     corpora = list(by_language(next(iter(data.train.values()))).values())
     if "treebank" not in data.train:
-        return [_with_expansions(each, expanders) for each in corpora]
+        return [_with_expansions(corpus, expanders) for corpus in corpora]
     if "entities" not in data.train:
         return corpora
     entities = data.train["entities"]
     for treebank in corpora:
-        if (rest := _lend_entities(entities, treebank)) is not None:
+        if (rest := _merge_if_same_text(entities, treebank)) is not None:
             treebank += _with_expansions(rest, expanders)
             return corpora
     return [*corpora, _with_expansions(entities, expanders)]
@@ -70,25 +77,17 @@ def mixed_corpora(data: TrainingData, expanders: ByLanguage[Expander]) -> list[l
     return [*filter(None, [data.train["treebank"], _with_expansions(rest, expanders)])]
 
 
-def sentence_weights(corpora: Sequence[Sequence[Sentence]], recipe: Recipe) -> np.ndarray:
-    """Return ``(sentences,)``. A language's share of a corpus goes with its words' root."""
-    weights, lengths = [], np.array([len(each) for corpus in corpora for each in corpus])
-    for number, corpus in enumerate(corpora):
-        sizes = {name: sum(map(len, own)) for name, own in by_language(corpus).items()}
-        stated = [recipe.language_weights.get(each.language, 1.0) for each in corpus]
-        roots = np.sqrt([sizes[each.language] for each in corpus])
-        weights.append(np.array(stated) / roots * (recipe.entity_weight if number else 1.0))
-    joined = np.concatenate(weights)
-    return np.minimum(joined * lengths.sum() / (joined @ lengths), _MOST_REPEATS)
-
-
-def _lend_entities(entities: list[Sentence], treebank: list[Sentence]) -> list[Sentence] | None:
-    """If the two are mostly one text, tag the treebank's words, so that one pass teaches both.
+def _merge_if_same_text(
+    entities: list[Sentence], treebank: list[Sentence]
+) -> list[Sentence] | None:
+    """Copy entities to a treebank that has mostly the same text, so that one pass teaches both.
 
     Return the NER sentences that are left over, or None if nothing was done.
     """
-    ours, theirs = (Counter(tuple(each.forms) for each in own) for own in (treebank, entities))
-    if 2 * (shared := (ours & theirs).total()) <= max(len(treebank), len(entities)):
+    in_treebank = Counter(tuple(sentence.forms) for sentence in treebank)
+    in_entities = Counter(tuple(sentence.forms) for sentence in entities)
+    shared = (in_treebank & in_entities).total()
+    if 2 * shared <= max(len(treebank), len(entities)):
         return None
     logger.info("%s sentences have both a tree and entities", f"{shared:,}")
     return _tag_twins(entities, treebank)
@@ -107,14 +106,15 @@ def _tag_twins(entities: list[Sentence], treebank: list[Sentence]) -> list[Sente
             sentence.marked_types = twins[0].marked_types
             for word, twin in zip(sentence.words, twins.pop(0).words, strict=True):
                 word.entity, word.may_continue = twin.entity, twin.may_continue
-                word.notes = (word.notes or {}) | twin.notes if twin.notes else word.notes
+                if twin.notes:
+                    word.notes = (word.notes or {}) | twin.notes
     return list(chain.from_iterable(waiting.values()))
 
 
 def _with_expansions(sentences: list[Sentence], expanders: ByLanguage[Expander]) -> list[Sentence]:
     """Split the multiword tokens in every other NER sentence.
 
-    The recogniser will see running text expanded, and a NER file as it is.
+    The recogniser must handle both forms: running text comes expanded, and a NER file as it is.
     """
     result = list(sentences)
     for index in range(0, len(result), 2):
@@ -125,127 +125,190 @@ def _with_expansions(sentences: list[Sentence], expanders: ByLanguage[Expander])
             edges = [0, *accumulate(map(len, pieces))]
             spans = entities_of([word.entity for word in words]) + inner_entities(words)
             moved = [Entity(edges[start], edges[end], label) for start, end, label in spans]
-            set_entities(words := [*map(Word, chain.from_iterable(pieces))], moved)
-            result[index] = replace(result[index], words=words)
+            expanded = [*map(Word, chain.from_iterable(pieces))]
+            set_entities(expanded, moved)
+            result[index] = replace(result[index], words=expanded)
     return result
 
 
-_SENTENCES_TO_GUESS = 20
+# Turning corpora into targets
+
+
+def annotated_gold(
+    learner: PipelineNetwork,
+    corpora: Sequence[Sequence[Sentence]],
+    recipe: Recipe,
+    tags: Sequence[str | None] | None,
+) -> Gold:
+    """Return the annotated corpora with their targets. ``tags`` are the encoder's tag input."""
+    gold = Gold(learner.network.encoder, tags)
+    weights = _sentence_weights(corpora, recipe) if recipe.mixes_languages else None
+    for number, corpus in enumerate(corpora):
+        _add_sentences(gold, learner, corpus, None if weights is None else weights[number])
+    for (task, head, _), targets in zip(learner.heads, gold.targets, strict=True):
+        if isinstance(head, EntityHead) and task.column == "entity":
+            head.leave_open(targets, [*chain(*corpora)])
+    return gold
+
+
+def add_teacher_labels(
+    gold: Gold, learner: PipelineNetwork, labels: TeacherLabels, recipe: Recipe
+) -> None:
+    """Add the raw text that a teacher has labelled, as one more corpus."""
+    targets = [
+        labels.targets(task, head) if learns_from_teacher else None
+        for task, head, learns_from_teacher in learner.heads
+    ]
+    weight = recipe.teacher_weight if recipe.mixes_languages else None
+    # Targets for millions of words take much memory. A checkpoint's fingerprint has this type too.
+    gold.add_corpus(labels.text, targets, weights=weight, dtype=np.int32)
+    if recipe.mixes_languages:
+        gold.merge_twins()
+
+
+def _add_sentences(
+    gold: Gold,
+    learner: PipelineNetwork,
+    sentences: Sequence[Sentence],
+    weights: np.ndarray | float | None,
+) -> None:
+    gold.add_corpus(
+        IndexedText.from_sentences(sentence.forms for sentence in sentences),
+        [targets_of(task, head.labels, sentences) for task, head, _ in learner.heads],
+        weights=weights,
+        conventions=[sentence.auxiliary_source for sentence in sentences],
+    )
+
+
+def _sentence_weights(corpora: Sequence[Sequence[Sentence]], recipe: Recipe) -> list[np.ndarray]:
+    """Return ``(sentences,)`` weights for each corpus, which say how often an epoch has each.
+
+    A language is sampled in proportion to the square root of its size, so a treebank 100 times
+    larger is seen 10 times as often. The second corpus is that of the NER sentences.
+    """
+    weights = []
+    for number, corpus in enumerate(corpora):
+        sizes = {code: sum(map(len, sentences)) for code, sentences in by_language(corpus).items()}
+        stated = [recipe.language_weights.get(sentence.language, 1.0) for sentence in corpus]
+        roots = np.sqrt([sizes[sentence.language] for sentence in corpus])
+        weights.append(np.array(stated) / roots * (recipe.entity_weight if number else 1.0))
+    lengths = np.array([len(sentence) for sentence in chain(*corpora)])
+    words, weighted_words = lengths.sum(), np.concatenate(weights) @ lengths
+    return [np.minimum(weight * words / weighted_words, _MOST_REPEATS) for weight in weights]
+
+
+# Keeping what a trained pipeline knows
 
 
 def unmarked_types(source: Language, data: TrainingData) -> set[str]:
     """Return the source's entity types that the new data say nothing about."""
-    known = (pipe.labels for _, pipe in source.pipeline if isinstance(pipe, EntityRecognizer))
-    words = (word for each in data.train.get("entities", ()) for word in each.words)
-    return set().union(*known) - {word.entity[2:] for word in words if word.entity}
+    words = words_of(data.train.get("entities", ()))
+    return _entity_types(source) - {word.entity[2:] for word in words if word.entity}
 
 
 def counterexamples_for(
     source: Language, sentences: Sequence[Sentence], copies: int
 ) -> list[Sentence]:
-    """Return counterexamples for the new entity types, with nouns that the source knows."""
-    pipes = [pipe for _, pipe in source.pipeline]
-    known = {label for pipe in pipes if isinstance(pipe, EntityRecognizer) for label in pipe.labels}
-    types, result = count_types(sentences).keys() - known, list[Sentence]()
-    lemmatizer = next((pipe for pipe in pipes if isinstance(pipe, Lemmatizer)), None)
+    """Return copies of sentences in which an ordinary noun replaces an entity of a new type.
+
+    The nouns come from the source's table of lemmas.
+    """
+    lemmatizer = next((pipe for _, pipe in source.pipeline if isinstance(pipe, Lemmatizer)), None)
     if lemmatizer is None or not isinstance(source.tokenizer, Tokenizer):
         return []
-    for language, written in by_language(sentences).items():
-        sample = " ".join(each.text for each in written[:_SENTENCES_TO_GUESS])
+    new_types, result = count_types(sentences).keys() - _entity_types(source), list[Sentence]()
+    for language, corpus in by_language(sentences).items():
+        sample = " ".join(sentence.text for sentence in corpus[:_SENTENCES_TO_GUESS_LANGUAGE])
         guesses = (run.language for run in source.tokenizer.identifier.runs(sample, [0]))
         nouns = lemmatizer.classifiers[language or next(guesses, "")].forms_by_tag().get("NOUN", ())
-        result += counterexamples(written, types, nouns, copies)
+        result += counterexamples(corpus, new_types, nouns, copies)
     return result
 
 
-def freeze_untaught(
-    nlp: Language,
-    listeners: Listeners,
-    network: Network,
-    gold: Gold,
-    sentences: Sequence[Sentence],
-    unmarked: Collection[str],
-) -> None:
-    """Fix the heads that have nothing to learn, and for entities alone the encoder too.
+def _entity_types(nlp: Language) -> set[str]:
+    recognisers = (pipe for _, pipe in nlp.pipeline if isinstance(pipe, EntityRecognizer))
+    return {label for recogniser in recognisers for label in recogniser.labels}
 
-    Where the encoder learns, those heads must go on giving the answers that they give now.
+
+def freeze_untaught(
+    learner: PipelineNetwork, gold: Gold, sentences: Sequence[Sentence], unmarked: Collection[str]
+) -> None:
+    """Freeze the heads for which the sentences have no annotation, and the ``unmarked`` types.
+
+    If only entities are left to learn, the encoder is frozen too. Otherwise it learns, and the
+    frozen heads get their present predictions as targets, so that it goes on serving them.
     """
-    heads = [*zip(listeners.tasks, network.task_heads(), gold.answers, strict=True)]
-    kept = [each for each in heads if not each[0].labels(words_of(sentences))]
-    for _, head, answers in kept:
-        answers[:] = UNKNOWN
+    network = learner.network
+    frozen = {
+        index: (task, head)
+        for index, (task, head, _) in enumerate(learner.heads)
+        if not task.labels(words_of(sentences))
+    }
+    for index, (_, head) in frozen.items():
+        gold.replace_targets(index, None)
         head.requires_grad_(False)
     learning = [
         head
         for head in network.task_heads()
-        if any(each.requires_grad for each in head.parameters())
+        if any(parameter.requires_grad for parameter in head.parameters())
     ]
     for head in learning:
         if isinstance(head, EntityHead):
             head.keep_types(unmarked)
-    if kept and all(isinstance(head, EntityHead) for head in learning):
+    if not frozen:
+        return
+    if all(isinstance(head, EntityHead) for head in learning):
         network.encoder.requires_grad_(False)
         rule_out_dropout(network.encoder)
-    elif kept:
-        listeners.sync_weights()
-        answered = [*annotate_sentences(nlp, sentences)]
-        for task, head, answers in kept:
-            own = targets_of(task, head.labels, answered)
-            answers[: len(own), : own.shape[1]] = own.astype(np.int16)
+    else:
+        learner.sync_weights()
+        predicted = [*annotate_sentences(learner.nlp, sentences)]
+        for index, (task, head) in frozen.items():
+            gold.replace_targets(index, targets_of(task, head.labels, predicted))
 
 
-def keep_other_components(nlp: Language, source: Language) -> None:
-    """Add those of the source's that are not ours to train, such as rulers, in their places."""
-    names = source.component_names
-    for name in _foreign(source):
-        earlier = [each for each in names[: names.index(name)] if each in nlp.component_names]
-        place = {"after": earlier[-1]} if earlier else {"first": True}
-        nlp.add_pipe(name, source=source, **place)
-        if name in source.disabled:
-            nlp.disable_pipe(name)
-
-
-def _foreign(source: Language) -> Iterator[str]:
-    for name, pipe in source.components:
-        if not (isinstance(pipe, Senter | SharedEncoder) or layer_of(source, name)):
-            yield name
-
-
-_KEY = "rehearsal"
-"""In the encoder's ``cfg``: a version, and each language's sentences, with a tab between words."""
-_WORDS_A_LANGUAGE = 600
+def add_rehearsal(
+    gold: Gold, learner: PipelineNetwork, source: Language, treebank: Sequence[Sentence]
+) -> None:
+    """Add a corpus of the source's other languages, which takes half of each epoch."""
+    if not (sentences := _sentences_to_rehearse(source, treebank)):
+        return
+    words = sum(map(len, sentences))
+    logger.info("Rehearsing the other languages on %s made-up words", f"{words:,}")
+    gold.epoch_words = 2 * gold.word_count
+    _add_sentences(gold, learner, sentences, gold.weighted_word_count / words)
 
 
 def store_rehearsal(nlp: Language, public: Sequence[Sentence], source: Language | None) -> None:
-    """Keep the sentences of ``source``, which ``nlp`` extends, and add any made from a treebank.
+    """Store in ``nlp`` the sentences that a later extension will rehearse.
 
-    They show what the treebank's own sentences say, so it must be ``public``.
+    They are those of the ``source`` that ``nlp`` extends, and synthetic ones for each new language
+    of a treebank. They give away what that treebank says, so it must be ``public``.
     """
-    stored = _stored_in(source) if source else {}
-    taught = by_language([each for each in public if not each.auxiliary_source])
-    # An encoder that reads tags would need some for these words too.
-    if len(stored.keys() | taught.keys()) < 2 or tag_input(nlp) is not None:
+    stored = _stored_rehearsal(source) if source else {}
+    treebanks = by_language([sentence for sentence in public if not sentence.auxiliary_source])
+    # An encoder that reads tags would need tags for these words too.
+    if len(stored.keys() | treebanks.keys()) < 2 or tag_input(nlp) is not None:
         return
-    for language in sorted(taught.keys() - stored.keys()):
-        stored[language] = [*map("\t".join, _enough(synthetic_sentences(taught[language])))]
-    _cfg_of(nlp)[_KEY] = {"version": VERSIONS[_KEY], "sentences": stored}
+    for language in sorted(treebanks.keys() - stored.keys()):
+        stored[language] = [*map("\t".join, _enough(synthetic_sentences(treebanks[language])))]
+    _encoder_cfg(nlp)[_REHEARSAL_KEY] = {"version": VERSIONS[_REHEARSAL_KEY], "sentences": stored}
 
 
-def sentences_to_rehearse(source: Language, treebank: Sequence[Sentence]) -> list[Sentence]:
-    """Return those of the languages that the treebank lacks, as the pipeline annotates them."""
+def _sentences_to_rehearse(source: Language, treebank: Sequence[Sentence]) -> list[Sentence]:
+    """Return sentences of the languages that the treebank lacks, as the source annotates them."""
+    # Without a treebank only entities are learned, which leaves the encoder as it is.
     if not (taught := by_language(treebank)) or tag_input(source) is not None:
-        return []  # Entities alone leave the encoder as it is.
+        return []
     texts = {
-        code: [each.split("\t") for each in lines] for code, lines in _stored_in(source).items()
+        code: [line.split("\t") for line in lines]
+        for code, lines in _stored_rehearsal(source).items()
     }
     lemmatizers = {name: pipe for name, pipe in source.pipeline if isinstance(pipe, Lemmatizer)}
     for classifiers in (pipe.classifiers for pipe in lemmatizers.values()):
-        for code in (
-            sorted({*classifiers.languages} - {*texts, *taught})
-            if classifiers.languages[1:]
-            else ()
-        ):
-            texts[code] = [*_enough(refilled(treebank, classifiers[code].forms_by_tag()))]
+        if len(classifiers.languages) > 1:
+            for code in sorted({*classifiers.languages} - {*texts, *taught}):
+                texts[code] = [*_enough(refilled(treebank, classifiers[code].forms_by_tag()))]
     plain = [
         Sentence([*map(Word, forms)], language=code)
         for code, sentences in texts.items()
@@ -259,44 +322,20 @@ def sentences_to_rehearse(source: Language, treebank: Sequence[Sentence]) -> lis
 
 
 def _enough(sentences: Iterable[list[str]]) -> Iterator[list[str]]:
+    """Yield as many of the sentences as one language's rehearsal takes."""
     words = 0
     for forms in sentences:
-        if (words := words + len(forms)) > _WORDS_A_LANGUAGE:
+        words += len(forms)
+        if words > _REHEARSED_WORDS_PER_LANGUAGE:
             return
         yield forms
 
 
-def with_rehearsal(
-    gold: Gold, network: Network, tasks: Sequence[Task], sentences: Sequence[Sentence]
-) -> Gold:
-    """Return ``gold`` with the sentences as one more corpus, which takes half of each epoch."""
-    if not sentences:
-        return gold
-    own, added = gold.words.text, IndexedText.from_sentences(each.forms for each in sentences)
-    logger.info("Rehearsing the other languages on %s made-up words", f"{len(added.tokens):,}")
-    answers = []
-    for task, head, known in zip(tasks, network.task_heads(), gold.answers, strict=True):
-        more = targets_of(task, head.labels, sentences)
-        columns = (0, 0), (0, known.shape[1] - more.shape[1])
-        more = np.pad(more.astype(known.dtype), columns, constant_values=UNKNOWN)
-        answers.append(np.concatenate([known, more]))
-    weights = np.ones(len(own)) if gold.weights is None else gold.weights
-    weight = weights @ own.lengths / len(added.tokens)
-    return Gold(
-        network.encoder.encode(own.followed_by(added)),
-        answers,
-        [*gold.corpus_sizes, len(added)],
-        np.append(weights, np.full(len(added), weight)),
-        [*gold.conventions, *[""] * len(added)] if gold.conventions else (),
-        epoch_words=2 * len(own.tokens),
-    )
+def _stored_rehearsal(nlp: Language) -> dict[str, list[str]]:
+    if not (stored := _encoder_cfg(nlp).get(_REHEARSAL_KEY)):
+        return {}
+    return dict(migrated(_REHEARSAL_KEY, stored["version"], stored)["sentences"])
 
 
-def _stored_in(nlp: Language) -> dict[str, list[str]]:
-    own = _cfg_of(nlp).get(_KEY)
-    return dict(migrated(_KEY, own["version"], own)["sentences"]) if own else {}
-
-
-def _cfg_of(nlp: Language) -> dict:
-    encoders = (pipe for _, pipe in nlp.pipeline if isinstance(pipe, SharedEncoder))
-    return next((each.cfg for each in encoders), {})
+def _encoder_cfg(nlp: Language) -> dict:
+    return next((pipe.cfg for _, pipe in nlp.pipeline if isinstance(pipe, SharedEncoder)), {})

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -51,12 +51,12 @@ _BATCHES_A_TURN = 16
 
 
 class Teacher:
-    """It annotates until it has done so many ``words`` or taken so many ``seconds``.
+    """A pipeline that labels raw text, until it has done ``words`` or taken ``seconds``.
 
     label_examples:
-        For each kind of annotation that it gives, a made-up sentence with all of its labels.
+        For each kind of annotation that it gives, a synthetic sentence with all of its labels.
     variants:
-        Makes the altered copies that join each batch, once the plain sentences are labelled.
+        The maker of the augmented copies that join each batch, once its sentences are labelled.
     """
 
     def __init__(self, name: str | Path, gpu_id: int, words: float, seconds: float) -> None:
@@ -70,8 +70,8 @@ class Teacher:
         assert self.nlp.path is not None
         self.files = sorted(path for path in self.nlp.path.rglob("*") if path.is_file())
 
-    def follow(self, identifier: LanguageIdentifier) -> None:
-        """Tell languages as a student does, which knows some that the teacher does not."""
+    def use_identifier(self, identifier: LanguageIdentifier) -> None:
+        """Identify languages as the student does, which may know some that the teacher does not."""
         if len(identifier.names) > 1 and isinstance(self.nlp.tokenizer, Tokenizer):
             self.nlp.tokenizer.identifier = identifier
 
@@ -83,9 +83,11 @@ class Teacher:
         path: Path,
         process_group: ProcessGroup | None = None,
     ) -> tuple[TeacherLabels, float]:
-        """Return labels, and the seconds spent on those that ``path`` had. The rest join them.
+        """Label the raw text, preferring sentences like the ``sample``'s.
 
-        A ``process_group``'s processes take a batch each in turn, and all get them all.
+        The labels that ``path`` already holds are reused, and new ones are appended to it. Return
+        all the labels, and the seconds that the reused ones had taken. The processes of a group
+        label one batch each in turn, and every process gets all the labels.
         """
         labels, process_group = TeacherLabels(), process_group or ProcessGroup()
         batch_count = sum(math.ceil(len(pool) / _BATCH_SENTENCES) for pool in raw.pools())
@@ -105,11 +107,11 @@ class Teacher:
         with progress_bar("labelling", progress(), process_group) as bar:
             while progress() < 1:
                 started, turn = time.monotonic(), [*islice(waiting, process_group.size)]
-                own = [self._annotate(texts) for texts in turn[process_group.rank :][:1]]
+                rank = process_group.rank
+                labelled = self._annotate(turn[rank]) if rank < len(turn) else None
                 seconds = (time.monotonic() - started) / process_group.size
-                for batch in chain(
-                    *process_group.gathered([batch_of(*each, seconds) for each in own])
-                ):
+                local_batch = batch_of(*labelled, seconds) if labelled else None
+                for batch in filter(None, process_group.gathered(local_batch)):
                     if progress() < 1:
                         labels.add(batch)
                         process_group.on_rank_zero(partial(append_batch, path, batch))
@@ -119,6 +121,7 @@ class Teacher:
         return labels, earlier
 
     def _annotate(self, texts: list[list[str]]) -> tuple[list[Sentence], np.ndarray]:
+        """Return the annotated sentences and their copies, and each word's next likeliest heads."""
         nlp, runners_up = self.nlp, np.zeros((sum(map(len, texts)), 0), np.int64)
         with nlp.memory_zone():
             docs = [plain_doc(nlp.vocab, Sentence([*map(Word, forms)])) for forms in texts]
@@ -126,7 +129,7 @@ class Teacher:
                 docs = _run(pipe, docs)
                 if isinstance(pipe, Parser) and pipe.has_probabilities:
                     runners_up = _runners_up(pipe, docs)
-            sentences = [each for doc in docs for each in sentences_of(WordLayout(doc))]
+            sentences = [sentence for doc in docs for sentence in sentences_of(WordLayout(doc))]
         drop_other_tags(sentences, predicted_tags(nlp))
         sentences = as_targets(nlp, sentences)
         copies = self.variants.of(sentences, zlib.crc32(repr(texts[0]).encode()))
@@ -134,6 +137,7 @@ class Teacher:
 
 
 def _run(pipe: Any, docs: list[Doc]) -> list[Doc]:
+    """Apply one component. A backbone that runs in PyTorch uses bfloat16 where that is faster."""
     if not hasattr(pipe, "pipe"):
         return [*map(pipe, docs)]
     shim = shim_of(pipe.model) if isinstance(pipe, SharedEncoder) else None
@@ -152,6 +156,7 @@ def _runners_up(parser: Parser, docs: list[Doc]) -> np.ndarray:
 
 
 def label_examples_of(nlp: Language) -> dict[Kind, Sentence]:
+    """Return, for each kind of annotation, a synthetic sentence with all a pipeline's labels."""
     examples: dict[Kind, Sentence] = {}
     for name, pipe in nlp.pipeline:
         if layer := layer_of(nlp, name):
@@ -160,7 +165,7 @@ def label_examples_of(nlp: Language) -> dict[Kind, Sentence]:
 
 
 def _batches(raw: TextCache, sample: IndexedText, likeness: float) -> Iterator[list[list[str]]]:
-    """Yield every sentence once. Those like the sample's tend to come first."""
+    """Yield batches that have every sentence once. Sentences like the sample's tend to be first."""
     size = _BATCH_SENTENCES * _BATCHES_A_TURN
     for turn in range(1 + raw.sentences // size):
         for number in range(raw.pool_count()):
@@ -168,6 +173,6 @@ def _batches(raw: TextCache, sample: IndexedText, likeness: float) -> Iterator[l
             random = np.random.default_rng(number)
             drawn = similarity_order(text, sample, likeness, random)[turn * size :][:size]
             # Sentences of like length need little padding. Any first batches are a fair sample.
-            sentences = sorted(map(text.sentence, drawn), key=lambda own: len(" ".join(own)))
+            sentences = sorted(map(text.sentence, drawn), key=lambda forms: len(" ".join(forms)))
             for first in random.permutation(range(0, len(sentences), _BATCH_SENTENCES)):
                 yield sentences[first : first + _BATCH_SENTENCES]
