@@ -33,7 +33,8 @@ from spacy_lbag.runtime.lexicon import CONTEXTS, SIZES, EncoderSizes
 from spacy_lbag.runtime.structures import DEFAULT_LOSS
 from spacy_lbag.structs import LOSSES, DependencyTree
 from spacy_lbag.structs.on_device import tree_log_partition
-from spacy_lbag.training.fine_tuning import FineTuning, FineTuningSettings, Gold, Network
+from spacy_lbag.training.fine_tuning import FineTuning, FineTuningSettings, Network
+from spacy_lbag.training.supervision import Gold
 from spacy_lbag.training.text_cache import TextCache
 from spacy_lbag.training.workers import workers
 
@@ -112,12 +113,16 @@ def _fine_tuning(
         warmup=0,
         decay=0,
         dropout=0.1,
+        weight_decay=0.0,
+        muon=True,
         noise=Noise(0.1, 0.1, 0.1),
     )
     parser = ParserHead(width, ["dep"], recurrent_depth=1, arc_width=32, label_width=8, loss=loss)
     others = TaggerHead(width, "AB", recurrent_depth=0), EntityHead(width, "A", recurrent_depth=1)
     network = Network(encoder, [others[0], parser, others[1]]).to(device)
-    return FineTuning(network, Gold(encoder.encode(sentences), answers), settings)
+    gold = Gold(encoder)
+    gold.add_corpus(sentences, answers)
+    return FineTuning(network, gold, settings)
 
 
 def every_head_and_loss_learns(device: torch.device, text: TextCache) -> None:

@@ -48,7 +48,9 @@ def pretraining_stage(encoder: Encoder, text: TextCache, name: str, **settings: 
     """With the settings of ``spacy_lbag/configs/base.cfg``, unless others are given."""
     objective = ObjectiveSettings(name, masked_weight=0.5, predicted_words=100_000)
     defaults: dict[str, Any] = {"learn_rate": 0.001, "warmup": 0, "decay": 0, "dropout": 0.1}
-    stage_settings = PretrainingSettings(**{**defaults, "weight_decay": 0.02, **settings})
+    stage_settings = PretrainingSettings(
+        **{**defaults, "weight_decay": 0.02, "muon": True, **settings}
+    )
     return Pretraining(encoder, RawStream(text, encoder), objective, stage_settings)
 
 

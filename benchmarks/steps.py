@@ -21,7 +21,8 @@ from spacy_lbag.jobs.prediction import parser_of
 from spacy_lbag.pipeline.head import HeadPipe
 from spacy_lbag.pipeline.models.shim import shim_of
 from spacy_lbag.structs import LOSSES
-from spacy_lbag.training.fine_tuning import FineTuning, Gold, Network
+from spacy_lbag.training.fine_tuning import FineTuning, Network
+from spacy_lbag.training.supervision import Gold
 from spacy_lbag.training.tasks import targets_of
 
 _ROUNDS = 3
@@ -56,8 +57,9 @@ def _fine_tuning(nlp: Any, treebank: Path) -> FineTuning:
     sentences = list(DataFile.inspect(treebank).sentences())
     encoder = shim_of(encoder_layer(nlp)).module
     pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
-    words = encoder.lexicon.encode(IndexedText.from_sentences(each.forms for each in sentences))
-    gold = Gold(words, [targets_of(pipe.task, pipe.labels, sentences) for pipe in pipes])
+    text = IndexedText.from_sentences(sentence.forms for sentence in sentences)
+    gold = Gold(encoder)
+    gold.add_corpus(text, [targets_of(pipe.task, pipe.labels, sentences) for pipe in pipes])
     encoder.input.words.requires_grad_(False)
     network = Network(encoder, [pipe.head for pipe in pipes])
     return FineTuning(network, gold, build(nlp.config, None)[1].fine_tuning)

@@ -11,7 +11,7 @@ import typer
 
 from spacy_lbag.cli.process import run
 from spacy_lbag.errors import InputError
-from spacy_lbag.jobs.train.lexical import joined_licences
+from spacy_lbag.jobs.train.save import joined_licences
 from spacy_lbag.storage.files import write_bytes
 
 from .about import About

@@ -9,7 +9,7 @@ import torch
 from spacy_lbag.errors import InputError
 from spacy_lbag.jobs.options import JobOptions
 from spacy_lbag.jobs.train import train
-from spacy_lbag.jobs.train.lexical import keep_credit
+from spacy_lbag.jobs.train.save import keep_credit
 from spacy_lbag.nn.heads import EntityHead
 
 from .. import toy

@@ -12,8 +12,7 @@ from spacy_lbag.jobs.options import JobOptions
 from spacy_lbag.jobs.train import teacher
 from spacy_lbag.nn.heads import ParserHead
 from spacy_lbag.runtime.trees import WHOLE_SHARE
-from spacy_lbag.training.fine_tuning import Gold
-from spacy_lbag.training.supervision import complete
+from spacy_lbag.training.supervision import Gold
 from spacy_lbag.training.teacher_labels import stored_batches
 
 from .. import toy
@@ -165,9 +164,12 @@ def test_a_rival_mixes_the_losses_of_two_trees(loss):
 
 
 def test_an_annotated_sentence_takes_from_its_twin_what_it_lacks(encoder):
-    text = IndexedText.from_sentences([["a", "b"], ["c"], ["d"], ["a", "b"]])
-    trees, entities = np.array([[-1, -1, -1, 7, 5, 6]]).T, np.array([[1, -1, 2, 7, 8, 9]]).T
-    gold = Gold(encoder.encode(text), [trees, entities], weights=np.ones(4))
-    complete(gold, 2)
+    gold = Gold(encoder)
+    annotated = [np.full((3, 1), -1), np.array([[1, -1, 2]]).T]
+    gold.add_corpus(IndexedText.from_sentences([["a", "b"], ["c"]]), annotated, weights=1.0)
+    labelled = [np.array([[7, 5, 6]]).T, np.array([[7, 8, 9]]).T]
+    gold.add_corpus(IndexedText.from_sentences([["d"], ["a", "b"]]), labelled)
+    gold.merge_twins()
+    trees, entities = gold.targets
     assert trees.ravel().tolist()[:3] == [5, 6, -1] and entities.ravel().tolist()[:3] == [1, -1, 2]
     assert gold.weights.tolist() == [1, 1, 1, 0]

@@ -16,7 +16,9 @@ from .. import toy
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_a_steps_gradient_is_that_of_plain_backpropagation(encoder, tmp_path, objective):
-    settings = PretrainingSettings(learn_rate=1, batch_words=150, warmup=0, decay=0, dropout=0.1)
+    settings = PretrainingSettings(
+        learn_rate=1, batch_words=150, warmup=0, decay=0, dropout=0.1, weight_decay=0, muon=True
+    )
     sentences = (each.forms for each in toy.sentences(60))
     with closing(TextCache.write(tmp_path / "text", sentences)) as text:
         stage = Pretraining(
