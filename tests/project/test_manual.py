@@ -1,4 +1,4 @@
-"""The commands and patterns of the manual, as they stand there."""
+"""The manual's commands, examples and links, as they stand there."""
 
 import os
 import re
@@ -17,7 +17,35 @@ from ..conftest import ROOT
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+
+
+def prose(path):
+    return re.sub(r"```.*?```", "", path.read_text("utf-8"), flags=re.S)
+
+
+def anchors(path):
+    """Return the anchors that GitHub gives a page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(path), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_relative_link_and_anchor_resolves():
+    patterns = "README.md", "CHANGELOG.md", "docs/*.md", "ready/*.md", "ready/large/*.md"
+    broken = []
+    for page in (page for pattern in patterns for page in ROOT.glob(pattern)):
+        for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page)):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert broken == []
+
+
+def test_the_readmes_example_prints_what_it_shows(capsys):
+    (program,), (shown,) = blocks("README.md", "python"), blocks("README.md", "text")
+    exec(program.replace('"xx_lbag_parser"', repr(str(READY))), {})
+    assert capsys.readouterr().out == shown
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="the tutorial is for a POSIX shell")
@@ -27,7 +55,7 @@ def test_the_tutorial_leads_to_a_package_that_has_the_corrections(full_path, dat
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     site = str(tmp_path / "site")
     settings = {**os.environ, "PATH": path, "PIP_TARGET": site, "PYTHONPATH": site}
-    for block in blocks("tutorial.md", "sh"):
+    for block in blocks("docs/tutorial.md", "sh"):
         block = block.replace("xx_lbag_parser", str(full_path)).replace("--minutes 2", "--steps 2")
         command = ["bash", "-ec", block.replace("It works.", "Rome sees.")]
         result = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
@@ -38,7 +66,8 @@ def test_the_tutorial_leads_to_a_package_that_has_the_corrections(full_path, dat
 
 
 def test_the_pattern_for_users_of_spacys_english_matches():
-    exec(*blocks("from-spacy.md", "python"), patterns := {})
+    (program,) = (block for block in blocks("docs/usage.md", "python") if "RIGHT_ID" in block)
+    exec(program, patterns := {})
     nlp, counts = spacy.load(READY), []
     for name in "before", "after":
         (matcher := DependencyMatcher(nlp.vocab)).add(name, [patterns[name]])
