@@ -45,7 +45,8 @@ def main(
         if code == "qaa":
             sentences = [respelt(each, _CIPHER) for each in sentences]
         train = written(sentences[:_SENTENCES], work / f"{code}_train.conllu")
-        options = ["--encoder", pipeline, "--extend", *(f"--set={each}" for each in settings or ())]
+        options = ["--encoder", pipeline, "--extend", "--lang", code]
+        options += [*(f"--set={each}" for each in settings or ())]
         call("spacy_lbag", "train", "--train", train, *options, "--output", work / code)
         new = sentences[_SENTENCES:][: 2 * _TO_SCORE]
         for name, path in ("before", pipeline), ("extended", work / code):

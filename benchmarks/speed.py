@@ -89,8 +89,11 @@ def _measure(systems: list[System], dev: Path, work: Path, rounds: int) -> dict[
             samples[system.name].append(figures)
     results = {}
     for system in systems:
-        rounds = samples[system.name]
-        figures = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
+        measured_rounds = samples[system.name]
+        figures = {
+            key: statistics.median(each[key] for each in measured_rounds)
+            for key in measured_rounds[0]
+        }
         figures["size_mb"] = megabytes(system.model)
         results[system.name] = figures | (_scored(system, dev, work) if system.is_scored else {})
     return results

@@ -101,11 +101,11 @@ class Card(TorchDispatchMode):
                 return result
             if not function._schema.is_mutable:
                 return CardTensor(result) if stays else result
-            own = on_card.get(id(result), result)
-            if own.shape != result.shape:
+            wrapper = on_card.get(id(result), result)
+            if wrapper.shape != result.shape:
                 with _disable_current_modes(), torch._C._DisableTorchDispatch():
-                    own.as_strided_(result.shape, result.stride(), result.storage_offset())
-            return own
+                    wrapper.as_strided_(result.shape, result.stride(), result.storage_offset())
+            return wrapper
 
         return tree_map(returned, results)
 
@@ -136,6 +136,6 @@ def card():
         patch.setattr(torch, "autocast", autocast_elsewhere)
         patch.setattr("spacy_lbag.pipeline.models.shim.current_device", lambda: str(CARD))
         patch.setattr("spacy.require_gpu", lambda index: True)
-        for module in "workflows.device", "jobs.train", "jobs.pretrain":
+        for module in "jobs.loading", "jobs.train", "jobs.pretrain":
             patch.setattr(f"spacy_lbag.{module}.torch_device", lambda gpu_id: CARD)
         yield mode

@@ -40,7 +40,15 @@ class IndexedText:
 
     def counts(self) -> Counter[str]:
         """Return how often each form occurs."""
-        return Counter(dict(zip(self.forms, np.bincount(self.tokens).tolist(), strict=True)))
+        return Counter(
+            dict(
+                zip(
+                    self.forms,
+                    np.bincount(self.tokens, minlength=len(self.forms)).tolist(),
+                    strict=True,
+                )
+            )
+        )
 
     def sentence(self, number: int) -> list[str]:
         tokens = self.tokens[self.starts[number] :][: self.lengths[number]]

@@ -50,6 +50,13 @@ class BaseModel(NamedTuple):
 
     def weights(self, depth: int) -> Arrays:
         """Return the table and the lowest layers, under the names that a subword encoder uses."""
+        arrays = _mapped_arrays(self.checked_file())
+        return subword_weights(
+            lambda name: np.asarray(arrays[name], np.float32), self.config, depth
+        )
+
+    def checked_file(self) -> Path:
+        """Return the file of weights, after downloading it if need be and checking it."""
         path = self._file()
         if _checksum(path) != self.sha256:
             raise InputError(
@@ -57,10 +64,7 @@ class BaseModel(NamedTuple):
                 f"their SHA-256 checksum should be {self.sha256}",
                 path,
             )
-        arrays = _mapped_arrays(path)
-        return subword_weights(
-            lambda name: np.asarray(arrays[name], np.float32), self.config, depth
-        )
+        return path
 
     def _file(self) -> Path:
         folder = os.environ.get(FOLDER_VARIABLE)
@@ -81,7 +85,7 @@ def _download(name: str, revision: str | None) -> Path:
 
     try:
         return Path(hf_hub_download(name, _WEIGHTS_FILE, revision=revision))
-    except (OSError, ValueError) as error:
+    except Exception as error:  # The library passes on the errors of its HTTP clients as they are.
         raise InputError(
             f"cannot download the weights of {name}. Connect to the internet once, or fetch "
             f"https://huggingface.co/{name}/resolve/{revision or 'main'}/{_WEIGHTS_FILE} "

@@ -157,7 +157,7 @@ def test_ids_and_headers_are_no_tokens_and_ids_part_sentences(write, header, row
     def line(s, w, word, tag):
         return row.format(s=s, w=w, word=word, tag=tag, first=f"Sentence: {s}" * (w == 1)) + "\n"
 
-    blocks = ("".join(line(s, w, *own) for w, own in enumerate(ROWS, 1)) for s in (1, 2, 3))
+    blocks = ("".join(line(s, w, *cells) for w, cells in enumerate(ROWS, 1)) for s in (1, 2, 3))
     assert forms(write(header + end.join(blocks), "a.tsv")) == WORDS
 
 

@@ -74,7 +74,7 @@ def test_what_nobody_accepted_is_left_out_and_counted(write, caplog):
     ],
 )
 def test_a_faulty_span_is_named_with_its_line(write, mark, cause):
-    items = [json.dumps({"text": TEXT, "label": own}) for own in ([], [mark])]
+    items = [json.dumps({"text": TEXT, "label": marks}) for marks in ([], [mark])]
     for name, content in (
         ("a.jsonl", "\n\n".join(items)),
         ("a.json", "[\n" + ",\n".join(items) + "]"),

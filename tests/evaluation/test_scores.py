@@ -105,8 +105,11 @@ def test_entity_scores_equal_seqevals(write, seed):
     generator = random.Random(seed)
     tags = ["O", "O", "B-PER", "I-PER", "B-WORK-OF-ART", "I-WORK-OF-ART"]
     gold = [generator.choices(tags, k=generator.randint(1, 8)) for _ in range(12)]
-    system = [[generator.choice([tag, tag, *tags[:4]]) for tag in own] for own in gold]
-    texts = ("".join("".join(f"w\t{t}\n" for t in own) + "\n" for own in s) for s in (gold, system))
+    system = [[generator.choice([tag, tag, *tags[:4]]) for tag in sentence] for sentence in gold]
+    texts = (
+        "".join("".join(f"w\t{t}\n" for t in sentence) + "\n" for sentence in s)
+        for s in (gold, system)
+    )
     paths = list(map(write, texts, ["gold", "system"]))
     verdicts = FileScorer(paths[0])(paths[1])
     found = {label: score[:3] for label, score in verdicts.labels()["entities"].items()}

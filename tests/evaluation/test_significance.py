@@ -18,7 +18,7 @@ def exact_p(first, second):
     right, total = np.concatenate([first, second], axis=1)
 
     def gap(ours, theirs, axis):
-        scores = [right[own].sum(axis) / total[own].sum(axis) for own in (ours, theirs)]
+        scores = [right[rows].sum(axis) / total[rows].sum(axis) for rows in (ours, theirs)]
         return np.abs(scores[0] - scores[1])
 
     numbers = np.arange(len(right)).reshape(2, -1)
@@ -55,22 +55,22 @@ def test_equal_systems_do_not_differ_and_p_is_never_zero():
 
 
 def test_an_interval_is_scipys_bootstrap_for_one_seed():
-    own = tally(np.random.default_rng(0), 300, 0.8)
+    counts = tally(np.random.default_rng(0), 300, 0.8)
     expected = stats.bootstrap(
-        own,
+        counts,
         lambda right, total, axis: 100 * right.sum(axis) / total.sum(axis),
         paired=True,
         method="percentile",
         rng=0,
     ).confidence_interval
-    assert estimate([own]).interval == pytest.approx(tuple(expected), abs=0.1)
+    assert estimate([counts]).interval == pytest.approx(tuple(expected), abs=0.1)
 
 
 def test_seeds_that_disagree_widen_the_interval():
     random, total = np.random.default_rng(0), np.full(500, 20)
     baseline, steady, erratic = (
-        [tally(random, 500, accuracy, total) for accuracy in own]
-        for own in ([0.7] * 3, [0.73] * 3, [0.63, 0.73, 0.83])
+        [tally(random, 500, accuracy, total) for accuracy in accuracies]
+        for accuracies in ([0.7] * 3, [0.73] * 3, [0.63, 0.73, 0.83])
     )
     assert difference(baseline, steady).interval[0] > 0
     gain, (low, high), p = difference(baseline, erratic)

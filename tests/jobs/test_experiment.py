@@ -87,7 +87,10 @@ def test_two_shares_finish_a_grid_despite_a_failed_run(arguments, data, tmp_path
     assert "±" in row[3] and row[3].strip().endswith("†") and row[4].strip() == "–"
     assert (tables / "table-1-las.png").read_bytes().startswith(b"\x89PNG")
     systems = json.loads((tables / "analysis-1-1.json").read_bytes())["systems"]
-    assert {name: own["seeds"] for name, own in systems.items()} == {"=Untrained": 1, "Hybrid": 2}
+    assert {name: system["seeds"] for name, system in systems.items()} == {
+        "=Untrained": 1,
+        "Hybrid": 2,
+    }
 
     records = list(csv.DictReader((tables / "runs.csv").read_text("utf-8").splitlines()))
     assert {record["system"] for record in records} == {"'=Untrained", "Hybrid"}

@@ -255,8 +255,8 @@ def test_two_workers_train_the_pipeline_of_one_even_after_a_kill(data, full_path
             data / "raw.txt",
         )
         options = "--config", data / "tiny.cfg", "--steps", 60, "--output", tmp_path / output
-        own = "-m", "spacy_lbag", name, *teacher, *files, *options
-        return [sys.executable, *launcher, *map(str, own)]
+        command = "-m", "spacy_lbag", name, *teacher, *files, *options
+        return [sys.executable, *launcher, *map(str, command)]
 
     said = start(arguments("one")).communicate()[0]
     process = start(arguments("two", *launcher()))

@@ -60,8 +60,8 @@ def test_a_parse_is_the_best_completion_with_its_true_probabilities(decoder, lab
         worth = shares @ (heads[:, None] == heads).sum(2).float()
     else:
         worth = shares if labelled else shares @ (heads[:, None] == heads).all(2).float()
-    own = worth[(is_head & is_label).all(1)].item()
-    assert own == pytest.approx(worth[shares > 0].max().item(), abs=1e-4)
+    chosen_worth = worth[(is_head & is_label).all(1)].item()
+    assert chosen_worth == pytest.approx(worth[shares > 0].max().item(), abs=1e-4)
 
 
 def test_labels_score_the_same_on_chosen_arcs_as_among_all():

@@ -20,22 +20,28 @@ from spacy_lbag.runtime.features import (
 from spacy_lbag.runtime.weights import Weights
 
 VALUES = [["Case=Acc", "Case=Nom"], ["Number=Sing"], ["Number[psor]=Plur", "Number[psor]=Sing"]]
-BUNDLES = ["|".join(filter(None, own)) for own in product(*([None, *each] for each in VALUES))]
+BUNDLES = [
+    "|".join(filter(None, choice)) for choice in product(*([None, *each] for each in VALUES))
+]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_loss_probabilities_and_best_agree_with_enumeration(seed):
     torch.manual_seed(seed)
-    head = FeatureHead(8, [label for own in VALUES for label in own], recurrent_depth=0).eval()
+    head = FeatureHead(
+        8, [label for values in VALUES for label in values], recurrent_depth=0
+    ).eval()
     for parameter in head.parameters():
         torch.nn.init.normal_(parameter)
     ids = {label: at for at, label in enumerate(head.labels)}
     state, one = torch.randn(1, 1, 8), torch.tensor([1])
     scores = head(state, one)[0, 0].detach()
     totals = torch.stack(
-        [scores[[ids[each] for each in own.split("|") if each]].sum() for own in BUNDLES]
+        [scores[[ids[each] for each in bundle.split("|") if each]].sum() for bundle in BUNDLES]
     )
-    answers = np.array([SingleFeatures().answer(Word("", features=own), ids) for own in BUNDLES])
+    answers = np.array(
+        [SingleFeatures().answer(Word("", features=bundle), ids) for bundle in BUNDLES]
+    )
     prediction = FeatureRunner(Weights(arrays_of(head.state_dict()))).predict(
         state[0].numpy(), one.numpy()
     )
@@ -52,10 +58,12 @@ def test_loss_probabilities_and_best_agree_with_enumeration(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_known_bundles_get_their_bonus_and_only_for_their_own_words(seed):
     random = np.random.default_rng(seed)
-    labels = sorted(label for own in VALUES for label in own)
+    labels = sorted(label for values in VALUES for label in values)
     ids = {label: at for at, label in enumerate(labels)}
-    answers = np.array([SingleFeatures().answer(Word("", features=own), ids) for own in BUNDLES])
-    has = np.array([[label in own.split("|") for own in BUNDLES] for label in labels])
+    answers = np.array(
+        [SingleFeatures().answer(Word("", features=bundle), ids) for bundle in BUNDLES]
+    )
+    has = np.array([[label in bundle.split("|") for bundle in BUNDLES] for label in labels])
     scores = random.normal(size=(4, 20, len(labels))).astype(np.float32) * 2
     is_known, is_own = random.permutation(len(BUNDLES)) < 4, random.random((4, 20)) < 0.7
     prediction = FeaturePrediction(scores, first_labels(labels))

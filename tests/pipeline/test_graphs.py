@@ -47,7 +47,7 @@ def model(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("graphs")
     (folder / "a.conllu").write_text("".join(format_sentence(each, "1") for each in SENTENCES))
     said = run("train", "--train", folder / "a.conllu", "--config", data / "tiny.cfg",
-        "--steps", 60, "--output", folder / "model")  # fmt: skip
+        "--dev", folder / "a.conllu", "--steps", 60, "--output", folder / "model")  # fmt: skip
     assert "ELAS" in said.stdout
     return folder / "model"
 
@@ -84,7 +84,7 @@ def test_the_graph_of_any_tree_is_connected(seed):
         word.head = chance.choice(order[:place]) if place else 0
         word.relation = chance.choice(["nsubj", "conj", "obl", "odd"]) if place else "root"
     graphs = enumerate(enhancements.graphs([Sentence(words)]), 1)
-    arcs = [(head, at) for at, own in graphs for head, _ in arcs_of(Word("", graph=own))]
+    arcs = [(head, at) for at, graph in graphs for head, _ in arcs_of(Word("", graph=graph))]
     assert len(networkx.descendants(networkx.DiGraph(arcs), 0)) == 8
 
 

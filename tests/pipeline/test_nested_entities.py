@@ -25,7 +25,7 @@ def folder(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("nested")
     (folder / "a.iob2").write_text(FILE)
     said = run("train", "--train", folder / "a.iob2", "--config", data / "tiny.cfg",
-        "--steps", 80, "--output", folder / "model")  # fmt: skip
+        "--dev", folder / "a.iob2", "--steps", 80, "--output", folder / "model")  # fmt: skip
     assert "Nested F1" in said.stdout
     return folder
 

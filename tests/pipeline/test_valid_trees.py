@@ -25,20 +25,22 @@ TAGS = ["NOUN", "PROPN", "PRON", "VERB", "AUX", "ADP", "ADV", "DET", "NUM", "CCO
 
 def scores(random, size, labels):
     arcs = random.normal(size=(size + 1, size + 1))
-    own = 2 * random.normal(size=(size + 1, size + 1, len(labels))).astype(np.float32)
-    own[:, 0, 1:] = own[:, 1:, 0] = -np.inf
-    return arcs, own, np.full(size + 1, -1)
+    label_scores = 2 * random.normal(size=(size + 1, size + 1, len(labels))).astype(np.float32)
+    label_scores[:, 0, 1:] = label_scores[:, 1:, 0] = -np.inf
+    return arcs, label_scores, np.full(size + 1, -1)
 
 
 @given(st.integers(0, 10**6))
 def test_it_finds_the_best_valid_tree(seed):
     random, labels = np.random.default_rng(seed), ["root", "nsubj", "case", "conj", "punct"]
-    rules, (arcs, own, none) = Rules(labels), scores(random, 4, labels)
+    rules, (arcs, label_scores, none) = Rules(labels), scores(random, 4, labels)
     kinds = [0, *(kind_of(tag, "") for tag in random.choice(["NOUN", "ADP", "PUNCT"], 4))]
 
     def total(heads, chosen):
         rows = [1, 2, 3, 4], heads
-        return (arcs[rows] + own[(*rows, chosen)] - np.logaddexp.reduce(own[rows], -1)).sum()
+        return (
+            arcs[rows] + label_scores[(*rows, chosen)] - np.logaddexp.reduce(label_scores[rows], -1)
+        ).sum()
 
     best = max(
         total(heads, chosen)
@@ -47,7 +49,7 @@ def test_it_finds_the_best_valid_tree(seed):
         for chosen in product(*(range(1, 5) if head else [0] for head in heads))
         if not any(rules.conflicts([0, *heads], [0, *chosen], kinds))
     )
-    found = Search(arcs, own, none, rules, kinds).best(most_branchings=10_000)
+    found = Search(arcs, label_scores, none, rules, kinds).best(most_branchings=10_000)
     assert total(*found.T.tolist()) == pytest.approx(best, abs=1e-4)
 
 

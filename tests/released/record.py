@@ -167,13 +167,15 @@ def tidy(folder):
 def _by_lines(content):
     """An entry a line, so that the files are small and can still be searched."""
 
-    def section(own):
-        if not isinstance(own, dict):
-            return json.dumps(own)
-        entries = (json.dumps({key: own[key]}, ensure_ascii=False)[1:-1] for key in own)
+    def section(part):
+        if not isinstance(part, dict):
+            return json.dumps(part)
+        entries = (json.dumps({key: part[key]}, ensure_ascii=False)[1:-1] for key in part)
         return "{\n  " + ",\n  ".join(entries) + "\n }"
 
-    return "{\n" + ",\n".join(f' "{key}": {section(own)}' for key, own in content.items()) + "\n}\n"
+    return (
+        "{\n" + ",\n".join(f' "{key}": {section(part)}' for key, part in content.items()) + "\n}\n"
+    )
 
 
 if __name__ == "__main__":

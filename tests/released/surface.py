@@ -88,7 +88,10 @@ def config_keys():
     every = sorted(path.stem for path in SHIPPED_CONFIGS.glob("*.cfg"))
     defaults = set(dotted(load_config(["parser"], None, {})))
     keys = {name: set(dotted(load_config(["parser", name], None, {}))) for name in every}
-    return {name: sorted(own - defaults if name != "parser" else own) for name, own in keys.items()}
+    return {
+        name: sorted(found - defaults if name != "parser" else found)
+        for name, found in keys.items()
+    }
 
 
 def extensions():
@@ -97,4 +100,4 @@ def extensions():
 
     known = Underscore.doc_extensions, Underscore.span_extensions, Underscore.token_extensions
     owners = zip((Doc, Span, Token), known, strict=True)
-    return sorted(f"{owner.__name__}._.{name}" for owner, own in owners for name in own)
+    return sorted(f"{owner.__name__}._.{name}" for owner, found in owners for name in found)

@@ -62,10 +62,12 @@ def test_flags(offered):
     now = surface.flags()
     for command, flags in offered["flags"].items():
         for flag, (is_required, repeats, default) in flags.items():
-            own = now[command][flag]
-            assert is_required or own[2] == default, (command, flag)
-            assert own[1] or not repeats, (command, flag)
-        assert not [flag for flag, own in now[command].items() if own[0] and flag not in flags]
+            present = now[command][flag]
+            assert is_required or present[2] == default, (command, flag)
+            assert present[1] or not repeats, (command, flag)
+        assert not [
+            flag for flag, present in now[command].items() if present[0] and flag not in flags
+        ]
 
 
 def test_entry_points(offered):

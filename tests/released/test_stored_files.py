@@ -57,10 +57,10 @@ def resume(folder, name, more=""):
 
 @pytest.mark.parametrize("name", uses.STOPPED_JOBS)
 def test_checkpoints(folder, expected, name):
-    own = expected["stopped"][name]
+    recorded = expected["stopped"][name]
     assert resume(folder, name, "--seed 5") == (1, 0)
-    assert resume(folder, name) == (0, own["steps"])
-    assert uses.encoder_output(folder / name) == pytest.approx(own["states"], abs=0.02)
+    assert resume(folder, name) == (0, recorded["steps"])
+    assert uses.encoder_output(folder / name) == pytest.approx(recorded["states"], abs=0.02)
 
 
 def test_an_experiment_is_still_done_and_gives_its_tables(folder):
@@ -125,10 +125,10 @@ def test_new_defaults_spoil_no_checkpoint(folder, expected, tmp_path, monkeypatc
 
 def test_changed_templates_change_no_stored_model(folder, expected, monkeypatch):
     for module in lemmas, multiwords, sentences, tags, tokens:
-        for name, own in vars(module).copy().items():
-            if isinstance(own, Features):
-                templates = ",".join(reversed(own.templates.split(",")[1:]))
-                monkeypatch.setattr(module, name, Features(" ".join(own.columns), templates))
+        for name, features in vars(module).copy().items():
+            if isinstance(features, Features):
+                templates = ",".join(reversed(features.templates.split(",")[1:]))
+                monkeypatch.setattr(module, name, Features(" ".join(features.columns), templates))
     for name in "full", "tag_input":
         assert uses.without_texts(uses.pipeline_output(folder / name)) == uses.without_texts(
             expected["pipelines"][name]

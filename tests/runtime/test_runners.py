@@ -155,9 +155,9 @@ def test_the_answers_and_probabilities_are_the_heads(build, options, lengths):
     found = shim_of(model).runner.predict(states.numpy()[is_word], lengths.numpy())
     answers = expected.best()
     assert found.best()[is_word].tolist() == answers[is_word].tolist()
-    for kind, own in found.probabilities(answers, {}).items():
+    for kind, probabilities in found.probabilities(answers, {}).items():
         wanted = expected.probabilities(answers, {})[kind]
-        np.testing.assert_allclose(own[is_word], wanted[is_word], atol=1e-3)
+        np.testing.assert_allclose(probabilities[is_word], wanted[is_word], atol=1e-3)
 
 
 def test_a_module_that_is_taken_predicts_until_it_is_settled():

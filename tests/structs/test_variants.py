@@ -22,12 +22,12 @@ FORBIDDEN = st.sampled_from([0.0, 0.2])
 def labelled_trees(length, labels, projective, single_root):
     """Return (trees, length + 1, 2) heads and labels."""
     trees = [
-        [(0, 0), *zip(heads, own, strict=True)]
+        [(0, 0), *zip(heads, relations, strict=True)]
         for heads in itertools.product(range(length + 1), repeat=length)
         if heads.count(0) == 1 or (heads.count(0) and not single_root)
         if networkx.is_arborescence(networkx.DiGraph(zip(heads, itertools.count(1))))
         if is_projective(heads) or not projective
-        for own in itertools.product(range(labels), repeat=length)
+        for relations in itertools.product(range(labels), repeat=length)
     ]
     return torch.tensor(trees)
 
@@ -57,8 +57,8 @@ def test_sums_and_best_trees(seed, scale, forbidden, kind):
     assert_close(trees.marginals.view_as(scores), torch.autograd.grad(total, scores)[0], **close)
     assert torch.equal(trees.argmax, structures[totals.argmax()])
     assert_close(trees.log_prob(structures[:12, None]).ravel(), totals[:12] - total, **close)
-    best, own = trees.topk(4)
-    assert_close(own[:, 0], totals.topk(4)[0], **close)
+    best, scores_of_best = trees.topk(4)
+    assert_close(scores_of_best[:, 0], totals.topk(4)[0], **close)
     assert torch.equal(best[0], trees.argmax)
 
 
@@ -84,8 +84,11 @@ def test_cross_entropy_and_kl(seed, scale, forbidden, kind):
 @given(SEEDS, SCALES)
 def test_the_kl_of_chains(seed, scale):
     paths, chains, totals = torch.tensor([*itertools.product(range(2), repeat=3)]), [], []
-    for own in seed, seed + 2:
-        scores, steps = random_scores((1, 3, 2), own, scale), random_scores((2, 2), own + 1, scale)
+    for chain_seed in seed, seed + 2:
+        scores, steps = (
+            random_scores((1, 3, 2), chain_seed, scale),
+            random_scores((2, 2), chain_seed + 1, scale),
+        )
         chains.append(LinearChain(scores, steps, [3]))
         total = scores[0, range(3), paths].sum(1) + steps[paths[:, :-1], paths[:, 1:]].sum(1)
         totals.append(total.log_softmax(0))

@@ -127,11 +127,11 @@ def test_a_head_gives_the_cpus_answers_loss_and_gradients(name):
     gold[0, 2] = -1
 
     def results(device):
-        own, sizes = states.to(device).requires_grad_(), lengths.to(device)
+        inputs, sizes = states.to(device).requires_grad_(), lengths.to(device)
         torch.manual_seed(0)
-        loss = head.to(device).loss(own, sizes, gold.to(device))
-        answers = head.decode(own, sizes).cpu().masked_fill(is_padding, -1)
-        return loss.cpu(), torch.autograd.grad(loss, own)[0].cpu(), answers
+        loss = head.to(device).loss(inputs, sizes, gold.to(device))
+        answers = head.decode(inputs, sizes).cpu().masked_fill(is_padding, -1)
+        return loss.cpu(), torch.autograd.grad(loss, inputs)[0].cpu(), answers
 
     expected = results("cpu")
     with card():

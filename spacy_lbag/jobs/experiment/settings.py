@@ -35,7 +35,7 @@ class Strict(BaseModel):
 
 
 class Settings(Strict):
-    """One run. docs/experiments.md explains each setting."""
+    """One run. docs/configuration.md explains each setting."""
 
     corpus: str | None = None
     train: _Names = Field(default_factory=list)

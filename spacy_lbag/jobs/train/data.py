@@ -12,7 +12,6 @@ import spacy
 from spacy.language import Language
 
 from ...corpus.entities import infer_marked_types
-from ...corpus.language_codes import code_in_name
 from ...corpus.reading import Faults, Reading, sound_sentences
 from ...corpus.sentence import INNER, Sentence, Word, by_language, ordered_features
 from ...doc.tokenizer import build_tokenizer, has_rules
@@ -64,7 +63,7 @@ class TrainingData:
         if len(languages_of(source)) < 2 or unnamed is None:
             return True
         language = identified_language(source, unnamed)
-        if language is None and not (language := code_in_name(path)):
+        if language is None:
             return False
         message = "%s: its language is taken to be %s; say --lang if it is not"
         logger.warning(message, path, language)

@@ -17,6 +17,7 @@ from ...runtime.heads import HeadRunner
 from ...runtime.threads import is_forked
 from ...runtime.weights import Weights
 from ...storage import container
+from ...storage.base_model import BaseModel
 from ...storage.container import Arrays, Description
 from ...storage.subwords import from_hugging_face, is_convertible
 
@@ -263,6 +264,13 @@ class EncoderShim(ModuleShim["BaseEncoder", EncoderRunner]):
     ) -> None:
         super().__init__()
         self.int8, self.freezing = int8, (frozen, frozen_layers, frozen_table)
+
+    def from_bytes(self, bytes_data: bytes) -> "EncoderShim":
+        """Load the arrays, and fetch any base model now, so that no prediction waits for it."""
+        super().from_bytes(bytes_data)
+        if bytes_data and (base_model := self.stored[0].get("subwords", {}).get("base_model")):
+            BaseModel(**base_model).checked_file()
+        return self
 
     @property
     def width(self) -> int:
