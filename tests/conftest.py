@@ -30,6 +30,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# Each of these fixtures trains a pipeline, or imports transformers.
+SLOW_FIXTURES = {"parser_path", "ner_path", "full_path", "two_languages", "bert"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 def run(*arguments, module="spacy_lbag", cwd=None, check=True):
     """Run a command in a new process, as a user would."""
     command = [sys.executable, "-m", module, *map(str, arguments)]

@@ -56,6 +56,9 @@ _MOST_KEYS_TO_LEARN = 40_000
 _GROWTH_TO_LEARN_ANEW = 1.25
 # The count that is assumed for an entry stored without one, if a dictionary agrees with it.
 _COUNT_OF_AN_ATTESTED_LEMMA = 5
+# A correction is taken for a rare homograph if it comes fewer than five times, and the table has
+# another lemma over four times as often.
+_COUNT_OF_A_CONVENTION, _MAJORITY = 5, 4
 # Among so many best candidates, a real word beats a made-up one that leads by less than this score.
 _CANDIDATES_TO_LOOK_UP, _WORTH_OF_A_REAL_WORD = 3, 2.0
 
@@ -235,7 +238,7 @@ class LemmaClassifier(Caching):
         return wrong
 
     def _outvoted(self, new: dict[Key, tuple[str, int]]) -> set[Key]:
-        """Return the new entries whose form and UPOS have had another lemma more often."""
+        """Return the rare new entries whose form and UPOS have had another lemma far more often."""
         old: dict[Key, Counter[str]] = {(lowered(key[0]), key[1]): Counter() for key in new}
         added: Counter[Key] = Counter()
         for entry, lemma in self.lemmas.items():
@@ -247,7 +250,8 @@ class LemmaClassifier(Caching):
 
         def is_outvoted(word: Key, lemma: str) -> bool:
             rivals = (count for other, count in old[word].items() if other != lemma)
-            return max(rivals, default=0) > max(added[*word, lemma], old[word][lemma])
+            count = max(added[*word, lemma], old[word][lemma])
+            return count < _COUNT_OF_A_CONVENTION and max(rivals, default=0) > _MAJORITY * count
 
         return {
             key for key, (lemma, _) in new.items() if is_outvoted((lowered(key[0]), key[1]), lemma)

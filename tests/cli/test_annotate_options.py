@@ -11,6 +11,8 @@ from spacy_lbag.jobs.annotate.options import AnnotationOptions
 from ..helpers import invoke
 from ..toy import conllu
 
+pytestmark = pytest.mark.slow
+
 EASY = "1 The", "2 cat", "3 sees", "4 Rome", "5 ."
 HARD = "1 the", "2 the", "3 .", "4 hill", "5 Anna", "6 de"
 

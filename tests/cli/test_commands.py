@@ -10,6 +10,8 @@ from ..conftest import run
 from ..helpers import invoke
 from ..toy import conllu
 
+pytestmark = pytest.mark.slow
+
 
 def test_from_raw_text_to_scores(data, tmp_path):
     (tmp_path / "raw.gz").write_bytes(gzip.compress((data / "raw.txt").read_bytes()))
@@ -77,7 +79,7 @@ def test_bad_input_exits_with_its_place_and_no_traceback(write, tmp_path):
         ("--set components.encoder.model.width=30", "multiple of heads"),
         ("--steps 1 --minutes 1", "not both"),
         ("--minutes 0", "greater than 0"),
-        ("--output .", "no part of a pipeline"),
+        ("--output .", "would replace the input train.conllu"),
         ("--output raw.txt/model", "cannot write here"),
     ],
 )

@@ -5,6 +5,8 @@ import pytest
 from .. import toy
 from ..conftest import run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def files(tmp_path):

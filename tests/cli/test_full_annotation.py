@@ -9,6 +9,8 @@ from .. import toy
 from ..conftest import ROOT
 from ..helpers import invoke
 
+pytestmark = pytest.mark.slow
+
 
 def cells(text, *columns):
     rows = (line.split("\t") for line in text.splitlines() if line[:1].isdigit())

@@ -11,6 +11,8 @@ from spacy_lbag.nn.storage import load_encoder
 from .. import toy
 from ..conftest import ROOT, run
 
+pytestmark = pytest.mark.slow
+
 TINY = [f"--components.encoder.model.{name}={value}" for name, value in toy.TINY.items()]
 SHORT = "--training.max_steps=90", "--training.eval_frequency=45", "--training.batcher.size=100"
 

@@ -3,6 +3,8 @@ import pytest
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.corpus.raw_text import read_paragraphs
 
+pytestmark = pytest.mark.slow
+
 # Sentences and words.
 SIZES = {
     "r2.4/en_ewt-ud-train.conllu": (12543, 204585),

@@ -16,6 +16,8 @@ from spacy_lbag.jobs.train.data import load_training_data
 
 from .. import toy
 
+pytestmark = pytest.mark.slow
+
 TEXT = "😀 Take Ibu Forte. It helps."
 VALUE = {"start": 7, "end": 16, "text": "Ibu Forte", "labels": ["DRUG"]}
 

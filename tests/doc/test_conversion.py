@@ -12,6 +12,8 @@ from spacy_lbag.doc.examples import aligned_sentences
 from spacy_lbag.doc.layout import WordLayout
 from spacy_lbag.jobs.convert import convert
 
+pytestmark = pytest.mark.slow
+
 VOCAB = spacy.blank("xx").vocab
 
 

@@ -15,6 +15,8 @@ from spacy_lbag.nn.heads import EntityHead
 from .. import toy
 from ..helpers import annotation
 
+pytestmark = pytest.mark.slow
+
 
 def test_every_head_starts_where_the_pipeline_left_off(data, full, full_path, write, tmp_path):
     # A new label, first in the alphabet, moves every other one's row.

@@ -16,6 +16,8 @@ from spacy_lbag.runtime.subword_encoder import SubwordEncoderRunner
 from spacy_lbag.runtime.weights import Weights
 from spacy_lbag.storage.base_model import FOLDER_VARIABLE, BaseModel
 
+pytestmark = pytest.mark.slow
+
 TEXT = IndexedText.from_sentences(
     [["dog"], ["The", "zq", "sees", "Rome"] * 9, ["THE", "CAT", "SEES", "."]]
 )

@@ -19,6 +19,8 @@ from .. import toy
 from ..conftest import run
 from ..helpers import annotation, interrupt_at, weights
 
+pytestmark = pytest.mark.slow
+
 SMALL_BATCHES = {"lbag.fine_tuning.batch_words": 300}
 
 

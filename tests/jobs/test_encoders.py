@@ -22,6 +22,8 @@ from .. import toy
 from ..conftest import ROOT
 from ..helpers import interrupt_at, weights
 
+pytestmark = pytest.mark.slow
+
 MODEL = "components.encoder.model"
 TINY = {f"{MODEL}.{name}": value for name, value in toy.TINY.items()}
 SMALL_PARSER = {"components.parser.model.arc_width": 32, "components.parser.model.label_width": 8}

@@ -15,6 +15,8 @@ from spacy_lbag.storage.files import write_bytes
 
 from ..conftest import run
 
+pytestmark = pytest.mark.slow
+
 GRID = """\
 title = "Toy <b>"
 

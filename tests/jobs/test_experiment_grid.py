@@ -16,6 +16,8 @@ from spacy_lbag.jobs.experiment.worker import training_files
 
 from ..conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 GRID = """\
 [settings]
 corpus = "{part}.conllu"

@@ -19,6 +19,8 @@ from ..conftest import run
 from ..helpers import annotation
 from ..toy import language_treebank
 
+pytestmark = pytest.mark.slow
+
 TEXT = "Anna Lee sees the dog del river. The cat finds Oslo."
 
 
@@ -82,7 +84,8 @@ def test_a_new_language_joins_the_others(two_languages, write, tmp_path):
     doc = (nlp := spacy.load(tmp_path / "model"))("Myö nähhäx kyzyy. Io parlo del libro.")
     assert {*nlp.get_pipe("morphologizer").cfg["bundles"]} == {"it", "krl", "sme"}
     assert [each._.lang for each in doc.sents] == ["krl", "it"]
-    assert " ".join(each.lemma_ for each in doc) == "myö nähä kyzy . io parlare di il libro ."
+    lemmas = [word.lemma for token in doc for word in token._.words]
+    assert " ".join(lemmas) == "myö nähä kyzy . io parlare di il libro ."
 
 
 def test_extend_needs_a_pipeline():

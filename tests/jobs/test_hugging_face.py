@@ -25,6 +25,8 @@ from .. import toy
 from ..conftest import ROOT, run
 from ..helpers import FAST, analysis, assert_whole_trees, interrupt_at, model_settings, weights
 
+pytestmark = pytest.mark.slow
+
 IN_SECOND_LAYER = re.compile(r"(encoder.layer|layers).1").match
 KINDS = pytest.mark.parametrize("subwords", [False, True])
 

@@ -21,6 +21,8 @@ from spacy_lbag.training.optimizer import Optimizer
 
 from ..helpers import weights
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"lbag.pretraining.batch_words": 400, "lbag.pretraining.dropout": 0.1}
 STEPS = 20
 

@@ -12,10 +12,12 @@ from spacy.tokens import Doc, DocBin
 from spacy_lbag import InputError, to_conllu
 from spacy_lbag.corpus.sentence import Sentence, Word
 from spacy_lbag.doc.multiwords import slice_surface
-from spacy_lbag.jobs.train.languages import language_of_file, mark_languages
+from spacy_lbag.jobs.train.languages import identified_language, language_of_file, mark_languages
 from spacy_lbag.training.fine_tuning import treebank_embeddings
 
 from ..conftest import run
+
+pytestmark = pytest.mark.slow
 
 # A form, its lemma, UPOS, XPOS, features and head. `del` is two words in one language only.
 MIXED = "Mun oainnán del sai. Io parlo del libro. Tu sai questo."
@@ -191,7 +193,7 @@ def test_a_users_dictionary(two_languages, write):
     ],
 )
 def test_the_language_in_a_files_name(tmp_path, name, code):
-    assert language_of_file(tmp_path / name, ["sme", "en"]) == code
+    assert language_of_file(tmp_path / name, ["sme", "en", "mt"]) == code
 
 
 @pytest.mark.parametrize(
@@ -210,3 +212,12 @@ def test_a_rare_code_is_a_language_only_beside_files_with_other_words(texts, lan
     }
     mark_languages(files, [*files], None, ())
     assert [each.language for (each,) in files.values()] == languages
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [("Io parlo questo libro", "it"), ("Myö nähhäx kyzyy", "bob"), ("Io nähhäx kyzyy myö", None)],
+)
+def test_a_pipeline_takes_a_rare_code_only_for_words_that_it_does_not_know(nlp, text, language):
+    sentences = [Sentence([*map(Word, text.split())])]
+    assert identified_language(nlp, sentences, Path("bob_fixes.conllu")) == language

@@ -21,6 +21,8 @@ from spacy_lbag.training.tasks import targets_of
 from .. import toy
 from ..helpers import randomised
 
+pytestmark = pytest.mark.slow
+
 TAGS = ["O", *(f"{part}-{label}" for label in ("PER", "LOC") for part in "BILU")]
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 import spacy
 
 from spacy_lbag.corpus.augmentation import refilled, synthetic_sentences
@@ -11,6 +12,8 @@ from spacy_lbag.jobs.train.supervision import store_rehearsal
 
 from .. import toy
 from ..helpers import annotation
+
+pytestmark = pytest.mark.slow
 
 
 def stored(nlp):

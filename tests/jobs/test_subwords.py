@@ -32,6 +32,8 @@ from spacy_lbag.runtime.weights import Weights
 from .. import toy
 from ..helpers import FAST, model_settings, shaken, shared_pipeline, without_torch
 
+pytestmark = pytest.mark.slow
+
 SENTENCES = [["dog"], ["The", "zq", "\u00ad", "Rome", "[SEP]"] * 9, ["cats", "see", "."]]
 
 

@@ -19,6 +19,8 @@ from spacy_lbag.training.sampling import similarity_weights
 from ..helpers import interrupt_at, weights
 from ..toy import conllu
 
+pytestmark = pytest.mark.slow
+
 SMALL_BATCHES = {"lbag.pretraining.batch_words": 400, "lbag.self_training.raw_words": 200}
 
 

@@ -10,6 +10,8 @@ from spacy_lbag.errors import InputError
 from ..conftest import ROOT, run
 from ..helpers import invoke
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_starved_run_and_a_small_dev_set_are_named(data, tmp_path, caplog, capsys):
     tiny = "--config", data / "tiny.cfg", "--output", tmp_path / "model"

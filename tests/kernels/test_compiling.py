@@ -3,12 +3,15 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from numba.core.caching import IndexDataCacheFile
 
 from spacy_lbag.kernels import compiling as cache
 from spacy_lbag.kernels.compiling import kernel
 
 from ..conftest import ROOT
+
+pytestmark = pytest.mark.slow
 
 PROGRAM = """
 import torch

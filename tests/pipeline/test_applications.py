@@ -22,6 +22,8 @@ from spacy_lbag.doc.layout import WordLayout
 
 from ..helpers import TEXT, analysis, assert_whole_trees
 
+pytestmark = pytest.mark.slow
+
 
 def test_one_encoder_serves_every_component(full):
     assert full.pipe_names == [

@@ -21,6 +21,8 @@ from spacy_lbag.pipeline.layers.graphs import Enhancements
 from ..conftest import run
 from ..toy import conllu
 
+pytestmark = pytest.mark.slow
+
 
 def sentence(subject, marker, noun):
     rows = [

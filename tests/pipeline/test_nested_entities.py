@@ -11,6 +11,8 @@ from spacy_lbag import JobOptions, annotate, train
 
 from ..conftest import run
 
+pytestmark = pytest.mark.slow
+
 NAMES = "Rome", "Oslo", "Lima", "Kyiv"
 FILE = "".join(
     f"The\tO\tO\tO\nBank\tB-ORG\tO\tO\nof\tI-ORG\tO\tO\n{name}\tI-ORG\tB-LOC\tB-PER\n"

@@ -9,6 +9,8 @@ import pytest
 from .. import toy
 from ..conftest import ROOT, run
 
+pytestmark = pytest.mark.slow
+
 
 def with_tones(treebank):
     rows = [line.split("\t") for line in treebank.split("\n")]

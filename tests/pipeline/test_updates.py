@@ -13,6 +13,8 @@ from spacy_lbag.pipeline.readers import examples_of
 from .. import toy
 from ..helpers import ENCODER, examples, shared_pipeline
 
+pytestmark = pytest.mark.slow
+
 
 def weights(nlp, name):
     return torch.nn.utils.parameters_to_vector(

@@ -11,6 +11,8 @@ from .. import toy
 from ..helpers import RELEASES, without_torch
 from ..released import uses
 
+pytestmark = pytest.mark.slow
+
 _COMMAND = "import runpy; runpy.run_module('spacy_lbag', run_name='__main__')"
 _PROGRAM = """
 import json, pickle, spacy

@@ -13,6 +13,8 @@ from spacy.matcher import DependencyMatcher
 
 from ..conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 (READY,) = ROOT.glob("ready/xx_lbag_parser/xx_lbag_parser-*")
 
 

@@ -17,6 +17,8 @@ from spacy_lbag.errors import InputError
 from .. import toy
 from ..conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 PLAN = """
 teacher = '{teacher}'
 teacher_steps = 2

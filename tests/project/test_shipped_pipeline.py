@@ -1,4 +1,4 @@
-"""The stored ``xx_lbag_parser``. Where a model decides, a floor holds for a set of cases."""
+"""The stored ``xx_lbag_parser``. Each case that it is known to fail is named."""
 
 import pytest
 import spacy
@@ -6,12 +6,15 @@ from spacy.matcher import Matcher
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
+from benchmarks.everyday import read_marked, verdicts
 from scripts.about import READY
 from scripts.ready.plan import load_plan
-from spacy_lbag import annotate, evaluate, to_conllu
+from spacy_lbag import InputError, annotate, evaluate, to_conllu
 
 from ..conftest import ROOT
 from ..helpers import analysis
+
+pytestmark = pytest.mark.slow
 
 (FOLDER,) = READY.glob("xx_lbag_parser/xx_lbag_parser-*")
 # A text, and the lemmas of its root, subject and object.
@@ -65,32 +68,71 @@ TOKENS = [
 ]
 
 
+# In the notation of benchmarks/everyday.txt.
+MARKED = [
+    "[S Anna] [R met] Peter in Oslo.",
+    "[S Plants] [R die] in winter.",
+    "Mi [S jefe] [R acaba] de renunciar.",
+    "[R Éteins] la lumière.",
+    "[R Reserviere] einen Tisch für zwei.",
+    "Minha [S irmã] [R trabalha] em São Paulo.",
+    "[S [ORG Siemens]] [R acquired] a small startup for [MONEY $450 million] on [DATE Tuesday].",
+    "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
+    "Meine [S Schwester] [R arbeitet] bei [ORG Zalando] in Berlin.",
+    "[ORG ソニー]の発表を受けて、[ORG 任天堂]の[S 株価]が[R 下落]した。",
+]
+KNOWN_FAILURES = {
+    "Vláda schválila nový zákon.",  # It is taken for Slovak.
+    *(each for each in MARKED if not each.startswith("[R ")),
+}
+
+
 @pytest.fixture(scope="module")
 def ready():
     return spacy.load(FOLDER)
 
 
-def test_it_parses_many_languages_without_being_told_which(ready):
-    def core(text):
-        by_relation = {token.dep_: token.lemma_ for token in ready(text)}
-        return tuple(map(by_relation.get, ("ROOT", "nsubj", "obj")))
-
-    wrong = {text: core(text) for text, lemmas in CLAUSES.items() if core(text) != lemmas}
-    assert len(wrong) <= 2, wrong
+def cases(texts):
+    fails = pytest.mark.xfail(reason="a known failure of the shipped pipeline")
+    return [pytest.param(text, marks=[fails] if text in KNOWN_FAILURES else []) for text in texts]
 
 
-def test_everyday_text_is_cut_right(ready):
-    def sentences(marked):
-        return "|".join(each.text for each in ready(marked.replace("|", " ")).sents)
+@pytest.mark.parametrize("text", cases(CLAUSES))
+def test_it_parses_many_languages_without_being_told_which(ready, text):
+    by_relation = {token.dep_: token.lemma_ for token in ready(text)}
+    assert tuple(map(by_relation.get, ("ROOT", "nsubj", "obj"))) == CLAUSES[text]
 
-    def tokens(marked):
-        return "".join(
-            each.text + (each.whitespace_ or "|") for each in ready(marked.replace("|", ""))
-        )[:-1]
 
-    wrong = [sentences(each) for each in SENTENCES if sentences(each) != each]
-    wrong += [tokens(each) for each in TOKENS if tokens(each) != each]
-    assert len(wrong) <= 1, wrong
+@pytest.mark.parametrize("marked", cases(SENTENCES))
+def test_sentence_ends_in_everyday_text(ready, marked):
+    assert "|".join(sentence.text for sentence in ready(marked.replace("|", " ")).sents) == marked
+
+
+@pytest.mark.parametrize("marked", cases(TOKENS))
+def test_tokens_in_everyday_text(ready, marked):
+    doc = ready(marked.replace("|", ""))
+    assert "".join(token.text + (token.whitespace_ or "|") for token in doc)[:-1] == marked
+
+
+@pytest.mark.parametrize("marked", cases(MARKED))
+def test_roots_subjects_and_entities_in_everyday_text(ready, marked):
+    text, marks = read_marked(marked)
+    assert all(is_right for _, is_right in verdicts(ready(text), marks))
+
+
+@pytest.fixture(scope="module")
+def large():
+    """The suite downloads nothing, so this needs XLM-R's weights to be at hand."""
+    (folder,) = READY.glob("large/xx_lbag_parser_large/xx_lbag_parser_large-*")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(READY)
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        try:
+            return spacy.load(folder)
+        except InputError as error:
+            if "cannot download" not in str(error):
+                raise
+            pytest.skip("needs XLM-R's weights: load xx_lbag_parser_large once")
 
 
 def test_it_agrees_with_the_model_labelled_sample(ready, write):

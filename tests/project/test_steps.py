@@ -21,6 +21,8 @@ from spacy_lbag.errors import InputError
 
 from ..conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 CHECKSUM = hashlib.sha256(b"data").hexdigest()
 
 

@@ -10,6 +10,8 @@ from spacy_lbag.jobs.evaluate import evaluate
 
 from ..conftest import ROOT, run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(tmp_path):

@@ -18,6 +18,8 @@ from .. import toy
 from ..helpers import RELEASES
 from . import surface, uses
 
+pytestmark = pytest.mark.slow
+
 # Probabilities differ a little between processors, of which not all multiply bytes.
 NUMBER = re.compile(r"(?<=Prob=)[\d.]+|(?<=prob = )[\d.e-]+|(?<=errors = )[\d.]+")
 

@@ -33,6 +33,8 @@ from spacy_lbag.runtime.pieces import SubwordTokenizer, Symbols
 from ..conftest import ROOT
 from ..helpers import encoder_for, shaken
 
+pytestmark = pytest.mark.slow
+
 LENGTHS = st.lists(st.integers(1, 70), min_size=1, max_size=14)
 ODD = EncoderSizes(
     width=42, depth=2, heads=3, hidden_width=37, max_distance=5, word_width=11, character_width=7,

@@ -85,7 +85,7 @@ class Case:
 
 
 KINDS = {"non-projective": Trees(False), "projective": Trees(True), "chain": Chains()}
-pytestmark = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)]
 
 
 def cases(scales=(0, 1, 10, 100, 2000)):

@@ -74,10 +74,10 @@ def verbs(form, lemma, count, features=""):
     return [Word(form, lemma=lemma, upos="VERB", features=features)] * count
 
 
-@pytest.mark.parametrize(("count", "expected"), [(1, "see"), (9, "see"), (10, "saw")])
-def test_a_correction_replaces_only_a_lemma_that_was_no_commoner(count, expected):
+@pytest.mark.parametrize(("count", "expected"), [(1, "see"), (4, "see"), (5, "saw")])
+def test_a_rare_correction_does_not_replace_a_common_lemma(count, expected):
     taught = LemmaClassifier()
-    taught.learn(verbs("saw", "see", 10), ["upos"])
+    taught.learn(verbs("saw", "see", 30), ["upos"])
     classifier = load_lemma_classifier(taught.to_bytes())
     for _ in range(2):  # A file that comes again in a later round counts once.
         classifier.correct(verbs("saw", "saw", count), ["upos"])

@@ -13,6 +13,8 @@ from spacy_lbag.text.vocabulary import NEVER, Vocabulary, is_listed
 
 from .. import toy
 
+pytestmark = pytest.mark.slow
+
 
 def pipeline(auxiliary_text=None):
     nlp = spacy.blank("xx")

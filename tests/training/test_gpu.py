@@ -27,7 +27,7 @@ from ..card import CARD, card
 from ..conftest import ROOT
 from ..helpers import HEADS, encoder_for, model_settings, shaken
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*meta parameter")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*meta parameter")]
 MOST_WAITS = {"pre-training": 0, "fine-tuning": 0, "self-training": 1}
 SMALL = {
     f"lbag.{stage}.batch_words": 100 for stage in ("pretraining", "fine_tuning", "self_training")

@@ -62,7 +62,7 @@ class TrainingData:
         unnamed = by_language(treebank).get("")
         if len(languages_of(source)) < 2 or unnamed is None:
             return True
-        language = identified_language(source, unnamed)
+        language = identified_language(source, unnamed, path)
         if language is None:
             return False
         message = "%s: its language is taken to be %s; say --lang if it is not"

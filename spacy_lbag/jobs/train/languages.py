@@ -4,20 +4,23 @@ import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from pkgutil import iter_modules
 
 import numpy as np
+import spacy.lang
 from spacy.language import Language
 
 from ...corpus.language_codes import code_in_name, is_code, matching_code
 from ...corpus.sentence import Sentence
-from ...doc.languages import spacy_language
 from ...doc.tokenizer import Tokenizer
+from ...pipeline.layers.lemmas import Lemmatizer
 
 logger = logging.getLogger(__name__)
 
 _NAME_OF_A_TREEBANK = re.compile("[_-]ud-")
 # Two files are in one language if this share of one's words also occur in the other.
 _SHARED_WORDS_OF_ONE_LANGUAGE = 0.4
+_SHARED_WORDS_OF_TWO_LANGUAGES = 0.2  # Below this share they surely are not.
 # A file is in a language if a pipeline identifies it in this share of the first sentences' words.
 _SENTENCES_TO_GUESS, _AGREEMENT = 500, 0.85
 
@@ -27,19 +30,36 @@ def languages_of(nlp: Language) -> list[str]:
     return nlp.tokenizer.identifier.names if isinstance(nlp.tokenizer, Tokenizer) else []
 
 
-def identified_language(nlp: Language, sentences: Sequence[Sentence]) -> str | None:
-    """Return the language that a pipeline finds in nearly all of the sentences, if there is one."""
+def identified_language(nlp: Language, sentences: Sequence[Sentence], path: Path) -> str | None:
+    """Return the language that a pipeline finds in nearly all of a file's sentences, if any.
+
+    A rare code in the file's name, such as ``krl`` or ``bob``, may be a new language or mean
+    nothing. How many of the words the pipeline knows then decides, or else there is no answer.
+    """
     assert isinstance(nlp.tokenizer, Tokenizer)
     identifier, sample = nlp.tokenizer.identifier, sentences[:_SENTENCES_TO_GUESS]
     guesses = identifier.scores([sentence.text for sentence in sample]).argmax(1)
     votes = np.bincount(guesses, [*map(len, sample)])
-    return identifier.names[votes.argmax()] if votes.max() >= _AGREEMENT * votes.sum() else None
+    likeliest = identifier.names[votes.argmax()]
+    if (code := code_in_name(path)) and (known := _known_forms(nlp, likeliest)):
+        forms = [form.lower() for sentence in sample for form in sentence.forms if form.isalpha()]
+        shared = sum(form in known for form in forms)
+        if shared < _SHARED_WORDS_OF_ONE_LANGUAGE * len(forms):
+            return code if shared < _SHARED_WORDS_OF_TWO_LANGUAGES * len(forms) else None
+    return likeliest if votes.max() >= _AGREEMENT * votes.sum() else None
+
+
+def _known_forms(nlp: Language, language: str) -> set[str]:
+    """Return the forms in the pipeline's table of lemmas for a language, in lower case."""
+    tables = (pipe.classifiers for _, pipe in nlp.pipeline if isinstance(pipe, Lemmatizer))
+    by_tag = (forms for table in tables for forms in table[language].forms_by_tag().values())
+    return {form.lower() for forms in by_tag for form in forms}
 
 
 def usual_code(code: str, known: Collection[str]) -> str | None:
     """Return the code by which the pipeline knows a language, or else spaCy, if either does."""
-    language = spacy_language(code)
-    return matching_code(code, known) or (language.lang if language else None)
+    in_spacy = (module.name for module in iter_modules(spacy.lang.__path__) if module.ispkg)
+    return matching_code(code, known) or matching_code(code, [*in_spacy])
 
 
 def language_of_file(path: Path, known: Collection[str] = ()) -> str | None:
