@@ -53,7 +53,9 @@ def _meta(model: Path, package: Package, work: Path) -> dict[str, Any]:
         sources[each.name] = {"name": each.name, "author": each.creators, "license": each.licence}
         if upstream := getattr(each, "upstream", None):
             sources[each.name]["url"] = upstream.url
-    count = sum(bool(each.corpora) for each in gathered.languages.values())
+    count = sum(
+        any(each.train for each in language.corpora) for language in gathered.languages.values()
+    )
     return meta | {
         "name": package.name,
         "version": package.version,
