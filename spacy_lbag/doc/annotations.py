@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from spacy.attrs import DEP, HEAD, LEMMA, MORPH, ORTH, POS, TAG
 from spacy.parts_of_speech import IDS, SPACE
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, Span, Token
 
 from ..corpus.entities import Entity, entities_in_notes
 from ..corpus.sentence import INNER, ordered_features
@@ -143,6 +143,13 @@ def write_notes(layout: WordLayout, key: str, values: Sequence[str]) -> None:
         for attributes, value in zip(earlier, values, strict=True)
     ]
     store_column(layout, "notes", notes)
+
+
+def read_note(token: Token, key: str) -> str | None:
+    """Return the MISC attribute ``key`` of a token's first word, if it has been written."""
+    layout = WordLayout.of(token.doc)
+    notes, word = stored_column(layout, "notes"), layout.word_at(token.i, 0)
+    return (notes[word] or {}).get(key) if notes and word is not None else None
 
 
 def write_tags(layout: WordLayout, tags: np.ndarray) -> None:

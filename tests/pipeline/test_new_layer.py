@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -30,7 +32,7 @@ def command(tmp_path):
     return lambda line: run(*line.split(), cwd=tmp_path).stdout
 
 
-def test_it_is_trained_taught_written_and_scored(command, data, write):
+def test_it_is_trained_taught_written_and_scored(command, data, write, tmp_path):
     write(with_tones(toy.treebank(80)), "train.conllu")
     write(with_tones(toy.treebank(20, seed=1)), "gold.conllu")
     write(toy.treebank(20, seed=1), "bare.conllu")
@@ -42,3 +44,11 @@ def test_it_is_trained_taught_written_and_scored(command, data, write):
     write(annotated, "system.conllu")
     scores = json.loads(command("evaluate gold.conllu system.conllu --misc Tone --json"))
     assert scores["Tone"] > 95
+    program = (
+        "import spacy, spacy_lbag.pipeline.layers.tone;"
+        "print(*(token._.tone for token in spacy.load('student')('the dog')))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).split() == [
+        b"Low",
+        b"High",
+    ]
