@@ -113,12 +113,14 @@ def _measure(task: Task, folder: Path) -> Figures:
     # Each sentence by itself, with no neighbour to tell its language.
     guesses = (nlp.tokenizer.identifier.runs(each.text, [0]) for each in gold)  # type: ignore[union-attr]
     codes = (runs[0].language if runs else "" for runs in guesses)
-    is_right = [
-        _ALIKE.get(each, each) == _ALIKE.get(task.language, task.language) for each in codes
-    ]
+    is_right = [is_same_language(code, task.language) for code in codes]
     scores = evaluate(task.path, predicted)
     found = {name: score for name in _FROM_TEXT if (score := scores[name]) is not None}
     return {**found, "language": 100 * mean(is_right)}
+
+
+def is_same_language(guess: str, code: str) -> bool:
+    return _ALIKE.get(guess, guess) == _ALIKE.get(code, code)
 
 
 def _print_treebanks(scores: dict[str, Figures], data: Path) -> None:

@@ -1,8 +1,9 @@
 """Write a plan's data into one folder: treebanks, entities, and each language's text."""
 
 import random
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,7 @@ from .upstream import with_files
 _LIKENESS = 0.5
 _WORDS_FOR_LEXICAL_MODELS = 250_000
 _BYTES_OF_A_LONG_WORD = 12
+_LINES_FOR_ONE_HELD_OUT = 40
 
 
 def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> None:
@@ -52,7 +54,7 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> 
                 (RAW_FOLDER, language.texts, _WORDS_FOR_LEXICAL_MODELS),
                 (TEACHER_FOLDER, language.texts, taught),
             ):
-                if lines := [*_first(_lines(names, data, seed), words, known)]:
+                if lines := [*_first(_training_lines(names, data, seed), words, known)]:
                     write_bytes(staged / folder / f"{code}.txt", "".join(lines).encode())
             gold = sentences_in(annotated, "train.conllu") or sentences_in(annotated, "train.iob2")
             if language.pretraining_words and gold:
@@ -70,9 +72,18 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> 
             write_bytes(staged / PRETRAINING_TEXT, "".join(pretraining).encode())
 
 
-def _lines(names: Sequence[str], data: Path, seed: int) -> list[str]:
+def is_held_out(line: str) -> bool:
+    """Say whether a line of raw text is kept from all training, for ``benchmarks.languages``."""
+    return zlib.crc32(line.encode()) % _LINES_FOR_ONE_HELD_OUT == 0
+
+
+def lines_of(names: Sequence[str], data: Path) -> Iterator[str]:
     files = list_files([data / name for name in names], Reading(raw_format="paragraphs"))
-    lines = [*map(str.strip, chain.from_iterable(map(read_paragraphs, files)))]
+    return map(str.strip, chain.from_iterable(map(read_paragraphs, files)))
+
+
+def _training_lines(names: Sequence[str], data: Path, seed: int) -> list[str]:
+    lines = [*filterfalse(is_held_out, lines_of(names, data))]
     random.Random(seed).shuffle(lines)
     return lines
 

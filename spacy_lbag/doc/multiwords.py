@@ -14,7 +14,7 @@ from typing import NamedTuple
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..corpus.spelling import INVISIBLE
+from ..corpus.spelling import MAY_BE_HIDDEN
 from ..text.characters import lowered
 from ..text.exceptions import Cut
 from ..text.languages import LanguageSpan
@@ -63,7 +63,7 @@ def _spelt_slices(surface: str, forms: Sequence[str]) -> list[str]:
 
 
 def _letters(text: str) -> str:
-    decomposed = unicodedata.normalize("NFD", lowered(INVISIBLE.sub("", text)))
+    decomposed = unicodedata.normalize("NFD", lowered(MAY_BE_HIDDEN.sub("", text)))
     return _ACCENTS_AND_HYPHENS.sub("", decomposed)
 
 

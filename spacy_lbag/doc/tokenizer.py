@@ -45,7 +45,9 @@ from .packages import declare_plugin, follow_link
 
 # Most phrases that tell no language are names, and patterns for English text.
 _LANGUAGE_OF_PHRASES = "en"
-_CHARACTERS_FOR_WORDS, _CHARACTERS_FOR_LANGUAGES = 1_500_000, 300_000  # of each source
+_CHARACTERS_FOR_WORDS = 1_500_000  # of each source
+# Of each source, and of raw sentences, which are most like the short texts that are hard to tell.
+_CHARACTERS_FOR_LANGUAGES = 300_000, 1_000_000
 
 
 class Tokenizer:
@@ -89,6 +91,23 @@ class Tokenizer:
         if code != self._lang:
             self._lang = code and self.known_as(code)
             follow_language(self.vocab, self._lang or self.vocab.lang)
+
+    @property
+    def expected_languages(self) -> list[str]:
+        """The only languages that may be guessed. With none, all may."""
+        return [*self.identifier.expected]
+
+    @expected_languages.setter
+    def expected_languages(self, codes: Iterable[str] | None) -> None:
+        if isinstance(codes, str):
+            raise InputError(f"expected_languages takes a list of codes, such as [{codes!r}]")
+        expected, names = [*map(self.code_for, codes or ())], self.identifier.names
+        if unknown := [code for code in expected if code not in names]:
+            raise InputError(
+                f"the pipeline cannot recognise {', '.join(unknown)}, "
+                f"only {', '.join(names) or 'a language that you set'}"
+            )
+        self.identifier.expected = expected
 
     def code_for(self, code: str) -> str:
         """Return the pipeline's code for a language: `fi` for `fin`, and `nb` for `no`."""
@@ -243,7 +262,7 @@ class Tokenizer:
         """Train the identifier, the token splitter and the expanders from scratch."""
         auxiliary_text = auxiliary_text or AuxiliaryText()
         self.splitter = TokenSplitter()
-        self.identifier.learn(auxiliary_text.texts(sentences, _CHARACTERS_FOR_LANGUAGES))
+        self.identifier.learn(auxiliary_text.texts(sentences, *_CHARACTERS_FOR_LANGUAGES))
         texts = auxiliary_text.texts(sentences, _CHARACTERS_FOR_WORDS)
         self.splitter.vocabulary = vocabulary = Vocabulary()
         vocabulary.learn(sentences, texts, {code: abbreviations_of(code) for code in texts})
@@ -269,6 +288,8 @@ class Tokenizer:
             "configured_lang": self.configured_lang,
             "expanders": self.expanders.stored(),
         }
+        if self.identifier.expected:
+            stored["expected_languages"] = self.identifier.expected
         if self.special_cases.cases:
             stored["special_cases"] = [*self.special_cases.cases.items()]
         return seal(srsly.msgpack_dumps(stored))
@@ -284,6 +305,7 @@ class Tokenizer:
         self.identifier = LanguageIdentifier()
         if stored["identifier"] is not None:
             self.identifier.from_bytes(stored["identifier"])
+        self.expected_languages = stored.get("expected_languages")
         guesser = LanguageGuesser()
         if stored["guesser"] is not None:
             guesser.from_bytes(stored["guesser"])

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..corpus.spelling import INVISIBLE, composed
+from ..corpus.spelling import visible
 from ..storage.container import pack_compressed, unpack_compressed
 from .characters import SPACE, points_and_kinds, without_addresses
 
@@ -16,13 +17,21 @@ _BUCKETS, _BUCKETS_FOR_FEW, _FEW = 2**18, 2**15, 8
 _STEPS_PER_NAT = 6
 _RATE = 0.5
 _EXAMPLES_PER_ROOT_OF_CHARACTERS = 100
-_MOST_CHARACTERS_TO_LEARN = 900_000
+_MOST_CHARACTERS_TO_LEARN = 1_600_000
 # In characters. A longer example is soon guessed right, and then teaches nothing.
 _SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 4, 36
 _LONGEST_READ = 240
 _COST_OF_A_SWITCH = 4.0  # in nats
-# Far more short texts are English than the sizes of the corpora would say.
-_FAVOURITE, _FAVOUR = "en", 2.0
+# In nats. Far more short texts are English than the sizes of the corpora would say. Among many
+# languages, the common ones gain besides. Chinese does not, or Classical Chinese would be missed.
+_PRIORS, _PRIOR_OF_A_COMMON_LANGUAGE = {"en": 2.0}, 1.0
+_COMMON_LANGUAGES = "ar de en es fr hi id it nl pl pt ru tr vi"
+_LATIN = "A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u1e00-\u1eff"
+_LATIN_WORD = re.compile(f"[{_LATIN}]+")
+# A word in any other script. Where a script has no spaces, two characters count as one word.
+_OTHER_WORD = re.compile(
+    "[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[\u0370-\u0dff\u10a0-\u10ff\u1f00-\u1fff\uac00-\ud7af]+"
+)
 _PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|\n\s*")
 _ENDS_SENTENCE = re.compile(r"[.!?…।؟。！？]\W*$|\n")
 # A phrase's language is in doubt unless the best one is sure, or likely where the phrase ends as a
@@ -41,11 +50,18 @@ class LanguageIdentifier:
     """A softmax over hashed grams and words, for each stretch that may be a sentence.
 
     Neighbouring stretches share a language unless their evidence outweighs the cost of a switch.
+
+    priors:
+        What is added to the log-odds of some languages.
+    expected:
+        The only languages that may be guessed. If it is empty, all may.
     """
 
     def __init__(self) -> None:
         self.names: list[str] = []
         self.weights = np.zeros((0, 0), np.int8)  # (buckets, languages)
+        self.priors = dict(_PRIORS)
+        self.expected: list[str] = []
 
     def runs(self, text: str, starts: Sequence[int] | None = None) -> list[LanguageSpan]:
         """Return the spans of a text's languages. ``starts`` are its sentences', if known."""
@@ -76,17 +92,17 @@ class LanguageIdentifier:
         """Return ``(passages, languages)`` log-odds."""
         from ..kernels.linear_models import score_stretches
 
-        passages = [_cleaned(passage[: 2 * _LONGEST_READ])[:_LONGEST_READ] for passage in passages]
+        cleaned = (_cleaned(passage[: 2 * _LONGEST_READ]) for passage in passages)
+        passages = [_in_main_script(passage)[:_LONGEST_READ] for passage in cleaned]
         sizes = np.array([*map(len, passages)], np.int64)
         edges = np.column_stack([sizes.cumsum() - sizes, sizes.cumsum()])
         scores = np.zeros((len(passages), len(self.names)), np.float32)
         score_stretches(
             self.weights, points_and_kinds("".join(passages)), edges, _workspace(), scores
         )
-        scores /= _STEPS_PER_NAT
-        if _FAVOURITE in self.names:
-            scores[:, self.names.index(_FAVOURITE)] += _FAVOUR
-        return scores
+        return scores / _STEPS_PER_NAT + _offsets(
+            (*self.names,), (*self.priors.items(),), (*self.expected,)
+        )
 
     def learn(self, texts: Mapping[str, Sequence[str]]) -> None:
         """Train on each language's lines. A language with more text is taken to be likelier."""
@@ -94,6 +110,10 @@ class LanguageIdentifier:
         if len(self.names) < 2:
             return
         buckets = _BUCKETS if len(self.names) > _FEW else _BUCKETS_FOR_FEW
+        self.priors = dict(_PRIORS)
+        if len(self.names) > _FEW:
+            for name in _COMMON_LANGUAGES.split():
+                self.priors[name] = _PRIORS.get(name, 0) + _PRIOR_OF_A_COMMON_LANGUAGE
         self._fit(np.zeros((buckets, len(self.names)), np.float32), texts, 0)
 
     def learn_language(self, name: str, texts: Mapping[str, Sequence[str]]) -> None:
@@ -101,6 +121,8 @@ class LanguageIdentifier:
 
         A language that is already known starts from the weights that it has.
         """
+        if self.priors != _PRIORS:  # For whoever teaches a language, it is a common one.
+            self.priors.setdefault(name, _PRIOR_OF_A_COMMON_LANGUAGE)
         names = [*dict.fromkeys([*self.names, name])]
         weights = np.pad(self.weights, [(0, 0), (0, len(names) - len(self.names))])
         # Only the last column learns.
@@ -130,16 +152,39 @@ class LanguageIdentifier:
 
     def to_bytes(self) -> bytes:
         # The weights are stored by language, so that the zeros lie together and compress well.
-        return pack_compressed(_KIND, {"names": self.names}, {"weights": self.weights.T})
+        description = {"names": self.names, "priors": self.priors}
+        return pack_compressed(_KIND, description, {"weights": self.weights.T})
 
     def from_bytes(self, content: bytes) -> None:
         description, arrays = unpack_compressed(_KIND, content)
         self.names, self.weights = description["names"], np.ascontiguousarray(arrays["weights"].T)
+        self.priors = description.get("priors", dict(_PRIORS))
+
+
+@lru_cache(8)
+def _offsets(
+    names: tuple[str, ...], priors: tuple[tuple[str, float], ...], expected: tuple[str, ...]
+) -> np.ndarray:
+    """Return the ``(languages,)`` log-odds before any text is read."""
+    offsets = np.array([dict(priors).get(name, 0) for name in names], np.float32)
+    if expected:
+        offsets[~np.isin(names, expected)] = -np.inf
+    return offsets
+
+
+def _in_main_script(text: str) -> str:
+    """Drop the Latin words of a text that is mainly in another script: `Установите Docker`."""
+    if text.isascii() or not (_OTHER_WORD.search(text) and _LATIN_WORD.search(text)):
+        return text
+    latin, other = (
+        sum(not (match.start() and match[0][0].isupper()) for match in word.finditer(text))
+        for word in (_LATIN_WORD, _OTHER_WORD)
+    )
+    return " ".join(_LATIN_WORD.sub("", text).split()) if other >= latin else text
 
 
 def _cleaned(text: str) -> str:
-    text = text if text.isascii() else composed(INVISIBLE.sub("", text))
-    text = " ".join(without_addresses(text).split())
+    text = " ".join(without_addresses(visible(text)).split())
     return text.lower() if text.isupper() or text.istitle() else text
 
 

@@ -10,6 +10,7 @@ from ..corpus.sentence import Sentence
 from ..corpus.spelling import visible
 from .caching import Caching
 from .characters import kinds_of, lowered
+from .clitics import VERBS_WITH_PRONOUNS, WITHOUT_ACCENTS
 from .dictionaries import dictionary_of
 from .edits import Edit, Edits
 from .linear import Candidate, Features, LinearModel, code
@@ -35,7 +36,6 @@ _SHORTEST_STEM = 2
 
 # Romance verbs take clitic pronouns, and may gain an accent with them: `dámelo` is `da me lo`.
 _INFINITIVE_ENDINGS = "r", "re"
-_WITHOUT_ACCENTS = str.maketrans("áéíóú", "aeiou")
 _LONGEST_PRONOUN = 4
 # A reading whose verb a dictionary has is accepted down to this far below the usual score of 0.
 _WORTH_OF_A_LISTED_STEM = 2.5
@@ -99,10 +99,19 @@ class Expander(Caching):
         key = token_key(token)
         if key in self.readings or key in self.plain:
             return self.readings.get(key, ())
+        if words := self._verb_and_pronouns(key):
+            return ["\t".join(words)]
         edits = list(self.edits.fitting(key))
         if edit := self._best_edit(token, edits):
             return [edit(key)]
         return self._with_pronouns(token, edits)
+
+    def _verb_and_pronouns(self, key: str) -> list[str]:
+        """Apply the language's rule for clitics, if the treebank makes words of them too."""
+        rule = VERBS_WITH_PRONOUNS.get(self.language)
+        if rule is None or not any(edit.new_suffix == "\tse" for edit in self.edits.edits):
+            return []
+        return rule(key)
 
     def _best_edit(self, token: str, edits: Sequence[Edit]) -> Edit | None:
         choice = self._choose([self._stem_row(edit, token) for edit in edits])
@@ -119,7 +128,7 @@ class Expander(Caching):
             rest = edit.stem(key)
             for size in range(min(_LONGEST_PRONOUN + 1, len(rest) - 1)):
                 stem, pronoun = rest[: len(rest) - size], rest[len(rest) - size :]
-                host = stem.translate(_WITHOUT_ACCENTS)
+                host = stem.translate(WITHOUT_ACCENTS)
                 has_two_pronouns = size > 1 and self.plain.get(pronoun) == "PRON"
                 has_only_an_accent = not size and host != stem
                 if not (has_two_pronouns or has_only_an_accent):

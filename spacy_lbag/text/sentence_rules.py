@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -23,9 +24,12 @@ _BULLET = re.compile(r"[-*+•‣⁃◦▪▫■□●○·\u2013\u2014→➤►
 _ITEM_NUMBER = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4})[.)]")
 _BEFORE_NUMBERS = ("(", "§", "$", "€", "£", "#")
 _CLIPPED = re.compile(r"(?:[a-z]{1,2}|\w+(?=str))[b-df-hj-np-tv-xz]{2,3}")  # `odst`, `Hauptstr`
+_LEGAL_FORMS = re.compile(r"Bros|C[ií]a|Co|Corp|Inc|Kft|Ltda?|Pty|Pvt|Şti|Tbk|Nyrt|Zrt")
 _LONGEST_ITEM = 3
 _LONGEST_SPEECH_TAG, _TOKENS_OF_A_TWEET = 6, 25
 _WORDS_OF_A_HEADING, _LONGEST_HEADING = 8, 48
+# Wrapped lines have at least so many characters, and this share of their longest neighbour's.
+_NARROWEST_WRAPPING, _FULL_LINE, _NEIGHBOURING_LINES = 16, 0.9, 3
 _OPENING_KINDS = "A0xHKCh"  # a capital, a digit, or a letter of a script without capitals
 _OPEN_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PART", "SCONJ")
 
@@ -122,9 +126,8 @@ class Rules:
         word, following = self.word_before(at), self.forms[at + 1]
         is_number = _NUMBER.fullmatch(word) is not None
         if following[0].islower():
-            goes_on = (
-                is_number or abbreviates != NEVER or self.forms[at - 1] == self.forms[at] == "."
-            )
+            is_short = abbreviates != NEVER or bool(_LEGAL_FORMS.fullmatch(word))
+            goes_on = is_number or is_short or self.forms[at - 1] == self.forms[at] == "."
         elif following[0].isalpha() and not following[0].isupper():  # in a script without capitals
             is_letter = len(word) == 1 and kinds_of(word) == "x" and self.gaps[at - 1]
             goes_on = is_letter or (is_number and self._follows_dotted(at))
@@ -136,6 +139,8 @@ class Rules:
             ):
                 # An abbreviation's full stop may end a sentence too. A name's initial does not.
                 self.verdicts[at + 1] = self._opens(at + 1) and len(word) > 1
+            elif word.isdigit() and self._ends_with_number(at):
+                self.verdicts[at + 1] = self.gaps[at + 1]
             is_initial = len(word) == 1 and word.isupper() and word != "I"
             is_rank = is_number and word.isalpha() and not self._follows_name(at)  # `II. János`
             goes_on = (abbreviates == ALWAYS or is_initial or is_rank) and not self._opens(at + 1)
@@ -187,6 +192,7 @@ class Rules:
     def by_lines(self, breaks: np.ndarray, starts: np.ndarray) -> None:
         """Items of lists and headings end with their lines. ``starts`` are the model's guesses."""
         firsts = [0, *np.flatnonzero(breaks[1:]) + 1]
+        edges = [*firsts, len(self.forms)]
         markers = [self._marker_size(first) for first in firsts]
         is_list = sum(map(bool, markers)) > 1
         for line, (first, size) in enumerate(zip(firsts, markers, strict=True)):
@@ -200,7 +206,9 @@ class Rules:
                 and kinds_of(self.forms[first][0]) in _OPENING_KINDS
                 and not self._is_open(first - 1)
             ):
-                is_short = self._is_heading(previous, first)
+                is_short = self._is_heading(previous, first) and not self._is_wrapped(
+                    edges, line - 1
+                )
                 has_started = not previous or starts[previous] or self.verdicts[previous] > 0
                 if (is_short and has_started) or (follows_item and self._kind(first) == COMMON):
                     self.verdicts[first] = self.verdicts[first] or 1
@@ -226,6 +234,32 @@ class Rules:
     def _follows_name(self, period: int) -> bool:
         before = period - 1 - (self.forms[period] == ".")
         return before >= 0 and self.forms[before][0].isalpha() and not self.forms[before].islower()
+
+    def _ends_with_number(self, period: int) -> bool:
+        """Say whether the number is no ordinal, as in `auf Seite 27. Dort`."""
+        before = period - 1 - (self.forms[period] == ".")
+        if before < 0 or not self.forms[before].isalpha():
+            return False
+        is_label = self.forms[before].istitle() and self._kind(before) != COMMON
+        is_untagged = self._entry(period + 1) == (COMMON, "")
+        return self._opens(period + 1) or (is_label and is_untagged)
+
+    def _is_wrapped(self, edges: Sequence[int], line: int) -> bool:
+        """Say whether a line of prose ended only because the next word did not fit on it.
+
+        ``edges`` has each line's first token, and then the number of tokens.
+        """
+        near = edges[max(0, line - _NEIGHBOURING_LINES) : line + _NEIGHBOURING_LINES + 2]
+        width, stop = max(starmap(self._width, pairwise(near))), edges[line + 1]
+        return (
+            width >= _NARROWEST_WRAPPING
+            and self._width(edges[line], stop + 1) >= _FULL_LINE * width
+            and not self._opens(stop)
+            and any(kinds_of(form[-1]) == STOP for form in self.forms[stop : near[-1]])
+        )
+
+    def _width(self, first: int, stop: int) -> int:
+        return sum(map(len, self.forms[first:stop])) + int(self.gaps[first + 1 : stop].sum())
 
     def _is_heading(self, first: int, stop: int) -> bool:
         """Say whether a line is a heading. Wrapped prose is longer, or has an auxiliary."""

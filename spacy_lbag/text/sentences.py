@@ -65,6 +65,7 @@ _PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
 # A boundary that is missed spoils two sentences, and the model is shy where no mark shows one.
 _LEANING = 0.7
 _LEANING_AT_A_PLAIN_END = 3.0
+_LANGUAGES_WITH_A_DANDA = "bn", "hi", "mr", "ne", "pa", "sa"  # which people often type as a bar
 _BY_RULE = 100.0  # more than any score
 _FORCED_SPLIT_WARNING = (
     f"a stretch of more than {LONGEST_GUESSED_SENTENCE:,} tokens had no sentence boundary, "
@@ -211,6 +212,8 @@ class SentenceSplitter(Caching):
     def _row(self, form: str, language: str) -> bytes:
         """Return a token's cells, with zeros in those that depend on its neighbours."""
         form = visible(form) if self.vocabulary else composed(form)
+        if form == "|" and language in _LANGUAGES_WITH_A_DANDA:
+            form = "।"
         word, kinds = folded(form), kinds_of(form)
         usage, tag = self._entry(form, language)
         texts = word, shape_of(form), kinds[:1], kinds[-1:], word[-3:], tag

@@ -27,9 +27,14 @@ _APOSTROPHES, _HYPHENS = "'\u2018\u2019", "-\u2010\u2011\u05be\u058a\u30a0\u301c
 _ITEM, _LONGEST_ITEM = re.compile(r"(?<!\S)\(?(?:\d\d?|[a-z])\)(?= )"), 4  # one token in some laws
 _WHOLE = re.compile(
     r"\d{4}-\d\d-\d\dT[\d:.]*\d(?:Z|[+-]\d\d:\d\d)?|[\u05d0-\u05ea][\u05f3\u05f4][\u05d0-\u05ea]"
+    # Numbers in full width or with Arabic separators, and katakana in half width.
+    r"|[\uff10-\uff19]+(?:\uff0c[\uff10-\uff19]{3}(?!\d))*(?:\uff0e[\uff10-\uff19]+)?"
+    r"|(?<!\d)\d+(?:[\u066b\u066c]\d+)+|[\uff66-\uff9f]+"
 )
+_AMOUNT = re.compile(r"(?<=\$)0+(?:[.,]0+)*|(?<![0.,])0+(?:[.,]0+)*(?=\$)")  # reads the kinds
 # Before a raised digit that follows a mark, and between Markdown's emphasis and its word.
 _APART = re.compile(r"(?<=[.,;:!?])(?=[¹²³⁰⁴-⁹])|(?<=[*`])(?=[^\W\d])|(?<=[^\W\d])(?=[*`]+(?!\w))")
+_NUMBER = re.compile(r"[\d.,]+")
 _AFTER_ADDRESS = re.compile(r"[.,;:!?]+(?:\s|$)")
 
 # Shares of all tokens. A rare kind of token is a slip, and a common one calls for word lists.
@@ -41,7 +46,7 @@ _LIKE_LENGTHS = 0.06
 
 
 def fix_boundaries(text: str, kinds: str, odds: np.ndarray) -> None:
-    """Let quotation marks, brackets and dashes stand alone, and keep addresses whole."""
+    """Let quotation marks, brackets and dashes stand alone. Keep addresses and numbers whole."""
     for place in map(re.Match.start, _MARK.finditer(kinds)):
         if _stands_alone(text, kinds, place):
             _split_at(odds, place)
@@ -51,12 +56,22 @@ def fix_boundaries(text: str, kinds: str, odds: np.ndarray) -> None:
             _split_at(odds, match.start())
     for match in chain(UNIT.finditer(text), _WHOLE.finditer(text)):
         odds[match.start() + 1 : match.end()] = -np.inf
+    if "$" in kinds:
+        _part_amounts_from_signs(text, kinds, odds)
     if not may_have_address(text):
         return
     for match in ADDRESS.finditer(text):
         odds[match.start() + 1 : match.end()] = -np.inf
         if _AFTER_ADDRESS.match(text, match.end()):
             _split_at(odds, match.end())
+
+
+def _part_amounts_from_signs(text: str, kinds: str, odds: np.ndarray) -> None:
+    """Make one token of the number in `₺149,90` or `5€`."""
+    for start, end in map(re.Match.span, _AMOUNT.finditer(kinds)):
+        if _NUMBER.fullmatch(text, start, end):
+            odds[start + 1 : end] = -np.inf
+            _split_at(odds, start if kinds[start - 1 : start] == "$" else end)
 
 
 def keep_names_whole(text: str, kinds: str, odds: np.ndarray) -> None:

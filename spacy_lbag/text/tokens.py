@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..corpus.sentence import Sentence, by_language
-from ..corpus.spelling import INVISIBLE, composed
+from ..corpus.spelling import MAY_BE_HIDDEN, composed, hidden_places
 from . import token_rules, word_lists
 from .caching import Caching
 from .characters import DIGIT, LETTERS, SPACE, points_and_kinds
+from .clitics import hyphenated_pronouns
 from .linear import Features, LinearModel, code
 from .token_rules import Sample, TokenConventions, samples_of
 from .training_text import AuxiliaryText
@@ -123,6 +124,9 @@ class TokenSplitter(Caching):
         if not conventions.cuts_letters:
             odds[1:][is_inside] = -np.inf
         token_rules.fix_boundaries(rows.text, rows.kinds, odds)
+        if conventions.glues_hyphens:
+            for start, end in hyphenated_pronouns(rows.text, language):
+                odds[start], odds[start + 1 : end] = np.inf, -np.inf
         if conventions.joins_words or conventions.joins_digits:
             spaces = (INNER_SPACE if conventions.joins_words else _SPACE_IN_NUMBER).finditer(text)
             ends = rows.offsets.searchsorted([*map(re.Match.end, spaces)])
@@ -279,7 +283,7 @@ def normalised_characters(text: str, hides_invisible: bool = True) -> tuple[str,
     """
     hidden: set[int] = set()
     if hides_invisible and not text.isascii():
-        hidden = {*map(re.Match.start, INVISIBLE.finditer(text))}
+        hidden = hidden_places(text)
     if not hidden and composed(text) == text and not _WIDE_SPACE.search(text):
         return text, np.arange(len(text) + 1)
     letters: list[str] = []
@@ -291,7 +295,7 @@ def normalised_characters(text: str, hides_invisible: bool = True) -> tuple[str,
                 continue
         elif is_inside and offset in hidden:
             continue
-        elif is_inside and offsets[-1] in hidden and INVISIBLE.match(letters[-1]):
+        elif is_inside and offsets[-1] in hidden and MAY_BE_HIDDEN.match(letters[-1]):
             letters[-1] = character
             continue
         elif letters and len(joined := composed(letters[-1] + character)) == 1:

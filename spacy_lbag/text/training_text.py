@@ -82,16 +82,22 @@ class AuxiliaryText:
             lines.setdefault(language, []).extend(map(_likely_text, sentences))
         return lines
 
-    def texts(self, treebank: Sequence[Sentence], most_characters: int) -> dict[str, list[str]]:
-        """Return all the text as it was written, but only so much of each source."""
+    def texts(
+        self, treebank: Sequence[Sentence], most_characters: int, most_of_sentences: int = 0
+    ) -> dict[str, list[str]]:
+        """Return all the text as it was written, but only so much of each source.
+
+        ``most_of_sentences`` is another limit for the raw sentences.
+        """
         annotated = {
             language: [sentence.text for sentence in sentences]
             for language, sentences in by_language(treebank).items()
         }
         texts: dict[str, list[str]] = {}
-        for source in annotated, self.sentences, self.paragraphs:
+        limits = most_characters, most_of_sentences or most_characters, most_characters
+        for source, limit in zip((annotated, self.sentences, self.paragraphs), limits, strict=True):
             for language, lines in source.items():
-                texts.setdefault(language, []).extend(_spread(lines, most_characters))
+                texts.setdefault(language, []).extend(_spread(lines, limit))
         return texts
 
 

@@ -10,6 +10,7 @@ from benchmarks.everyday import read_marked, verdicts
 from scripts.about import READY
 from scripts.ready.plan import load_plan
 from spacy_lbag import InputError, annotate, evaluate, to_conllu
+from spacy_lbag.corpus.spelling import visible
 
 from ..conftest import ROOT
 from ..helpers import analysis
@@ -53,6 +54,13 @@ SENTENCES = [
     "Prof. Nowak mieszka przy ul. Długiej.",
     "А. С. Пушкин жил на ул. Мойке.",
     "La città fu fondata dai Romani.[2]|Oggi è un porto.",
+    "Die Einzelheiten stehen auf Seite 27.|Dort finden Sie auch die Preise.",
+    "Mehr dazu steht in Kapitel 4.|Zunächst betrachten wir ein Beispiel.",
+    "A Silva Transportes Ltda. pagou a multa.",
+    "金利は０．２５％に下がった。",
+    "Die Verwaltung dankt an dieser Stelle allen\nMitarbeitern und Helfern für ihre große\nGeduld.",
+    "정부는 어제 열린 기자회견에서 내년부터 시행할 새로운 교통\n"
+    "정책을 발표하고 대중교통 요금을 단계적으로 낮추겠다고\n밝혔다.",
     "The meeting was great.|Il governo ha approvato la legge.|Das Wetter ist heute schön.",
 ]
 # A bar marks where a token ends.
@@ -63,6 +71,14 @@ TOKENS = [
     "Potevi dir|me|lo prima di partire|.",
     "Quiero decir|te algo|.",
     "Guardando|lo bene|, sembra nuovo|.",
+    "Pourquoi mange|-t-elle si peu|?",
+    "Donne|-le|-moi à Aix-en-Provence|.",
+    "Lláma|me esta noche y cuénta|nos todo|.",
+    "Voy a escribir|les que están comiéndo|se|lo|.",
+    "El péndulo de Carlos sale en la película|.",
+    "Bu kitap ₺|149,90 tutuyor|.",
+    "ارتفعت الأسعار ٢٫٧ في المئة|.",
+    "駅前|の|ｺﾝﾋﾞﾆ|で|ｺｰﾋｰ|を|買っ|た|。",
     "I met Nella Larsen and Al Pacino|.",
     "„|V Praze prší|,|“ řekl|.",
 ]
@@ -82,7 +98,6 @@ MARKED = [
     "[ORG ソニー]の発表を受けて、[ORG 任天堂]の[S 株価]が[R 下落]した。",
 ]
 KNOWN_FAILURES = {
-    "Vláda schválila nový zákon.",  # It is taken for Slovak.
     *(each for each in MARKED if not each.startswith("[R ")),
 }
 
@@ -133,6 +148,64 @@ def large():
             if "cannot download" not in str(error):
                 raise
             pytest.skip("needs XLM-R's weights: load xx_lbag_parser_large once")
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("请先安装requests软件包。", "zh"),
+        ("Откройте файл README.", "ru"),
+        ("Купил iPhone 15 Pro Max", "ru"),
+        ("The word 你好 means hello", "en"),
+        ("Vamos al cine", "es"),
+        ("Dove vai stasera?", "it"),
+        ("Plants die in winter.", "en"),
+    ],
+)
+def test_the_language_of_a_short_text(ready, text, language):
+    assert ready(text)._.lang == language
+
+
+def test_only_expected_languages_are_guessed_also_after_saving():
+    tokenizer = spacy.load(FOLDER, enable=[]).tokenizer
+    tokenizer.expected_languages = ["eng", "ru"]
+    tokenizer.from_bytes(tokenizer.to_bytes())
+    doc = tokenizer("We went home after the meeting. Установите пакет Docker.")
+    assert (doc[0]._.lang, doc[-1]._.lang) == ("en", "ru")
+    assert tokenizer("Mi hermana compró una casa nueva.")._.lang == "en"
+    with pytest.raises(InputError, match="cannot recognise zu"):
+        tokenizer.expected_languages = ["en", "zu"]
+    tokenizer.expected_languages = []
+    assert tokenizer("Mi hermana compró una casa nueva.")._.lang == "es"
+
+
+@pytest.mark.parametrize(
+    ("marked", "plain"),
+    [
+        ("Де́ти чита́ют но́вые кни́ги.", "Дети читают новые книги."),
+        ("ذَهَبَ الطَّالِبُ إِلَى الْمَدْرَسَةِ.", "ذهب الطالب إلى المدرسة."),
+        ("أعلنـــت الحكومـــة خطـــة جديـــدة.", "أعلنت الحكومة خطة جديدة."),
+        ("הָאִישׁ יָשַׁב בַּבַּיִת.", "האיש ישב בבית."),
+    ],
+)
+def test_marks_for_the_reader_change_nothing(ready, marked, plain):
+    docs = ready(marked), ready(plain)
+    found = [[(t._.lang, t.lemma_, t.pos_, t.dep_, t.head.i) for t in doc] for doc in docs]
+    assert found[0] == found[1] and docs[0].text == marked
+
+
+def test_yiddish_keeps_the_points_that_it_spells_with():
+    text = "די פֿרוי האָט אַ ייִדישע צײַטונג אין פּאַריז"
+    assert visible(text) == text
+
+
+def test_a_bar_is_a_danda(ready):
+    assert len([*ready("आज बारिश हो रही है | हम घर पर रहेंगे |").sents]) == 2
+
+
+def test_a_heading_is_not_taken_for_a_wrapped_line(ready):
+    doc = ready("교통 정책 발표\n정부는 어제 열린 기자회견에서 새로운 교통 정책을 발표했다.")
+    assert len([*doc.sents]) == 2
 
 
 def test_it_agrees_with_the_model_labelled_sample(ready, write):

@@ -1,0 +1,58 @@
+"""The pronouns that lean on Romance verbs, in forms that treebanks show too seldom to learn."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from .dictionaries import dictionary_of
+
+WITHOUT_ACCENTS = str.maketrans("áéíóú", "aeiou")
+
+_FRENCH = "-(?:t-)?(?:je|tu|ils?|elles?|on|[nv]ous|ce|[mt]oi|lui|leur|les?|la|en|y)"
+_HYPHENATED = {
+    "fr": re.compile(rf"(?i)(?<=[^\W\d])(?<!rendez)(?<!chez)(?<!-à)(?:{_FRENCH}){{1,3}}(?![\w-])")
+}
+_ONE_HYPHENATED = re.compile(r"(?i)-(?:t-)?\w+")
+_SPANISH = re.compile("(.{3,}?)([mts]e|nos)?([mts]e|nos|l[aeo]s?)")
+_SPANISH_INFINITIVES = "ar", "er", "ir", "ír"
+_PORTUGUESE = re.compile(r"(\w+[aeioô]r)-([mts]e|[nv]os|lhes?)-(ei|ás?|emos|ão|ia[ms]?|íamos)")
+
+
+def hyphenated_pronouns(text: str, language: str) -> Iterator[tuple[int, int]]:
+    """Yield the spans of pronouns that are tokens with their hyphen: `Donne` `-le` `-moi`."""
+    if "-" in text and language in _HYPHENATED:
+        for run in _HYPHENATED[language].finditer(text):
+            yield from map(re.Match.span, _ONE_HYPHENATED.finditer(text, *run.span()))
+
+
+def _spanish(token: str) -> list[str]:
+    """Split an infinitive, a gerund, or an imperative with an added accent: `cómpralo`."""
+    if not ((match := _SPANISH.fullmatch(token)) and (dictionary := dictionary_of("es"))):
+        return []
+    stem, *pronouns = filter(None, match.groups())
+    verb = stem if dictionary.listed(stem) == stem else stem.translate(WITHOUT_ACCENTS)
+    lemma = dictionary.listed(token) or dictionary.listed(token.capitalize())
+    is_other = lemma and lemma != verb and not lemma.endswith((*_SPANISH_INFINITIVES, "rse"))
+    if is_other or lemma == token:
+        return []  # It is another word, such as `péndulo`.
+    infinitives = [verb] if verb.endswith(_SPANISH_INFINITIVES) and not lemma else []
+    if verb != stem:
+        # `cuenta` is listed as a noun, but its plural `cuentan` shows the verb.
+        infinitives += [dictionary.listed(form) or "" for form in (verb, f"{verb}n")]
+    is_verb = any(
+        form.endswith(_SPANISH_INFINITIVES) and dictionary.listed(form) == form
+        for form in infinitives
+    )
+    return [verb, *pronouns] if is_verb else []
+
+
+def _portuguese(token: str) -> list[str]:
+    """Take a pronoun from inside a future or a conditional: `enviar-lhe-á`."""
+    match = _PORTUGUESE.fullmatch(token)
+    return [match[1] + match[3], match[2]] if match else []
+
+
+VERBS_WITH_PRONOUNS: dict[str, Callable[[str], list[str]]] = {
+    "es": _spanish,
+    "pt": _portuguese,
+}
+"""By language, a function that returns a token's verb and pronouns, or nothing if it has none."""
