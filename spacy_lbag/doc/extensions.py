@@ -16,7 +16,8 @@ from ..corpus.language_codes import checked_code
 from ..corpus.sentence import Word, arcs_of
 from .annotations import drop_column, store_column, stored_column
 from .entities import read_entities
-from .languages import commonest, set_token_languages, token_languages
+from .glossary import extend_glossary
+from .languages import commonest, is_number_in, is_stop_in, set_token_languages, token_languages
 from .layout import WordLayout
 from .multiwords import multiwords_of
 from .record_format import MorphValue, decode_record
@@ -141,6 +142,16 @@ def _set_language(doc: Doc, code: str | None) -> None:
     set_token_languages(doc, ["" if code is None else checked_code(code)] * len(doc))
 
 
+def _is_stop(token: Token) -> bool:
+    language = _language_of_token(token)
+    return is_stop_in(language, token) if language else token.is_stop
+
+
+def _like_num(token: Token) -> bool:
+    language = _language_of_token(token)
+    return is_number_in(language, token) if language else token.like_num
+
+
 def _features_of(token: Token) -> str:
     return morph_of(token).features or ""
 
@@ -185,10 +196,13 @@ def _register(owner: Any, name: str, **accessors: Callable) -> None:
 _register(Token, "lang", getter=_language_of_token)
 _register(Span, "lang", getter=_language_of_span)
 _register(Doc, "lang", getter=_language_of_doc, setter=_set_language)
+_register(Token, "is_stop", getter=_is_stop)
+_register(Token, "like_num", getter=_like_num)
 _register(Token, "feats", getter=_features_of)
 _register(Token, "words", getter=_words_of)
 _register(Token, "enhanced", getter=_enhanced_arcs)
 _register(Doc, "multiword_tokens", getter=_multiword_spans)
+extend_glossary()
 
 _reduce_plainly: Callable[[Doc], Any] = copyreg.dispatch_table[Doc]
 

@@ -5,6 +5,7 @@ From spaCy come a language's stop words, number words, abbreviations and tokeniz
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +14,7 @@ from spacy.attrs import IDX, IS_STOP, LIKE_NUM
 from spacy.lang.lex_attrs import LEX_ATTRS
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Token
 from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
 from spacy.vocab import Vocab
 
@@ -62,15 +63,35 @@ def spacy_language(code: str) -> type[Language] | None:
 
 def follow_language(vocab: Vocab, code: str) -> None:
     """Make ``is_stop`` and ``like_num`` follow a language, as far as spaCy knows it."""
-    defaults = (spacy_language(code) or Language).Defaults
-    getters: dict[int, Callable[[str], bool]] = {
-        IS_STOP: _StopWords(frozenset(defaults.stop_words)),
-        LIKE_NUM: defaults.lex_attr_getters.get(LIKE_NUM, LEX_ATTRS[LIKE_NUM]),
-    }
+    getters = _word_tests(code)
     vocab.lex_attr_getters = {**vocab.lex_attr_getters, **getters}  # type: ignore[attr-defined]
     for lexeme in vocab:
         for flag, getter in getters.items():
             lexeme.set_flag(flag, bool(getter(lexeme.text)))
+
+
+def is_stop_in(language: str, token: Token) -> bool:
+    """Say whether a token is one of spaCy's stop words for a language."""
+    return _cached_word_tests(language)[IS_STOP](token.text)
+
+
+def is_number_in(language: str, token: Token) -> bool:
+    """Say whether a token is like a number. Where spaCy lacks the number words, its tag tells."""
+    like_num = _cached_word_tests(language)[LIKE_NUM]
+    if like_num is LEX_ATTRS[LIKE_NUM] and token.pos_ == "NUM":
+        return True
+    return bool(like_num(token.text) or like_num(token.lower_))
+
+
+def _word_tests(code: str) -> dict[int, Callable[[str], bool]]:
+    defaults = (spacy_language(code) or Language).Defaults
+    return {
+        IS_STOP: _StopWords(frozenset(defaults.stop_words)),
+        LIKE_NUM: defaults.lex_attr_getters.get(LIKE_NUM, LEX_ATTRS[LIKE_NUM]),
+    }
+
+
+_cached_word_tests = cache(_word_tests)
 
 
 class _StopWords(frozenset[str]):
