@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from spacy_lbag.errors import InputError
+from spacy_lbag.progress import activity
 from spacy_lbag.storage.files import replacing
 
 UPSTREAM = "https://raw.githubusercontent.com"
@@ -35,6 +36,9 @@ def download(name: str, checksum: str | None, cache: Path, mirror: str = "") -> 
                 if "://" in base
                 else Path(address).open("rb") as source,
                 staged.open("wb") as file,
+                activity(
+                    f"Downloading {target.name}", lambda: f"{staged.stat().st_size / 1e6:,.0f} MB"
+                ),
             ):
                 shutil.copyfileobj(source, file)
                 # Read in pieces, a response that breaks off raises nothing by itself.

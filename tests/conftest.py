@@ -1,4 +1,5 @@
 import os
+import re
 import string
 import subprocess
 import sys
@@ -44,6 +45,8 @@ def run(*arguments, module="spacy_lbag", cwd=None, check=True):
     """Run a command in a new process, as a user would."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd, timeout=400)
+    # A busy machine makes any command report its progress.
+    result.stderr = re.sub(r"(?m)^.* \.\.\. \d[\d:]+\d\b.*\n", "", result.stderr)
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result
 

@@ -10,9 +10,10 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from ..errors import InputError, Interrupted, naming_missing_packages
+from ..progress import breaking_silence
 
 STARTED = time.monotonic()
 """``--minutes`` counts from here, so that it covers the slow imports too."""
@@ -23,18 +24,13 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 def run(command: Callable[[], object]) -> None:
     """Run a command with messages on standard error, and no traceback for bad input."""
-    logger = logging.getLogger("spacy_lbag")
-    handler = logging.StreamHandler()
-    handler.addFilter(_Once())
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO if is_rank_zero() else logging.ERROR)
-    logger.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     if sys.platform == "win32":
         sys.argv[1:] = map(unquoted, sys.argv[1:])
     try:
-        with naming_missing_packages():
+        with naming_missing_packages(), breaking_silence() if is_rank_zero() else nullcontext():
+            _log_to_standard_error()
             command()
     except (InputError, ModuleNotFoundError) as error:
         sys.exit(str(error))
@@ -46,6 +42,15 @@ def run(command: Callable[[], object]) -> None:
         sys.exit("The machine's memory is not enough for this input and these settings")
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _log_to_standard_error() -> None:
+    logger = logging.getLogger("spacy_lbag")
+    handler = logging.StreamHandler()
+    handler.addFilter(_Once())
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO if is_rank_zero() else logging.ERROR)
+    logger.propagate = False
 
 
 @contextmanager

@@ -3,15 +3,17 @@
 import csv
 import io
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from xopen import xopen
 
 from ..errors import InputError
+from ..progress import activity
 
 Line = tuple[int, str]
 """A line's number, from 1, and its text without the line end."""
@@ -35,7 +37,11 @@ def read_lines(path: Path, encoding: str = "utf-8", *, strict: bool = True) -> I
         raise InputError("this is not a regular file", path, 1)
     number, end = 0, ""
     try:
-        with path.open("rb") as file, _unpacked(file.fileno()) as raw:
+        with (
+            path.open("rb") as file,
+            _unpacked(file.fileno()) as raw,
+            activity(f"Reading {path.name}", partial(_share_read, file)),
+        ):
             text = _decoded(raw, encoding)
             for line in iter(partial(text.readline, LONGEST_LINE + 2), ""):
                 # Python's csv module ends rows with CR CR LF on Windows, unless told otherwise.
@@ -50,6 +56,12 @@ def read_lines(path: Path, encoding: str = "utf-8", *, strict: bool = True) -> I
         if reason := getattr(error, "strerror", None):
             raise InputError(f"cannot read the file: {reason}", path, number + 1) from None
         raise InputError(f"the file is damaged or cut off ({error})", path, number + 1) from None
+
+
+def _share_read(file: BinaryIO) -> str:
+    """Say how far a file has been read, by its bytes on disk, so that compression is no matter."""
+    descriptor = file.fileno()
+    return f"{os.lseek(descriptor, 0, os.SEEK_CUR) / max(1, os.fstat(descriptor).st_size):.0%}"
 
 
 def _decoded(raw: Any, encoding: str) -> io.TextIOWrapper:

@@ -16,10 +16,12 @@ from ..evaluation.breakdowns import Output
 from ..evaluation.calibration import KINDS, claims_of
 from ..evaluation.protocol import CONLL_2018, Protocol
 from ..evaluation.trees import TreeMatches
+from ..progress import activity
 from ..storage.files import opens_with, write_bytes
 from .evaluate import FileScorer, Systems
 
 
+@activity("Analysing the errors")
 def analyze(
     gold: Path,
     systems: Systems,
@@ -55,6 +57,7 @@ def analyze(
     )
 
 
+@activity("Writing the report")
 def write_report(analysis: Analysis, title: str, page: Path) -> Path:
     """Write the page and, beside it, the figures as JSON, whose path is returned."""
     from ..doc.drawing import draw_tree

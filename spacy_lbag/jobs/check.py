@@ -10,6 +10,7 @@ from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import Sentence
 from ..doc.annotated import scan_annotated
 from ..errors import InputError
+from ..progress import activity
 
 
 @dataclass
@@ -29,6 +30,7 @@ class FileReport:
         return profile(self.sentences) if self.sentences else None
 
 
+@activity("Checking the files")
 def check(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[FileReport]:
     """Read each file to its end, and report its faults and its overlap with earlier files."""
     reports: list[FileReport] = []

@@ -18,6 +18,7 @@ from ..evaluation.significance import (
     estimate,
     holm,
 )
+from ..progress import activity
 from .evaluate import FileScorer, Systems
 
 
@@ -52,6 +53,7 @@ class Comparison:
         return {"protocol": self.protocol, "method": METHOD, "metrics": metrics}
 
 
+@activity("Comparing the systems")
 def compare(
     gold: Path,
     systems: Systems,

@@ -12,9 +12,11 @@ from ..doc.annotations import SPANS_KEY, inner_spans, reading_order
 from ..doc.conversion import annotated_doc
 from ..doc.layout import WordLayout
 from ..errors import InputError
+from ..progress import activity
 from ..storage.files import refuse_inputs, write_bytes
 
 
+@activity("Converting")
 def convert(path: Path, output: Path, reading: Reading = DEFAULT_READING) -> tuple[int, int]:
     """Write one Doc per sentence, and return the numbers of sentences and words."""
     if output.suffix != ".spacy":

@@ -13,11 +13,13 @@ from ..corpus.reading import Reading
 from ..corpus.sentence import Sentence
 from ..errors import InputError, naming_missing_packages
 from ..pipeline.layers.lemmas import Lemmatizer
+from ..progress import activity
 
 _ENTRIES_TO_TRY = 100
 _Lemmatize = Callable[[list[str]], Iterable[str | None]]
 
 
+@activity("Loading the pipeline")
 def load_pipeline(name: str | Path, gpu_id: int = -1, *, exclude: Sequence[str] = ()) -> Language:
     """Load a pipeline from a folder or an installed package."""
     use_device(gpu_id)

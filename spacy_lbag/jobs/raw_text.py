@@ -16,6 +16,7 @@ from ..doc.segmenter import Segmenter
 from ..doc.tokenizer import Tokenizer
 from ..errors import InputError
 from ..pipeline import Senter
+from ..progress import activity
 from ..training.checkpoints import keeping_state
 from ..training.text_cache import TextCache
 from .config import Defaults
@@ -38,6 +39,7 @@ def segmenter_of(nlp: Language) -> Segmenter:
     return Segmenter(nlp.tokenizer, next(splitters, None))
 
 
+@activity("Indexing the raw text")
 def index_raw(
     segmenter: Segmenter,
     files: Sequence[DataFile],

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from ..corpus.indexed import IndexedText
 from ..errors import InputError
+from ..progress import activity
 from ..runtime.pieces import SubwordTokenizer, Symbols
 from .base_encoder import BaseEncoder
 from .noise import Noise
@@ -49,7 +50,10 @@ class HuggingFaceEncoder(BaseEncoder):
         try:
             # Each word is tokenized by itself, and must look as if a space came before it.
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, add_prefix_space=True)
-            body, report = transformers.AutoModel.from_pretrained(name, output_loading_info=True)
+            with activity(f"Fetching and loading {name}"):
+                body, report = transformers.AutoModel.from_pretrained(
+                    name, output_loading_info=True
+                )
         except (OSError, ValueError, ImportError) as error:
             raise InputError(f"cannot load the model: {error}", f"hf:{name}") from None
         finally:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ..corpus.indexed import IndexedText
 from ..corpus.vectors import Vectors
+from ..progress import activity
 from ..runtime.lexicon import FIRST_WORD, EncoderSizes
 from .word_encoder import Encoder
 from .word_input import EncodedText
@@ -24,6 +25,7 @@ _MOST_WORDS = 16_000_000
 _POWER_ITERATIONS = 3
 
 
+@activity("Counting word vectors")
 def start_from_counts(encoder: Encoder, texts: Iterable[IndexedText], seed: int) -> None:
     """Set the word table to the main directions of the words' neighbour counts.
 

@@ -18,6 +18,7 @@ from ..doc.examples import reference_sentences
 from ..doc.layout import WordLayout
 from ..evaluation.alignment import Annotation
 from ..evaluation.scores import score_trees
+from ..progress import activity
 from .head import HeadPipe
 
 CALIBRATION_WORDS = 20_000
@@ -54,6 +55,7 @@ def calibrate(nlp: Language, examples: Iterable[Example]) -> None:
     calibrate_on_sentences(nlp, reference_sentences(examples))
 
 
+@activity("Calibrating the probabilities")
 def calibrate_on_sentences(nlp: Language, sentences: Sequence[Sentence]) -> None:
     """Fit the temperatures on an even sample of about ``CALIBRATION_WORDS`` gold words."""
     stride = math.ceil(sum(map(len, sentences)) / CALIBRATION_WORDS)

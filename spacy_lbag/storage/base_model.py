@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ..progress import activity
 from .container import Arrays
 from .subwords import subword_weights
 
@@ -84,7 +85,8 @@ def _download(name: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(name, _WEIGHTS_FILE, revision=revision))
+        with activity(f"Downloading {name}"):
+            return Path(hf_hub_download(name, _WEIGHTS_FILE, revision=revision))
     except Exception as error:  # The library passes on the errors of its HTTP clients as they are.
         raise InputError(
             f"cannot download the weights of {name}. Connect to the internet once, or fetch "
@@ -101,7 +103,7 @@ def _checksum(path: Path) -> str:
 
 @cache
 def _cached_checksum(path: Path, size: int, modified: int) -> str:
-    with path.open("rb") as file:
+    with activity(f"Checking {path.name}"), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -3,7 +3,6 @@
 import logging
 import math
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -14,9 +13,9 @@ from itertools import islice
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from ..errors import Interrupted
+from ..progress import activity, progress_bar
 from .checkpoints import Checkpoints, Position
 from .distributed import ProcessGroup
 from .stage import Stage
@@ -117,7 +116,10 @@ class TrainingRun:
         with (
             deferred_signals() as signals,
             workers(stage.encoder) as map_jobs,
-            progress_bar(stage.name, _progress(position, max_steps), process_group) as bar,
+            activity(stage.name.capitalize()),
+            progress_bar(
+                stage.name, _progress(position, max_steps), is_shown=process_group.is_rank_zero
+            ) as bar,
         ):
             while not position.is_finished:
                 stage.prepare_step(position.steps)
@@ -257,18 +259,3 @@ def _summary(position: Position) -> str:
     held_out = position.figures.get("held_out_loss")
     loss = f"loss {position.loss:.3f}" + ("" if held_out is None else f", held out {held_out:.3f}")
     return f"{loss}, {position.words / max(position.seconds, 1e-9):,.0f} words/s"
-
-
-def progress_bar(name: str, done: float, process_group: ProcessGroup) -> tqdm:
-    """Return a bar that runs from the share ``done`` to 1. Only rank zero shows it."""
-    return tqdm(
-        total=1.0,
-        initial=done,
-        desc=name.capitalize(),
-        bar_format="{desc}: {percentage:3.0f}%|{bar:20}| {elapsed}<{remaining}{postfix}",
-        disable=not (process_group.is_rank_zero and logger.isEnabledFor(logging.INFO)),
-        mininterval=0.5 if sys.stderr.isatty() else 30.0,
-        maxinterval=60.0,
-        miniters=0,
-        smoothing=0,
-    )

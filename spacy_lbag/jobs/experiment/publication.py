@@ -14,6 +14,7 @@ from ...errors import InputError
 from ...evaluation.plots import plotting
 from ...evaluation.protocol import DASH, METRICS, format_score
 from ...evaluation.significance import LEVEL, mean_and_deviation
+from ...progress import activity
 from ...storage.files import write_bytes
 from ..analyze import analyze, write_report
 from .grid import SEED, label_of
@@ -32,6 +33,7 @@ _MARKS = (
 )
 
 
+@activity("Scoring the runs and writing the tables")
 def publish(plan: Plan, folder: Path) -> str:
     """Write what the finished runs give, and return the page of tables."""
     results, grid = Results(plan), plan.grid

@@ -1,15 +1,21 @@
 """Working through a plan's jobs, beside any other processes that do so too."""
 
 import logging
+import os
 import subprocess
 import sys
 import time
+from functools import partial
+from pathlib import Path
 
+from ...progress import activity
 from ...storage.files import write_bytes
 from .plan import ERROR_FILE, LOG_FILE, Job, Plan
 from .worker import TAKEN, lock_of
 
 logger = logging.getLogger(__name__)
+
+_BYTES_OF_LAST_LINE = 400
 
 
 def run_jobs(plan: Plan, share: tuple[int, int] = (1, 1), gpu_id: int = -1) -> list[Job]:
@@ -27,6 +33,14 @@ def run_jobs(plan: Plan, share: tuple[int, int] = (1, 1), gpu_id: int = -1) -> l
             runner.place = f"[{number}/{len(queue)}]"
             runner.attempt(job, waits)
     return runner.failed
+
+
+def _last_line(log: Path) -> str:
+    """Return the last line of a job's log, which has its bar or its current activity."""
+    with log.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _BYTES_OF_LAST_LINE))
+        lines = file.read().decode(errors="ignore").strip().splitlines()
+    return lines[-1] if lines else ""
 
 
 class _Runner:
@@ -59,7 +73,8 @@ class _Runner:
         except TimeoutError:
             if waits:
                 logger.info("%s Waiting for another process at: %s", self.place, job.name)
-                lock_of(job.folder).acquire(poll_interval=1).lock.release()
+                with activity(f"{self.place} Waiting for another process"):
+                    lock_of(job.folder).acquire(poll_interval=1).lock.release()
             return False
 
     def _work(self, job: Job) -> None:
@@ -68,7 +83,7 @@ class _Runner:
         (job.folder / ERROR_FILE).unlink(missing_ok=True)
         command = [sys.executable, "-m", "spacy_lbag.cli.worker", str(job.folder), str(self.gpu_id)]
         log, started = job.folder / LOG_FILE, time.monotonic()
-        with log.open("ab") as output:
+        with log.open("ab") as output, activity(f"{self.place} {action}", partial(_last_line, log)):
             # In a session of its own, it hears of a Ctrl-C only once: as the end of its input.
             process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True

@@ -33,6 +33,7 @@ from ...errors import InputError
 from ...nn.hugging_face import HuggingFaceEncoder
 from ...pipeline.models.encoder_start import is_fitted_to_text, sizes_of
 from ...pipeline.scoring import calibrate_on_sentences
+from ...progress import activity
 from ...storage.files import clear_leftovers, refuse_inputs
 from ...text.training_text import AuxiliaryText
 from ...training.checkpoints import LOG_FILE, Checkpoints, keeping_state
@@ -209,6 +210,7 @@ def _mention_the_ready_pipeline() -> None:
         )  # fmt: skip
 
 
+@activity("Preparing the pipeline and its data")
 def _prepare(job: _Job, auxiliary_text: AuxiliaryText, path: Path) -> _Prepared:
     """Build the pipeline and train its lexical models. ``path`` is named in messages."""
     start, data, teacher = job.start, job.data, job.teacher
@@ -285,6 +287,7 @@ def _index_raw_text(job: _Job, prepared: _Prepared, files: Sequence[DataFile]) -
     )
 
 
+@activity("Training the network")
 def _train_network(
     job: _Job, prepared: _Prepared, raw: TextCache | None
 ) -> tuple[TrainingResult, Checkpoints]:
@@ -321,7 +324,8 @@ def _train_network(
 
     def score() -> dict[str, float]:
         learner.sync_weights()
-        return process_group.on_rank_zero(lambda: prepared.scorer.on_gold_words(nlp))
+        with activity("Scoring the dev data"):
+            return process_group.on_rank_zero(lambda: prepared.scorer.on_gold_words(nlp))
 
     # The first prediction compiles any kernels, which must not happen after the budget's end.
     learner.sync_weights()

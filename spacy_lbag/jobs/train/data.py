@@ -17,6 +17,7 @@ from ...corpus.sentence import INNER, Sentence, Word, by_language, ordered_featu
 from ...doc.tokenizer import build_tokenizer, has_rules
 from ...errors import InputError
 from ...pipeline.layer import Kind
+from ...progress import activity
 from ...runtime.trees import ROOT_LABEL
 from ...training.tasks import MOST_LABELS, too_many_labels, words_of
 from ..check import check
@@ -86,6 +87,7 @@ class _Part(NamedTuple):
     sentences: list[Sentence]
 
 
+@activity("Reading the annotated data")
 def load_training_data(
     train_paths: Sequence[Path],
     dev_paths: Sequence[Path],

@@ -27,6 +27,7 @@ from ...pipeline.base import KnowsLanguages, LexicalPipe
 from ...pipeline.layer import tag_columns
 from ...pipeline.layers.lemmas import Lemmatizer
 from ...pipeline.senter import Senter
+from ...progress import activity
 from ...text.exceptions import missing_cases
 from ...text.languages import LanguageIdentifier
 from ...text.lemmas import TAG_COLUMNS
@@ -80,6 +81,7 @@ def read_auxiliary_text(
     )
 
 
+@activity("Learning the tokenizer, sentence splitter and lemmatizer")
 def learn_lexical_models(
     nlp: Language, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText | None = None
 ) -> None:
@@ -122,6 +124,7 @@ def copy_lexical_models(nlp: Language, source: Language) -> None:
             pipe.from_bytes(source_pipes[type(pipe)].to_bytes())
 
 
+@activity("Adapting the tokenizer, sentence splitter and lemmatizer")
 def adapt_lexical_models(
     nlp: Language,
     source: Language,
@@ -155,6 +158,7 @@ def adapt_lexical_models(
         logger.info("Kept from the given pipeline, and taught further: %s", ", ".join(kept))
 
 
+@activity("Extending the tokenizer, sentence splitter and lemmatizer")
 def extend_lexical_models(
     nlp: Language, source: Language, sentences: Sequence[Sentence], auxiliary_text: AuxiliaryText
 ) -> None:

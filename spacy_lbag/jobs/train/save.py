@@ -9,6 +9,7 @@ from spacy.language import Language
 
 from ...errors import InputError
 from ...evaluation.curves import CURVES_FILE, draw_curves
+from ...progress import activity
 from ...storage.files import replacing
 from ..inputs import foreign_files
 from .dev_scores import SPACY_NAMES
@@ -31,6 +32,7 @@ def check_replaceable(output: Path) -> None:
         )
 
 
+@activity("Saving the pipeline")
 def save_pipeline(
     nlp: Language, result: TrainingResult, reliable: Collection[str], output: Path, log: Path
 ) -> None:

@@ -27,9 +27,9 @@ from ...pipeline.layer import Kind
 from ...pipeline.layers import layer_of
 from ...pipeline.layers.trees import Parser
 from ...pipeline.models.shim import shim_of
+from ...progress import activity, progress_bar
 from ...text.languages import LanguageIdentifier
 from ...training.distributed import ProcessGroup
-from ...training.loop import progress_bar
 from ...training.sampling import similarity_order
 from ...training.teacher_labels import (
     TeacherLabels,
@@ -104,7 +104,10 @@ class Teacher:
             logger.info("The teacher has labelled %s words already", f"{labels.words:,}")
         waiting = islice(_batches(raw, sample, likeness), labels.batches, None)
         process_group.total(0)  # Nothing is added to the file until all have read it.
-        with progress_bar("labelling", progress(), process_group) as bar:
+        with (
+            activity("Labelling"),
+            progress_bar("labelling", progress(), is_shown=process_group.is_rank_zero) as bar,
+        ):
             while progress() < 1:
                 started, turn = time.monotonic(), [*islice(waiting, process_group.size)]
                 rank = process_group.rank
