@@ -244,6 +244,14 @@ def experiment(
     skip_missing: Annotated[
         bool, Option("--skip-missing", help="Leave out the runs that lack a file.")
     ] = False,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="AXIS=LABEL", help="Do only the runs with this label, or A,B. May repeat."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a setting in every run. May repeat."),
+    ] = None,
     share: Annotated[str, Option(metavar="K/N", help="Do only the K-th of N shares.")] = "1/1",
     gpu_id: GpuOption = -1,
 ) -> None:
@@ -254,7 +262,8 @@ def experiment(
     numbers = re.fullmatch(r"(\d+)/(\d+)", share)
     if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
         raise InputError(f"--share takes K/N, with K from 1 to N, not {share!r}")
-    grid = load_grid(file, data)
+    grid = load_grid(file, data, dict(map(_parse_setting, settings or ())))
+    chosen = grid.only(only) if only else grid
     from ..jobs.experiment.preflight import (
         check_configs,
         check_data,
@@ -266,14 +275,18 @@ def experiment(
     from ..jobs.experiment.runner import run_jobs
 
     check_runs(grid)
-    plan, our_share = Plan(grid, output), (int(numbers[1]), int(numbers[2]))
+    whole_plan, our_share = Plan(grid, output), (int(numbers[1]), int(numbers[2]))
+    plan = whole_plan.of(chosen) if only else whole_plan
     folder = output / "tables" / grid.name
-    check_outputs(plan, folder)
+    check_outputs(whole_plan, folder)
     check_configs(plan)
     warn_of_twins(plan)
     missing = "".join(f"\n  {path}" for path in plan.missing_files())
     if dry_run:
-        print(_listing(plan, our_share) + (f"\nMissing files:{missing}" if missing else ""))
+        print(_listing(plan, our_share))
+        print(f"Runs in the whole grid: {len(whole_plan.runs)}")
+        if missing:
+            print(f"Missing files:{missing}")
         return
     if missing:
         planned, plan = len(plan.runs), plan.without_missing()
@@ -289,7 +302,7 @@ def experiment(
         except KeyboardInterrupt:
             print("Stopped, and saved. To go on, repeat the command.", file=sys.stderr)
             sys.exit(130)
-    print(publish(plan, folder), end="")
+    print(publish(whole_plan.without_missing(), folder), end="")
     done = sum(job.is_done for job in plan.trainings)
     print(f"{done} of {len(plan.trainings)} trainings done; wrote {folder / PAGE}", file=sys.stderr)
     if failed:
@@ -306,7 +319,7 @@ def _listing(plan: "Plan", share: tuple[int, int]) -> str:
         return [f"{title}: {len(chosen)}", *rows]
 
     rows = [*lines("Pre-trainings", plan.pretrainings), *lines("Trainings", plan.trainings)]
-    return "\n".join([*rows, f"Runs in the whole grid: {len(plan.runs)}"])
+    return "\n".join(rows)
 
 
 def _job_options(

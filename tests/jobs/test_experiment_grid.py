@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from spacy_lbag.errors import InputError
+from spacy_lbag.jobs.experiment import runner
 from spacy_lbag.jobs.experiment.grid import load_grid
 from spacy_lbag.jobs.experiment.plan import Plan
 from spacy_lbag.jobs.experiment.preflight import (
@@ -15,6 +16,7 @@ from spacy_lbag.jobs.experiment.preflight import (
 from spacy_lbag.jobs.experiment.worker import training_files
 
 from ..conftest import ROOT
+from ..helpers import invoke
 
 pytestmark = pytest.mark.slow
 
@@ -145,3 +147,60 @@ def test_the_small_grids_share_their_models(tmp_path):
 
     assert folders("decoders") == folders("losses")
     assert len(folders("bag_range") & folders("objectives")) == 3
+
+
+@pytest.fixture
+def experiment(write, data, tmp_path, capsys):
+    def run_with(*options, grid=GRID):
+        invoke(
+            "experiment", write(grid, "grid.toml"), "--data", data, "--output", tmp_path, *options
+        )
+        return capsys.readouterr().out
+
+    return run_with
+
+
+def test_only_chooses_runs_and_needs_only_their_files(experiment, monkeypatch, tmp_path):
+    started = []
+    monkeypatch.setattr(runner, "run_jobs", lambda plan, *_: started.extend(plan.runs) or [])
+    grid = GRID.replace("Random = {}", 'Random = {}\nOwn = { corpus = "own/{part}.conllu" }')
+    only = "system=Random,Hinge", "seed=2", "train_size=10", "decoder=mst", "decoder=greedy"
+    page = experiment(*(f"--only={choice}" for choice in only), grid=grid)
+    assert len(started) == 4 and {run.labels["system"] for run, _ in started} == {"Random", "Hinge"}
+    assert "Hybrid" in page and page == (tmp_path / "tables/grid/results.md").read_text("utf-8")
+
+
+def test_set_overrules_every_label_and_has_tables_of_its_own(write, data):
+    overrides = {"steps": 7, "loss": "local", "lbag.likeness": 0.25, "bag_range": "inf"}
+    grid = load_grid(write(GRID, "grid.toml"), data, overrides)
+    changes = {"lbag.likeness": 0.25, "components.parser.model.loss": "local"}
+    assert all((run.settings.steps, run.settings.set) == (7, changes) for run in grid.runs)
+    assert grid.name.startswith("grid-") and "steps=7" in grid.title
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--only=Hybrid", "--only takes AXIS=LABEL"),
+        ("--only=sytem=Hybrid", "--only: 'sytem' is no axis; did you mean 'system'"),
+        ("--only=system=Random,hybrid", "'hybrid' is no value of system; did you mean 'Hybrid'"),
+        ("--set=steps", "--set takes KEY=VALUE"),
+        ("--set=step=5", "--set: 'step' is no setting of a grid; did you mean 'steps'"),
+        ("--set=steps=0", "--set steps: Input should be greater than 0"),
+        ("--set=seed=5", "seed is an axis of the grid; choose its values with --only"),
+        ("--set=loss=hinge", "--set loss: 'hinge' is no loss"),
+        ("--set=lbag.likenes=1", "--set lbag.likenes: the config has no setting"),
+    ],
+)
+def test_a_faulty_option_is_named(experiment, option, message):
+    with pytest.raises(InputError, match=message):
+        experiment(option, "--dry-run")
+
+
+def test_only_refuses_a_choice_of_skipped_runs(experiment):
+    with pytest.raises(InputError, match="runs that the grid skips"):
+        experiment(
+            "--only=system=Hinge",
+            "--only=seed=2",
+            grid=f'{GRID}[[skip]]\nsystem = "Hinge"\nseed = 2',
+        )

@@ -1,9 +1,11 @@
 """Reading a grid's file into its runs, and refusing one that has any fault."""
 
 import difflib
+import hashlib
+import json
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -61,6 +63,8 @@ class Grid:
     runs: list[Run]
     tables: list[Table]
     analyses: list[View]
+    overrides: Mapping[str, Any]
+    """What ``--set`` changes in every run."""
 
     def parts_of(self, run: Run) -> list[Part]:
         """Return the data that a run is scored on: only what a table or an analysis shows."""
@@ -68,8 +72,32 @@ class Grid:
         return sorted({view.part for view in views if run.is_among(view.only)})
 
     def fault(self, cause: str, word: object = None) -> InputError:
-        """Return an error that points at the first line of the grid's file with this word."""
+        """Return an error that points at the ``--set`` with this word, or else at the file."""
+        for key, value in self.overrides.items():
+            if word is not None and word in (key.rpartition(".")[2], value):
+                return InputError(f"--set {key}: {cause}")
         return fault_at(self.path, cause, word)
+
+    def only(self, choices: Sequence[str]) -> "Grid":
+        """Return the grid of the runs that ``AXIS=LABEL,LABEL`` choose, on each axis named."""
+        wanted: dict[str, list[str]] = {}
+        for choice in choices:
+            axis, equals, listed = choice.partition("=")
+            if not equals:
+                raise InputError(f"--only takes AXIS=LABEL, not {choice!r}")
+            if axis not in (axes := self.runs[0].labels):
+                raise InputError(f"--only: {unknown(axis, axes, 'axis')}")
+            known = dict.fromkeys(run.labels[axis] for run in self.runs)
+            for label in [listed] if listed in known else map(str.strip, listed.split(",")):
+                if label == "inf" and label not in known:
+                    label = label_of(math.inf)
+                if label not in known:
+                    raise InputError(f"--only: {unknown(label, known, f'value of {axis}')}")
+                wanted.setdefault(axis, []).append(label)
+        runs = [run for run in self.runs if run.is_among(wanted)]
+        if not any(map(self.parts_of, runs)):
+            raise InputError("--only chooses only runs that the grid skips, or shows in no table")
+        return replace(self, runs=runs)
 
 
 def label_of(value: object) -> str:
@@ -81,8 +109,15 @@ def label_of(value: object) -> str:
     return "∞" if value == math.inf else str(value)
 
 
-def load_grid(path: Path, data: Path | None = None) -> Grid:
-    """Read and check a grid. ``data`` is where its files lie, in place of the folder it names."""
+def load_grid(
+    path: Path, data: Path | None = None, overrides: Mapping[str, Any] | None = None
+) -> Grid:
+    """Read and check a grid. ``data`` is where its files lie, in place of the folder it names.
+
+    ``overrides`` change every run. They also change the grid's name, so that its tables do not
+    replace those of the grid as it is written.
+    """
+    overrides = overrides or {}
     file = _validated(GridFile, read_toml(path), path)
     axes = {name: _variants(name, values, path) for name, values in file.axes.items()}
     views: list[View] = [*file.tables, *file.analyses]
@@ -90,21 +125,49 @@ def load_grid(path: Path, data: Path | None = None) -> Grid:
         for axis, values in wanted.items():
             _require_known([axis], axes, "axis", path)
             _require_known(_labels(values), axes[axis], f"value of {axis}", path)
-    runs = [run for run in _runs(file, axes, path) if not any(map(run.is_among, file.skip))]
+    runs = [*_runs(file, axes, _overriding_layer(overrides, file), path)]
+    runs = [run for run in runs if not any(map(run.is_among, file.skip))]
     if not runs:
         raise fault_at(path, "every run is skipped", "skip")
     for view in views:
         _check_view(view, axes, runs, path)
     tables = file.tables if views else [_default_table(axes, path)]
+    name, title = file.name or path.stem, file.title
+    if overrides:
+        changes = ", ".join(f"{key}={json.dumps(overrides[key])}" for key in sorted(overrides))
+        name += f"-{hashlib.sha256(changes.encode()).hexdigest()[:8]}"
+        title += f" ({changes})"
     return Grid(
         path,
-        file.name or path.stem,
-        file.title,
+        name,
+        title,
         data or path.parent / Path(file.data).expanduser(),
         runs,
         tables,
         file.analyses,
+        overrides,
     )
+
+
+def _overriding_layer(overrides: Mapping[str, Any], file: GridFile) -> dict[str, Any]:
+    """Return ``--set`` as a run's settings. A key with a dot in it belongs to the config."""
+    layer: dict[str, Any] = {"set": {}}
+    known = [name for name in Settings.model_fields if name != "set"]
+    for key, value in overrides.items():
+        if "." in key:
+            layer["set"][key.removeprefix("set.")] = value
+        elif key not in known:
+            raise InputError(f"--set: {unknown(key, known, 'setting of a grid')}")
+        elif key in file.axes:
+            raise InputError(f"--set: {key} is an axis of the grid; choose its values with --only")
+        else:
+            layer[key] = math.inf if (key, value) == ("bag_range", "inf") else value
+    try:
+        Settings.model_validate(layer)
+    except ValidationError as error:
+        fault = most_telling(error)
+        raise InputError(f"--set {fault['loc'][0]}: {fault['msg']}") from None
+    return layer
 
 
 def _variants(axis: str, values: list | dict, path: Path) -> dict[str, dict[str, Any]]:
@@ -120,11 +183,14 @@ def _variants(axis: str, values: list | dict, path: Path) -> dict[str, dict[str,
     return variants
 
 
-def _runs(file: GridFile, axes: Mapping[str, dict[str, dict]], path: Path) -> Iterator[Run]:
+def _runs(
+    file: GridFile, axes: Mapping[str, dict[str, dict]], last_layer: dict[str, Any], path: Path
+) -> Iterator[Run]:
     for labels in product(*axes.values()):
         layers = [
             file.settings,
             *(axes[axis][label] for axis, label in zip(axes, labels, strict=True)),
+            last_layer,
         ]
         merged: dict[str, Any] = {}
         for layer in layers:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -81,10 +82,12 @@ class Job:
 class Plan:
     """A grid's jobs under ``output``. A job's folder is named by its inputs' content."""
 
-    def __init__(self, grid: Grid, output: Path) -> None:
+    def __init__(
+        self, grid: Grid, output: Path, digest: Callable[[Path], str] | None = None
+    ) -> None:
         self.grid, self.output = grid, output
         self._jobs: dict[Path, Job] = {}
-        self._digest = cache(_digest)
+        self._digest = digest or cache(_digest)
         self.runs = [(run, self._training(run)) for run in grid.runs if grid.parts_of(run)]
 
     @property
@@ -181,7 +184,11 @@ class Plan:
     def without_missing(self) -> "Plan":
         """Return the plan of those runs that have all their files."""
         runs = [run for run, job in self.runs if not job.missing_files()]
-        return Plan(replace(self.grid, runs=runs), self.output)
+        return self.of(replace(self.grid, runs=runs))
+
+    def of(self, grid: Grid) -> "Plan":
+        """Return the plan for a part of the grid, without reading its files again."""
+        return Plan(grid, self.output, self._digest)
 
 
 def _digest(path: Path) -> str:
