@@ -9,7 +9,7 @@ from spacy.training import Example
 from benchmarks.everyday import read_marked, verdicts
 from scripts.about import READY
 from scripts.ready.plan import load_plan
-from spacy_lbag import InputError, annotate, evaluate, to_conllu
+from spacy_lbag import annotate, evaluate, to_conllu
 
 from ..conftest import ROOT
 from ..helpers import analysis
@@ -87,11 +87,6 @@ KNOWN_FAILURES = {
 }
 
 
-@pytest.fixture(scope="module")
-def ready():
-    return spacy.load(FOLDER)
-
-
 def cases(texts):
     fails = pytest.mark.xfail(reason="a known failure of the shipped pipeline")
     return [pytest.param(text, marks=[fails] if text in KNOWN_FAILURES else []) for text in texts]
@@ -118,21 +113,6 @@ def test_tokens_in_everyday_text(ready, marked):
 def test_roots_subjects_and_entities_in_everyday_text(ready, marked):
     text, marks = read_marked(marked)
     assert all(is_right for _, is_right in verdicts(ready(text), marks))
-
-
-@pytest.fixture(scope="module")
-def large():
-    """The suite downloads nothing, so this needs XLM-R's weights to be at hand."""
-    (folder,) = READY.glob("large/xx_lbag_parser_large/xx_lbag_parser_large-*")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(READY)
-        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-        try:
-            return spacy.load(folder)
-        except InputError as error:
-            if "cannot download" not in str(error):
-                raise
-            pytest.skip("needs XLM-R's weights: load xx_lbag_parser_large once")
 
 
 def test_it_agrees_with_the_model_labelled_sample(ready, write):
