@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
@@ -60,7 +60,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_WRITING.acquire,
         after_in_parent=_WRITING.release,
-        after_in_child=_WRITING._at_fork_reinit,  # type: ignore[attr-defined]
+        after_in_child=_WRITING.release,
     )
 
 
@@ -78,6 +78,13 @@ def activity(name: str, extent: Callable[[], str] | None = None) -> Iterator[Non
 
 
 @contextmanager
+def awaiting_the_user() -> Iterator[None]:
+    """Report nothing inside the block, so as not to overwrite what the user is typing."""
+    with _WRITING:
+        yield
+
+
+@contextmanager
 def breaking_silence() -> Iterator[None]:
     """Report the current activity on standard error whenever all has been quiet for a while."""
     status, is_over = _StatusLine(sys.stderr), threading.Event()
@@ -87,11 +94,9 @@ def breaking_silence() -> Iterator[None]:
             while not is_over.wait(_SECONDS_BETWEEN_LOOKS):
                 status.show_if_due()
 
-    with ExitStack() as stack:
-        stack.enter_context(activity("Working"))
-        stack.enter_context(redirect_stderr(_WatchedStream(sys.stderr, status)))  # type: ignore[type-var]
-        if sys.stdout.isatty():
-            stack.enter_context(redirect_stdout(_WatchedStream(sys.stdout, status)))  # type: ignore[type-var]
+    errors: Any = _WatchedStream(sys.stderr, status)
+    results: Any = _WatchedStream(sys.stdout, status if sys.stdout.isatty() else None)
+    with activity("Working"), redirect_stderr(errors), redirect_stdout(results):
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
         try:
@@ -143,14 +148,18 @@ class _StatusLine:
 
 
 class _WatchedStream:
-    """A stream that tells the status line of all that is written to it."""
+    """A stream that tells the status line, if it is given one, of all that is written to it.
 
-    def __init__(self, stream: TextIO, status: _StatusLine) -> None:
+    Nothing is reported while a write waits for its reader, which may be a pager on the terminal.
+    """
+
+    def __init__(self, stream: TextIO, status: _StatusLine | None) -> None:
         self._stream, self._status = stream, status
 
     def write(self, text: str) -> int:
         with _WRITING:
-            if text and isinstance(text, str):  # Click writes bytes to see what a stream takes.
+            # Click writes bytes to see what a stream takes.
+            if self._status and text and isinstance(text, str):
                 self._status.give_way_to(text)
             return self._stream.write(text)
 

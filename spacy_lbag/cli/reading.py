@@ -12,6 +12,7 @@ from typer import Option
 
 from ..corpus.reading import Reading
 from ..errors import InputError
+from ..progress import activity, awaiting_the_user
 
 _PANEL = "Reading files"
 
@@ -124,7 +125,8 @@ def rereadable(path: Path) -> Iterator[Path]:
         copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / (
             path.name if path.suffix else "input"
         )
-        with copy.open("wb") as target:
+        waiting = awaiting_the_user() if source.isatty() else activity("Reading the input")
+        with copy.open("wb") as target, waiting:
             shutil.copyfileobj(source, target)
         try:
             yield copy
