@@ -102,11 +102,6 @@ KNOWN_FAILURES = {
 }
 
 
-@pytest.fixture(scope="module")
-def ready():
-    return spacy.load(FOLDER)
-
-
 def cases(texts):
     fails = pytest.mark.xfail(reason="a known failure of the shipped pipeline")
     return [pytest.param(text, marks=[fails] if text in KNOWN_FAILURES else []) for text in texts]
@@ -133,21 +128,6 @@ def test_tokens_in_everyday_text(ready, marked):
 def test_roots_subjects_and_entities_in_everyday_text(ready, marked):
     text, marks = read_marked(marked)
     assert all(is_right for _, is_right in verdicts(ready(text), marks))
-
-
-@pytest.fixture(scope="module")
-def large():
-    """The suite downloads nothing, so this needs XLM-R's weights to be at hand."""
-    (folder,) = READY.glob("large/xx_lbag_parser_large/xx_lbag_parser_large-*")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(READY)
-        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-        try:
-            return spacy.load(folder)
-        except InputError as error:
-            if "cannot download" not in str(error):
-                raise
-            pytest.skip("needs XLM-R's weights: load xx_lbag_parser_large once")
 
 
 @pytest.mark.parametrize(
