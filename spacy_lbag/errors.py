@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from os import PathLike
 
 _FOR_TRAINING = {"matplotlib", "scipy", "torch"}
+_EXTRAS = {"parquet": ("pyarrow", "pyarrow"), "dask": ("distributed", '"dask[distributed]"')}
 
 
 class InputError(ValueError):
@@ -34,6 +36,13 @@ class Interrupted(KeyboardInterrupt):
             f"Stopped after step {steps:,}, and saved in {folder}. To go on, add --resume."
         )
         self.signal = signal
+
+
+def require_extra(extra: str, purpose: str, path: PathLike[str] | None = None) -> None:
+    """Raise, and say what to install, unless this extra is installed."""
+    module, requirement = _EXTRAS[extra]
+    if find_spec(module) is None:
+        raise InputError(f"{purpose} needs the extra {extra}: pip install {requirement}", path)
 
 
 @contextmanager

@@ -1,15 +1,17 @@
 """The ``annotate``, ``check`` and ``convert`` commands."""
 
+import logging
 import sys
 import time
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from tqdm import tqdm
 from typer import Argument, Option
 
-from ..errors import InputError
+from ..errors import InputError, require_extra
 from ..storage.files import write_text
 from .process import STARTED
 from .reading import (
@@ -28,14 +30,21 @@ from .reading import (
 )
 from .reports import format_duration, format_file
 
+if TYPE_CHECKING:
+    from ..jobs.annotate.folder import FolderJob
+    from ..jobs.annotate.workers import Workers
+
+_CORPORA = "Folders, tables and clusters"
 _STANDARD_COLUMNS = "lemma,upos,xpos,feats,head,deprel,ner"
 
 
 def annotate(
     model: Annotated[str, Argument(help="A pipeline's folder or package name.")],
-    file: Annotated[Path, Argument(help="Text, CoNLL-U, a NER file, a .spacy file, or -.")],
+    file: Annotated[
+        Path, Argument(help="Text, a table, CoNLL-U, a NER file, a .spacy file, a folder, or -.")
+    ],
     output: Annotated[
-        Path | None, Option(metavar="FILE", help="Write here instead of to standard output.")
+        Path | None, Option(metavar="PATH", help="Write here instead of to standard output.")
     ] = None,
     confidence: Annotated[
         bool, Option("--confidence", help="Add each annotation's probability of being right.")
@@ -69,34 +78,131 @@ def annotate(
     ] = None,
     lemmas: LemmasOption = None,
     processes: Annotated[int, Option(metavar="N", help="Share the work among N processes.")] = 1,
+    text_column: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="A table's column of texts, if not text.", rich_help_panel=_CORPORA
+        ),
+    ] = None,
+    id_column: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="A table's column of ids, if not id.", rich_help_panel=_CORPORA
+        ),
+    ] = None,
+    output_format: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="A folder's results: conllu or parquet.", rich_help_panel=_CORPORA
+        ),
+    ] = None,
+    resume: Annotated[
+        bool,
+        Option(
+            "--resume",
+            help="Do only a folder's missing or changed files.",
+            rich_help_panel=_CORPORA,
+        ),
+    ] = False,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=_CORPORA),
+    ] = None,
 ) -> None:
-    """Annotate a file. Given words and sentences are kept."""
+    """Annotate a file, or each file of a folder. Given words and sentences are kept."""
     from ..jobs.annotate import annotate as run
-    from ..jobs.annotate import check_output
+    from ..jobs.annotate import annotate_to_parquet, check_output
+    from ..jobs.annotate.folder import FolderJob, check_folders
     from ..jobs.annotate.options import AnnotationOptions
+    from ..jobs.annotate.workers import cluster_workers, local_workers
     from ..jobs.inputs import model_paths
-    from ..jobs.loading import load_pipeline
+    from ..jobs.loading import PipelineSource
 
     names = columns.lower().replace(",", " ").split()
     reading = reading_of(encoding, token_column, tag_column, format=format)
     options = AnnotationOptions(
-        confidence, nbest, least_sure, keep, decoder, names, reading, lang, processes
+        confidence,
+        nbest,
+        least_sure,
+        keep,
+        decoder,
+        names,
+        reading,
+        lang,
+        processes,
+        text_column,
+        id_column,
     )
     if processes > 1 and gpu_id >= 0:
         raise InputError("--processes is for CPU cores, so it cannot go with --gpu-id")
+    if scheduler is not None:
+        if processes > 1 or gpu_id >= 0:
+            raise InputError("--scheduler cannot go with --processes or --gpu-id")
+        require_extra("dask", "--scheduler")
+    is_folder = str(file) != "-" and file.is_dir()
+    if resume and not is_folder:
+        raise InputError("--resume is for a folder of inputs, and this is none", file)
+    as_parquet = _is_parquet(output, output_format, is_folder)
+    source = PipelineSource(model, lemmas, encoding)
     with rereadable(file) as path:
-        if output is not None:
+        if is_folder:
+            if output is None:
+                raise InputError("this is a folder, so name a folder as --output", file)
+            check_folders(path, output)
+        elif output is not None:
             inputs = [*model_paths(model), *filter(None, [lemmas])]
             if str(file) == "-":
                 inputs.append(Path("/dev/stdin"))  # The shell may have opened the output there.
             check_output(path, output, options, inputs)
-        nlp = load_pipeline(model, gpu_id)
-        if lemmas is not None:
-            from ..jobs.loading import add_dictionary
-
-            add_dictionary(nlp, lemmas, reading)
-        _write(run(nlp, path, options), output)
+        nlp = source.load(gpu_id)
+        checksum = source.checksum(nlp) if is_folder or scheduler is not None else ""
+        if scheduler is None:
+            workers = local_workers(nlp, processes)
+        else:
+            workers = cluster_workers(scheduler, source.absolute(), checksum)
+        bar = partial(tqdm, desc="Annotating", unit_scale=True, disable=not sys.stderr.isatty())
+        if output is not None and is_folder:
+            job = FolderJob(nlp, checksum, path, output, options, bar(unit="B"), as_parquet, resume)
+            _run_folder(job, workers)
+            return
+        if output is not None and as_parquet:
+            annotate_to_parquet(nlp, path, output, options, workers, partial(bar, unit=" words"))
+        else:
+            _write(run(nlp, path, options, workers=workers), output)
     print(f"Annotated {file} in {format_duration(time.monotonic() - STARTED)}", file=sys.stderr)
+
+
+def _is_parquet(output: Path | None, output_format: str | None, is_folder: bool) -> bool:
+    """Say whether to write Parquet, as the flag or else the output's name tells."""
+    if output_format not in (None, "conllu", "parquet"):
+        raise InputError(f"--output-format takes conllu or parquet, not {output_format!r}")
+    is_named = output is not None and output.suffix.lower() == ".parquet"
+    is_parquet = output_format == "parquet" if output_format else is_named
+    if is_parquet != is_named and not is_folder:
+        raise InputError("for one file, Parquet is written if and only if --output is *.parquet")
+    if is_parquet:
+        require_extra("parquet", "writing Parquet")
+    return is_parquet
+
+
+def _run_folder(job: "FolderJob", workers: "Workers") -> None:
+    def clear_bar(record: logging.LogRecord) -> bool:
+        job.progress.clear()
+        return True
+
+    for handler in logging.getLogger("spacy_lbag").handlers:
+        handler.addFilter(clear_bar)
+    with job.progress:
+        tally = job.run(workers)
+    summary = (
+        f"Annotated {tally.annotated:,} of {tally.annotated + tally.up_to_date + tally.failed:,} "
+        f"files in {format_duration(time.monotonic() - STARTED)}"
+    )
+    if tally.up_to_date:
+        summary += f"; {tally.up_to_date:,} up to date"
+    if tally.failed:
+        raise InputError(f"{summary}; {tally.failed:,} failed. Mend those, and add --resume.")
+    print(summary, file=sys.stderr)
 
 
 def _write(pieces: Iterable[str], output: Path | None) -> None:

@@ -9,6 +9,7 @@ import re
 import signal
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -19,6 +20,7 @@ STARTED = time.monotonic()
 
 # Option numbers of glibc's mallopt.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+_REMEMBERED_WARNINGS = 1000
 
 
 def run(command: Callable[[], object]) -> None:
@@ -78,13 +80,14 @@ class _Once(logging.Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._seen: set[str] = set()
+        self._seen: deque[str] = deque(maxlen=_REMEMBERED_WARNINGS)
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.levelno != logging.WARNING:
             return True
         is_new = record.getMessage() not in self._seen
-        self._seen.add(record.getMessage())
+        if is_new:
+            self._seen.append(record.getMessage())
         return is_new
 
 

@@ -265,11 +265,12 @@ def _misc_attributes(word: Word) -> list[str]:
     return entity + word.written_notes
 
 
-def format_sentence(sentence: Sentence, identifier: str) -> str:
+def format_sentence(sentence: Sentence, identifier: str, doc_id: str = "") -> str:
     """Return a sentence as CoNLL-U, with its closing blank line."""
     language = {LANGUAGE_KEY: sentence.language} if sentence.language else {}
     comments = {"sent_id": identifier, "text": sentence.text, **language, **sentence.comments}
-    lines = ["# newdoc"] if sentence.opens == "newdoc" else []
+    newdoc = f"# newdoc id = {doc_id}" if doc_id else "# newdoc"
+    lines = [newdoc] if sentence.opens == "newdoc" else []
     if sentence.opens:
         lines.append("# newpar")
     lines += (f"# {key} = {value}" for key, value in comments.items())

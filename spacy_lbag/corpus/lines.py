@@ -25,7 +25,9 @@ class NotUnicodeError(InputError):
     """A file is not valid Unicode, and may be in another encoding."""
 
 
-def read_lines(path: Path, encoding: str = "utf-8", *, strict: bool = True) -> Iterator[Line]:
+def read_lines(
+    path: Path, encoding: str = "utf-8", *, strict: bool = True, keep_ends: bool = False
+) -> Iterator[Line]:
     """Yield the lines of a file, compressed or not, with any line ends.
 
     With the default encoding, UTF-16 and UTF-32 are recognised too. Unless ``strict``, a byte that
@@ -41,9 +43,10 @@ def read_lines(path: Path, encoding: str = "utf-8", *, strict: bool = True) -> I
                 # Python's csv module ends rows with CR CR LF on Windows, unless told otherwise.
                 # Universal newlines would read a blank line there, which ends a sentence.
                 is_rest_of_end, end = (end, line) == ("\r", "\r\n"), line[-1]
-                if not is_rest_of_end:
+                if keep_ends or not is_rest_of_end:
                     number += 1
-                    yield number, _checked(line.rstrip("\r\n"), encoding, path, number, strict)
+                    content = line if keep_ends else line.rstrip("\r\n")
+                    yield number, _checked(content, encoding, path, number, strict)
     except InputError:
         raise
     except Exception as error:  # Each decompressor has errors of its own.

@@ -39,6 +39,9 @@ class Text(NamedTuple):
     content: str
     gap: str = ""  # the whitespace that follows it in the file
     opens: str = ""  # `newdoc`, `newpar`, or nothing
+    start: int = 0  # its offset in its row's text, or else in its file
+    doc_number: int = 1  # its row, from 1
+    doc_id: str | None = None
 
 
 def read_paragraphs(file: DataFile) -> Iterator[str]:
@@ -54,14 +57,22 @@ def read_texts(file: DataFile) -> Iterator[Text]:
         texts = _unwrapped(file.lines())
     else:
         texts = _lines(file.lines(), are_paragraphs=layout == "paragraphs")
-    for line, content, gap, opens in texts:
-        start = 0
+    yield from in_pieces(texts, layout)
+
+
+def in_pieces(texts: Iterable[Text], layout: str) -> Iterator[Text]:
+    """Split the texts that are too long, leave out blank ones, and note where each starts."""
+    offset = 0
+    for text in texts:
+        content, start = text.content, 0
+        offset = 0 if text.opens == "newdoc" else offset
         while start < len(content):
             end = len(content) if layout in ("sentences", "tokens") else _piece_end(content, start)
             if (piece := content[start:end]).strip():
-                is_first, is_last = start == 0, end == len(content)
-                yield Text(line, piece, gap if is_last else "", opens if is_first else "")
+                gap, opens = text.gap if end == len(content) else "", "" if start else text.opens
+                yield text._replace(content=piece, gap=gap, opens=opens, start=offset + start)
             start = end
+        offset += len(content) + len(text.gap)
 
 
 def _piece_end(text: str, start: int) -> int:

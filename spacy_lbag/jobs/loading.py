@@ -1,18 +1,23 @@
 """Loading a trained pipeline for a job: on a device, and with a user's lemmas."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import spacy
 from spacy.language import Language
 
+from .. import __version__
 from ..corpus.lemmas import NAME_THE_COLUMNS, Entry, read_dictionary
 from ..corpus.reading import Reading
 from ..corpus.sentence import Sentence
+from ..doc.packages import follow_link
 from ..errors import InputError, naming_missing_packages
 from ..pipeline.layers.lemmas import Lemmatizer
+from ..storage.checksums import file_checksum
+from .inputs import model_paths
 
 _ENTRIES_TO_TRY = 100
 _Lemmatize = Callable[[list[str]], Iterable[str | None]]
@@ -27,6 +32,32 @@ def load_pipeline(name: str | Path, gpu_id: int = -1, *, exclude: Sequence[str] 
         return spacy.load(name, exclude=exclude)
     except (OSError, ValueError, KeyError, AttributeError, RuntimeError) as error:
         raise InputError(f"cannot load the pipeline: {error}", name) from None
+
+
+class PipelineSource(NamedTuple):
+    """What a process needs in order to load the same pipeline as another."""
+
+    name: str
+    lemmas: Path | None = None
+    encoding: str | None = None  # of the lemmas
+
+    def load(self, gpu_id: int = -1) -> Language:
+        nlp = load_pipeline(self.name, gpu_id)
+        if self.lemmas is not None:
+            add_dictionary(nlp, self.lemmas, Reading(self.encoding))
+        return nlp
+
+    def absolute(self) -> "PipelineSource":
+        """Return the source for a process that has another working directory."""
+        name = self.name if spacy.util.is_package(self.name) else str(Path(self.name).absolute())
+        return self._replace(name=name, lemmas=self.lemmas and self.lemmas.absolute())
+
+    def checksum(self, nlp: Language) -> str:
+        """Return a checksum of the loaded pipeline's files, the lemmas and our version."""
+        parts = [*map(follow_link, model_paths(nlp.path)), *filter(None, [self.lemmas])]
+        files = (path for part in parts for path in [part, *sorted(part.rglob("*"))])
+        checksums = [file_checksum(path) for path in files if path.is_file()]
+        return hashlib.sha256(" ".join([__version__, *checksums]).encode()).hexdigest()
 
 
 def torch_device(gpu_id: int) -> Any:

@@ -83,5 +83,9 @@ def verify_checksum(path: Path) -> None:
 def _digest(path: Path) -> str:
     if path.name == "cfg":  # Git may change the line ends of a text file.
         return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    return file_checksum(path)
+
+
+def file_checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

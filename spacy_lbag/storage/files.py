@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import psutil
 from xopen import xopen
@@ -133,10 +133,12 @@ def write_bytes(target: Path, content: bytes) -> None:
 
 def write_text(target: Path, pieces: Iterable[str]) -> None:
     """Write UTF-8 atomically, compressed if the name says so."""
+    with replacing(target) as staged, open_text(staged, target) as stream:
+        stream.writelines(pieces)
+
+
+def open_text(staged: Path, target: Path) -> TextIO:
+    """Open a file to write UTF-8, compressed if the name that it is to get says so."""
     suffix = target.suffix.lower()
     compression: Any = suffix[1:] if suffix in COMPRESSIONS else None
-    with (
-        replacing(target) as staged,
-        xopen(staged, "wt", threads=0, newline="\n", format=compression) as stream,
-    ):
-        stream.writelines(pieces)
+    return xopen(staged, "wt", threads=0, newline="\n", format=compression)

@@ -32,6 +32,7 @@ VERSIONS = {
     "text cache": 1,
     "batch of a teacher's labels": 1,
     "experiment's job": 1,
+    "ledger of results": 1,
 }
 
 IS_VERSION_1 = "is_version_1"

@@ -2,43 +2,78 @@
 
 import heapq
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from spacy.language import Language
 
-from ...corpus.data_file import DataFile
 from ...corpus.entities import stating_types
 from ...corpus.reading import DEFAULT_READING, TEXT, format_by_name
+from ...corpus.tables import inspect_input
 from ...doc.doc_bin import as_treebank
-from ...doc.tokenizer import Tokenizer
 from ...errors import InputError
-from ...pipeline.head import HeadPipe
 from ...pipeline.layers import all_layers
-from ...pipeline.layers.trees import Parser
-from ...storage.files import refuse_inputs, suffix_of
+from ...storage.files import refuse_inputs, replacing, suffix_of
 from ..fingerprints import Fingerprints
-from ..prediction import Request, parser_of, tag_input
-from .batches import Annotator, Piece
+from ..prediction import tag_input
+from .batches import NUMBER, Annotator, Piece, configured
 from .options import AnnotationOptions, check_file
+from .parquet import Row, write_parquet
+from .workers import Workers, local_workers, pieces_of
 
 logger = logging.getLogger(__name__)
 
 
-def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None) -> Iterator[str]:
+def annotate(
+    nlp: Language,
+    path: Path,
+    options: AnnotationOptions | None = None,
+    *,
+    workers: Workers | None = None,
+) -> Iterator[str]:
     """Yield the annotated file in pieces. A fault in the file is raised before the first.
 
-    A treebank or NER file comes back with only the predicted columns changed. Text and
+    A treebank or NER file comes back with only the predicted columns changed. Text, tables and
     ``.spacy`` files give CoNLL-U.
     """
     options = options or AnnotationOptions()
+    workers = workers or local_workers(nlp, options.processes)
+    with prepared(nlp, path, options) as annotator:
+        yield from finished_text(nlp, annotator, _pieces(annotator, workers))
+
+
+def annotate_to_parquet(
+    nlp: Language,
+    path: Path,
+    output: Path,
+    options: AnnotationOptions,
+    workers: Workers,
+    watched: Callable[[Iterable[Row]], Iterable[Row]] = iter,
+) -> None:
+    """Write a file's words as a table. They pass through ``watched``, which may show progress."""
+    with prepared(nlp, path, options, as_rows=True) as annotator, replacing(output) as staged:
+        rows = finished_rows(nlp, annotator, _pieces(annotator, workers), Path(path.name))
+        write_parquet(staged, watched(rows), options)
+
+
+def _pieces(annotator: Annotator, workers: Workers) -> Iterator[Piece]:
+    return pieces_of(workers((annotator, batch) for batch in annotator.batches()))
+
+
+@contextmanager
+def prepared(
+    nlp: Language, path: Path, options: AnnotationOptions, as_rows: bool = False
+) -> Iterator[Annotator]:
+    """Check a file, and yield its annotator, whose batches can be read until the block ends."""
     if options.reading.is_doc_bin(path):
-        with as_treebank(path) as treebank:
-            yield from annotate(nlp, treebank, replace(options, reading=DEFAULT_READING))
+        options = replace(options, reading=DEFAULT_READING)
+        with as_treebank(path) as treebank, prepared(nlp, treebank, options, as_rows) as annotator:
+            yield annotator
         return
-    file = DataFile.inspect(path, options.reading)
+    file, table = inspect_input(path, options.reading, options.text_column, options.id_column)
     if file.kind == "entities":
         if "ner" not in options.columns or options.nbest:
             raise InputError("a NER file can hold entities only, and no tags or trees", path, 1)
@@ -49,27 +84,54 @@ def annotate(nlp: Language, path: Path, options: AnnotationOptions | None = None
             if file.kind != "treebank":
                 raise InputError("this pipeline reads gold tags, so it needs CoNLL-U", path, 1)
             options = replace(options, columns=set(options.columns) - {"upos"})
-    has_probabilities = options.confidence or bool(options.least_sure)
-    request = Request(
-        nbest=options.nbest,
-        is_greedy=options.decoder == "greedy",
-        has_probabilities=has_probabilities,
-        has_estimates=bool(options.least_sure),
-        shows_tags=True,
-    )
-    with _configured(nlp, options, request):
-        check_file(nlp, file, options)
-        pieces = Annotator(nlp, file, options, request).pieces()
-        if file.header:
-            yield file.header
-        if options.least_sure is None:
-            yield from (piece.gap + piece.text for piece in pieces)
+    with configured(nlp, options):
+        item_count = check_file(nlp, file, table, options)
+    yield Annotator(file, options, table, "" if table else file.header, item_count, as_rows)
+
+
+def finished_text(nlp: Language, annotator: Annotator, pieces: Iterable[Piece]) -> Iterator[str]:
+    """Yield the output, given the pieces of all the annotator's batches."""
+    if annotator.header:
+        yield annotator.header
+    for piece in _chosen(nlp, annotator, _numbered(annotator, pieces)):
+        if annotator.options.least_sure is None:
+            yield piece.gap + piece.text
         else:
-            uncorrected = _uncorrected(pieces, nlp, options, path)
-            for piece in heapq.nlargest(
-                options.least_sure, uncorrected, key=lambda piece: piece.uncertainty
-            ):
-                yield stating_types(piece.text.rstrip("\n") + "\n\n", piece.marked_types)
+            yield stating_types(piece.text.rstrip("\n") + "\n\n", piece.marked_types)
+
+
+def finished_rows(
+    nlp: Language, annotator: Annotator, pieces: Iterable[Piece], name: Path
+) -> Iterator[Row]:
+    """Yield the words' rows, given the pieces of all the annotator's batches."""
+    file_name = os.fsencode(name.as_posix()).decode(errors="replace")
+    for piece in _chosen(nlp, annotator, _numbered(annotator, pieces)):
+        for row in piece.rows:
+            row["file"] = file_name
+            yield row
+
+
+def _numbered(annotator: Annotator, pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Fill in the sentences' numbers. In a table, each given sentence is a document too."""
+    is_text, lost_count = annotator.file.kind == "text", 0
+    for number, piece in enumerate(pieces, 1):
+        lost_count += piece.lost_graph
+        for row in piece.rows:
+            row["sentence"] = number
+            if not is_text:
+                row["doc_number"] = number
+        yield piece._replace(text=piece.text.replace(NUMBER, str(number))) if is_text else piece
+    if lost_count:
+        message = "%s: the DEPS of %d sentences went with their old trees; --keep keeps both"
+        logger.warning(message, annotator.file.path, lost_count)
+
+
+def _chosen(nlp: Language, annotator: Annotator, pieces: Iterable[Piece]) -> Iterable[Piece]:
+    options = annotator.options
+    if options.least_sure is None:
+        return pieces
+    uncorrected = _uncorrected(pieces, nlp, options, annotator.file.path)
+    return heapq.nlargest(options.least_sure, uncorrected, key=lambda piece: piece.uncertainty)
 
 
 def _uncorrected(
@@ -83,7 +145,7 @@ def _uncorrected(
         if any(column.name in options.columns for column in layer.columns)
     }
     for piece in pieces:
-        if piece.text and hash(piece.key) not in keys:
+        if (piece.text or piece.rows) and hash(piece.key) not in keys:
             keys.add(hash(piece.key))
             if fingerprints.has_corrected(piece.key, kinds):
                 corrected_count += 1
@@ -100,10 +162,14 @@ def check_output(
     path: Path, output: Path, options: AnnotationOptions, other_inputs: Sequence[Path] = ()
 ) -> None:
     """Refuse an output that would destroy an input, or whose suffix does not fit its format."""
+    if output.suffix.lower() == ".parquet":
+        refuse_inputs([output], [path, *other_inputs])
+        return
     is_doc_bin = options.reading.is_doc_bin(path)
     only_fills_in = options.keep and not (is_doc_bin or options.least_sure or options.nbest)
     refuse_inputs([output], other_inputs if only_fills_in else [path, *other_inputs])
-    file = None if is_doc_bin else DataFile.inspect(path, options.reading)
+    columns = options.text_column, options.id_column
+    file = None if is_doc_bin else inspect_input(path, options.reading, *columns)[0]
     written = "ner" if file and file.columns else "conllu"
     is_like_input = file and file.kind != "text" and not file.spreadsheet_separator
     suffix = suffix_of(output)
@@ -115,43 +181,3 @@ def check_output(
         name = "a tab-separated NER file" if written == "ner" else "CoNLL-U"
         hint = "; `spacy-lbag convert` makes a DocBin of it" if suffix == ".spacy" else ""
         raise InputError(f"the output is {name}, so its name cannot end in {suffix}{hint}", output)
-
-
-@contextmanager
-def _configured(nlp: Language, options: AnnotationOptions, request: Request) -> Iterator[None]:
-    """Switch the components to the options, and back again afterwards."""
-    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
-    if request.has_probabilities:
-        if not pipes:
-            raise InputError(
-                "--confidence and --least-sure need a pipeline of spacy-lbag components"
-            )
-        for pipe in pipes:
-            pipe.require_probabilities()
-    if options.is_constrained and any(
-        {"token.head", "doc.ents"} & set(nlp.get_pipe_meta(name).assigns)
-        for name, pipe in nlp.pipeline
-        if getattr(pipe, "is_trainable", False) and pipe not in pipes
-    ):
-        raise InputError("only spacy-lbag's own parser and recogniser can keep what is given")
-    changes: list[tuple[object, str, object]] = [
-        *((pipe, "probabilities", request.has_probabilities) for pipe in pipes),
-        *((pipe, "keep", options.is_constrained) for pipe in pipes if isinstance(pipe, Parser)),
-    ]
-    if options.lang:
-        if not isinstance(nlp.tokenizer, Tokenizer):
-            raise InputError("--lang needs a pipeline with spacy-lbag's tokenizer")
-        changes.append((nlp.tokenizer, "lang", options.lang))
-    if options.decoder or options.nbest:
-        parser = parser_of(nlp)
-        # Greedy arcs may cross, and would have no probability among projective trees.
-        decoder = "mst" if request.is_greedy else options.decoder
-        changes.append((parser, "decoder", decoder or parser.decoder))
-    originals = [(pipe, name, getattr(pipe, name)) for pipe, name, _ in changes]
-    try:
-        for change in changes:
-            setattr(*change)
-        yield
-    finally:
-        for original in originals:
-            setattr(*original)

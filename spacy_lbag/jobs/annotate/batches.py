@@ -1,14 +1,8 @@
 """Annotating a file one batch at a time. Batches are independent, so processes can share them."""
 
-import logging
-import os
-import sys
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from spacy.language import Language
 
@@ -16,32 +10,31 @@ from ...corpus.conllu import format_sentence
 from ...corpus.data_file import DataFile, Passage, repeat_suffix
 from ...corpus.language_codes import LANGUAGE_KEY
 from ...corpus.profile import text_key
-from ...corpus.raw_text import Text, read_texts
+from ...corpus.raw_text import Text
 from ...corpus.sentence import Sentence, Word
 from ...corpus.spelling import composed
+from ...corpus.tables import Table
 from ...doc.extensions import TOKEN_KINDS
 from ...doc.tokenizer import Tokenizer
 from ...errors import InputError
+from ...pipeline.head import HeadPipe
+from ...pipeline.layers.trees import Parser
 from ..prediction import (
     Hypothesis,
     OneSentence,
-    Request,
+    parser_of,
     predict,
     predict_on_words,
     predicted_attributes,
     request_batches,
 )
-from .options import COLUMNS, AnnotationOptions, blank, given_sentences
+from .options import COLUMNS, AnnotationOptions, blank, given_sentences, given_texts
+from .parquet import Row, token_spans, word_rows
 
-logger = logging.getLogger(__name__)
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 # Starting on a sentence costs a person about as much as checking this many words.
 _WORDS_OF_OVERHEAD = 5
-_BATCHES_AHEAD = 2  # for each process
-_NUMBER = "\0"  # The placeholder for a sentence's number. No text contains it.
-_worker_function: Callable | None = None
+NUMBER = "\0"
+"""The placeholder for a sentence's number. No text contains it."""
 
 
 class Piece(NamedTuple):
@@ -53,67 +46,70 @@ class Piece(NamedTuple):
     lost_graph: bool = False
     key: str = ""  # its `text_key`, where the least sure sentences are to be chosen
     marked_types: frozenset[str] | None = None
+    rows: Sequence[Row] = ()  # in place of its text, where Parquet is to be written
 
 
 class Annotator(NamedTuple):
-    """A pipeline with the file that it is to annotate. Each process gets a copy."""
+    """A checked file, and how to annotate it. A worker needs no access to the file itself."""
 
-    nlp: Language
     file: DataFile
     options: AnnotationOptions
-    request: Request
+    table: Table | None = None
+    header: str = ""
+    item_count: int = 0  # of its texts or sentences
+    as_rows: bool = False
 
-    def pieces(self) -> Iterator[Piece]:
-        """Yield the annotated sentences in the file's order."""
-        file = self.file
+    def batches(self) -> Iterator[list]:
+        """Yield the file's texts or passages, in batches."""
+        file, request = self.file, self.options.request
         if file.kind == "text":
-            texts = request_batches(read_texts(file), self.request, lambda text: text.content)
-            for number, piece in enumerate(self._run(self._annotate_texts, texts), 1):
-                yield piece._replace(text=piece.text.replace(_NUMBER, str(number)))
-            return
+            texts = given_texts(file, self.table)
+            return request_batches(texts, request, lambda text: text.content)
         passages = file.passages([sentence] for sentence in given_sentences(file, self.options))
-        batches = request_batches(
-            passages, self.request, lambda passage: passage.versions[0] if passage.versions else ""
+        return request_batches(
+            passages, request, lambda passage: passage.versions[0] if passage.versions else ""
         )
-        lost = 0
-        for piece in self._run(self._annotate_passages, batches):
-            lost += piece.lost_graph
-            yield piece
-        if lost:
-            message = "%s: the DEPS of %d sentences went with their old trees; --keep keeps both"
-            logger.warning(message, file.path, lost)
 
-    def _run(
-        self, annotate: Callable[[_Item], list[Piece]], batches: Iterable[_Item]
-    ) -> Iterator[Piece]:
-        return chain.from_iterable(_in_processes(annotate, batches, self.options.processes))
+    def annotate(self, nlp: Language, batch: list) -> list[Piece]:
+        """Return the annotated sentences of one of the batches."""
+        with configured(nlp, self.options):
+            if self.file.kind == "text":
+                return self._annotate_texts(nlp, batch)
+            return self._annotate_passages(nlp, batch)
 
-    def _annotate_texts(self, texts: list[Text]) -> list[Piece]:
+    def _annotate_texts(self, nlp: Language, texts: list[Text]) -> list[Piece]:
         """Annotate raw texts. A batch cannot know its sentences' numbers, and leaves them open."""
-        nlp, file, options, request = self
+        file, options, request = self.file, self.options, self.options.request
         inputs = (_input_of(text, file.text_format) for text in texts)
         pieces = []
         for text, results in zip(texts, predict(nlp, inputs, request), strict=True):
+            spans = token_spans(text, (hypotheses[0].sentence for hypotheses in results))
             for hypotheses in results:
                 sentences = _with_probabilities(_only(options.columns, hypotheses), options)
+                piece = Piece("", "", _uncertainty(hypotheses[0]), key=self._key(sentences[0]))
+                if self.as_rows:
+                    pieces.append(piece._replace(rows=[*word_rows(hypotheses, next(spans), text)]))
+                    continue
+                doc_id = " ".join((text.doc_id or "").splitlines())
                 if hypotheses is results[0]:
                     sentences[0].opens = text.opens
                 for rank, sentence in enumerate(sentences):
                     if rank or options.least_sure:
                         sentence.opens = ""
+                    if doc_id and options.least_sure:
+                        sentence.comments["doc_id"] = doc_id
                     if hypotheses is results[-1]:
                         sentence.words[-1].gap = (sentence.words[-1].gap or "") + text.gap
                 written = "".join(
-                    format_sentence(sentence, _NUMBER + repeat_suffix(rank))
+                    format_sentence(sentence, NUMBER + repeat_suffix(rank), doc_id)
                     for rank, sentence in enumerate(sentences)
                 )
-                key = self._key(sentences[0])
-                pieces.append(Piece("", written, _uncertainty(hypotheses[0]), key=key))
+                pieces.append(piece._replace(text=written))
         return pieces
 
-    def _annotate_passages(self, passages: list[Passage]) -> list[Piece]:
+    def _annotate_passages(self, nlp: Language, passages: list[Passage]) -> list[Piece]:
         """Annotate sentences of a treebank or NER file, and rewrite their lines."""
-        nlp, file, options, request = self
+        file, options, request = self.file, self.options, self.options.request
         given = (passage.versions[0] for passage in passages if passage.versions)
         found = predict_on_words(nlp, given, request, keep=options.is_constrained)
         changed = {COLUMNS[name].attribute for name in options.columns} & predicted_attributes(nlp)
@@ -125,6 +121,12 @@ class Annotator(NamedTuple):
         for passage, hypotheses in zip(passages, found, strict=False):
             original = passage.versions[0]
             sentences = _with_probabilities(_only(options.columns, hypotheses), options)
+            if self.as_rows:
+                text = Text(0, original.text, doc_id=original.name)
+                rows = word_rows(hypotheses, next(token_spans(text, sentences)), text, original)
+                uncertainty, key = _uncertainty(hypotheses[0]), self._key(original)
+                pieces.append(Piece("", "", uncertainty, key=key, rows=[*rows]))
+                continue
             if guesses_language:
                 for sentence in sentences:
                     sentence.comments = {LANGUAGE_KEY: sentence.language, **sentence.comments}
@@ -198,38 +200,42 @@ def _uncertainty(hypothesis: Hypothesis) -> float:
     return _expected_errors(hypothesis) / (len(hypothesis.sentence) + _WORDS_OF_OVERHEAD)
 
 
-def _in_processes(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], count: int
-) -> Iterator[_Result]:
-    """Yield the results in order. Only a few items are read ahead, so memory stays flat."""
-    if count == 1:
-        yield from map(function, items)
-        return
-    waiting: deque[Future] = deque()
-    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(function,))
+@contextmanager
+def configured(nlp: Language, options: AnnotationOptions) -> Iterator[None]:
+    """Switch the components to the options, and back again afterwards."""
+    request = options.request
+    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
+    if request.has_probabilities:
+        if not pipes:
+            raise InputError(
+                "--confidence and --least-sure need a pipeline of spacy-lbag components"
+            )
+        for pipe in pipes:
+            pipe.require_probabilities()
+    if options.is_constrained and any(
+        {"token.head", "doc.ents"} & set(nlp.get_pipe_meta(name).assigns)
+        for name, pipe in nlp.pipeline
+        if getattr(pipe, "is_trainable", False) and pipe not in pipes
+    ):
+        raise InputError("only spacy-lbag's own parser and recogniser can keep what is given")
+    changes: list[tuple[object, str, object]] = [
+        *((pipe, "probabilities", request.has_probabilities) for pipe in pipes),
+        *((pipe, "keep", options.is_constrained) for pipe in pipes if isinstance(pipe, Parser)),
+    ]
+    if options.lang:
+        if not isinstance(nlp.tokenizer, Tokenizer):
+            raise InputError("--lang needs a pipeline with spacy-lbag's tokenizer")
+        changes.append((nlp.tokenizer, "lang", options.lang))
+    if options.decoder or options.nbest:
+        parser = parser_of(nlp)
+        # Greedy arcs may cross, and would have no probability among projective trees.
+        decoder = "mst" if request.is_greedy else options.decoder
+        changes.append((parser, "decoder", decoder or parser.decoder))
+    originals = [(pipe, name, getattr(pipe, name)) for pipe, name, _ in changes]
     try:
-        for item in items:
-            waiting.append(pool.submit(_run_in_worker, item))
-            if len(waiting) > _BATCHES_AHEAD * count:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
-    except BrokenProcessPool:
-        raise InputError(
-            "a process died, perhaps for lack of memory; try fewer --processes"
-        ) from None
+        for change in changes:
+            setattr(*change)
+        yield
     finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(function: Callable) -> None:
-    """Limit a process to one core, and keep the function so that its pipeline is sent only once."""
-    global _worker_function
-    _worker_function = function
-    os.environ["OMP_NUM_THREADS"] = "1"
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
-
-
-def _run_in_worker(item: Any) -> Any:
-    assert _worker_function is not None
-    return _worker_function(item)
+        for original in originals:
+            setattr(*original)

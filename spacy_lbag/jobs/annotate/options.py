@@ -9,14 +9,16 @@ from spacy.language import Language
 from ...corpus.conllu import STANDARD
 from ...corpus.data_file import DataFile
 from ...corpus.language_codes import checked_code
-from ...corpus.raw_text import read_texts
+from ...corpus.raw_text import Text, read_texts
 from ...corpus.reading import DEFAULT_READING, Faults, Reading, in_sentence
 from ...corpus.sentence import LONGEST_SENTENCE, Sentence, find_arc_fault
 from ...corpus.spelling import composed
+from ...corpus.tables import Table
 from ...errors import InputError
 from ...pipeline.head import HeadPipe
 from ...pipeline.layers import all_columns
 from ...pipeline.layers.trees import MOST_TREES
+from ..prediction import Request
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +41,8 @@ class AnnotationOptions:
     reading: Reading = DEFAULT_READING
     lang: str | None = None
     processes: int = 1
+    text_column: str | None = None
+    id_column: str | None = None
 
     def __post_init__(self) -> None:
         is_standard = set(self.columns) == set(STANDARD_COLUMNS)
@@ -57,6 +61,16 @@ class AnnotationOptions:
             raise InputError(f"--columns takes some of {', '.join(COLUMNS)}")
         if self.nbest and "head" not in self.columns:
             raise InputError("--nbest lists trees, so --columns must include head")
+
+    @property
+    def request(self) -> Request:
+        return Request(
+            nbest=self.nbest,
+            is_greedy=self.decoder == "greedy",
+            has_probabilities=self.confidence or bool(self.least_sure),
+            has_estimates=bool(self.least_sure),
+            shows_tags=True,
+        )
 
     @property
     def is_constrained(self) -> bool:
@@ -80,6 +94,10 @@ def given_sentences(file: DataFile, options: AnnotationOptions) -> Iterator[Sent
         yield sentence
 
 
+def given_texts(file: DataFile, table: Table | None) -> Iterator[Text]:
+    return table.texts(file.text_format) if table else read_texts(file)
+
+
 def blank(sentence: Sentence, columns: Collection[str]) -> None:
     """Remove these columns' annotation from the sentence."""
     for column in columns:
@@ -87,13 +105,14 @@ def blank(sentence: Sentence, columns: Collection[str]) -> None:
             word.set(COLUMNS[column].attribute, None)
 
 
-def check_file(nlp: Language, file: DataFile, options: AnnotationOptions) -> None:
-    """Raise for any fault that would otherwise stop the annotation part of the way through."""
+def check_file(
+    nlp: Language, file: DataFile, table: Table | None, options: AnnotationOptions
+) -> int:
+    """Count the file's texts or sentences, and raise for any fault that would stop the job."""
     if file.kind == "text":
         if options.keep:
             raise InputError("--keep needs CoNLL-U or a NER file, but this is text", file.path, 1)
-        _check_texts(nlp, file)
-        return
+        return _check_texts(nlp, file, table)
     if file.fields:
         _check_fields(file, options)
     finds_entities = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
@@ -101,8 +120,9 @@ def check_file(nlp: Language, file: DataFile, options: AnnotationOptions) -> Non
         cause = "this is a NER file, but the pipeline has no entity recogniser"
         raise InputError(cause, file.path, 1)
     pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, HeadPipe)]
-    faults = []
+    faults, count = [], 0
     for sentence in given_sentences(file, options):
+        count += 1
         if options.is_constrained:
             found = (pipe.find_fault(sentence) for pipe in pipes)
             if fault := find_arc_fault(sentence.words) or next(filter(None, found), None):
@@ -110,11 +130,13 @@ def check_file(nlp: Language, file: DataFile, options: AnnotationOptions) -> Non
                 faults.append(in_sentence(InputError(fault[1], file.path, line), sentence.name))
     if faults:
         raise Faults(faults)
+    return count
 
 
-def _check_texts(nlp: Language, file: DataFile) -> None:
-    decomposed = 0
-    for text in read_texts(file):
+def _check_texts(nlp: Language, file: DataFile, table: Table | None) -> int:
+    decomposed = count = 0
+    for text in given_texts(file, table):
+        count += 1
         decomposed += composed(text.content) != text.content
         if file.text_format in ("sentences", "tokens") and len(text.content) > LONGEST_SENTENCE:
             content = text.content[: nlp.max_length]
@@ -125,6 +147,7 @@ def _check_texts(nlp: Language, file: DataFile) -> None:
     if decomposed:
         message = "%s: %d paragraphs are written in Unicode's form NFC, which CoNLL-U requires"
         logger.warning(message, file.path, decomposed)
+    return count
 
 
 def _check_fields(file: DataFile, options: AnnotationOptions) -> None:
