@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas
 import pytest
 import spacy
 from spacy.matcher import DependencyMatcher
@@ -65,6 +66,16 @@ def test_the_tutorial_leads_to_a_package_that_has_the_corrections(full_path, dat
         for file in tmp_path.glob("round*.conllu"):
             file.write_text(file.read_text("utf-8").replace("\tsee\t", "\tbehold\t"), "utf-8")
     assert result.stdout.splitlines()[-1] == "behold"
+
+
+def test_the_function_for_spark_annotates_frames():
+    (program,) = (block for block in blocks("docs/corpora.md", "python") if "mapInPandas" in block)
+    exec(
+        program.partition("schema =")[0].replace('"xx_lbag_parser"', repr(str(READY))), names := {}
+    )
+    frame = pandas.DataFrame({"id": [4, 5], "text": [None, "Anna lives in Oslo."]})
+    (words,) = names["annotate"]([frame])
+    assert words.iloc[1].tolist() == ["5", 5, "lives", "live", "ROOT", ""]
 
 
 def test_the_pattern_for_users_of_spacys_english_matches():
