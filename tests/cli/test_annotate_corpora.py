@@ -8,6 +8,7 @@ import sys
 import unicodedata
 from pathlib import Path
 
+import dask
 import pandas
 import psutil
 import pyarrow.parquet
@@ -169,6 +170,9 @@ def test_what_cannot_work_is_refused_at_once(arguments, message, monkeypatch):
 def test_two_jobs_cannot_share_an_output(annotate, texts):
     with open_ledger(Path("out"), texts), pytest.raises(InputError, match="another job"):
         annotate()
+    annotate()
+    with pytest.raises(InputError, match="holds the results of"):
+        invoke("annotate", MODEL, texts / "news", "--output", "out")
 
 
 def test_parquet_has_a_row_for_each_word_with_offsets_into_the_given_text(annotate, texts):
@@ -217,6 +221,11 @@ def test_a_cluster_gives_the_results_of_one_process_although_a_worker_is_killed(
 
     monkeypatch.setattr(Annotator, "batches", kill_a_worker_in_the_large_file)
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, **settings) as cluster,
+        Client(cluster) as client,
+        # Dask would otherwise try for 30 seconds to fetch results from the dead worker.
+        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),
+    ):
         annotate("--scheduler", cluster.scheduler_address)
     assert killed and contents("out") == contents("alone")

@@ -81,6 +81,7 @@ class FolderJob:
         with configured(self.nlp, self.options):
             pass  # Options that do not fit the pipeline are no fault of any file.
         with open_ledger(self.output, self.folder) as ledger:
+            ledger.claim(may_take_over=self.resume)
             self.progress.reset(sum(_size(path) for path, _ in _walk(self.folder)))
             submitted: deque[tuple[_File, int]] = deque()
 

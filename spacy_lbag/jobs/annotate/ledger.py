@@ -34,6 +34,19 @@ class Ledger:
         self.folder = folder
         self._database = database
 
+    def claim(self, may_take_over: bool) -> None:
+        """Note the folder of inputs. Raise if the results are another's, which is still there."""
+        inputs = self.inputs.resolve()
+        for (stored,) in self._database.execute("SELECT folder FROM inputs").fetchall():
+            earlier = Path(os.fsdecode(stored))
+            if earlier != inputs and earlier.exists() and not may_take_over:
+                cause = (
+                    f"this holds the results of {earlier}; choose another output, "
+                    "or add --resume to replace those of the same names"
+                )
+                raise InputError(cause, self.folder)
+        self._database.execute("REPLACE INTO inputs (rowid, folder) VALUES (1, ?)", [_key(inputs)])
+
     def of_result(self, result: Path) -> Entry | None:
         return next(self._entries("WHERE result = ?", _key(result)), None)
 
@@ -96,6 +109,7 @@ def open_ledger(folder: Path, inputs: Path) -> Iterator[Ledger]:
                 f"PRAGMA user_version = {VERSIONS[_KIND]};"
                 "CREATE TABLE IF NOT EXISTS results"
                 " (result PRIMARY KEY, source, origin, checksum, replaced_checksum);"
+                "CREATE TABLE IF NOT EXISTS inputs (folder);"
                 "CREATE INDEX IF NOT EXISTS by_source ON results (source);"
             )
             yield Ledger(folder, inputs, database)
