@@ -76,9 +76,10 @@ def _in_order(submit: Callable, tasks: Iterable[Task], ahead: Callable[[], int])
 
 def _in_processes(nlp: Language, count: int, tasks: Iterable[Task]) -> Iterator[Outcome]:
     pool = ProcessPoolExecutor(count, initializer=_start_process, initargs=(nlp,))
+    ahead = _BATCHES_AHEAD * count
     try:
-        submit = partial(pool.submit, _run_in_process)
-        for _, future in _in_order(submit, tasks, lambda: _BATCHES_AHEAD * count):
+        futures = _in_order(lambda task: pool.submit(_run_in_process, task), tasks, lambda: ahead)
+        for _, future in futures:
             yield future.result()
     except BrokenProcessPool:
         raise WorkersError(
