@@ -112,8 +112,10 @@ def _on_cluster(
 ) -> Iterator[Outcome]:
     """A task carries its text, so Dask can repeat it anywhere if its worker dies."""
     from distributed import Client, KilledWorker
+    from distributed.comm import resolve_address
 
     try:
+        resolve_address(address)  # A client with a malformed address takes a minute to close.
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise WorkersError(f"cannot reach a Dask scheduler: {error}", address) from None
