@@ -66,7 +66,7 @@ def _word_count(text: str, code: str) -> float:
 
 
 def _lingua(codes: list[str]) -> tuple[Callable[[str], str], set[str]]:
-    from lingua import Language, LanguageDetectorBuilder  # type: ignore[import-not-found]
+    from lingua import Language, LanguageDetectorBuilder
 
     code_of = {language: language.iso_code_639_1.name.lower() for language in Language.all()}
     shared = {language: code for language, code in code_of.items() if code in codes}
