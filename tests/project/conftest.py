@@ -14,9 +14,7 @@ def ready():
 @pytest.fixture(scope="module")
 def large():
     """The suite downloads nothing, so this needs XLM-R's weights to be at hand."""
-    folder = next(READY.glob("large/xx_lbag_parser_large/xx_lbag_parser_large-*"), None)
-    if folder is None:
-        pytest.skip("needs xx_lbag_parser_large in ready/large")
+    (folder,) = READY.glob("large/xx_lbag_parser_large/xx_lbag_parser_large-*")
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(READY)
         patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)

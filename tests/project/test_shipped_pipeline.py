@@ -100,11 +100,12 @@ MARKED = [
 KNOWN_FAILURES = {
     *(each for each in MARKED if not each.startswith("[R ")),
 }
+KNOWN_FAILURES_OF_THE_LARGE = set()
 
 
-def cases(texts):
+def cases(texts, failures=KNOWN_FAILURES):
     fails = pytest.mark.xfail(reason="a known failure of the shipped pipeline")
-    return [pytest.param(text, marks=[fails] if text in KNOWN_FAILURES else []) for text in texts]
+    return [pytest.param(text, marks=[fails] if text in failures else []) for text in texts]
 
 
 @pytest.mark.parametrize("text", cases(CLAUSES))
@@ -128,6 +129,18 @@ def test_tokens_in_everyday_text(ready, marked):
 def test_roots_subjects_and_entities_in_everyday_text(ready, marked):
     text, marks = read_marked(marked)
     assert all(is_right for _, is_right in verdicts(ready(text), marks))
+
+
+@pytest.mark.parametrize("marked", cases(MARKED, KNOWN_FAILURES_OF_THE_LARGE))
+def test_the_large_pipeline_on_everyday_text(large, marked):
+    text, marks = read_marked(marked)
+    assert all(is_right for _, is_right in verdicts(large(text), marks))
+
+
+def test_the_large_package_holds_only_what_was_learned():
+    files = [path for path in (READY / "large").glob("xx_*/xx_*/**/*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) <= 30e6
+    assert {"tokenizer.link", "senter.link", "lemmatizer.link"} <= {path.name for path in files}
 
 
 @pytest.mark.parametrize(
