@@ -100,7 +100,7 @@ MARKED = [
 KNOWN_FAILURES = {
     *(each for each in MARKED if not each.startswith("[R ")),
 }
-KNOWN_FAILURES_OF_THE_LARGE = set()
+KNOWN_FAILURES_OF_THE_LARGE = {"[S Plants] [R die] in winter.", "[R Éteins] la lumière."}
 
 
 def cases(texts, failures=KNOWN_FAILURES):

@@ -16,7 +16,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ...corpus.sentence import Sentence, Word, arcs_of
-from ...corpus.spelling import visible
+from ...corpus.spelling import INVISIBLE, composed
 from ...doc.annotations import store_column
 from ...doc.conversion import sentences_of
 from ...doc.layout import WordLayout
@@ -49,7 +49,7 @@ def _as_marker(text: str) -> str:
 
     UD allows letters other than capitals, combining marks, and single underscores between them.
     """
-    marker = visible(text).replace("\u0130", "i").lower()
+    marker = composed(INVISIBLE.sub("", text)).replace("\u0130", "i").lower()
     categories = {unicodedata.category(character) for character in marker.replace("_", "")}
     return marker if categories <= _MARKER_CATEGORIES and all(marker.split("_")) else ""
 
