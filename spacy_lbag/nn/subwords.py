@@ -250,7 +250,7 @@ class SubwordEncoder(BaseEncoder):
         return self(_with_noise(batch, noise))
 
     def marked(self, batch: PieceBatch, noise: Noise, treebank_vectors: Tensor) -> Tensor:
-        return self(_with_noise(batch, noise), marks=treebank_vectors)
+        return self(_with_noise(batch, noise), treebank_vectors=treebank_vectors)
 
     def word_vectors(self, batch: PieceBatch) -> Tensor:
         """Return ``(batch, n, table's width)``: the rows of each word's first and last piece."""

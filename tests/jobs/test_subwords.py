@@ -15,6 +15,7 @@ from spacy_lbag.jobs.distill import distill
 from spacy_lbag.jobs.options import JobOptions
 from spacy_lbag.jobs.pretrain import pretrain
 from spacy_lbag.nn.narrowing import narrow
+from spacy_lbag.nn.noise import Noise
 from spacy_lbag.nn.objectives.objective import Objective
 from spacy_lbag.nn.objectives.settings import ObjectiveSettings
 from spacy_lbag.nn.storage import (
@@ -47,6 +48,13 @@ def states_of(encoder, sentences=SENTENCES, positions=None):
     with torch.no_grad():
         states = encoder(batch) if positions is None else encoder(batch, torch.tensor(positions))
     return states[batch.is_word]
+
+
+def test_it_takes_the_mark_of_an_auxiliary_treebank(subwords):
+    batch = subwords.encode(IndexedText.from_sentences(SENTENCES[::2])).batch(np.arange(2))
+    marks = torch.stack([torch.zeros(subwords.width), torch.randn(subwords.width)])
+    marked, plain = subwords.eval().marked(batch, Noise(0, 0, 0), marks), subwords(batch)
+    assert torch.allclose(marked[0, :1], plain[0, :1]) and not torch.allclose(marked[1], plain[1])
 
 
 @pytest.mark.parametrize("kind", ["bert", "xlm-roberta"])
