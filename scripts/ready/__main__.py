@@ -66,6 +66,8 @@ def teacher(
     arguments = ["train", *_annotated(work, recipe), "--encoder", start or recipe.teacher]
     arguments += ["--seed", _seed(start)]
     arguments += ["--config", recipe.teacher_config] if recipe.teacher_config else []
+    if go_on and recipe.teacher_round_rate:
+        arguments += ["--set", f"lbag.fine_tuning.learn_rate={recipe.teacher_round_rate}"]
     student = shipped(recipe.package, folder) if go_on else work / "pretrained"
     if (student / "meta.json").exists():
         arguments += ["--set", f"lbag.lexical_models={json.dumps(str(student))}"]

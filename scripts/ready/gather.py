@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from spacy_lbag.corpus.entities import count_types
 from spacy_lbag.corpus.indexed import IndexedText
 from spacy_lbag.corpus.raw_text import list_files, read_paragraphs, read_raw
 from spacy_lbag.corpus.reading import Reading
@@ -17,8 +18,9 @@ from spacy_lbag.doc.tokenizer import has_rules
 from spacy_lbag.storage.files import replacing, write_bytes
 from spacy_lbag.training.sampling import similarity_order
 
-from ..about import refuse_inputs_in
+from ..about import ASSETS, refuse_inputs_in
 from .annotated import Files, drop_rare_subtypes, formatted, read_language, sentences_in
+from .patterns import Patterns
 from .plan import (
     GATHERED,
     PRETRAINING_TEXT,
@@ -48,6 +50,7 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> 
             needed = max(taught, stated.pretraining_words, _WORDS_FOR_LEXICAL_MODELS)
             found[code] = language = with_files(code, stated, data, mirror, needed)
             files |= (annotated := read_language(code, language, data, plan.dev_words))
+            files |= _from_patterns(code, plan.sentences_per_pattern, seed)
             known = {" ".join(each.forms) for sentences in annotated.values() for each in sentences}
             for folder, names, words in (
                 (SENTENCE_FOLDER, language.sentences, _WORDS_FOR_LEXICAL_MODELS),
@@ -70,6 +73,18 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> 
         if pretraining:
             random.Random(0).shuffle(pretraining)
             write_bytes(staged / PRETRAINING_TEXT, "".join(pretraining).encode())
+
+
+def _from_patterns(code: str, per_pattern: int, seed: int) -> Files:
+    """Return a NER file of sentences written from the language's patterns, if it has any."""
+    path = ASSETS / "patterns" / f"{code}.toml"
+    if not (per_pattern and path.exists()):
+        return {}
+    sentences = Patterns(path, code, seed).sentences(per_pattern)
+    marked_types = frozenset(count_types(sentences))
+    for sentence in sentences:
+        sentence.marked_types = marked_types
+    return {f"{code}_patterns.train.iob2": sentences}
 
 
 def is_held_out(line: str) -> bool:

@@ -86,6 +86,7 @@ class Plan(Strict):
     teacher: str | None = None
     teacher_config: str | None = None
     teacher_steps: PositiveInt | None = None
+    teacher_round_rate: PositiveFloat | None = None
     teacher_words: PositiveInt = 250_000
     labelled_words: PositiveInt | None = None
     student: str | None = None
@@ -94,6 +95,7 @@ class Plan(Strict):
     pretraining_steps: PositiveInt | None = None
     student_steps: PositiveInt
     dev_words: PositiveInt | None = None
+    sentences_per_pattern: NonNegativeInt = 0
     package: Package
     teacher_package: Package | None = None
     languages: dict[str, Language] = Field(min_length=1)

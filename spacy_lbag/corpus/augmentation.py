@@ -97,9 +97,14 @@ class EntitySwapper:
         codes = [language] if _has_locale(language) and not is_foreign else self._locales
         if not codes or not any(map(str.isdigit, "".join(forms))):
             return forms
-        text = _WRITERS[label](draws, Locale.parse(draws.choice(codes)))
-        visible = (character for character in text if unicodedata.category(character) != "Cf")
-        return _WRITTEN_WORD.findall("".join(visible))
+        return written_amount(label, draws, Locale.parse(draws.choice(codes)))
+
+
+def written_amount(label: str, draws: random.Random, locale: Locale) -> list[str]:
+    """Return the words of a random DATE, TIME, MONEY or PERCENT, as a locale writes it."""
+    text = _WRITERS[label](draws, locale)
+    visible = (character for character in text if unicodedata.category(character) != "Cf")
+    return _WRITTEN_WORD.findall("".join(visible))
 
 
 @cache

@@ -25,6 +25,7 @@ from ...errors import InputError
 from ...pipeline import SharedEncoder
 from ...pipeline.layer import Kind
 from ...pipeline.layers import layer_of
+from ...pipeline.layers.lemmas import Lemmatizer
 from ...pipeline.layers.trees import Parser
 from ...pipeline.models.shim import shim_of
 from ...progress import activity, progress_bar
@@ -129,6 +130,8 @@ class Teacher:
         with nlp.memory_zone():
             docs = [plain_doc(nlp.vocab, Sentence([*map(Word, forms)])) for forms in texts]
             for _, pipe in nlp.pipeline:
+                if isinstance(pipe, Lemmatizer):  # The network learns no lemmas.
+                    continue
                 docs = _run(pipe, docs)
                 if isinstance(pipe, Parser) and pipe.has_probabilities:
                     runners_up = _runners_up(pipe, docs)

@@ -1,0 +1,108 @@
+"""Short sentences with firms, names, dates and amounts, written from ``assets/patterns``.
+
+The NER corpora are mostly news and Wikipedia, and many languages have none. These sentences show
+entities as everyday text has them. They mark entities only; the teacher gives them their trees.
+
+A language's file has ``patterns``, one on each line, and named ``rules``. Both use one notation:
+
+- Spaces separate tokens.
+- ``(a|b c|)`` is a choice, here between ``a``, ``b c`` and nothing. A rule is such a choice too.
+- ``{name}`` stands for the rule of that name, from the language's file or from ``shared.toml``.
+  Babel writes ``date``, ``time``, ``money``, ``percent``, ``weekday`` and ``month`` in the
+  language, and ``year``, ``day``, ``hour`` and ``number`` are numbers.
+- A rule whose name starts with capitals is an entity of that type, such as ``{LOC}`` or
+  ``{LOC_in}``. It must stand as whole tokens, and hold no other entity.
+"""
+
+import random
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from babel import Locale, dates
+
+from spacy_lbag.corpus.augmentation import written_amount
+from spacy_lbag.corpus.entities import Entity, tags_of
+from spacy_lbag.corpus.sentence import Sentence, Word
+from spacy_lbag.errors import InputError
+from spacy_lbag.jobs.experiment.settings import read_toml
+
+SHARED_RULES = "shared.toml"
+_CHOICE = re.compile(r"\(([^()]*)\)")
+_RULE = re.compile(r"\{(\w+)\}")
+_ENTITY = re.compile(r"\{(([A-Z]+)\w*)\}")
+_NUMBERS = {
+    "year": range(1985, 2031),
+    "day": range(1, 29),
+    "hour": range(1, 13),
+    "number": [*range(5, 100), *range(100, 1000, 10)],
+}
+
+
+class Patterns:
+    """The patterns and rules in one language's file. ``seed`` decides what is drawn."""
+
+    def __init__(self, path: Path, language: str, seed: int) -> None:
+        content, shared = read_toml(path), read_toml(path.with_name(SHARED_RULES))
+        self._path, self._draws = path, random.Random(f"{language} {seed}")
+        self._patterns = content["patterns"].strip().splitlines()
+        self._rules: dict[str, Callable[[], str]] = _built_in_rules(language, self._draws)
+        for name, rule in (shared["rules"] | content.get("rules", {})).items():
+            self._rules[name] = partial(self._chosen, "({})".format(rule.replace("\n", "")))
+
+    def sentences(self, per_pattern: int) -> list[Sentence]:
+        """Draw so many sentences from each pattern, and return those that differ."""
+        drawn = (self._sentence(pattern) for pattern in self._patterns * per_pattern)
+        return [*{tuple(sentence.forms): sentence for sentence in drawn}.values()]
+
+    def _sentence(self, pattern: str) -> Sentence:
+        forms: list[str] = []
+        entities = []
+        for token in self._expanded(pattern).split():
+            if entity := _ENTITY.fullmatch(token):
+                name = self._expanded(self._apply(entity[1])).split()
+                entities.append(Entity(len(forms), len(forms) + len(name), entity[2]))
+                forms += name
+            else:
+                forms.append(token)
+        if forms[0].islower():
+            forms[0] = forms[0].capitalize()
+        tags = tags_of(entities, len(forms))
+        return Sentence([Word(form, entity=tag) for form, tag in zip(forms, tags, strict=True)])
+
+    def _expanded(self, text: str) -> str:
+        """Make every choice and apply every rule, except those of entities."""
+
+        def expand(rule: re.Match[str]) -> str:
+            return rule[0] if rule[1][0].isupper() else self._expanded(self._apply(rule[1]))
+
+        return _RULE.sub(expand, self._chosen(text))
+
+    def _chosen(self, text: str) -> str:
+        while choice := _CHOICE.search(text):
+            chosen = self._draws.choice(choice[1].split("|"))
+            text = text[: choice.start()] + chosen + text[choice.end() :]
+        return text
+
+    def _apply(self, name: str) -> str:
+        if name not in self._rules:
+            raise InputError(f"there is no rule {{{name}}}", self._path)
+        return self._rules[name]()
+
+
+def _built_in_rules(language: str, draws: random.Random) -> dict[str, Callable[[], str]]:
+    locale = Locale.parse(language)
+    lists = _NUMBERS | {
+        "weekday": [*dates.get_day_names(locale=locale).values()],
+        "month": [*dates.get_month_names(locale=locale).values()],
+    }
+
+    def listed(name: str) -> str:
+        return str(draws.choice(lists[name]))
+
+    def amount(label: str) -> str:
+        return " ".join(written_amount(label, draws, locale))
+
+    amounts = {name: partial(amount, name.upper()) for name in ("date", "time", "money", "percent")}
+    return {name: partial(listed, name) for name in lists} | amounts

@@ -1,0 +1,36 @@
+import pytest
+
+from scripts.about import ASSETS
+from scripts.ready.patterns import Patterns
+from spacy_lbag import InputError
+from spacy_lbag.corpus.entities import count_types
+
+FOLDER = ASSETS / "patterns"
+
+
+def written(write, patterns, rules=""):
+    write('[rules]\nPER = "Anna"', "shared.toml")
+    path = write(f'patterns = """\n{patterns}\n"""\n[rules]\n{rules}', "en.toml")
+    sentences = Patterns(path, "en", 0).sentences(60)
+    return {" ".join(f"{word.form}/{word.entity}" for word in each.words) for each in sentences}
+
+
+def test_every_choice_is_drawn_and_entities_are_marked(write):
+    rules = 'who = "{PER}|she"\nLOC_to = "(New|Old) York"'
+    assert written(write, "{who} left (for {LOC_to}|)", rules) == {
+        f"{who} left/O{place}"
+        for who in ("Anna/U-PER", "She/O")
+        for place in ("", " for/O New/B-LOC York/L-LOC", " for/O Old/B-LOC York/L-LOC")
+    }
+
+
+def test_a_missing_rule_is_named(write):
+    with pytest.raises(InputError, match=r"en\.toml.*no rule \{thing\}"):
+        written(write, "{PER} has {thing}")
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("??.toml")), ids=lambda path: path.stem)
+def test_the_shipped_patterns_leave_no_notation_behind(path):
+    sentences = Patterns(path, path.stem, 0).sentences(30)
+    assert {"PER", "ORG", "LOC", "DATE", "TIME", "MONEY"} <= {*count_types(sentences)}
+    assert not [each.forms for each in sentences if {*"{}|()"} & {*"".join(each.forms)}]
