@@ -2,11 +2,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
 from spacy_lbag.kernels import compiling as cache
+from spacy_lbag.kernels.cache_folders import cache_folders
 from spacy_lbag.kernels.compiling import kernel
 
 from ..conftest import ROOT
@@ -30,6 +32,7 @@ def test_kernels_compile_once_even_beside_a_read_only_package(tmp_path):
 
     def cache_hits(home):
         environment = {**os.environ, "HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
+        environment |= {"TMPDIR": str(tmp_path)}
         environment.pop("NUMBA_CACHE_DIR", None)
         command = [sys.executable, "-c", PROGRAM]
         result = subprocess.run(
@@ -46,14 +49,41 @@ def test_kernels_compile_once_even_beside_a_read_only_package(tmp_path):
         content = code.read_bytes()
         code.write_bytes(content[:1024] + bytes(512) + content[1536:])
     assert [cache_hits(tmp_path), cache_hits(tmp_path)] == [(0, 1), (1, 0)]
-    assert cache_hits(package / "__init__.py") == (0, 1)
+    no_home = package / "__init__.py"
+    assert [cache_hits(no_home), cache_hits(no_home)] == [(0, 0), (1, 0)]
 
 
-def test_a_full_disk_stops_no_kernel(monkeypatch, caplog):
+def test_a_cache_that_cannot_be_written_is_still_read(monkeypatch, tmp_path):
+    monkeypatch.setattr(cache, "cache_folders", lambda *_: [tmp_path])
+    assert kernel(toy_kernel)(1) == 2
+
+    def read_only(*_, **__):
+        raise OSError(30, "Read-only file system")
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", read_only)
+    monkeypatch.setattr(IndexDataCacheFile, "save", read_only)
+    again = kernel(toy_kernel)
+    assert again(1) == 2 and len(again.stats.cache_hits) == 1
+
+
+def test_a_temporary_folder_that_others_can_write_to_is_not_used(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "gettempdir", lambda: str(tmp_path))
+    *_, private = cache_folders()
+    assert private.parent == tmp_path
+    private.chmod(0o777)
+    assert private not in [*cache_folders()]
+    private.rmdir()
+    (tmp_path / "elsewhere").mkdir(0o700)
+    private.symlink_to(tmp_path / "elsewhere")
+    assert private not in [*cache_folders()]
+
+
+def test_a_full_disk_stops_no_kernel(monkeypatch, caplog, tmp_path):
     def no_space(*_):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(IndexDataCacheFile, "save", no_space)
+    monkeypatch.setattr(cache, "cache_folders", lambda *_: [tmp_path])
     monkeypatch.setattr(cache, "_reason", "")
     assert kernel(toy_kernel)(1) == kernel(toy_kernel)(1.0) == 2
     assert caplog.text.count("NUMBA_CACHE_DIR") == 1
