@@ -12,22 +12,21 @@ _NON_COMMERCIAL, _CONSENT = ("grc", "la"), "SPACY_LBAG_NON_COMMERCIAL"
 
 
 class Dictionary:
-    """One language's list of lemmas. It is read on first use, and stays in memory."""
+    """One language's list of lemmas, with simplemma's ways to search it."""
 
     def __init__(self, code: str) -> None:
         from simplemma.strategies import DefaultStrategy
-        from simplemma.strategies.dictionaries import StreamDictionaryFactory
         from simplemma.utils import apostrophe_variants, canonicalize_token
 
-        # This store is ten times smaller than the library's default, for a slower lookup.
-        self.code, self._lists = code, StreamDictionaryFactory()
-        self._search: Any = DefaultStrategy(dictionary_factory=self._lists)
+        from .lemma_lists import LemmaList
+
+        lemmas: Any = LemmaList(code)
+        self.code, self._lemmas, self._search = code, lemmas, DefaultStrategy(False, lemmas)
         self._spellings = lambda form: apostrophe_variants(canonicalize_token(form, code))
 
     def listed(self, form: str) -> str | None:
         """Return the lemma of a form that is on the list, in this very spelling."""
-        lemmas = self._lists.get_dictionary(self.code)
-        return next(filter(None, map(lemmas.get, self._spellings(_writable(form)))), None)
+        return next(filter(None, map(self._lemmas.get, self._spellings(form))), None)
 
     def guess(self, form: str) -> str | None:
         """Return a lemma also by another case, by a compound's last part, or by an ending."""

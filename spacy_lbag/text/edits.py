@@ -43,7 +43,7 @@ class Edits:
     """A list of edits, in which those that fit a string are found quickly."""
 
     def __init__(self, edits: Iterable[Iterable[str]], shortest_stem: int) -> None:
-        self.edits = [Edit(*edit) for edit in edits]
+        self.edits = [edit if isinstance(edit, Edit) else Edit(*edit) for edit in edits]
         self.shortest_stem = shortest_stem
         by_affixes: dict[str, dict[str, list[Edit]]] = defaultdict(lambda: defaultdict(list))
         for edit in self.edits:

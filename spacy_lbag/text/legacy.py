@@ -17,6 +17,7 @@ from ..storage.container import pack_compressed, unpack_compressed
 from ..storage.versions import IS_VERSION_1, version_1
 from . import lemmas, multiwords, sentences, tokens
 from .characters import folded, lowered
+from .lemma_table import unpack_table
 from .lemmas import LemmaClassifier
 from .linear import LinearModel, unpack_model
 from .multiwords import Expander
@@ -65,7 +66,7 @@ def load_lemma_classifier(content: bytes) -> LemmaClassifier:
     stored = unpack_model(lemmas.KIND, content)
     # Earlier versions have no counts, and the earliest have the table in the description.
     stored.setdefault("counts", np.zeros(0, np.int32))
-    table = lemmas.unpack_table(stored["entries"]) if "entries" in stored else stored["lemmas"]
+    table = unpack_table(stored["entries"]) if "entries" in stored else stored["lemmas"]
     classifier = LegacyLemmaClassifier() if stored.get(IS_VERSION_1) else LemmaClassifier()
     classifier.restore(stored, table)
     return classifier
@@ -287,4 +288,4 @@ class LegacyLemmaClassifier(LemmaClassifier):
     def to_bytes(self) -> bytes:
         if not self.model.is_version_1:
             return super().to_bytes()
-        return self.model.to_bytes(lemmas.KIND, self._description() | {"lemmas": self.lemmas})
+        return self.model.to_bytes(lemmas.KIND, self._description() | {"lemmas": {**self.lemmas}})

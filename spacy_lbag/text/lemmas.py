@@ -1,7 +1,5 @@
 """Lemmatization: choosing among edits of a word's form, after Müller et al. (2015)."""
 
-import json
-import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -15,6 +13,7 @@ from .caching import Caching
 from .characters import ADDRESS, kinds_of, lowered, may_have_address, shape_of
 from .dictionaries import dictionary_of
 from .edits import Edit, Edits
+from .lemma_table import LemmaTable, pack_table
 from .linear import Features, LinearModel, code
 
 KIND = "table of lemmas"
@@ -68,8 +67,6 @@ class LemmaClassifier(Caching):
 
     A word that the treebank has with the same tags gets its commonest lemma there. For any other, a
     linear model ranks the candidates that edits and a dictionary give.
-
-    The tables hold strings joined by tabs, which load several times faster than tuples.
     """
 
     def __init__(self, language: str = "") -> None:
@@ -83,19 +80,13 @@ class LemmaClassifier(Caching):
         self, lemmas: dict[str, str], edits: Iterable[Iterable[str]], edits_of_tag: dict[str, list]
     ) -> None:
         """Take the table and index it. ``edits_of_tag`` numbers the edits seen with each UPOS."""
-        self.lemmas, self.edits_of_tag = lemmas, edits_of_tag
+        self.lemmas, self.edits_of_tag = LemmaTable(lemmas), edits_of_tag
         self.edits = Edits(edits, _SHORTEST_STEM)
         self._by_tag = {
             tag: Edits([self.edits.edits[number] for number in numbers], _SHORTEST_STEM)
             for tag, numbers in edits_of_tag.items()
         }
         self._codes = {edit: code("\t".join(edit)) for edit in self.edits.edits}
-        self._tags_of_lemma: dict[str, str] = {}
-        self._lemmas_of_form: dict[str, str] = {}
-        for key, lemma in lemmas.items():
-            form, upos, _ = key.split("\t", 2)
-            _append(self._tags_of_lemma, lemma, upos)
-            _append(self._lemmas_of_form, lowered(form), lemma)
         self.forget()
 
     def lemma(self, word: tuple[str | None, ...]) -> str:
@@ -159,16 +150,16 @@ class LemmaClassifier(Caching):
         lower = lowered(form)
         affixes = lower[-1:], lower[-2:], lower[-3:], lower[-4:], lower[:2]
         shared = tuple(map(code, (*key[1:], shape_of(form), *affixes)))
-        lemmas = _items(self._lemmas_of_form, lower)
+        lemmas = self.lemmas.lemmas_of(lower)
         paired = [lemma for lemma in lemmas if lemmas.count(lemma) > (lemma == gold)]
         listed, is_sure = self._listed(form)
         rows = {}
         for lemma, (edit, case) in self._origins(form, upos, paired, listed).items():
             known = 0  # 1 if it is a lemma in the table, and 2 if it is one with this UPOS
-            if tags := _items(self._tags_of_lemma, lemma):
+            if tags := self.lemmas.tags_of(lemma):
                 left_out = int(lemma == gold)
                 known = (len(tags) > left_out) + (tags.count(upos) > left_out)
-            is_word = lemma in self._lemmas_of_form and lemma.lower() != lower
+            is_word = self.lemmas.has_form(lemma) and lemma.lower() != lower
             cells = edit, _case_code(case, lemma[0]), known, lemma in paired, is_word
             agreement = 0
             if listed:
@@ -300,7 +291,7 @@ class LemmaClassifier(Caching):
 
     def to_bytes(self) -> bytes:
         counts = np.array([self.counts.get(entry, 0) for entry in self.lemmas], np.int32)
-        arrays = {"entries": _pack_table(self.lemmas), "counts": counts}
+        arrays = {"entries": pack_table(self.lemmas), "counts": counts}
         return self.model.to_bytes(KIND, self._description(), arrays)
 
     def restore(self, stored: Mapping[str, Any], lemmas: dict[str, str]) -> None:
@@ -326,35 +317,6 @@ def _commonest(words: Iterable[Word], columns: Collection[str]) -> dict[Key, tup
     return {key: lemmas.most_common(1)[0] for key, lemmas in sorted(counts.items())}
 
 
-def _pack_table(lemmas: dict[str, str]) -> np.ndarray:
-    """Return the table as JSON, by columns.
-
-    A lemma is stored as the number of characters to trim from its form, and the ending to add.
-    """
-    tags: dict[str, int] = {}
-    forms, numbers, trims, endings = [], [], [], []
-    for key, lemma in lemmas.items():
-        form, _, joined_tags = key.partition("\t")
-        shared = len(os.path.commonprefix([form, lemma]))
-        forms.append(form)
-        numbers.append(tags.setdefault(joined_tags, len(tags)))
-        trims.append(len(form) - shared)
-        endings.append(lemma[shared:])
-    text = json.dumps(
-        [[*tags], forms, numbers, trims, endings], ensure_ascii=False, separators=(",", ":")
-    )
-    return np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
-
-
-def unpack_table(entries: np.ndarray) -> dict[str, str]:
-    """Return the lemma of each entry, from the array in which the table is stored."""
-    tags, *columns = json.loads(entries.tobytes().decode("utf-8", "surrogatepass"))
-    return {
-        f"{form}\t{tags[number]}": form[: len(form) - trim] + ending
-        for form, number, trim, ending in zip(*columns, strict=True)
-    }
-
-
 def _is_its_own_lemma(form: str) -> bool:
     """Say whether a form is a web address or the like, or has no letters."""
     is_address = may_have_address(form) and ADDRESS.fullmatch(form)
@@ -364,11 +326,3 @@ def _is_its_own_lemma(form: str) -> bool:
 @lru_cache(4096)
 def _case_code(case: str, initial: str) -> int:
     return code(case + kinds_of(initial))
-
-
-def _append(lists: dict[str, str], key: str, item: str) -> None:
-    lists[key] = f"{lists[key]}\t{item}" if key in lists else item
-
-
-def _items(lists: dict[str, str], key: str) -> list[str]:
-    return lists[key].split("\t") if key in lists else []

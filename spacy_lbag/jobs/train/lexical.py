@@ -264,7 +264,7 @@ def _is_often_missed(
     return bool(is_missed.sum() >= _LEAST_MISSED and share > _TOLERATED_SHARE)
 
 
-def _synthetic_text(lemmas: dict[str, str]) -> list[str]:
+def _synthetic_text(lemmas: Iterable[str]) -> list[str]:
     """Draw words from a table of lemmas. Short words are drawn more often, as they are commoner."""
     forms = [form for key in lemmas if (form := key.partition("\t")[0]).isalpha()]
     weights = [max(2, len(form)) ** -3 for form in forms]
