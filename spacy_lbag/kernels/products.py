@@ -188,8 +188,9 @@ def multiply_panels(
     operands = inputs, by_row, panels, by_column, outputs, slope
     for panel in range(len(panels)):
         row = 0
-        while row + TILE_ROWS <= rows:
-            multiply_tile(operands, row, panel)
+        # For the last few rows, a tile that overlaps the one before is faster than single rows.
+        while rows >= TILE_ROWS and 3 * (rows - row) > TILE_ROWS:
+            multiply_tile(operands, row if row + TILE_ROWS <= rows else rows - TILE_ROWS, panel)
             row += TILE_ROWS
         while row < rows:
             multiply_row(operands, row, panel)

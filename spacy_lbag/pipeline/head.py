@@ -22,6 +22,7 @@ from ..corpus.sentence import Sentence
 from ..doc.examples import aligned_sentences, copy_gold_boundaries, reference_sentences
 from ..doc.extensions import clear_probabilities, write_probabilities
 from ..doc.layout import WordLayout
+from ..doc.records import string_ids
 from ..errors import InputError
 from ..runtime.heads import Prediction, Trial, fit_temperatures
 from ..runtime.structures import UNKNOWN
@@ -65,6 +66,7 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
     probability_kinds: ClassVar[tuple[str, ...]]
     adds_labels = False
     """Whether ``update`` adds new labels. Otherwise a word with a new label counts as unknown."""
+    _ids_of: tuple = (None, None)  # a vocabulary with the labels, and their ids in it
 
     def __init__(
         self,
@@ -324,10 +326,13 @@ class HeadPipe(BoundedBatches, Checksummed, TrainablePipe):
 
     def prepare_vocab(self) -> None:
         """Add the labels to the vocabulary now, since a memory zone would later free them."""
+        self._ids_of = (None, None)
         self._label_ids()
 
     def _label_ids(self) -> np.ndarray:
-        return np.array([self.vocab.strings.add(label) for label in self.labels], np.uint64)
+        if self._ids_of[0] != (key := (self.vocab, self.labels)):
+            self._ids_of = key, string_ids(*key)
+        return self._ids_of[1]
 
     def report_on(self, sentences: Sequence[Sentence]) -> None:
         """Log what the loss cannot take from these training sentences."""

@@ -31,7 +31,7 @@ class KnownBundles:
     """The bundles of one language's treebank, as ``(bundles, MOST_FEATURES)`` labels."""
 
     def __init__(self, bundles: np.ndarray) -> None:
-        self.bundles = bundles.astype(np.int64)
+        self.bundles = bundles.astype(np.int16)
         self._known = {row.tobytes() for row in self.bundles}
 
     def favoured(self, scores: np.ndarray, best: np.ndarray) -> np.ndarray:
@@ -39,7 +39,9 @@ class KnownBundles:
 
         ``scores`` is ``(words, labels)``.
         """
-        odd = np.flatnonzero([row.tobytes() not in self._known for row in best])
+        odd = np.flatnonzero([row.tobytes() not in self._known for row in best.astype(np.int16)])
+        if not len(odd):
+            return best
         nothing = scores.shape[1]
         padded = np.pad(scores[odd], ((0, 0), (0, 1)))
         best_totals = np.take_along_axis(padded, best[odd].clip(max=nothing), 1).sum(1)

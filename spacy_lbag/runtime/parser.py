@@ -64,9 +64,9 @@ class ParserRunner(HeadRunner):
             objective=self.objective,
             decoder=decoder,
             label_count=self.labels.width,
-            labels_of_sentence=lambda at: self._score_labels(
-                features[sizes[:at].sum() :][: sizes[at]], sizes[[at]], None
-            )[0],
+            labels_of_sentence=lambda at: _AllLabels(
+                self._halves, features[sizes[:at].sum() :][: sizes[at]]
+            ),
         )
 
     def _score_labels(
@@ -75,8 +75,10 @@ class ParserRunner(HeadRunner):
         """Score labels on the arcs to ``heads``, or on all. Only the root's arc has label 0."""
         starts = sizes.cumsum() - sizes
         if heads is None:
-            scores = self._all_labels(features, starts, sizes)
+            scores = np.zeros((len(sizes), sizes.max(), sizes.max(), self.labels.width), np.float32)
             scores[:, :, 0, 1:] = scores[:, :, 1:, 0] = -np.inf
+            for padded, start, size in zip(scores, starts, sizes, strict=True):
+                padded[:size, :size] = _AllLabels(self._halves, features[start : start + size])[:]
             return scores
         rows = (heads + starts[:, None])[np.arange(heads.shape[1]) < sizes[:, None]]
         pairs = np.einsum("wi,wj->wij", features[:, 0], features[rows, 1])
@@ -88,15 +90,19 @@ class ParserRunner(HeadRunner):
     def _halves(self) -> Linear:
         return Linear(self.label_form.reshape(-1, self.label_width + 1))
 
-    def _all_labels(
-        self, features: np.ndarray, starts: np.ndarray, sizes: np.ndarray
-    ) -> np.ndarray:
-        side, count = features.shape[2], self.labels.width
-        halves = self._halves(features[:, 1])
-        scores = np.zeros((len(sizes), sizes.max(), sizes.max(), count), np.float32)
-        for sentence_scores, start, size in zip(scores, starts, sizes, strict=True):
-            by_head = Linear(halves[start : start + size].reshape(-1, side))
-            sentence_scores[:size, :size] = by_head(features[start : start + size, 0]).reshape(
-                size, size, -1
-            )
+
+class _AllLabels:
+    """The label scores of all a sentence's arcs, worked out for the dependents in a slice.
+
+    ``features`` is ``(n + 1, 2, label width + 1)``, and ``halves`` applies the form to the heads'.
+    """
+
+    def __init__(self, halves: Linear, features: np.ndarray) -> None:
+        self._dependents = features[:, 0]
+        self._by_head = Linear(halves(features[:, 1]).reshape(-1, features.shape[2]))
+
+    def __getitem__(self, words: slice) -> np.ndarray:
+        dependents = self._dependents[words]
+        scores = self._by_head(dependents).reshape(len(dependents), len(self._dependents), -1)
+        scores[:, 0, 1:] = scores[:, 1:, 0] = -np.inf
         return scores

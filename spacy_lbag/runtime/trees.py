@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -63,6 +63,12 @@ class Objective(NamedTuple):
         return self.labelled and LOSSES[self.loss].is_global
 
 
+class ByDependent(Protocol):
+    """A sentence's ``(n + 1, n + 1, labels)`` scores, which may be worked out only when sliced."""
+
+    def __getitem__(self, words: slice, /) -> np.ndarray: ...
+
+
 class TreePrediction(Prediction):
     """The trees that have the ``given`` arcs, among those that the decoder searches.
 
@@ -93,10 +99,10 @@ class TreePrediction(Prediction):
         objective: Objective,
         decoder: str | None,
         label_count: int,
-        labels_of_sentence: Callable[[int], np.ndarray] | None = None,
+        labels_of_sentence: Callable[[int], ByDependent] | None = None,
     ) -> None:
         check_scores(arcs)
-        self._labels_of_sentence = labels_of_sentence or (lambda at: score_labels(None)[at])
+        self._labels_of_sentence = labels_of_sentence
         self._score_labels, self._lengths, self._objective = score_labels, lengths, objective
         self._decoder = DECODERS[decoder or objective.default_decoder]
         # Local's softmax over heads would take the same amount from every tree.
@@ -129,11 +135,13 @@ class TreePrediction(Prediction):
     def lengths(self) -> np.ndarray:
         return self._lengths
 
-    def of_sentence(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def of_sentence(self, index: int) -> tuple[np.ndarray, ByDependent, np.ndarray]:
         """Return one sentence's arc scores, label scores and given labels, without padding."""
         words = slice(self._lengths[index] + 1)
         arcs = self._with_labels(lambda labels: labels.max(-1))[index, words, words]
-        return arcs, self._labels_of_sentence(index)[words, words], self._given_labels[index, words]
+        if self._labels_of_sentence:
+            return arcs, self._labels_of_sentence(index), self._given_labels[index, words]
+        return arcs, self._score_labels(None)[index, words, words], self._given_labels[index, words]
 
     def greedy(self) -> np.ndarray:
         """Return each word's own best head and label. Together they may be no tree."""

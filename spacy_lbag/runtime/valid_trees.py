@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .structures import UNKNOWN, log_sum_exp, picked
-from .trees import TreePrediction
+from .trees import ByDependent, TreePrediction
 
 _TAGS = [
     *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"),
@@ -63,8 +63,8 @@ _OF_A_POSSESSIVE = "acl", "appos", "nmod"
 # After this many branchings, the best branch is followed to its end before any other.
 _MOST_BRANCHINGS = 12
 _MOST_MENDS_A_WORD = 8
-# A longer sentence's label scores would take over 40 MB.
-_LONGEST_SENTENCE = 400
+_LONGEST_SENTENCE = 400  # The search may take seconds in one so long.
+_ARCS_AT_ONCE = 2000  # whose label scores fit in a processor's cache
 
 
 class Ban(NamedTuple):
@@ -197,7 +197,7 @@ class _Node(NamedTuple):
     cost: float
     order: int
     bans: tuple[Ban, ...]
-    scores: np.ndarray  # (n + 1, n + 1), of each arc with its best label that is not banned
+    rows: dict[int, np.ndarray]  # for a word with bans, each head's score with the best label left
     heads: np.ndarray
 
 
@@ -214,26 +214,41 @@ class Search:
     def __init__(
         self,
         arcs: np.ndarray,
-        labels: np.ndarray,
+        labels: ByDependent,
         given: np.ndarray,
         rules: Rules,
         kinds: list[int],
     ) -> None:
         self.arcs, self.rules, self.kinds, self._order = arcs, rules, kinds, count()
         self.has_given = (given != UNKNOWN).any() or np.isinf(arcs).any()
-        self.labels = np.full((*arcs.shape, len(rules.relations)), -np.inf, np.float32)
-        np.subtract(labels, log_sum_exp(labels)[..., None], out=self.labels[..., :-1])
-        for word in np.flatnonzero(given != UNKNOWN):
-            self.labels[word] = -np.inf
-            self.labels[word, :, given[word]] = 0
+        self._raw_labels, self._given = labels, given
+        self._fits = rules.fits[tags_in(np.array(kinds))]
+        self._best_scores = np.empty(arcs.shape, np.float32)
+        self._best_labels = np.empty(arcs.shape, np.int16)
+        step = 1 + _ARCS_AT_ONCE // len(arcs)
+        for words in (slice(first, first + step) for first in range(0, len(arcs), step)):
+            scores = self._label_scores(words)
+            self._best_labels[words] = best = scores.argmax(-1)
+            self._best_scores[words] = picked(scores, best)
+        self._label_rows: dict[int, np.ndarray] = {}
+
+    def _label_scores(self, words: slice) -> np.ndarray:
+        """Return the ``(words, n + 1, labels)`` log-probabilities of the labels that may be."""
+        raw, given = self._raw_labels[words], self._given[words]
+        scores = np.full((*raw.shape[:2], len(self.rules.relations)), -np.inf, np.float32)
+        np.subtract(raw, log_sum_exp(raw)[..., None], out=scores[..., :-1])
+        for row in np.flatnonzero(given != UNKNOWN):
+            scores[row] = -np.inf
+            scores[row, :, given[row]] = 0
         # What a word's tag forbids needs no search, unless it leaves the word nothing.
-        fitting = np.where(rules.fits[tags_in(np.array(kinds))][:, None], self.labels, -np.inf)
-        has_choice = (arcs + fitting.max(-1))[:, 1:].max(-1) > -np.inf
-        self.labels[has_choice] = fitting[has_choice]
+        fitting = np.where(self._fits[words, None], scores, -np.inf)
+        has_no_choice = (self.arcs[words] + fitting.max(-1))[:, 1:].max(-1) == -np.inf
+        fitting[has_no_choice] = scores[has_no_choice]
+        return fitting
 
     def best(self, most_branchings: int = _MOST_BRANCHINGS) -> np.ndarray:
         """Return ``(n, 2)`` heads and labels."""
-        frontier, spare = [self._solved((), self.arcs + self.labels.max(-1))], list[_Node]()
+        frontier, spare = [self._solved((), {})], list[_Node]()
         for step in range(most_branchings + _MOST_MENDS_A_WORD * len(self.arcs)):
             node = heapq.heappop(frontier or spare)
             labels, is_stuck, branches = self._labels_in(node), False, []
@@ -254,26 +269,31 @@ class Search:
     def _mended(self, node: _Node, conflict: list[Ban]) -> list[_Node]:
         branches = []
         for ban in conflict:
-            bans, scores = (*node.bans, ban), node.scores.copy()
-            scores[ban.word] = self.arcs[ban.word] + self._allowed(ban.word, bans).max(-1)
-            branches.append(self._solved(bans, scores))
+            bans = (*node.bans, ban)
+            row = self.arcs[ban.word] + self._allowed(ban.word, bans).max(-1)
+            branches.append(self._solved(bans, node.rows | {ban.word: row}))
         return [branch for branch in branches if branch.cost < np.inf]
 
     def _allowed(self, word: int, bans: tuple[Ban, ...]) -> np.ndarray:
         """Return ``(n + 1, labels)`` scores."""
-        scores = self.labels[word].copy()
+        if word not in self._label_rows:
+            (self._label_rows[word],) = self._label_scores(slice(word, word + 1))
+        scores = self._label_rows[word].copy()
         for _, head, labels in (ban for ban in bans if ban.word == word):
             scores[slice(None) if head is None else head, labels] = -np.inf
         return scores
 
     def _labels_in(self, node: _Node) -> list[int]:
-        scores = picked(self.labels.swapaxes(1, 2), node.heads[:, None])
-        for word in {ban.word for ban in node.bans}:
-            scores[word] = self._allowed(word, node.bans)[node.heads[word]]
-        return scores.argmax(-1).tolist()
+        labels = picked(self._best_labels, node.heads).tolist()
+        for word in {ban.word for ban in node.bans if ban.head in (None, node.heads[ban.word])}:
+            labels[word] = int(self._allowed(word, node.bans)[node.heads[word]].argmax())
+        return labels
 
-    def _solved(self, bans: tuple[Ban, ...], scores: np.ndarray) -> _Node:
+    def _solved(self, bans: tuple[Ban, ...], rows: dict[int, np.ndarray]) -> _Node:
         from ..kernels import nonprojective
 
+        scores = self.arcs + self._best_scores
+        for word, row in rows.items():
+            scores[word] = row
         heads, totals = nonprojective.best(scores[None], np.array([len(scores) - 1]))
-        return _Node(-totals[0], next(self._order), bans, scores, heads[0])
+        return _Node(-totals[0], next(self._order), bans, rows, heads[0])

@@ -43,7 +43,7 @@ class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
 
     estimated_kind = "xpos"
     _weight: Any = None
-    _scores: Any = None
+    _scorers: dict[tuple[str, ...], tuple[np.ndarray, Callable]]
 
     def learn_languages(self, sentences: Sequence[Sentence]) -> None:
         self.cfg["languages"] = labels_by_language(
@@ -73,12 +73,9 @@ class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
     def _best(self, states: np.ndarray, softmax: Any) -> np.ndarray:
         if softmax.ops.device_type != "cpu":
             return to_numpy(softmax.predict(softmax.ops.asarray(states)).argmax(1))
-        if self._weight is not (weight := softmax.get_param("W")):
-            from ...runtime.layers import Linear
-
-            self._scores, self._weight = Linear(weight, softmax.get_param("b")), weight
+        scorer = self._scorer_of(softmax, self.labels)[1]
         chunks = [states[at : at + CHUNK_WORDS] for at in range(0, len(states), CHUNK_WORDS)]
-        return np.concatenate(in_threads(lambda chunk: self._scores(chunk).argmax(1), chunks))
+        return np.concatenate(in_threads(lambda chunk: scorer(chunk).argmax(1), chunks))
 
     def _best_by_language(
         self, layouts: list[WordLayout], states: np.ndarray, softmax: Model
@@ -88,19 +85,26 @@ class FineTagger(KnowsLanguages, BoundedBatches, Checksummed, Tagger):
         for layout in layouts:
             by_token = self.languages_of(layout.doc)
             by_cell += by_token + [by_token[token] for token in layout.surplus]
-        languages = np.array(by_cell)
-        weight, bias = (to_numpy(softmax.get_param(name)) for name in "Wb")
-        best = np.zeros(len(states), np.int64)
-        numbers = {label: at for at, label in enumerate(self.labels)}
-        for language in np.unique(languages).tolist():
-            labels = self.cfg["languages"].get(language, ())
-            if allowed := [numbers[label] for label in labels if label in numbers]:
-                from ...runtime.layers import Linear
-
+        languages, best = np.array(by_cell), np.zeros(len(states), np.int64)
+        for language in set(by_cell):
+            if labels := self.cfg["languages"].get(language):
+                allowed, scorer = self._scorer_of(softmax, tuple(labels))
                 (rows,) = ((languages == language) & states.any(1)).nonzero()
-                scores = Linear(weight[allowed], bias[allowed])(states[rows])
-                best[rows] = np.array(allowed)[scores.argmax(1)]
+                best[rows] = allowed[scorer(states[rows]).argmax(1)]
         return best
+
+    def _scorer_of(self, softmax: Model, labels: tuple[str, ...]) -> tuple[np.ndarray, Callable]:
+        """Return the numbers of these labels, and a layer that scores them, kept for next time."""
+        if self._weight is not (weight := softmax.get_param("W")):
+            self._weight, self._scorers = weight, {}
+        if labels not in self._scorers:
+            from ...runtime.layers import Linear
+
+            numbers = {label: at for at, label in enumerate(self.labels)}
+            allowed = np.array([numbers[label] for label in labels if label in numbers] or [0])
+            weight, bias = (to_numpy(softmax.get_param(name))[allowed] for name in "Wb")
+            self._scorers[labels] = allowed, Linear(weight, bias)
+        return self._scorers[labels]
 
     def set_annotations(self, docs: Sequence[Doc], batch_tag_ids: Sequence[Any]) -> None:
         labels = self.labels
