@@ -29,12 +29,15 @@ class Texts(NamedTuple):
     """Of about 20 words, to be parsed one by one."""
 
 
-def main(model: Path, texts_file: Path, core: int, enable: str = "") -> None:
+def main(
+    model: Path, texts_file: Path, core: int, enable: str = "", one_by_one: bool = False
+) -> None:
     use_one_core(core)
     texts = Texts(**json.loads(texts_file.read_bytes()))
     load = _loader(model, enable.split(",") if enable else [])
     figures: Figures = {}
     (parse, parse_all), figures["load_s"] = _timed(load)
+    parse_all = partial(map, parse) if one_by_one else parse_all
     figures["first_parse_s"] = _timed(partial(parse, FIRST_TEXT))[1]
     print(flush=True)
     sys.stdin.readline()
