@@ -297,10 +297,13 @@ def _spacing(word: Word, lead: str) -> list[str]:
     attributes = [] if word.space_after else ["SpaceAfter=No"]
     for name, gap in ("SpacesAfter", "" if word.gap == " " else word.gap), ("SpacesBefore", lead):
         if gap:
-            attributes.append(
-                f"{name}=" + "".join(_ESCAPES.get(c, rf"\u{ord(c):04X}") for c in gap)
-            )
+            attributes.append(f"{name}={escaped(gap)}")
     return attributes
+
+
+def escaped(text: str) -> str:
+    """Write a text's whitespace as UD does in ``SpacesAfter``."""
+    return "".join(_ESCAPES.get(c, rf"\u{ord(c):04X}") if c.isspace() else c for c in text)
 
 
 class Fields(NamedTuple):

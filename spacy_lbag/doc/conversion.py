@@ -8,12 +8,13 @@ from spacy.attrs import DEP, IDX, LENGTH, TAG
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..corpus.conllu import format_sentence
+from ..corpus.conllu import escaped, format_sentence
 from ..corpus.entities import entities_of
 from ..corpus.sentence import Sentence, Token, Word, by_language, ordered_features
 from ..corpus.spelling import composed
 from ..runtime.structures import UNKNOWN
 from ..runtime.trees import ROOT_LABEL
+from ..text.hyphenation import has_break, unbroken
 from .annotations import (
     read_cells,
     read_morphology,
@@ -116,7 +117,7 @@ def sentences_of(layout: WordLayout) -> list[Sentence]:
         first, stop = np.searchsorted(layout.tokens, [start, end]).tolist()
         if stop - first > 1:
             offset = first_words[first]
-            token = Token(layout.doc[start:end].text, first - offset, stop - offset)
+            token = Token(unbroken(layout.doc[start:end].text), first - offset, stop - offset)
             sentences[offset].multiwords.append(token)
     return list(sentences.values())
 
@@ -178,6 +179,11 @@ def note_spacing(layout: WordLayout, sentences: Sequence[Sentence]) -> None:
         return
     text = layout.doc.text
     starts, lengths = layout.doc.to_array([IDX, LENGTH]).astype(np.int64)[layout.tokens].T
+    if has_break(text):
+        words = (word for sentence in sentences for word in sentence.words)
+        for word, token in zip(words, layout.tokens.tolist(), strict=True):
+            if "\n" in (typed := layout.doc[token].text):
+                word.notes = {**(word.notes or {}), "Hyphenated": escaped(typed)}
     gaps = iter(zip((starts + lengths).tolist(), [*starts[1:].tolist(), len(text)], strict=True))
     sentences[0].lead, gap = text[: starts[0]], ""
     for sentence in sentences:

@@ -185,7 +185,9 @@ def _enhanced_arcs(token: Token) -> list[tuple[Token, str]]:
 
 
 def _multiword_spans(doc: Doc) -> list[Span]:
-    return [doc[start:end] for start, end in multiwords_of(doc)]
+    records = read_records(doc).by_token  # A word that a line's end has broken has one too.
+    spans = (doc[start:end] for start, end in multiwords_of(doc))
+    return [span for span in spans if len(span) > 1 or len(records[span.start].words) > 1]
 
 
 def _register(owner: Any, name: str, **accessors: Callable) -> None:

@@ -17,12 +17,12 @@ from spacy.vocab import Vocab
 from ..corpus.spelling import MAY_BE_HIDDEN
 from ..text.characters import lowered
 from ..text.exceptions import Cut
+from ..text.language_rules import rules_of
 from ..text.languages import LanguageSpan
 from .languages import languages_in_runs
 from .record_format import Record, RecordedWord
 from .records import Records, read_records, write_records
 
-_NOUNS_WITH_CAPITALS = ("de", "lb")  # In these languages, capitals do not show a name.
 _LINE_BREAKS = frozenset("\n\r\v\f\x85\u2028\u2029")
 _ACCENTS_AND_HYPHENS = re.compile("[\u0300-\u036f\u2010\u2011-]")
 _BEFORE_A_HYPHEN = re.compile("(?<=\\w)(?=[\u2010\u2011-]\\w)")
@@ -105,7 +105,7 @@ class TokenizedText(NamedTuple):
     languages: list[str]
     """The language of each token."""
     expansions: dict[int, list[str]]
-    """The words of each multiword token, by its index."""
+    """The words of each multiword token, and the one of each broken word, by its index."""
     special: dict[int, Cut]
     """The tokens that come from special cases, by their indices."""
     keeps_names: bool
@@ -119,7 +119,7 @@ class TokenizedText(NamedTuple):
         token, around = self.tokens[index], self.tokens[max(0, index - 1) : index + 2]
         is_inside = len(around) == 3 and around[0].istitle() and around[2][0].isupper()
         opens = token.istitle() and around[-1].istitle() and index + 1 < len(self.tokens)
-        shows_names = self.keeps_names and self.languages[index] not in _NOUNS_WITH_CAPITALS
+        shows_names = self.keeps_names and not rules_of(self.languages[index]).capitalises_nouns
         if shows_names and token.isalpha() and (is_inside or opens):
             return [token]
         return slice_surface(token, self.expansions[index])

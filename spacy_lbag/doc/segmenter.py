@@ -7,6 +7,7 @@ import numpy as np
 import spacy
 
 from ..corpus.sentence import Sentence, Token, Word
+from ..text.hyphenation import unbroken
 from ..text.sentences import SentenceSplitter
 from .boundaries import ends_paragraph
 from .multiwords import TokenizedText, has_line_break
@@ -71,8 +72,8 @@ class Segmenter:
             for index in indices:
                 first, token = len(sentence), tokenized.tokens[index]
                 sentence.words += map(Word, tokenized.expansions.get(index, [token]))
-                if index in tokenized.expansions:
-                    sentence.multiwords.append(Token(token, first, len(sentence)))
+                if len(sentence) > first + 1:
+                    sentence.multiwords.append(Token(unbroken(token), first, len(sentence)))
             yield sentence
 
     def ranges(self, tokenized: TokenizedText) -> Iterator[range]:

@@ -23,6 +23,7 @@ from ..storage.checksums import read_part, seal, unsealing
 from ..storage.versions import VERSIONS, migrated
 from ..text.caching import ByLanguage
 from ..text.exceptions import Cut, SpecialCases
+from ..text.hyphenation import has_break, unbroken
 from ..text.languages import LanguageIdentifier, LanguageSpan
 from ..text.legacy import LanguageGuesser, load_expander, load_token_splitter, stored_guesser
 from ..text.multiwords import Expander
@@ -182,7 +183,7 @@ class Tokenizer:
                 [reason for reason, _ in by_rule] if is_alike else ["TOKEN"] * len(tokenized.tokens)
             )
         for index, (reason, token) in enumerate(zip(reasons, tokenized.tokens, strict=True)):
-            if index in tokenized.expansions:
+            if len(tokenized.expansions.get(index, ())) > 1:
                 slices = tokenized.slices(index)
                 explained += [
                     (f"MULTIWORD-{number}" if len(slices) > 1 else "MULTIWORD", text)
@@ -207,12 +208,13 @@ class Tokenizer:
         tokens = [text[start:end] for start, end in zip(starts, ends, strict=True)]
         gaps = [text[a:b] for a, b in zip([0, *ends], [*starts, len(text)], strict=True)]
         languages: list[str] = []
-        expansions: dict[int, list[str]] = {}
+        forms = [*map(unbroken, tokens)] if has_break(text) else tokens
+        expansions = {at: [form] for at, form in enumerate(forms) if form != tokens[at]}
         stops = [*(bisect_left(starts, run.start) for run in convention_runs[1:]), len(tokens)]
         for (_, language), stop in zip(convention_runs, stops, strict=True):
             first = len(languages)
             languages += [language] * (stop - first)
-            for at, words in self.expanders[language].expansions(tokens[first:stop]).items():
+            for at, words in self.expanders[language].expansions(forms[first:stop]).items():
                 if first + at not in special:
                     expansions[first + at] = words
         return TokenizedText(tokens, gaps, runs, languages, expansions, special, is_guessed)
@@ -271,7 +273,7 @@ class Tokenizer:
         treebanks = by_language(sentences)
         expanders = {language: Expander(language) for language in treebanks}
         for language, expander in expanders.items():
-            expander.learn(treebanks[language])
+            expander.learn(treebanks[language], texts[language])
         self.expanders = ByLanguage.of(Expander, expanders)
 
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:

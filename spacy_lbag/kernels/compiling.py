@@ -93,7 +93,7 @@ class _Cache(NullCache):
         rtsys.initialize(context)
         for stored in self._in_each_folder():
             try:
-                if compiled := stored._load_overload(signature, context):  # type: ignore[attr-defined]
+                if compiled := stored._load_overload(signature, context):
                     return compiled
             except OSError:
                 continue

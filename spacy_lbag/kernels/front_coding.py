@@ -22,7 +22,7 @@ _SAME_LEMMA, _WHOLE_LEMMA = 254, 255
 
 
 @inlined
-def _number(records: np.ndarray, at: int) -> tuple[int, int]:
+def _number(records: np.ndarray, at: int) -> tuple[np.int64, int]:
     """Return a number of one or two bytes, and the place after it."""
     low = np.int64(records[at])
     return (low, at + 1) if low < 128 else (low - 128 + 128 * np.int64(records[at + 1]), at + 2)
@@ -78,12 +78,12 @@ def cut_into_blocks(
 
 
 @inlined
-def _order(form: np.ndarray, workspace: np.ndarray, size: int) -> int:
+def _order(form: np.ndarray, workspace: np.ndarray, size: int) -> np.int64:
     """Return a number below, at or above 0, as ``form`` sorts before, with or after the record."""
     for offset in range(len(form) if len(form) < size else size):
         if form[offset] != workspace[0, offset]:
             return np.int64(form[offset]) - np.int64(workspace[0, offset])
-    return len(form) - size
+    return np.int64(len(form) - size)
 
 
 @lean_kernel

@@ -155,6 +155,30 @@ def describe_characters(
         _describe_runs(table, 2 + column // 2, 4 + column, 1 - column % 2 * 2)
 
 
+@lean_kernel
+def describe_surroundings(traits: np.ndarray, reach: int, cells: np.ndarray) -> None:
+    """Fill the sentence splitter's ``(tokens, 3)`` cells of zeros.
+
+    The first gets those of the three lowest bits of ``traits`` that any token within ``reach`` has.
+    The others tell, for the stretch back to a stop and on to the next, its size and whether it has
+    a verb. The fourth bit marks a verb, and the fifth a stop.
+    """
+    for side in range(2):
+        size = verbs = first = second = third = 0
+        for count in range(len(traits)):
+            row = len(traits) - 1 - count if side else count
+            first = reach if traits[row] & 1 else first - 1
+            second = reach if traits[row] & 2 else second - 1
+            third = reach if traits[row] & 4 else third - 1
+            cells[row, 0] |= (first > 0) + 2 * (second > 0) + 4 * (third > 0)
+            bucket = (size > 0) + (size > 2) + (size > 5) + (size > 10) + (size > 20) + (size > 40)
+            # The stretch before a token goes past a stop that the token follows.
+            cells[row, 1 + side] = 2 * bucket + (verbs > 0)
+            if traits[row if side else max(row - 1, 0)] & 16:
+                size = verbs = 0
+            size, verbs = size + 1, verbs + (traits[row] & 8 > 0)
+
+
 @inlined
 def _bucket(state: np.uint64, buckets: int) -> np.uint64:
     return (state * _MULTIPLIER >> np.uint64(40)) % np.uint64(buckets)

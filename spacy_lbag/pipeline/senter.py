@@ -1,10 +1,11 @@
 """Sentence boundaries: the ``lbag_senter`` component."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..corpus.indexed import lower_case
 from ..corpus.sentence import Sentence
 from ..doc.boundaries import sentence_starts, write_sentence_starts
 from ..doc.languages import unite_sentences
@@ -14,7 +15,7 @@ from ..text.sentences import SentenceSplitter
 from ..text.training_text import AuxiliaryText, RunningText
 from .base import KnowsLanguages, LexicalPipe
 
-_MOST_LINES = 2500  # for a language
+_FIRST_LINES, _LATER_LINES, _MOST_RESPELT_LINES = 2500, 2000, 600  # for a language
 
 
 class Senter(KnowsLanguages, LexicalPipe):
@@ -36,8 +37,9 @@ class Senter(KnowsLanguages, LexicalPipe):
         """Train the sentence splitter. The tokenizer must have been trained first."""
         lines = auxiliary_text.sentence_lines() if auxiliary_text and self.tokenizer else {}
         auxiliary = (
-            (language, self._tokenize(language_lines[:_MOST_LINES], language))
+            (language, self._tokenize(typed, language))
             for language, language_lines in lines.items()
+            for typed in _as_typed(language_lines)
         )
         self.classifier.learn(
             sentences, auxiliary, self.tokenizer.splitter.vocabulary if self.tokenizer else None
@@ -62,6 +64,17 @@ class Senter(KnowsLanguages, LexicalPipe):
             for start in starts[::2]:
                 spaces[start - 1] = False
         return RunningText(tokenized.tokens, spaces, starts)
+
+
+def _as_typed(lines: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Yield the first lines, a sample of the rest, and some in lower case and in capitals."""
+    yield lines[:_FIRST_LINES]
+    if rest := lines[_FIRST_LINES :: 1 + len(lines) // _LATER_LINES]:
+        yield rest
+    for first, respell in enumerate([lower_case, str.upper], 1):
+        sample = lines[first :: 1 + len(lines) // _MOST_RESPELT_LINES]
+        if changed := [respelt for line in sample if (respelt := respell(line)) != line]:
+            yield changed
 
 
 @Language.factory(

@@ -19,9 +19,9 @@ VERSIONS = {
     # From 2 on, a linear model holds its feature templates. From 3 on, its weights are bytes, and
     # it may have a language, or word lists and rules for several. From 4 on, a vocabulary says
     # where every word is listed, a splitter's exceptions are hashed, and lemmas have counts.
-    "token splitter": 4,
-    "sentence splitter": 4,
-    "table of multiword tokens": 3,
+    "token splitter": 5,  # 5 may have a dictionary, and joins words that a line's end has broken
+    "sentence splitter": 5,  # 5 sees the style and the stretches around a token
+    "table of multiword tokens": 4,  # 4 may know how words are used in raw text
     "table of lemmas": 4,
     "window tagger": 3,
     "table of enhancements": 1,

@@ -4,13 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from .dictionaries import dictionary_of
+from .language_rules import rules_of
 
 WITHOUT_ACCENTS = str.maketrans("áéíóú", "aeiou")
 
-_FRENCH = "-(?:t-)?(?:je|tu|ils?|elles?|on|[nv]ous|ce|[mt]oi|lui|leur|les?|la|en|y)"
-_HYPHENATED = {
-    "fr": re.compile(rf"(?i)(?<=[^\W\d])(?<!rendez)(?<!chez)(?<!-à)(?:{_FRENCH}){{1,3}}(?![\w-])")
-}
 _ONE_HYPHENATED = re.compile(r"(?i)-(?:t-)?\w+")
 _SPANISH = re.compile("(.{3,}?)([mts]e|nos)?([mts]e|nos|l[aeo]s?)")
 _SPANISH_INFINITIVES = "ar", "er", "ir", "ír"
@@ -19,8 +16,8 @@ _PORTUGUESE = re.compile(r"(\w+[aeioô]r)-([mts]e|[nv]os|lhes?)-(ei|ás?|emos|ã
 
 def hyphenated_pronouns(text: str, language: str) -> Iterator[tuple[int, int]]:
     """Yield the spans of pronouns that are tokens with their hyphen: `Donne` `-le` `-moi`."""
-    if "-" in text and language in _HYPHENATED:
-        for run in _HYPHENATED[language].finditer(text):
+    if "-" in text and (pronouns := rules_of(language).hyphenated_pronouns):
+        for run in pronouns.finditer(text):
             yield from map(re.Match.span, _ONE_HYPHENATED.finditer(text, *run.span()))
 
 
@@ -52,7 +49,7 @@ def _portuguese(token: str) -> list[str]:
 
 
 VERBS_WITH_PRONOUNS: dict[str, Callable[[str], list[str]]] = {
-    "es": _spanish,
-    "pt": _portuguese,
+    "spanish": _spanish,
+    "portuguese": _portuguese,
 }
-"""By language, a function that returns a token's verb and pronouns, or nothing if it has none."""
+"""Functions that return a token's verb and pronouns, or nothing if it has none."""

@@ -5,10 +5,9 @@ from functools import cache
 from typing import Any
 
 from ..corpus.language_codes import matching_code
+from .language_rules import rules_of
 
-_SERBO_CROATIAN = "bs", "hr", "sr"  # They share one list.
-# These two lists are partly made from treebanks whose licences forbid commercial use.
-_NON_COMMERCIAL, _CONSENT = ("grc", "la"), "SPACY_LBAG_NON_COMMERCIAL"
+_CONSENT = "SPACY_LBAG_NON_COMMERCIAL"
 
 
 class Dictionary:
@@ -40,8 +39,10 @@ def dictionary_of(language: str) -> Dictionary | None:
         return None
     from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-    code = "hbs" if language in _SERBO_CROATIAN else matching_code(language, SUPPORTED_LANGUAGES)
-    if code is None or (code in _NON_COMMERCIAL and os.environ.get(_CONSENT) != "1"):
+    code = rules_of(language).dictionary or matching_code(language, SUPPORTED_LANGUAGES)
+    if code is None:
+        return None
+    if rules_of(code).has_non_commercial_dictionary and os.environ.get(_CONSENT) != "1":
         return None
     return Dictionary(code)
 

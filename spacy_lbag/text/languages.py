@@ -11,6 +11,7 @@ import numpy as np
 from ..corpus.spelling import visible
 from ..storage.container import pack_compressed, unpack_compressed
 from .characters import SPACE, points_and_kinds, without_addresses
+from .language_rules import RULES
 
 _KIND = "language identifier"
 _BUCKETS, _BUCKETS_FOR_FEW, _FEW = 2**18, 2**15, 8
@@ -23,9 +24,8 @@ _SHORTEST_EXAMPLE, _LONGEST_EXAMPLE = 4, 36
 _LONGEST_READ = 240
 _COST_OF_A_SWITCH = 4.0  # in nats
 # In nats. Far more short texts are English than the sizes of the corpora would say. Among many
-# languages, the common ones gain besides. Chinese does not, or Classical Chinese would be missed.
+# languages, the common ones gain besides.
 _PRIORS, _PRIOR_OF_A_COMMON_LANGUAGE = {"en": 2.0}, 1.0
-_COMMON_LANGUAGES = "ar de en es fr hi id it nl pl pt ru tr vi"
 _LATIN = "A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u1e00-\u1eff"
 _LATIN_WORD = re.compile(f"[{_LATIN}]+")
 # A word in any other script. Where a script has no spaces, two characters count as one word.
@@ -112,7 +112,7 @@ class LanguageIdentifier:
         buckets = _BUCKETS if len(self.names) > _FEW else _BUCKETS_FOR_FEW
         self.priors = dict(_PRIORS)
         if len(self.names) > _FEW:
-            for name in _COMMON_LANGUAGES.split():
+            for name in (name for name, rules in RULES.items() if rules.is_common):
                 self.priors[name] = _PRIORS.get(name, 0) + _PRIOR_OF_A_COMMON_LANGUAGE
         self._fit(np.zeros((buckets, len(self.names)), np.float32), texts, 0)
 

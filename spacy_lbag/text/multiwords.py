@@ -1,5 +1,6 @@
 """Finding the words of a multiword token: `della` is `di` + `la`, `trovarlo` is `trovar` + `lo`."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ from .characters import kinds_of, lowered
 from .clitics import VERBS_WITH_PRONOUNS, WITHOUT_ACCENTS
 from .dictionaries import dictionary_of
 from .edits import Edit, Edits
-from .linear import Candidate, Features, LinearModel, code
+from .language_rules import rules_of
+from .linear import Candidate, Features, HashedTable, LinearModel, code
 from .training_text import commonest_tags
 
 KIND = "table of multiword tokens"
@@ -21,9 +23,11 @@ KIND = "table of multiword tokens"
 # A row is one reading of a token, whose words are joined by tabs. The reading of a token that the
 # treebank has is chosen among those it has there, by the neighbours. A new token's is made by an
 # edit, and judged by its stem, and by what a dictionary has for the `whole` and for the `stem`.
+# Where multiword tokens are very many, raw text also tells the `use` and the `count` of those two,
+# and the `variety` of the stem's uses. `relation` is that between their lemmas.
 _FEATURES = Features(
     "reading host first last ending longer previous previous_tag previous_ending next next_tag"
-    " whole stem",
+    " whole stem whole_use stem_use whole_count stem_count variety whole_start relation",
     """
     reading, host, reading host, reading first, host first, reading last, reading ending,
     reading longer, last host, ending, longer, reading previous, reading previous_tag,
@@ -31,8 +35,22 @@ _FEATURES = Features(
     whole, stem, whole stem, whole stem last, stem last, stem host, reading whole, reading stem
     """,
 )
+_FEATURES_WITH_USES = Features(
+    " ".join(_FEATURES.columns),
+    """
+    reading, host, reading host, reading last, reading ending, last host, whole, stem,
+    reading previous, reading previous_tag, reading previous_ending, reading next, reading next_tag,
+    reading previous_tag next_tag, whole_use, stem_use, reading whole_use, reading stem_use,
+    whole_count stem_count, reading stem_count, reading whole_count, variety, reading variety,
+    whole_start, reading whole_start, reading whole_start variety, whole_start whole_count,
+    variety whole_count, variety stem_count, relation, reading relation, relation whole_start
+    """,
+)
+_SHARE_THAT_NEEDS_USES = 0.1  # of a treebank's different tokens
+_TELLING_EDITS = 5
 _NO_CONTEXT = (0,) * 5  # the cells from `previous` to `next_tag`
 _SHORTEST_STEM = 2
+_LETTERS = re.compile(r"[^\W\d_]+")
 
 # Romance verbs take clitic pronouns, and may gain an accent with them: `dámelo` is `da me lo`.
 _INFINITIVE_ENDINGS = "r", "re"
@@ -62,6 +80,7 @@ class Expander(Caching):
         self.readings: dict[str, list[str]] = {}  # of the treebank's multiword tokens
         self.plain: dict[str, str] = {}  # its one-word tokens, with their tags
         self.edits = Edits([], _SHORTEST_STEM)  # which give the readings of new tokens
+        self.uses: HashedTable | None = None
 
     def expansions(self, tokens: Sequence[str]) -> dict[int, list[str]]:
         """Return the words of each multiword token, by its index."""
@@ -108,7 +127,7 @@ class Expander(Caching):
 
     def _verb_and_pronouns(self, key: str) -> list[str]:
         """Apply the language's rule for clitics, if the treebank makes words of them too."""
-        rule = VERBS_WITH_PRONOUNS.get(self.language)
+        rule = VERBS_WITH_PRONOUNS.get(rules_of(self.language).clitics)
         if rule is None or not any(edit.new_suffix == "\tse" for edit in self.edits.edits):
             return []
         return rule(key)
@@ -162,11 +181,34 @@ class Expander(Caching):
     def _stem_row(self, edit: Edit, token: str, host: str = "") -> tuple[int, ...]:
         """Return the features of the reading that an edit gives a new token."""
         key = token_key(token)
-        before, after = edit.new_prefix.rpartition("\t")[2], edit.new_suffix.partition("\t")[0]
-        host = host or before + edit.stem(key) + after
+        host = host or _host(edit, key)
         endings = host[-1:], host[-2:], host[-3:]
         texts = "\n".join(edit), self.plain.get(host, "?"), kinds_of(token[0]), *endings
-        return *map(code, texts), *_NO_CONTEXT, *map(code, self._dictionary_cells(key, host))
+        whole, stem = self._dictionary_cells(key, host)
+        by_use = *self._use_cells(key, host), code(whole.partition(" ")[0])
+        return *map(code, texts), *_NO_CONTEXT, code(whole), code(stem), *by_use
+
+    def _use_cells(self, token: str, host: str) -> tuple[int, ...]:
+        """Return the cells from ``whole_use`` to ``whole_start``, which has the first two edits."""
+        if self.uses is None:
+            return (0,) * 6
+        whole, stem = self.uses[np.array([code(token), code(host)], np.uint32)].tolist()
+        return whole // 8, stem // 8, whole % 8, stem % 8, (stem // 8).bit_count(), whole // 8 % 4
+
+    def _uses_in(self, lines: Sequence[str], edits: Counter[Edit]) -> HashedTable:
+        """Return a byte for each word, which tells how a text uses it.
+
+        Three bits have the logarithm of its count. The other five say which of the commonest edits
+        it is the host of. A word that takes an article, for one, does not start with another.
+        """
+        counts = Counter(_LETTERS.findall(token_key("\n".join(lines))))
+        telling = [edit for edit, _ in edits.most_common(_TELLING_EDITS)]
+        fitting = Edits(telling, _SHORTEST_STEM).fitting
+        uses = Counter({word: min(7, count.bit_length()) for word, count in counts.items()})
+        for token in counts:
+            for edit in fitting(token):
+                uses[_host(edit, token)] |= 8 << telling.index(edit)
+        return HashedTable({code(word): use for word, use in uses.items()})
 
     def _dictionary_cells(self, token: str, host: str) -> tuple[str, str]:
         """Return the cells ``whole`` and ``stem``.
@@ -194,10 +236,10 @@ class Expander(Caching):
         # The token with its reading fills the cells that describe a new token's stem.
         pair = code(f"{token_key(tokens[index])}\n{reading}")
         first = code(kinds_of(tokens[index][0]))
-        return pair, pair, first, pair, pair, pair, *map(code, context), pair, pair
+        return pair, pair, first, pair, pair, pair, *map(code, context), *[pair] * 9
 
-    def learn(self, sentences: Sequence[Sentence]) -> None:
-        """Train from scratch."""
+    def learn(self, sentences: Sequence[Sentence], lines: Sequence[str] = ()) -> None:
+        """Train from scratch. ``lines`` are any raw text in the language."""
         has_multiwords = any(sentence.multiwords for sentence in sentences)
         occurrences = [*_occurrences(sentences)] if has_multiwords else []
         counts = _count_readings(occurrences)
@@ -207,6 +249,10 @@ class Expander(Caching):
         self.readings = {key: sorted(set(seen) - {""}) for key, seen in counts.items() if any(seen)}
         self.plain = {key: tags.get(key, "") for key in sorted(counts) if "" in counts[key]}
         self.edits = Edits(sorted(set(filter(None, edits.values()))), _SHORTEST_STEM)
+        self.uses = None
+        if lines and len(self.readings) > _SHARE_THAT_NEEDS_USES * len(counts):
+            self.uses = self._uses_in(lines, Counter(filter(None, edits.values())))
+        self.model = LinearModel(_FEATURES_WITH_USES if self.uses else _FEATURES)
         self.forget()
 
         # Ambiguous tokens teach the choice by context, and all tokens teach the choice of an edit.
@@ -217,7 +263,8 @@ class Expander(Caching):
             groups.append(
                 [(self._stem_row(edit, form), edit == edits.get(key)) for edit in fitting]
             )
-        self.model.fit_groups(groups, rate=0.05, dropout=0.2)
+        rate, dropout = (0.03, 0.4) if self.uses else (0.05, 0.2)
+        self.model.fit_groups(groups, rate=rate, dropout=dropout)
 
     def correct(self, sentences: Sequence[Sentence]) -> None:
         """Train further, on the tokens that are expanded wrongly in these sentences."""
@@ -269,12 +316,14 @@ class Expander(Caching):
         }
 
     def to_bytes(self) -> bytes:
-        return self.model.to_bytes(KIND, self._description())
+        arrays = self.uses.arrays("uses") if self.uses else {}
+        return self.model.to_bytes(KIND, self._description(), arrays)
 
     def restore(self, stored: Mapping[str, Any]) -> None:
         """Take a stored state. ``legacy.load_expander`` reads it from bytes."""
         self.model.restore(stored)
         self.language = stored["language"]
+        self.uses = HashedTable.stored(stored, "uses") if "uses.values" in stored else None
         self.readings, self.plain = stored["readings"], stored["plain"]
         self.edits = Edits(stored["edits"], _SHORTEST_STEM)
         self.forget()
@@ -300,6 +349,11 @@ def _count_readings(occurrences: Sequence[_Occurrence]) -> dict[str, Counter[str
 def token_key(token: str) -> str:
     """Return the spelling under which a token is looked up."""
     return lowered(visible(token))
+
+
+def _host(edit: Edit, key: str) -> str:
+    before, after = edit.new_prefix.rpartition("\t")[2], edit.new_suffix.partition("\t")[0]
+    return before + edit.stem(key) + after
 
 
 def _full_infinitive(host: str) -> str:

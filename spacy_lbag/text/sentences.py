@@ -11,8 +11,9 @@ import numpy as np
 from ..corpus.sentence import Sentence, by_language
 from ..corpus.spelling import composed, visible
 from .caching import Caching
-from .characters import folded, kinds_of, shape_of
+from .characters import LOWER, UPPER, folded, kinds_of, shape_of
 from .exceptions import Exceptions
+from .language_rules import rules_of
 from .linear import Features, LinearModel, code
 from .sentence_rules import (
     ELLIPSIS,
@@ -36,7 +37,12 @@ LONGEST_GUESSED_SENTENCE = 1000
 # A row is a token. `gap` is whether a space comes before it, `tag` its commonest tag in the
 # treebank, and `rule` what the rule says about a sentence starting at it. `usage` is whether
 # it is a common word or a name, and `short` whether a full stop marks an abbreviation.
-_COLUMNS = "word shape first last ending tag role gap rule language usage mark short end_a end_b"
+# `style` tells whether the tokens around it start with capitals, small letters, or `@` and `#`.
+# `since` and `until` describe the stretches from the last full stop, and up to the next.
+_COLUMNS = (
+    "word shape first last ending tag role gap rule language usage mark short end_a end_b style"
+    " since until"
+)
 _TEMPLATES = """
     rule, rule gap, word-1, word, word-2 word-1, word-1 word, word word+1, word-1 gap first,
     word-1 shape, shape-1 word, word first, word first last-1, word-1 first first+1,
@@ -49,23 +55,28 @@ _TEMPLATES = """
     rule first tag, rule word-1 word word+1, rule role role+1 gap+1,
     short-1 first, short-1 usage first, mark-1 usage first gap, short-1 shape-2 first tag,
     last-1 usage first usage+1 first+1, mark-2 last-1 gap-1 usage first, ending-2 word-1,
-    end_a-1 first, end_b-1 first, end_a-1 tag, end_a-2 end_b-1, tag-1 word, word-1 tag tag+1
+    end_a-1 first, end_b-1 first, end_a-1 tag, end_a-2 end_b-1, tag-1 word, word-1 tag tag+1,
+    style rule, style rule first, style word-1 first, style short-1 first, style mark-1 tag first,
+    style mark-1 usage first, style mark-1 shape-2 first, style word, style word-1, style rule word,
+    style shape-2 word-1 first, since rule first, until rule first, since until rule,
+    since last-1 usage first, until last-1 usage first, since word-1, since until first tag
     """
 _FEATURES = Features(_COLUMNS, _TEMPLATES)
 _FEATURES_BY_LANGUAGE = Features(
     _COLUMNS,
     ", ".join([_TEMPLATES, *(f"language {template}" for template in _TEMPLATES.split(","))]),
 )
-_ROLE, _GAP, _RULE, _MARK, _SHORT = (
-    _FEATURES.columns[name] for name in ("role", "gap", "rule", "mark", "short")
+_ROLE, _GAP, _RULE, _MARK, _SHORT, _STYLE = (
+    _FEATURES.columns[name] for name in ("role", "gap", "rule", "mark", "short", "style")
 )
+_TOKENS_THAT_SHOW_A_STYLE = 30  # on either side
 _MOST_CHARACTERS = 2_000_000
-_MOST_SENTENCES_OF_SEVERAL = 5000
-_PRIORS = np.array([-3, -2, 3], np.float32)  # by the rule's verdict
-# A boundary that is missed spoils two sentences, and the model is shy where no mark shows one.
+# A sentence starts where the sum of four log-odds is positive: the basic rule's prior, the model's
+# correction, a leaning, and any verdict of a fixed rule, which outweighs the other three.
+_PRIORS = np.array([-3, -2, 3], np.float32)  # by the basic rule's verdict
+# A boundary that is missed spoils two sentences, so where no mark shows one, a chance of a third
+# is enough. Dev scores are level from 0.7 to 1.2, and everyday text is split too often above that.
 _LEANING = 0.7
-_LEANING_AT_A_PLAIN_END = 3.0
-_LANGUAGES_WITH_A_DANDA = "bn", "hi", "mr", "ne", "pa", "sa"  # which people often type as a bar
 _BY_RULE = 100.0  # more than any score
 _FORCED_SPLIT_WARNING = (
     f"a stretch of more than {LONGEST_GUESSED_SENTENCE:,} tokens had no sentence boundary, "
@@ -134,11 +145,13 @@ class SentenceSplitter(Caching):
         rules = self._complete(table, forms, gaps, languages)
         scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
         if rules:
-            scores += _LEANING * (table[:, _RULE] < 2)
-            scores[[at + 1 for at in rules.plain_ends]] += _LEANING_AT_A_PLAIN_END
-            rules.by_lines(np.zeros(1, bool) if breaks is None else breaks, scores > 0)
+            self._lean(scores, table, rules)
+            rules.by_lines(np.zeros(len(forms), bool) if breaks is None else breaks, scores > 0)
             scores += _BY_RULE * rules.verdicts
         return table, is_read, scores
+
+    def _lean(self, scores: np.ndarray, table: np.ndarray, rules: Rules) -> None:
+        scores += _LEANING * (table[:, _RULE] < 2)
 
     def correct(self, sentences: Sequence[Sentence], language: str) -> None:
         """Train further on one language's sentences. Remaining errors become exceptions."""
@@ -175,10 +188,7 @@ class SentenceSplitter(Caching):
         self.model = LinearModel(_FEATURES_BY_LANGUAGE if len(self.languages) > 1 else _FEATURES)
         self.exceptions = Exceptions()
         self.forget()
-        most = _MOST_SENTENCES_OF_SEVERAL if len(treebanks) > 1 else None
-        texts = [
-            (language, running_text(treebank[:most])) for language, treebank in treebanks.items()
-        ]
+        texts = [(language, running_text(treebank)) for language, treebank in treebanks.items()]
         tables, rows, targets, first = [], [], [], 0
         for number, (language, (forms, spaces, starts)) in enumerate(texts + more):
             languages, gaps = [language] * len(forms), np.roll(np.array(spaces, bool), 1)
@@ -201,7 +211,7 @@ class SentenceSplitter(Caching):
             places,
             np.concatenate(targets),
             priors=priors,
-            rate=0.07,
+            rate=0.13 if len(self.languages) > 1 else 0.07,
             dropout=0.4,
             most_weights=2**22,
         )
@@ -210,15 +220,21 @@ class SentenceSplitter(Caching):
         return self.vocabulary.entry(form, language) if self.vocabulary else Entry(UNSEEN, "")
 
     def _row(self, form: str, language: str) -> bytes:
-        """Return a token's cells, with zeros in those that depend on its neighbours."""
+        """Return a token's cells, with zeros in those that depend on its neighbours.
+
+        ``style`` starts out with the token's own traits, as ``describe_surroundings`` takes them.
+        """
         form = visible(form) if self.vocabulary else composed(form)
-        if form == "|" and language in _LANGUAGES_WITH_A_DANDA:
+        if form == "|" and rules_of(language).has_danda:
             form = "।"
         word, kinds = folded(form), kinds_of(form)
         usage, tag = self._entry(form, language)
         texts = word, shape_of(form), kinds[:1], kinds[-1:], word[-3:], tag
         rest = role_of(form, kinds), 0, 0, code(language), usage, mark_of(form), 0
-        return struct.pack("15I", *map(code, texts), *rest, code(word[-1:]), code(word[-2:]))
+        flags = kinds[:1] == UPPER, kinds[:1] == LOWER, form[:1] in "@#", tag in ("VERB", "AUX")
+        traits = sum(flag << bit for bit, flag in enumerate([*flags, rest[0] == ENDING_ROLES[0]]))
+        ends = code(word[-1:]), code(word[-2:])
+        return struct.pack("18I", *map(code, texts), *rest, *ends, traits, 0, 0)
 
     def _cells(self, forms: Sequence[str], languages: Sequence[str]) -> np.ndarray:
         """Return a table with what each token tells by itself."""
@@ -233,6 +249,7 @@ class SentenceSplitter(Caching):
         table[:, _GAP] = gaps & self.sees_spacing
         if self.vocabulary is None:
             return None
+        table[:, _STYLE:] = _surroundings(table)
         rules = Rules([*map(visible, forms)], gaps, languages, self.vocabulary)
         marks = table[:, _MARK]
         for at in np.flatnonzero(marks[:-1]).tolist():
@@ -244,12 +261,6 @@ class SentenceSplitter(Caching):
                 rules.after_ellipsis(at)
             elif marks[at] == EXCLAMATION:
                 rules.after_exclamation(at)
-            if (
-                marks[at] in (PERIOD, EXCLAMATION)
-                and table[at, _SHORT] <= 1
-                and rules.is_plain_end(at)
-            ):
-                rules.plain_ends.append(at)
         return rules
 
     def _description(self) -> dict[str, Any]:
@@ -271,6 +282,15 @@ class SentenceSplitter(Caching):
         self.exceptions = Exceptions(stored["exceptions"])
         self.vocabulary = Vocabulary.from_stored(stored) if Vocabulary.is_in(stored) else None
         self.forget()
+
+
+def _surroundings(table: np.ndarray) -> np.ndarray:
+    """Return ``(tokens, 3)``: the cells ``style``, ``since`` and ``until``."""
+    from ..kernels.linear_models import describe_surroundings
+
+    cells = np.zeros((len(table), 3), np.uint32)
+    describe_surroundings(table[:, _STYLE].copy(), _TOKENS_THAT_SHOW_A_STYLE, cells)
+    return cells
 
 
 def _split_long_sentences(starts: np.ndarray, scores: np.ndarray) -> None:

@@ -1,7 +1,7 @@
 """Tokenization, by deciding at each character whether a token starts there."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from . import token_rules, word_lists
 from .caching import Caching
 from .characters import DIGIT, LETTERS, SPACE, points_and_kinds
 from .clitics import hyphenated_pronouns
+from .hyphenation import breaks_in_words, has_break
 from .linear import Features, LinearModel, code
 from .token_rules import Sample, TokenConventions, samples_of
 from .training_text import AuxiliaryText
@@ -39,7 +40,12 @@ _TEMPLATES = """
 _WITH_WORD_LISTS = """
     word_to word_from word_across, word_across kind-1 kind, word_to c, c-1 word_from, bond,
     bond word_across, bond-1 bond bond+1, word_to c-1, word_from c, word_to word_from kind-1 kind,
-    chunk_to-2, chunk_from, chunk_to-2 chunk_from, word_across-1 word_across word_across+1
+    chunk_to-2, chunk_from, chunk_to-2 chunk_from, word_across-1 word_across word_across+1,
+    best_to best_from, regret, regret word_across, best_to best_from word_across,
+    best_to best_from c, best_to best_from c-1, regret word_to word_from, regret bond,
+    best_to-1 best_to best_to+1 best_from, best_to best_from c c+1, best_to best_from c-2 c-1,
+    best_to best_from rarity, best_to best_from rarity word_across, best_to rarity-1 rarity,
+    regret rarity, best_to-1 best_to best_to+1 best_from rarity
     """
 _BY_LANGUAGE = ", ".join(
     f"language {template}" for template in f"{_TEMPLATES},{_WITH_WORD_LISTS}".split(",")
@@ -89,6 +95,7 @@ class TokenSplitter(Caching):
         self.vocabulary: Vocabulary | None = None  # until the tokenizer has learned
         self.conventions: dict[str, TokenConventions] = {}
         self.lists = word_lists.WordLists()
+        self.joins_broken_words = False  # A splitter of format version 4 or less does not.
 
     @property
     def has_learned(self) -> bool:
@@ -118,7 +125,9 @@ class TokenSplitter(Caching):
         self, text: str, language: str, conventions: TokenConventions, in_training: bool = False
     ) -> Rows:
         """Return a text's features, and its prior odds under the rules and the conventions."""
-        rows = plain_rows(*normalised_characters(text))
+        is_broken = self.joins_broken_words and has_break(text)
+        breaks = {*breaks_in_words(text, language)} if is_broken else set()
+        rows = plain_rows(*normalised_characters(text, breaks=breaks))
         table, odds, kinds = rows.table, rows.odds, np.frombuffer(rows.kinds.encode(), np.uint8)
         is_inside = _IS_SPACED[kinds[1:]] & _IS_SPACED[kinds[:-1]]
         if not conventions.cuts_letters:
@@ -161,7 +170,7 @@ class TokenSplitter(Caching):
         """Train from scratch, on the treebanks of one or more languages."""
         auxiliary_text = auxiliary_text or AuxiliaryText()
         self.vocabulary = vocabulary or Vocabulary()
-        self.lists = word_lists.WordLists()
+        self.lists, self.joins_broken_words = word_lists.WordLists(), True
         self.forget()
         samples = [*samples_of(by_language(sentences), by_language(auxiliary_text.tokenised))]
         self.conventions = {
@@ -205,7 +214,7 @@ class TokenSplitter(Caching):
         self.model.correct(table, places, targets, priors + self.model.scores(table, places))
 
     def _extend_word_lists(self, sample: Sample, auxiliary_text: AuxiliaryText) -> None:
-        """Add the sample's words and the raw text's PMI, if its language needs word lists."""
+        """Add the sample's words and the auxiliary text's, if its language needs word lists."""
         language, conventions, text, spans, _ = sample
         if not conventions.lists_words:
             return
@@ -215,6 +224,8 @@ class TokenSplitter(Caching):
             *auxiliary_text.sentences.get(language, ()),
             *auxiliary_text.paragraphs.get(language, ()),
         ]
+        if counts := auxiliary_text.word_counts.get(language):
+            self.lists.add_dictionary(counts, seed)
         raw = plain_rows(composed(" ".join(lines)), spans)
         if (pairs := _pairs(raw.table, conventions)).any():
             self.lists.add_pmi(pairs[pairs.all(1)], seed)
@@ -233,9 +244,8 @@ class TokenSplitter(Caching):
         conventions = {
             language: self.conventions[language]._asdict() for language in self.conventions
         }
-        return self.model.to_bytes(
-            KIND, description | {"habits": conventions}, arrays | self.lists.arrays()
-        )
+        description |= {"habits": conventions, "joins_broken_words": self.joins_broken_words}
+        return self.model.to_bytes(KIND, description, arrays | self.lists.arrays())
 
     def restore(self, stored: Mapping[str, Any]) -> None:
         """Take a trained splitter's state. ``legacy.load_token_splitter`` reads it from bytes."""
@@ -245,6 +255,7 @@ class TokenSplitter(Caching):
             language: TokenConventions(**flags) for language, flags in stored["habits"].items()
         }
         self.lists.restore(stored)
+        self.joins_broken_words = stored.get("joins_broken_words", False)
         self.forget()
 
 
@@ -276,19 +287,23 @@ def _pairs(table: np.ndarray, conventions: TokenConventions) -> np.ndarray:
     return pairs
 
 
-def normalised_characters(text: str, hides_invisible: bool = True) -> tuple[str, np.ndarray]:
+def normalised_characters(
+    text: str, hides_invisible: bool = True, breaks: Collection[int] = ()
+) -> tuple[str, np.ndarray]:
     """Return the text of :class:`Rows`, and the offset at which each of its characters started.
 
-    A hidden character joins a neighbour.
+    A hidden character joins a neighbour, and so do those at the places in ``breaks``.
     """
     hidden: set[int] = set()
     if hides_invisible and not text.isascii():
         hidden = hidden_places(text)
-    if not hidden and composed(text) == text and not _WIDE_SPACE.search(text):
+    if not (hidden or breaks) and composed(text) == text and not _WIDE_SPACE.search(text):
         return text, np.arange(len(text) + 1)
     letters: list[str] = []
     offsets: list[int] = []
     for offset, character in enumerate(text):
+        if offset in breaks:
+            continue
         is_inside = bool(letters) and not letters[-1].isspace()
         if character.isspace():
             if letters and not is_inside:

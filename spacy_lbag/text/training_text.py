@@ -74,6 +74,8 @@ class AuxiliaryText:
     """Sentences whose spacing is unknown, and whose tokens may follow other conventions."""
     sentences: Lines = field(default_factory=dict)
     paragraphs: Lines = field(default_factory=dict)
+    word_counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """For a language without spaces, a dictionary's words with how often each occurs."""
 
     def sentence_lines(self) -> dict[str, list[str]]:
         """Return each language's sentences as text, with likely spacing for tokenized ones."""

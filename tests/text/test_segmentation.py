@@ -9,14 +9,19 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_lbag import to_conllu
+from spacy_lbag.corpus.conllu import escaped
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.corpus.sentence import Sentence, Token, Word
 from spacy_lbag.doc.segmenter import Segmenter
 from spacy_lbag.doc.tokenizer import build_tokenizer
 from spacy_lbag.evaluation.alignment import Annotation
 from spacy_lbag.evaluation.scores import score_trees
+from spacy_lbag.text.characters import points_and_kinds
+from spacy_lbag.text.hyphenation import breaks_in_words
 from spacy_lbag.text.multiwords import Expander
 from spacy_lbag.text.sentences import SentenceSplitter
+from spacy_lbag.text.word_lists import WordLists
 
 from .. import toy
 
@@ -170,3 +175,63 @@ def test_japanese_is_cut_without_spaces(corpora):
     found = Segmenter.learned_from(dev, None).segment("".join(each.text for each in test))
     scores = score_trees(Annotation(test), Annotation(list(found)))
     assert scores["words"] > 85 and scores["sentences"] > 90
+
+
+@pytest.mark.parametrize("broken", ["gar-\nden", "gar\xad\nden", "gar- \r\n  den"])
+def test_a_word_that_a_lines_end_has_broken_is_one_word(segmenter, broken):
+    text = f"Anna sees the {broken}. Coca-\nCola has 5-\n6 cats."
+    assert next(segmenter.sentences(text)) == ["Anna", "sees", "the", "garden", "."]
+    doc = segmenter.tokenizer(text)
+    assert doc.text == text and (doc[3].text, doc[3].norm_) == (broken, "garden")
+    assert {"Cola", "6"} <= {token.text for token in doc} and not doc._.multiword_tokens
+    rows = [line.split("\t") for line in to_conllu(doc).splitlines() if line[:2] == "4\t"]
+    assert rows[0][1] == "garden" and f"Hyphenated={escaped(broken)}" in rows[0][9]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "is_one_word"),
+    [
+        ("en", "govern-\nment", True),
+        ("en", "GOVERN-\nMENT", True),
+        ("en", "some-\nthing", True),
+        ("en", "well-\nmade", False),
+        ("en", "anti-\nAmerican", False),
+        ("de", "Ein-\nund Ausgang", False),
+        ("de", "Haustür-\nschlüssel", True),
+        ("ru", "прави-\nтельство", True),
+    ],
+)
+def test_a_hyphen_that_belongs_to_the_words_stays(language, text, is_one_word):
+    assert bool([*breaks_in_words(text, language)]) == is_one_word
+
+
+def cuts_of(text):
+    if not text:
+        yield []
+    for size in range(1, len(text) + 1):
+        yield from ([text[:size], *rest] for rest in cuts_of(text[size:]))
+
+
+letters = st.text("一二三", min_size=1, max_size=3)
+
+
+@given(st.dictionaries(letters, st.integers(1, 999), min_size=1), st.text("一二三", max_size=7))
+def test_the_dictionarys_cut_is_the_cheapest_of_all(counts, text):
+    def cost(word):
+        if word in counts:
+            return max(1, round(np.log(sum(counts.values()) / counts[word])))
+        return 18 if len(word) == 1 else np.inf
+
+    lists, points = WordLists(), points_and_kinds(text)[0]
+    lists.add_dictionary(counts, 7)
+    pairs = np.zeros((len(text), 2), np.uint32)
+    cells = lists.describe(points, np.ones(len(text) + 1, bool), pairs, 7, False)
+    starts = [at for at in range(len(text)) if not at or cells[at, 4]]
+    found = [text[at : at + cells[at, 5]] for at in starts]
+    least = min(sum(map(cost, cut)) for cut in cuts_of(text))
+    assert "".join(found) == text and sum(map(cost, found)) == least
+    for at in range(len(text)):
+        halves = (
+            min(sum(map(cost, cut)) for cut in cuts_of(half)) for half in (text[:at], text[at:])
+        )
+        assert cells[at, 6] == min(sum(halves) - least, 12) // 2

@@ -1,0 +1,65 @@
+"""The one table of what is particular to a language. Everything else is learned from its data.
+
+The abbreviations are the exception: ``abbreviations.json`` has those.
+"""
+
+import re
+from typing import NamedTuple
+
+_FRENCH_PRONOUN = "-(?:t-)?(?:je|tu|ils?|elles?|on|[nv]ous|ce|[mt]oi|lui|leur|les?|la|en|y)"
+_FRENCH_PRONOUNS = re.compile(
+    rf"(?i)(?<=[^\W\d])(?<!rendez)(?<!chez)(?<!-à)(?:{_FRENCH_PRONOUN}){{1,3}}(?![\w-])"
+)
+
+
+class LanguageRules(NamedTuple):
+    """What we assume of a language, because treebanks show it too seldom or not at all."""
+
+    is_common: bool = False
+    """Whether a short text in doubt leans towards it. Chinese would hide Classical Chinese."""
+    capitalises_nouns: bool = False
+    """Whether every noun has a capital, so that capitals do not show a name."""
+    has_danda: bool = False
+    """Whether sentences end in a danda, which people often type as a bar."""
+    hyphenated_pronouns: re.Pattern[str] | None = None
+    """The pronouns that are tokens with their hyphens, as in `Donne-le-moi`."""
+    clitics: str = ""
+    """The function in ``clitics.py`` that takes pronouns off a verb."""
+    dictionary: str = ""
+    """simplemma's name for its list of lemmas, if that is not the language's code."""
+    has_non_commercial_dictionary: bool = False
+    """Whether that list is partly made from treebanks whose licences forbid commercial use."""
+
+
+RULES = {
+    "ar": LanguageRules(is_common=True),
+    "bn": LanguageRules(has_danda=True),
+    "bs": LanguageRules(dictionary="hbs"),
+    "de": LanguageRules(is_common=True, capitalises_nouns=True),
+    "en": LanguageRules(is_common=True),
+    "es": LanguageRules(is_common=True, clitics="spanish"),
+    "fr": LanguageRules(is_common=True, hyphenated_pronouns=_FRENCH_PRONOUNS),
+    "grc": LanguageRules(has_non_commercial_dictionary=True),
+    "hi": LanguageRules(is_common=True, has_danda=True),
+    "hr": LanguageRules(dictionary="hbs"),
+    "id": LanguageRules(is_common=True),
+    "it": LanguageRules(is_common=True),
+    "la": LanguageRules(has_non_commercial_dictionary=True),
+    "lb": LanguageRules(capitalises_nouns=True),
+    "mr": LanguageRules(has_danda=True),
+    "ne": LanguageRules(has_danda=True),
+    "nl": LanguageRules(is_common=True),
+    "pa": LanguageRules(has_danda=True),
+    "pl": LanguageRules(is_common=True),
+    "pt": LanguageRules(is_common=True, clitics="portuguese"),
+    "ru": LanguageRules(is_common=True),
+    "sa": LanguageRules(has_danda=True),
+    "sr": LanguageRules(dictionary="hbs"),
+    "tr": LanguageRules(is_common=True),
+    "vi": LanguageRules(is_common=True),
+}
+_NO_RULES = LanguageRules()
+
+
+def rules_of(language: str) -> LanguageRules:
+    return RULES.get(language, _NO_RULES)
