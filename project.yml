@@ -48,13 +48,15 @@ vars:
   go_on: ""
   # How long the teacher, and the student with its labelling, are trained. 0 takes the plan's steps.
   minutes: 0
+  # With go_on small: also train the token and sentence splitters anew
+  new_splitters: false
 
 directories: ["corpus", "training", "metrics", "packages"]
 
 workflows:
   all: [fetch, convert, raw, pretrain, train, evaluate, package]
   # One fast pipeline for several languages, as xx_lbag_parser was made
-  ready: [ready_data, ready_pretrain, ready_teacher, ready_student]
+  ready: [ready_data, ready_pretrain, ready_teacher, ready_student, ready_splitters]
   # The results of Zhang et al. (2020), and of Zhang, Ma and Hovy (2019)
   ordering: [objectives, bag_range, languages]
   structure: [losses, decoders, weak_encoders]
@@ -165,6 +167,15 @@ commands:
         --go-on "${vars.go_on}" --folder "${vars.folder}" --minutes ${vars.minutes}
     deps: [training/ready/data, training/ready/pretrained, training/ready/teacher]
     outputs: [training/ready/student]
+
+  - name: ready_splitters
+    help: "Train the student's token and sentence splitters again, with the plan's dictionaries"
+    script:
+      - >-
+        python -m scripts.ready splitters training/ready --plan "${vars.plan}"
+        --go-on "${vars.go_on}" --folder "${vars.folder}" --anew ${vars.new_splitters}
+    deps: [training/ready/data]
+    outputs: [training/ready/splitters]
 
   - name: ready_package
     help: "Make what was trained installable with pip, from a folder"

@@ -2,13 +2,16 @@
 
 python -m benchmarks.everyday PIPELINE [--data DATA] [--errors]
 
-Each sentence of ``everyday.txt`` is parsed by itself, with its language guessed. Given the folder
-with the ready plan's files, it also scores the start of seven test files in other cases.
+Each sentence of ``everyday.txt`` is parsed by itself, with its language guessed. Most of their
+firms are well known, and so in ``assets/patterns``; each is therefore swapped for a lesser-known
+one too. Given the folder with the ready plan's files, it also scores seven test files in other
+cases.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -27,6 +30,13 @@ from spacy_lbag.jobs.prediction import annotate_sentences
 _SENTENCES = Path(__file__).with_suffix(".txt")
 _BRACKET = re.compile(r"\[([A-Z]+) |\]")
 _TREES, _FIRMS, _AMOUNTS = "Root and subject", "Firms as ORG", "Dates, times and amounts"
+_FIRM, _OTHER_FIRMS = re.compile(r"(?<=\[ORG )[^\]]+"), "The same with firms that no pattern names"
+UNLISTED_FIRMS = (
+    "Aurubis", "Bekaert", "Coloplast", "Demant", "Eurofins", "Fresnillo", "Geberit", "Huhtamäki",
+    "Imerys", "Jungheinrich", "Kingspan", "Lonza", "Mondi", "Nemetschek", "Orkla", "Prysmian",
+    "Qiagen", "Rexel", "Sartorius", "Tenaris", "Umicore", "Voestalpine", "Wienerberger", "Yokogawa",
+    "Zscaler", "Amplifon", "Brenntag", "Cellnex", "Datadog", "Fortinet", "Givaudan", "Halma",
+)  # fmt: skip
 _MOST_FURTHER_TOKENS = 2  # that an entity may have beside its marked core, such as `the`
 _TREEBANKS = "de_gsd", "en_ewt", "es_gsd", "fr_gsd", "nl_alpino", "pt_bosque", "ru_gsd"
 _SENTENCES_OF_A_TREEBANK = 120
@@ -73,16 +83,21 @@ def _is_match(entity: Span, mark: Mark) -> bool:
 
 
 def main(pipeline: str, data: Path | None = None, errors: bool = False) -> None:
-    nlp, results = spacy.load(pipeline), defaultdict(list)
+    nlp, firms = spacy.load(pipeline), cycle(UNLISTED_FIRMS)
+    results: dict[str, list[bool]] = defaultdict(list)
     for line in _SENTENCES.read_text("utf-8").splitlines():
         if not line.startswith("#"):
-            text, marks = read_marked(line.partition(" ")[2])
+            text, marks = read_marked(marked := line.partition(" ")[2])
+            if _FIRM.search(marked):
+                other, other_marks = read_marked(_FIRM.sub(lambda _: next(firms), marked))
+                found = verdicts(nlp(other), other_marks)
+                results[_OTHER_FIRMS] += (is_right for name, is_right in found if name == _FIRMS)
             for measure, is_right in verdicts(doc := nlp(text), marks):
                 results[measure].append(is_right)
                 if errors and not is_right:
                     arcs = [f"{token}/{token.dep_}" for token in doc]
-                    found = arcs if measure == _TREES else [(e, e.label_) for e in doc.ents]
-                    print(f"{measure}: {line}\n    {doc._.lang}", *found)
+                    shown = arcs if measure == _TREES else [(e, e.label_) for e in doc.ents]
+                    print(f"{measure}: {line}\n    {doc._.lang}", *shown)
     for measure, outcomes in results.items():
         print(f"{measure}: {100 * mean(outcomes):.1f}% of {len(outcomes)}")
     if data is not None:

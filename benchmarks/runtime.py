@@ -88,7 +88,7 @@ def _compare(
 
 
 def _seconds_of_pipe(pipeline: str, texts: Path, threads: str) -> float:
-    command = [sys.executable, "-c", _ON_ALL_CORES, pipeline, texts]
+    command = [sys.executable, "-c", _ON_ALL_CORES, pipeline, str(texts)]
     environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
     environment |= {"OMP_NUM_THREADS": threads} if threads else {}
     return float(subprocess.check_output(command, env=environment))

@@ -13,7 +13,15 @@ from spacy_lbag.cli.process import run
 from spacy_lbag.errors import InputError
 
 from ..about import ASSETS, DOWNLOADS, READY
-from .plan import PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER, TEACHER_FOLDER, Plan, load_plan
+from .plan import (
+    PRETRAINING_TEXT,
+    RAW_FOLDER,
+    SENTENCE_FOLDER,
+    SPLITTERS,
+    TEACHER_FOLDER,
+    Plan,
+    load_plan,
+)
 from .ship import LARGE_FOLDER, ship_student, ship_teacher, shipped
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -91,8 +99,8 @@ def student(
     if recipe.teacher:
         model = _start(recipe, "large", folder) if go_on else work / "teacher"
         arguments = ["distill", model, *_texts(work, TEACHER_FOLDER), "--cache", work / "cache"]
-        # Given minutes, the teacher labels for a share of them.
-        arguments += [] if minutes else ["--teacher-words", recipe.labelled_words or _ALL_WORDS]
+        words = int(minutes * recipe.labelled_words_a_minute) or recipe.labelled_words
+        arguments += ["--teacher-words", words or _ALL_WORDS]
     arguments += [*_annotated(work, recipe), "--config", recipe.student_config or recipe.config]
     arguments += ["--seed", _seed(start)]
     if go_on or (recipe.student and recipe.pretraining_steps):
@@ -100,6 +108,20 @@ def student(
     if encoder := start or (work / "pretrained" if recipe.pretraining_steps else recipe.student):
         arguments += ["--encoder", encoder]
     _run(arguments, recipe.student_steps, minutes, work / "student", gpu_id)
+
+
+@app.command()
+def splitters(
+    work: Path, plan: Path = _PLAN, go_on: str = "", folder: Path = READY, anew: str = "false"
+) -> None:
+    """Train the token and sentence splitters anew. The step ``package`` then takes these."""
+    from .splitters import train_splitters
+
+    recipe = load_plan(plan)
+    has_dictionary = any(language.dictionary for language in recipe.languages.values())
+    if anew.lower() != "true" and (go_on or not has_dictionary):
+        return _skip(work / SPLITTERS, "The student keeps the splitters that it has")
+    train_splitters(recipe, _start(recipe, go_on, folder) or work / "student", work)
 
 
 @app.command()

@@ -53,8 +53,10 @@ def read_language(code: str, language: Language, data: Path, dev_words: int | No
             kept = [each for each in sentences if text_key(each) not in unwanted]
             if copies := len(sentences) - len(kept):
                 print(f"{corpus.name}: left out {copies:,} {part} sentences that another file has")
-            if part == "train" or not corpus.auxiliary:
-                files[name] += first_words(kept, dev_words if part == "dev" else None)
+            if part == "train":
+                files[name] += kept * corpus.repeats
+            elif not corpus.auxiliary:
+                files[name] += first_words(kept, dev_words)
     # Few of the treebanks have enhanced graphs, and predicting them would slow every language.
     for word in words_of(each for kept in files.values() for each in kept):
         word.xpos, word.graph = word.xpos if language.xpos else None, None

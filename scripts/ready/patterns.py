@@ -105,4 +105,4 @@ def _built_in_rules(language: str, draws: random.Random) -> dict[str, Callable[[
         return " ".join(written_amount(label, draws, locale))
 
     amounts = {name: partial(amount, name.upper()) for name in ("date", "time", "money", "percent")}
-    return {name: partial(listed, name) for name in lists} | amounts
+    return {**{name: partial(listed, name) for name in lists}, **amounts}

@@ -1,13 +1,14 @@
 """What a plan such as ``assets/ready.toml`` may say."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from spacy_lbag.jobs.experiment.settings import Strict, fault_at, most_telling, read_toml
 
 PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER = "pretraining.txt", "raw", "sentences"
-TEACHER_FOLDER = "for_teacher"
+TEACHER_FOLDER, SPLITTERS = "for_teacher", "splitters"
 GATHERED = "gathered.json"
 """The plan, with only the corpora and the texts that were found."""
 _FROM_ONTONOTES: dict[str, str | None] = {
@@ -44,6 +45,7 @@ class Corpus(Credit):
     test: list[str] = Field(default_factory=list)
     hold_out: bool = False
     auxiliary: bool = False
+    repeats: PositiveInt = 1
     skip_invalid: bool = False
     drop_labels: list[str] = Field(default_factory=list)
     rename_labels: dict[str, str] = Field(default_factory=dict)
@@ -61,6 +63,7 @@ class Language(Strict):
     name: str = ""
     raw: str | list[str] = Field(default_factory=list)
     sentences: list[str] = Field(default_factory=list)
+    dictionary: Literal["jieba"] | None = None
     pretraining_words: NonNegativeInt = 0
     teacher_words: NonNegativeInt = 0
     weight: PositiveFloat = 1.0
@@ -89,6 +92,7 @@ class Plan(Strict):
     teacher_round_rate: PositiveFloat | None = None
     teacher_words: PositiveInt = 250_000
     labelled_words: PositiveInt | None = None
+    labelled_words_a_minute: PositiveInt = 70_000
     student: str | None = None
     config: str
     student_config: str | None = None

@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.everyday import UNLISTED_FIRMS
 from scripts.about import ASSETS
 from scripts.ready.patterns import Patterns
 from spacy_lbag import InputError
@@ -34,3 +35,8 @@ def test_the_shipped_patterns_leave_no_notation_behind(path):
     sentences = Patterns(path, path.stem, 0).sentences(30)
     assert {"PER", "ORG", "LOC", "DATE", "TIME", "MONEY"} <= {*count_types(sentences)}
     assert not [each.forms for each in sentences if {*"{}|()"} & {*"".join(each.forms)}]
+
+
+def test_no_pattern_names_the_benchmarks_unlisted_firms():
+    text = "".join(path.read_text("utf-8") for path in FOLDER.iterdir())
+    assert not [firm for firm in UNLISTED_FIRMS if firm in text]
