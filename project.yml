@@ -48,15 +48,15 @@ vars:
   go_on: ""
   # How long the teacher, and the student with its labelling, are trained. 0 takes the plan's steps.
   minutes: 0
-  # With go_on small: also train the token and sentence splitters anew
-  new_splitters: false
+  # With go_on small: also train the tokenizer, sentence splitter and lemmatizer anew
+  new_lexical: false
 
 directories: ["corpus", "training", "metrics", "packages"]
 
 workflows:
   all: [fetch, convert, raw, pretrain, train, evaluate, package]
   # One fast pipeline for several languages, as xx_lbag_parser was made
-  ready: [ready_data, ready_pretrain, ready_teacher, ready_student, ready_splitters]
+  ready: [ready_data, ready_pretrain, ready_teacher, ready_student, ready_lexical]
   # The results of Zhang et al. (2020), and of Zhang, Ma and Hovy (2019)
   ordering: [objectives, bag_range, languages]
   structure: [losses, decoders, weak_encoders]
@@ -168,14 +168,14 @@ commands:
     deps: [training/ready/data, training/ready/pretrained, training/ready/teacher]
     outputs: [training/ready/student]
 
-  - name: ready_splitters
-    help: "Train the student's token and sentence splitters again, with the plan's dictionaries"
+  - name: ready_lexical
+    help: "Train the tokenizer, sentence splitter and lemmatizer, with the plan's dictionaries"
     script:
       - >-
-        python -m scripts.ready splitters training/ready --plan "${vars.plan}"
-        --go-on "${vars.go_on}" --folder "${vars.folder}" --anew ${vars.new_splitters}
+        python -m scripts.ready lexical training/ready --plan "${vars.plan}"
+        --go-on "${vars.go_on}" --folder "${vars.folder}" --anew ${vars.new_lexical}
     deps: [training/ready/data]
-    outputs: [training/ready/splitters]
+    outputs: [training/ready/lexical]
 
   - name: ready_package
     help: "Make what was trained installable with pip, from a folder"

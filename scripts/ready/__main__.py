@@ -14,10 +14,10 @@ from spacy_lbag.errors import InputError
 
 from ..about import ASSETS, DOWNLOADS, READY
 from .plan import (
+    LEXICAL_FOLDER,
     PRETRAINING_TEXT,
     RAW_FOLDER,
     SENTENCE_FOLDER,
-    SPLITTERS,
     TEACHER_FOLDER,
     Plan,
     load_plan,
@@ -111,17 +111,17 @@ def student(
 
 
 @app.command()
-def splitters(
+def lexical(
     work: Path, plan: Path = _PLAN, go_on: str = "", folder: Path = READY, anew: str = "false"
 ) -> None:
-    """Train the token and sentence splitters anew. The step ``package`` then takes these."""
-    from .splitters import train_splitters
+    """Train the tokenizer, sentence splitter and lemmatizer anew, for the step ``package``."""
+    from .lexical import train_lexical_models
 
     recipe = load_plan(plan)
     has_dictionary = any(language.dictionary for language in recipe.languages.values())
     if anew.lower() != "true" and (go_on or not has_dictionary):
-        return _skip(work / SPLITTERS, "The student keeps the splitters that it has")
-    train_splitters(recipe, _start(recipe, go_on, folder) or work / "student", work)
+        return _skip(work / LEXICAL_FOLDER, "The student keeps the lexical models that it has")
+    train_lexical_models(recipe, _start(recipe, go_on, folder) or work / "student", work)
 
 
 @app.command()

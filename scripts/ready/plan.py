@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, Validati
 from spacy_lbag.jobs.experiment.settings import Strict, fault_at, most_telling, read_toml
 
 PRETRAINING_TEXT, RAW_FOLDER, SENTENCE_FOLDER = "pretraining.txt", "raw", "sentences"
-TEACHER_FOLDER, SPLITTERS = "for_teacher", "splitters"
+TEACHER_FOLDER, LEXICAL_FOLDER = "for_teacher", "lexical"
 GATHERED = "gathered.json"
 """The plan, with only the corpora and the texts that were found."""
 _FROM_ONTONOTES: dict[str, str | None] = {
@@ -64,6 +64,7 @@ class Language(Strict):
     raw: str | list[str] = Field(default_factory=list)
     sentences: list[str] = Field(default_factory=list)
     dictionary: Literal["jieba"] | None = None
+    verb_lemmas: dict[str, list[str]] = Field(default_factory=dict)
     pretraining_words: NonNegativeInt = 0
     teacher_words: NonNegativeInt = 0
     weight: PositiveFloat = 1.0

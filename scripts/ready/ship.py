@@ -9,7 +9,7 @@ from spacy_lbag.doc.packages import LINK_SUFFIX, link_to
 from spacy_lbag.errors import InputError
 
 from ..distribution import write_distribution
-from .plan import GATHERED, SPLITTERS, Package, Plan
+from .plan import GATHERED, LEXICAL_FOLDER, Package, Plan
 
 LARGE_FOLDER = "large"
 """Where the teacher's distribution lies, inside the student's."""
@@ -27,8 +27,8 @@ def shipped(package: Package, folder: Path) -> Path:
 def ship_student(plan: Plan, work: Path, folder: Path) -> Path:
     model = work / "student"
     meta = _meta(model, plan.package, work)
-    if (work / SPLITTERS).exists():
-        shutil.copytree(work / SPLITTERS, model, dirs_exist_ok=True)
+    if (work / LEXICAL_FOLDER).exists():
+        shutil.copytree(work / LEXICAL_FOLDER, model, dirs_exist_ok=True)
     return write_distribution(model, meta, folder)
 
 

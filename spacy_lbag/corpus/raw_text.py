@@ -26,7 +26,8 @@ _BEST_PIECES = [re.compile(rf".*{end}", re.DOTALL) for end in (r"(?:\w\w[.!?।]
 _INNER_STOP = re.compile(r"\w\w[.!?।]\s+\S")
 _SAMPLED_LINES = 400
 _WRAPPING_WIDTHS = range(40, 161)
-_LEAST_WRAPPED_LINES = 3
+_LEAST_WRAPPED_LINES, _LEAST_BROKEN_WORDS = 3, 2
+_ENDS_IN_A_HYPHEN = re.compile(r"[^\W\d][-\xad]$")
 _ATTACHED_MARK = re.compile(r"[^\W\d]{2}[,.;:!?।](?:\s|$)|\S[。、，]")
 _SPACED_MARK = re.compile(r"\s[,.。、，।](?:\s|$)")
 _STOPS = tuple(SENTENCE_ENDS)
@@ -89,11 +90,15 @@ def _piece_end(text: str, start: int) -> int:
 def _plain_layout(file: DataFile) -> str:
     """Return ``wrapped`` or ``paragraphs``.
 
-    Lines are wrapped only if they are full, and sentences both end in them and run across.
+    Lines are wrapped only if they are full, and sentences both end in them and run across. Words
+    that are hyphenated at the lines' ends show it too, however long the lines are.
     """
     lines = [line.rstrip()[:1000] for _, line in islice(file.lines(), _SAMPLED_LINES)]
     breaks = [(line, after.split()[0]) for line, after in pairwise(lines) if line and after]
-    run_on = sum(
+    broken = sum(
+        bool(_ENDS_IN_A_HYPHEN.search(line)) and word[0].islower() for line, word in breaks
+    )
+    run_on = broken + sum(
         (line[-1].isalnum() or line[-1] == ",") and word[0].isalpha() and not word[0].isupper()
         for line, word in breaks
     )
@@ -102,7 +107,8 @@ def _plain_layout(file: DataFile) -> str:
     width = sorted(len(line) for line, _ in breaks)[len(breaks) * 9 // 10]
     full = sum(len(line) + 1 + len(word) > 0.85 * width for line, word in breaks)
     is_filled = len(breaks) >= _LEAST_WRAPPED_LINES and full > 0.8 * len(breaks)
-    if is_filled and width in _WRAPPING_WIDTHS and any(map(_INNER_STOP.search, lines)):
+    is_prose = is_filled and width in _WRAPPING_WIDTHS and any(map(_INNER_STOP.search, lines))
+    if is_prose or broken >= _LEAST_BROKEN_WORDS:
         logger.info("%s: the lines are wrapped, so only a blank line ends a paragraph", file.path)
         return "wrapped"
     logger.warning(

@@ -38,7 +38,9 @@ def slice_surface(surface: str, forms: Sequence[str]) -> list[str]:
 
 @lru_cache(10_000)
 def _slices(surface: str, forms: tuple[str, ...]) -> tuple[str, ...]:
-    slices = _spelt_slices(surface, forms) or _BEFORE_A_HYPHEN.split(surface)
+    slices = _spelt_slices(surface, forms) or _BEFORE_A_HYPHEN.split(
+        surface, maxsplit=len(forms) - 1
+    )
     if len(slices) != len(forms):
         return (surface,)
     # The `a` of Portuguese `ao` has fused with its article, while the `I` of `I'm` is set off.

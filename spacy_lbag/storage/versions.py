@@ -21,8 +21,8 @@ VERSIONS = {
     # where every word is listed, a splitter's exceptions are hashed, and lemmas have counts.
     "token splitter": 5,  # 5 may have a dictionary, and joins words that a line's end has broken
     "sentence splitter": 5,  # 5 sees the style and the stretches around a token
-    "table of multiword tokens": 4,  # 4 may know how words are used in raw text
-    "table of lemmas": 4,
+    "table of multiword tokens": 4,  # 4 names its rules, and may know how raw text uses words
+    "table of lemmas": 5,  # 5 prefers the lemma that a dictionary lists
     "window tagger": 3,
     "table of enhancements": 1,
     "tokenizer": 3,  # 2 has special cases; 3 has languages, and an expander for each
@@ -78,6 +78,8 @@ def migrated(kind: str, version: int, description: dict[str, Any]) -> dict[str, 
         _migrate_sentence_splitter(description)
     elif kind == "table of multiword tokens":
         description = {"language": "", "homes": {}} | description
+        rules = {"es": ["spanish"], "pt": ["portuguese"]}
+        description.setdefault("clitics", rules.get(description["language"], []))
     elif kind == "table of lemmas":
         _migrate_lemma_table(description)
     elif kind == "tokenizer":
@@ -98,6 +100,7 @@ def _migrate_sentence_splitter(description: dict[str, Any]) -> None:
 def _migrate_lemma_table(description: dict[str, Any]) -> None:
     description.setdefault("language", "")
     description.setdefault("edits_of_tag", {})
+    description.setdefault("prefers_listed", False)
     if isinstance(rows := description.get("lemmas"), list):  # of a form, three tags and a lemma
         description["lemmas"] = {"\t".join(row[:4]): row[4] for row in rows}
 

@@ -11,6 +11,12 @@ WITHOUT_ACCENTS = str.maketrans("áéíóú", "aeiou")
 _ONE_HYPHENATED = re.compile(r"(?i)-(?:t-)?\w+")
 _SPANISH = re.compile("(.{3,}?)([mts]e|nos)?([mts]e|nos|l[aeo]s?)")
 _SPANISH_INFINITIVES = "ar", "er", "ir", "ír"
+_SHORT_SPANISH = re.compile(
+    "(d[aáií]|h[aá]z|p[oó]n|t[eé]n|ve(?=te$))([mts]e|nos)?([mt]e|nos|l[aeo]s?)"
+)
+_ITALIAN_PRONOUNS = re.compile("([mtcvs]e|glie)(l[aeio]|ne)|([mtcvs]i|gli|l[aeio]|ne)")
+_ITALIAN = re.compile(f"(.{{2,}}?)(?:{_ITALIAN_PRONOUNS.pattern})")
+_SHORT_ITALIAN = "da", "di", "fa", "sta", "va"  # These double the pronoun's first consonant.
 _PORTUGUESE = re.compile(r"(\w+[aeioô]r)-([mts]e|[nv]os|lhes?)-(ei|ás?|emos|ão|ia[ms]?|íamos)")
 
 
@@ -42,6 +48,33 @@ def _spanish(token: str) -> list[str]:
     return [verb, *pronouns] if is_verb else []
 
 
+def _short_spanish(token: str) -> list[str]:
+    """Split an imperative of one syllable, which takes no accent with one pronoun: `hazlo`."""
+    if not (match := _SHORT_SPANISH.fullmatch(token)):
+        return []
+    verb, *pronouns = filter(None, match.groups())
+    has_accent = verb != (plain := verb.translate(WITHOUT_ACCENTS))
+    return [plain, *pronouns] if has_accent == (len(pronouns) == 2) else []
+
+
+def _italian(token: str) -> list[str]:
+    """Split a verb from its pronouns, unless the whole is another word: `spiegarglielo`."""
+    if not ((match := _ITALIAN.fullmatch(token)) and (dictionary := dictionary_of("it"))):
+        return []
+    host, *pronouns = filter(None, match.groups())
+    for verb in _SHORT_ITALIAN:
+        rest = token[len(verb) + (not token.startswith(f"{verb}gli")) :]
+        short = token.startswith(verb + rest[:1]) and _ITALIAN_PRONOUNS.fullmatch(rest)
+        if short and dictionary.listed(token) != token:
+            return [token.removesuffix(rest), *filter(None, short.groups())]
+    # One pronoun on an imperative looks like the ending of many nouns, so the model decides those.
+    forms = [f"{host}e"] if host.endswith("r") else []
+    if len(pronouns) == 2 and len(host) > 3:
+        forms += host, f"{host[:-1]}iamo"  # `porta` is listed as a noun, but not `portiamo`.
+    lemmas = [lemma for form in forms if (lemma := dictionary.listed(form)) and lemma[-2:] == "re"]
+    return [host, *pronouns] if lemmas and dictionary.listed(token) in (None, *lemmas) else []
+
+
 def _portuguese(token: str) -> list[str]:
     """Take a pronoun from inside a future or a conditional: `enviar-lhe-á`."""
     match = _PORTUGUESE.fullmatch(token)
@@ -49,6 +82,8 @@ def _portuguese(token: str) -> list[str]:
 
 
 VERBS_WITH_PRONOUNS: dict[str, Callable[[str], list[str]]] = {
+    "italian": _italian,
+    "short_spanish": _short_spanish,
     "spanish": _spanish,
     "portuguese": _portuguese,
 }

@@ -19,12 +19,14 @@ class LanguageRules(NamedTuple):
     """Whether a short text in doubt leans towards it. Chinese would hide Classical Chinese."""
     capitalises_nouns: bool = False
     """Whether every noun has a capital, so that capitals do not show a name."""
+    has_dotless_i: bool = False
+    """Whether the small letter of `I` is `ı`."""
     has_danda: bool = False
     """Whether sentences end in a danda, which people often type as a bar."""
     hyphenated_pronouns: re.Pattern[str] | None = None
     """The pronouns that are tokens with their hyphens, as in `Donne-le-moi`."""
-    clitics: str = ""
-    """The function in ``clitics.py`` that takes pronouns off a verb."""
+    clitics: tuple[str, ...] = ()
+    """The functions in ``clitics.py`` that take pronouns off a verb."""
     dictionary: str = ""
     """simplemma's name for its list of lemmas, if that is not the language's code."""
     has_non_commercial_dictionary: bool = False
@@ -33,17 +35,18 @@ class LanguageRules(NamedTuple):
 
 RULES = {
     "ar": LanguageRules(is_common=True),
+    "az": LanguageRules(has_dotless_i=True),
     "bn": LanguageRules(has_danda=True),
     "bs": LanguageRules(dictionary="hbs"),
     "de": LanguageRules(is_common=True, capitalises_nouns=True),
     "en": LanguageRules(is_common=True),
-    "es": LanguageRules(is_common=True, clitics="spanish"),
+    "es": LanguageRules(is_common=True, clitics=("short_spanish", "spanish")),
     "fr": LanguageRules(is_common=True, hyphenated_pronouns=_FRENCH_PRONOUNS),
     "grc": LanguageRules(has_non_commercial_dictionary=True),
     "hi": LanguageRules(is_common=True, has_danda=True),
     "hr": LanguageRules(dictionary="hbs"),
     "id": LanguageRules(is_common=True),
-    "it": LanguageRules(is_common=True),
+    "it": LanguageRules(is_common=True, clitics=("italian",)),
     "la": LanguageRules(has_non_commercial_dictionary=True),
     "lb": LanguageRules(capitalises_nouns=True),
     "mr": LanguageRules(has_danda=True),
@@ -51,11 +54,11 @@ RULES = {
     "nl": LanguageRules(is_common=True),
     "pa": LanguageRules(has_danda=True),
     "pl": LanguageRules(is_common=True),
-    "pt": LanguageRules(is_common=True, clitics="portuguese"),
+    "pt": LanguageRules(is_common=True, clitics=("portuguese",)),
     "ru": LanguageRules(is_common=True),
     "sa": LanguageRules(has_danda=True),
     "sr": LanguageRules(dictionary="hbs"),
-    "tr": LanguageRules(is_common=True),
+    "tr": LanguageRules(is_common=True, has_dotless_i=True),
     "vi": LanguageRules(is_common=True),
 }
 _NO_RULES = LanguageRules()

@@ -19,7 +19,7 @@ from simplemma.strategies.dictionaries import dictionary_factory, frontcode
 from ..errors import InputError
 from ..kernels.cache_folders import cache_folders
 from ..kernels.front_coding import BLOCK_RECORDS, LONGEST, cut_into_blocks, find
-from ..storage.files import write_bytes
+from ..storage.files import replacing
 
 _FOLDER = f"simplemma-{simplemma.__version__}"
 _HEADER_NUMBERS, _NUMBER_BYTES = 3, 4
@@ -65,7 +65,8 @@ def _cached(code: str) -> mmap.mmap | bytes:
     content = _unpacked(code)
     for folder in cache_folders():
         with suppress(OSError, InputError):
-            write_bytes(folder / _FOLDER / code, content)
+            with replacing(folder / _FOLDER / code) as staged:
+                staged.write_bytes(content)
             return _mapped(folder / _FOLDER / code) or content
     return content
 

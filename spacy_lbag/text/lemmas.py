@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .caching import Caching
 from .characters import ADDRESS, kinds_of, lowered, may_have_address, shape_of
 from .dictionaries import dictionary_of
 from .edits import Edit, Edits
+from .language_rules import rules_of
 from .lemma_table import LemmaTable, pack_table
 from .linear import Features, LinearModel, code
 
@@ -47,6 +49,7 @@ _IRREGULAR, _FROM_DICTIONARY = code("irregular"), code("dictionary")
 
 _NO_EDIT = Edit("", "", "", "")
 _SHORTEST_STEM = 1
+_WITHOUT_JOINTS = str.maketrans("", "", "_#")
 # Rarer edits are irregular, and are offered only to the forms that had them.
 _LEAST_FORMS = 2
 # A larger table is sampled evenly for training.
@@ -73,8 +76,15 @@ class LemmaClassifier(Caching):
         self.language = language
         self.model = LinearModel(_FEATURES)
         self.columns: Sequence[str] = ()  # the tags that it was taught to use
-        self.counts: dict[str, int] = {}  # how often each entry was seen, if that is known
+        self.prefers_listed = False  # It does once it is trained, from format version 5 on.
+        self._stored_counts = np.zeros(0, np.int32)
         self._set_table({}, [], {})
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """How often each entry was seen, if that is known. Prediction never unpacks them."""
+        counts = zip(self.lemmas, self._stored_counts.tolist(), strict=False)
+        return {entry: count for entry, count in counts if count}
 
     def _set_table(
         self, lemmas: dict[str, str], edits: Iterable[Iterable[str]], edits_of_tag: dict[str, list]
@@ -118,6 +128,9 @@ class LemmaClassifier(Caching):
             return known
         if self._keeps_form(form):
             return form
+        has_dotless_i = self.prefers_listed and rules_of(self.language).has_dotless_i
+        if has_dotless_i and "I" in form and key[1] != "PROPN":
+            return self._choose((lowered(form.replace("I", "ı")), *key[1:]))
         dictionary = dictionary_of(self.language)
         if not self.lemmas:
             if key[1] == "PROPN" or dictionary is None:
@@ -131,11 +144,14 @@ class LemmaClassifier(Caching):
         if dictionary is None or rows[best[0]][_KNOWN] or rows[best[0]][_LISTED] >= _AGREES:
             return best[0]
         # The model's edit has made a word that nothing attests. Prefer a real one of like score.
-        for lemma in best:
-            is_near = scores[lemmas.index(lemma)] > scores.max() - _WORTH_OF_A_REAL_WORD
-            if is_near and (rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma):
-                return lemma
-        return best[0]
+        near = [
+            lemma
+            for lemma in best
+            if scores[lemmas.index(lemma)] > scores.max() - _WORTH_OF_A_REAL_WORD
+        ]
+        listed = (lemma for lemma in near if self.prefers_listed and rows[lemma][_LISTED] > _AGREES)
+        real = (lemma for lemma in near if rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma)
+        return next(chain(listed, real), best[0])
 
     def _keeps_form(self, form: str) -> bool:
         return _is_its_own_lemma(form)
@@ -163,7 +179,9 @@ class LemmaClassifier(Caching):
             cells = edit, _case_code(case, lemma[0]), known, lemma in paired, is_word
             agreement = 0
             if listed:
-                agreement = (_AGREES if lemma.lower() == listed.lower() else 1) + is_sure
+                # A treebank may mark the parts of a compound, as in Dutch `op_bellen`.
+                plain = lemma.translate(_WITHOUT_JOINTS) if self.prefers_listed else lemma
+                agreement = (_AGREES if plain.lower() == listed.lower() else 1) + is_sure
             rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), agreement, *shared
         return rows
 
@@ -257,6 +275,7 @@ class LemmaClassifier(Caching):
 
     def _fit(self, lemmas: dict[Key, str]) -> None:
         """Derive the edits from a table, and train the model to pick each entry's lemma."""
+        self.prefers_listed = True
         pairs = {key: (lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
         edits = {pair: Edit.between(*pair, _SHORTEST_STEM) for pair in set(pairs.values())}
         uses = Counter(filter(None, edits.values()))
@@ -287,6 +306,7 @@ class LemmaClassifier(Caching):
             "edits": self.edits.edits,
             "edits_of_tag": self.edits_of_tag,
             "language": self.language,
+            "prefers_listed": self.prefers_listed,
         }
 
     def to_bytes(self) -> bytes:
@@ -298,8 +318,8 @@ class LemmaClassifier(Caching):
         """Take a stored state and table. ``legacy.load_lemma_classifier`` reads them from bytes."""
         self.model.restore(stored)
         self.columns, self.language = stored["columns"], stored["language"]
-        counts = zip(lemmas, stored["counts"].tolist(), strict=False)
-        self.counts = {entry: count for entry, count in counts if count}
+        self.prefers_listed, self._stored_counts = stored["prefers_listed"], stored["counts"]
+        vars(self).pop("counts", None)
         self._set_table(lemmas, stored["edits"], stored["edits_of_tag"])
 
 

@@ -81,6 +81,7 @@ class Expander(Caching):
         self.plain: dict[str, str] = {}  # its one-word tokens, with their tags
         self.edits = Edits([], _SHORTEST_STEM)  # which give the readings of new tokens
         self.uses: HashedTable | None = None
+        self.clitics: Sequence[str] = ()  # the rules that it was trained with
 
     def expansions(self, tokens: Sequence[str]) -> dict[int, list[str]]:
         """Return the words of each multiword token, by its index."""
@@ -126,11 +127,12 @@ class Expander(Caching):
         return self._with_pronouns(token, edits)
 
     def _verb_and_pronouns(self, key: str) -> list[str]:
-        """Apply the language's rule for clitics, if the treebank makes words of them too."""
-        rule = VERBS_WITH_PRONOUNS.get(rules_of(self.language).clitics)
-        if rule is None or not any(edit.new_suffix == "\tse" for edit in self.edits.edits):
-            return []
-        return rule(key)
+        """Apply the language's rules for clitics, if the treebank makes words of them too."""
+        for name in self.clitics:
+            if words := VERBS_WITH_PRONOUNS[name](key):
+                is_split = any(edit.new_suffix in ("\tse", "\tsi") for edit in self.edits.edits)
+                return words if is_split else []
+        return []
 
     def _best_edit(self, token: str, edits: Sequence[Edit]) -> Edit | None:
         choice = self._choose([self._stem_row(edit, token) for edit in edits])
@@ -249,7 +251,7 @@ class Expander(Caching):
         self.readings = {key: sorted(set(seen) - {""}) for key, seen in counts.items() if any(seen)}
         self.plain = {key: tags.get(key, "") for key in sorted(counts) if "" in counts[key]}
         self.edits = Edits(sorted(set(filter(None, edits.values()))), _SHORTEST_STEM)
-        self.uses = None
+        self.uses, self.clitics = None, rules_of(self.language).clitics
         if lines and len(self.readings) > _SHARE_THAT_NEEDS_USES * len(counts):
             self.uses = self._uses_in(lines, Counter(filter(None, edits.values())))
         self.model = LinearModel(_FEATURES_WITH_USES if self.uses else _FEATURES)
@@ -313,6 +315,7 @@ class Expander(Caching):
             "edits": self.edits.edits,
             "homes": {},  # Only a legacy expander fills this.
             "language": self.language,
+            "clitics": self.clitics,
         }
 
     def to_bytes(self) -> bytes:
@@ -322,7 +325,7 @@ class Expander(Caching):
     def restore(self, stored: Mapping[str, Any]) -> None:
         """Take a stored state. ``legacy.load_expander`` reads it from bytes."""
         self.model.restore(stored)
-        self.language = stored["language"]
+        self.language, self.clitics = stored["language"], stored["clitics"]
         self.uses = HashedTable.stored(stored, "uses") if "uses.values" in stored else None
         self.readings, self.plain = stored["readings"], stored["plain"]
         self.edits = Edits(stored["edits"], _SHORTEST_STEM)

@@ -108,6 +108,7 @@ class TokenSplitter(Caching):
         if len(self.conventions) == 1:
             (language,) = self.conventions
         conventions = self.conventions.get(language, self.default_conventions)
+        self.lists.compile_kernels()
         rows = self._describe(text, language, conventions)
         odds = rows.odds
         if keeps_names:

@@ -27,6 +27,13 @@ class WordLists:
 
     def __init__(self) -> None:
         self.words, self.pmi, self.dictionary = HashedTable(), HashedTable(), HashedTable()
+        self._is_compiled = False
+
+    def compile_kernels(self) -> None:
+        """Do so with a service's first text, so that its first Chinese one does not stall."""
+        if not self._is_compiled and len(self.words.keys) > 1:
+            self._is_compiled, nothing = True, np.zeros((0, 2), np.uint32)
+            self.describe(nothing[:, 0], np.ones(1, bool), nothing, 0, False)
 
     def describe(
         self,
@@ -46,7 +53,7 @@ class WordLists:
         known, listed = (np.zeros((count + 1, cells), np.int64) for cells in (3, 4))
         others = ~_fold_bits(count) if in_training else np.full(count, 255, np.uint8)
         match_words(letters, may_cut, seed, (self.words.keys, self.words.values), others, known)
-        if self.dictionary[np.uint32(seed)]:
+        if self.dictionary[np.uint32(seed)] or not count:
             workspace = np.zeros((count + 1, 4 + LONGEST_WORD), np.int32)
             dictionary = self.dictionary.keys, self.dictionary.values
             cheapest_words(letters, seed, dictionary, workspace, listed)

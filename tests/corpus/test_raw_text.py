@@ -61,6 +61,11 @@ def paragraphs(path):
     return [" ".join(text.split()) for text in read_paragraphs(DataFile.inspect(path))]
 
 
+def test_words_broken_at_the_ends_of_short_lines_show_wrapping(read, write):
+    path = write("Anna sees the gar-\nden and\nthe ri-\nver.\n", "pasted.txt")
+    assert read(path) == [["Anna", "sees", "the", "garden", "and", "the", "river", "."]]
+
+
 def test_wrapped_lines_are_joined_and_whole_ones_are_not(write):
     texts = [toy.raw_text(20, seed).replace("\n", " ").strip() for seed in range(3)]
     assert paragraphs(write("\n\n".join(textwrap.fill(text, 72) for text in texts))) == texts

@@ -19,7 +19,6 @@ pytestmark = pytest.mark.slow
 PAGE = (ROOT / "docs/applications.md").read_text("utf-8")
 # Each program, with the output that the page shows for it.
 EXAMPLES = re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", PAGE, re.S)
-(LARGE_EXAMPLE,) = (example for example in EXAMPLES if "xx_lbag_parser_large" in example[0])
 
 # A passive, a conjunction and a relative clause, and the lemmas of their six words.
 CLAUSES = {
@@ -151,8 +150,7 @@ def page(ready):
     """The names that the page defines. Each example must print what the page shows."""
     names = {"__name__": "service"}
     for program, shown in EXAMPLES:
-        if (program, shown) != LARGE_EXAMPLE:
-            assert printed_by(program, names, ready) == shown
+        assert printed_by(program, names, ready) == shown
     return SimpleNamespace(**names)
 
 
@@ -192,14 +190,9 @@ def test_deals_of_a_given_tree(page, tree):
     assert list(page.deals(doc_of(tree))) == DEAL_TREES[tree]
 
 
-def test_the_large_example_prints_what_it_shows(page, large):
-    program, shown = LARGE_EXAMPLE
-    assert printed_by(program, dict(vars(page)), large) == shown
-
-
 @pytest.mark.parametrize(("text", "amount"), DEALS)
-def test_deals_in_six_languages(page, large, text, amount):
-    ((firm, (found_amount,), (found_date,)),) = page.deals(large(text))
+def test_deals_in_six_languages(page, ready, text, amount):
+    ((firm, (found_amount,), (found_date,)),) = page.deals(ready(text))
     assert firm == "Siemens" and amount in found_amount and "2021" in found_date
 
 

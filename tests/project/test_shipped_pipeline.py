@@ -61,6 +61,8 @@ SENTENCES = [
     "Die Verwaltung dankt an dieser Stelle allen\nMitarbeitern und Helfern für ihre große\nGeduld.",
     "정부는 어제 열린 기자회견에서 내년부터 시행할 새로운 교통\n"
     "정책을 발표하고 대중교통 요금을 단계적으로 낮추겠다고\n밝혔다.",
+    "the train was late.|we took a taxi.|it was raining",
+    "THE TRAIN WAS LATE.|WE TOOK A TAXI.",
     "The meeting was great.|Il governo ha approvato la legge.|Das Wetter ist heute schön.",
 ]
 # A bar marks where a token ends.
@@ -71,6 +73,11 @@ TOKENS = [
     "Potevi dir|me|lo prima di partire|.",
     "Quiero decir|te algo|.",
     "Guardando|lo bene|, sembra nuovo|.",
+    "Dam|me|lo subito|, devo spiegar|glie|lo|.",
+    "Haz|lo ya y dí|me|lo|.",
+    "O diretor enviar|-lhe-á uma carta|.",
+    "我|在|京东|买|了|一|台|电脑|。",
+    "ה|כלב אכל ב|גינה|.",
     "Pourquoi mange|-t-elle si peu|?",
     "Donne|-le|-moi à Aix-en-Provence|.",
     "Lláma|me esta noche y cuénta|nos todo|.",

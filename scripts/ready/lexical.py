@@ -1,0 +1,56 @@
+"""Training a ready pipeline's tokenizer, sentence splitter and lemmatizer, without its network."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from spacy.language import Language
+
+from spacy_lbag.corpus.raw_text import list_files
+from spacy_lbag.corpus.reading import Reading
+from spacy_lbag.corpus.sentence import Word
+from spacy_lbag.jobs.loading import load_pipeline
+from spacy_lbag.jobs.train.data import load_training_data
+from spacy_lbag.jobs.train.lexical import learn_lexical_models, read_auxiliary_text
+from spacy_lbag.pipeline.base import LexicalPipe
+from spacy_lbag.pipeline.layers.lemmas import Lemmatizer
+from spacy_lbag.storage.files import replacing
+
+from .plan import LEXICAL_FOLDER, RAW_FOLDER, SENTENCE_FOLDER, Plan
+from .word_counts import DICTIONARIES
+
+
+def train_lexical_models(plan: Plan, pipeline: Path, work: Path) -> None:
+    """Train them on the gathered data and any dictionaries, and write them as a pipeline does."""
+    nlp, folder = load_pipeline(pipeline), work / "data"
+    train, dev = (sorted(folder.glob(f"*.{part}.*")) for part in ("train", "dev"))
+    data = load_training_data(train, dev, Reading())
+    raw, sentences = (
+        list_files([*folder.glob(name)], Reading(raw_format=layout))
+        for name, layout in ((RAW_FOLDER, "paragraphs"), (SENTENCE_FOLDER, "sentences"))
+    )
+    word_counts = {
+        code: DICTIONARIES[language.dictionary]()
+        for code, language in plan.languages.items()
+        if language.dictionary
+    }
+    text = read_auxiliary_text(data, raw, sentences, plan.languages)
+    learn_lexical_models(nlp, data.segmented, replace(text, word_counts=word_counts))
+    add_verb_lemmas(plan, nlp)
+    with replacing(work / LEXICAL_FOLDER, is_folder=True) as staged:
+        staged.mkdir()
+        nlp.tokenizer.to_disk(staged / "tokenizer")  # type: ignore[attr-defined]
+        for name, pipe in nlp.pipeline:
+            if isinstance(pipe, LexicalPipe):
+                pipe.to_disk(staged / name)
+
+
+def add_verb_lemmas(plan: Plan, nlp: Language) -> None:
+    """Teach the lemmatizer the forms of verbs that the plan lists, as if a treebank had them."""
+    for code, language in plan.languages.items():
+        if listed := language.verb_lemmas.items():
+            words = [
+                Word(form, lemma=verb, upos="VERB") for verb, forms in listed for form in forms
+            ]
+            lemmatizer = nlp.get_pipe("lemmatizer")
+            assert isinstance(lemmatizer, Lemmatizer)
+            lemmatizer.classifiers.kept(code).correct(words, ["upos"])
