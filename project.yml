@@ -174,7 +174,7 @@ commands:
       - >-
         python -m scripts.ready lexical training/ready --plan "${vars.plan}"
         --go-on "${vars.go_on}" --folder "${vars.folder}" --anew ${vars.new_lexical}
-    deps: [training/ready/data]
+    deps: [training/ready/data, training/ready/student]
     outputs: [training/ready/lexical]
 
   - name: ready_package

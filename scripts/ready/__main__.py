@@ -4,6 +4,7 @@ With ``--go-on large`` or ``--go-on small``, the steps make one more round of a 
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import typer
@@ -118,8 +119,9 @@ def lexical(
     from .lexical import train_lexical_models
 
     recipe = load_plan(plan)
-    has_dictionary = any(language.dictionary for language in recipe.languages.values())
-    if anew.lower() != "true" and (go_on or not has_dictionary):
+    has_lists = any(each.dictionary or each.verb_lemmas for each in recipe.languages.values())
+    if go_on == "large" or not (anew.lower() == "true" or (has_lists and not go_on)):
+        shutil.rmtree(work / LEXICAL_FOLDER, ignore_errors=True)
         return _skip(work / LEXICAL_FOLDER, "The student keeps the lexical models that it has")
     train_lexical_models(recipe, _start(recipe, go_on, folder) or work / "student", work)
 

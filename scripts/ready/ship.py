@@ -26,10 +26,10 @@ def shipped(package: Package, folder: Path) -> Path:
 
 def ship_student(plan: Plan, work: Path, folder: Path) -> Path:
     model = work / "student"
-    meta = _meta(model, plan.package, work)
+    package = write_distribution(model, _meta(model, plan.package, work), folder)
     if (work / LEXICAL_FOLDER).exists():
-        shutil.copytree(work / LEXICAL_FOLDER, model, dirs_exist_ok=True)
-    return write_distribution(model, meta, folder)
+        shutil.copytree(work / LEXICAL_FOLDER, shipped(plan.package, folder), dirs_exist_ok=True)
+    return package
 
 
 def ship_teacher(plan: Plan, work: Path, folder: Path) -> Path:

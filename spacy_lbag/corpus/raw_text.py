@@ -13,7 +13,7 @@ from .data_file import DataFile, EmptyFileError
 from .json_items import UNWRITABLE, json_items
 from .lines import Line
 from .reading import DEFAULT_READING, TEXT, TEXT_FORMATS, Reading
-from .spelling import SENTENCE_ENDS
+from .spelling import LINE_END_HYPHENS, SENTENCE_ENDS
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ _INNER_STOP = re.compile(r"\w\w[.!?।]\s+\S")
 _SAMPLED_LINES = 400
 _WRAPPING_WIDTHS = range(40, 161)
 _LEAST_WRAPPED_LINES, _LEAST_BROKEN_WORDS = 3, 2
-_ENDS_IN_A_HYPHEN = re.compile(r"[^\W\d][-\xad]$")
+_ENDS_IN_A_HYPHEN = re.compile(rf"[^\W\d][{LINE_END_HYPHENS}]$")
 _ATTACHED_MARK = re.compile(r"[^\W\d]{2}[,.;:!?।](?:\s|$)|\S[。、，]")
 _SPACED_MARK = re.compile(r"\s[,.。、，।](?:\s|$)")
 _STOPS = tuple(SENTENCE_ENDS)

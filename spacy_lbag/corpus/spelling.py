@@ -5,6 +5,8 @@ import unicodedata
 
 SENTENCE_ENDS = ".!?。।"
 """The marks that readers of files take to end a sentence."""
+LINE_END_HYPHENS = "\xad\u2010-"
+"""The marks that may break a word at a line's end."""
 
 _DIGIT = re.compile(r"\d")
 _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u201e", '\'\'"""')

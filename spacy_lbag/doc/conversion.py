@@ -14,7 +14,7 @@ from ..corpus.sentence import Sentence, Token, Word, by_language, ordered_featur
 from ..corpus.spelling import composed
 from ..runtime.structures import UNKNOWN
 from ..runtime.trees import ROOT_LABEL
-from ..text.hyphenation import has_break, unbroken
+from ..text.hyphenation import has_break, on_one_line
 from .annotations import (
     read_cells,
     read_morphology,
@@ -117,7 +117,7 @@ def sentences_of(layout: WordLayout) -> list[Sentence]:
         first, stop = np.searchsorted(layout.tokens, [start, end]).tolist()
         if stop - first > 1:
             offset = first_words[first]
-            token = Token(unbroken(layout.doc[start:end].text), first - offset, stop - offset)
+            token = Token(on_one_line(layout.doc[start:end].text), first - offset, stop - offset)
             sentences[offset].multiwords.append(token)
     return list(sentences.values())
 
@@ -135,7 +135,8 @@ def _words_of(layout: WordLayout) -> list[Word]:
     words = []
     for index, (form, token) in enumerate(zip(layout.forms(), tokens, strict=True)):
         is_apart = following[index] > token.i + (not token.whitespace_)
-        word = Word(form, is_apart or following[index] == len(doc), *next(morphology))
+        word = Word(on_one_line(form), is_apart or following[index] == len(doc), *next(morphology))
+        word.lemma = word.lemma and on_one_line(word.lemma)
         word.head = None if heads[index] == UNKNOWN else heads[index]
         if word.head == 0:
             word.relation = ROOT_LABEL
@@ -180,13 +181,22 @@ def note_spacing(layout: WordLayout, sentences: Sequence[Sentence]) -> None:
     text = layout.doc.text
     starts, lengths = layout.doc.to_array([IDX, LENGTH]).astype(np.int64)[layout.tokens].T
     if has_break(text):
-        words = (word for sentence in sentences for word in sentence.words)
-        for word, token in zip(words, layout.tokens.tolist(), strict=True):
-            if "\n" in (typed := layout.doc[token].text):
-                word.notes = {**(word.notes or {}), "Hyphenated": escaped(typed)}
+        _note_broken_words(layout, sentences)
     gaps = iter(zip((starts + lengths).tolist(), [*starts[1:].tolist(), len(text)], strict=True))
     sentences[0].lead, gap = text[: starts[0]], ""
     for sentence in sentences:
         sentence.opens = "newpar" if ends_paragraph(gap) else ""
         for word in sentence.words:
             word.gap = gap = text[slice(*next(gaps))]
+
+
+def _note_broken_words(layout: WordLayout, sentences: Sequence[Sentence]) -> None:
+    """Give the first word of each token that a line's end has broken its typed form, for MISC."""
+    first = 0
+    for sentence in sentences:
+        for token in sentence.tokens():
+            start, last = layout.tokens[[first + token.start, first + token.end - 1]].tolist()
+            if has_break(typed := layout.doc[start : last + 1].text):
+                word = sentence.words[token.start]
+                word.notes = {**(word.notes or {}), "Hyphenated": escaped(typed)}
+        first += len(sentence)

@@ -18,6 +18,7 @@ from spacy.tokens import Doc, Token
 from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
 from spacy.vocab import Vocab
 
+from ..text.hyphenation import unbroken
 from ..text.languages import LanguageSpan
 from .records import Records, read_records, write_records
 
@@ -72,7 +73,7 @@ def follow_language(vocab: Vocab, code: str) -> None:
 
 def is_stop_in(language: str, token: Token) -> bool:
     """Say whether a token is one of spaCy's stop words for a language."""
-    return _cached_word_tests(language)[IS_STOP](token.text)
+    return _cached_word_tests(language)[IS_STOP](unbroken(token.text))
 
 
 def is_number_in(language: str, token: Token) -> bool:
@@ -80,7 +81,7 @@ def is_number_in(language: str, token: Token) -> bool:
     like_num = _cached_word_tests(language)[LIKE_NUM]
     if like_num is LEX_ATTRS[LIKE_NUM] and token.pos_ == "NUM":
         return True
-    return bool(like_num(token.text) or like_num(token.lower_))
+    return bool(like_num(text := unbroken(token.text)) or like_num(text.lower()))
 
 
 def _word_tests(code: str) -> dict[int, Callable[[str], bool]]:

@@ -14,6 +14,7 @@ from ..corpus.reading import Scan, list_faults
 from ..corpus.sentence import Sentence, Word
 from ..corpus.spans import MarkedText, scan_spans
 from ..errors import InputError
+from ..text.hyphenation import unbroken
 from .segmenter import Segmenter
 from .tokenizer import build_tokenizer, has_rules
 
@@ -98,7 +99,11 @@ def _is_inside_a_word(pair: str) -> bool:
 def _sentence(item: MarkedText, pieces: list[tuple[int, int]]) -> Sentence:
     text = item.text
     words = [
-        Word(" ".join(text[start:end].split()), not text[end : end + 1].strip(), line=item.line)
+        Word(
+            " ".join(unbroken(text[start:end]).split()),
+            not text[end : end + 1].strip(),
+            line=item.line,
+        )
         for start, end in pieces
     ]
     starts, ends = (

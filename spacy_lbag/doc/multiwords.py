@@ -17,6 +17,7 @@ from spacy.vocab import Vocab
 from ..corpus.spelling import MAY_BE_HIDDEN
 from ..text.characters import lowered
 from ..text.exceptions import Cut
+from ..text.hyphenation import unbroken
 from ..text.language_rules import rules_of
 from ..text.languages import LanguageSpan
 from .languages import languages_in_runs
@@ -24,7 +25,7 @@ from .record_format import Record, RecordedWord
 from .records import Records, read_records, write_records
 
 _LINE_BREAKS = frozenset("\n\r\v\f\x85\u2028\u2029")
-_ACCENTS_AND_HYPHENS = re.compile("[\u0300-\u036f\u2010\u2011-]")
+_ACCENTS_AND_HYPHENS = re.compile(r"[\u0300-\u036f\u2010\u2011\s-]")  # A line may break at one.
 _BEFORE_A_HYPHEN = re.compile("(?<=\\w)(?=[\u2010\u2011-]\\w)")
 
 
@@ -84,6 +85,8 @@ def start_records(
             by_token[token.i] = Record(words, part=(offset + 1, end - start))
             if len(words) == 1 and words[0].form != token.text:
                 token.norm_ = words[0].form
+            elif "\n" in token.text:
+                token.norm_ = unbroken(token.text)
     if by_token or any(languages):
         write_records(doc, Records(languages, by_token))
 

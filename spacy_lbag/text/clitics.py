@@ -16,7 +16,8 @@ _SHORT_SPANISH = re.compile(
 )
 _ITALIAN_PRONOUNS = re.compile("([mtcvs]e|glie)(l[aeio]|ne)|([mtcvs]i|gli|l[aeio]|ne)")
 _ITALIAN = re.compile(f"(.{{2,}}?)(?:{_ITALIAN_PRONOUNS.pattern})")
-_SHORT_ITALIAN = "da", "di", "fa", "sta", "va"  # These double the pronoun's first consonant.
+# These imperatives double the pronoun's first consonant.
+_SHORT_ITALIAN = {"da": "dare", "di": "dire", "fa": "fare", "sta": "stare", "va": "andare"}
 _PORTUGUESE = re.compile(r"(\w+[aeioô]r)-([mts]e|[nv]os|lhes?)-(ei|ás?|emos|ão|ia[ms]?|íamos)")
 
 
@@ -62,10 +63,10 @@ def _italian(token: str) -> list[str]:
     if not ((match := _ITALIAN.fullmatch(token)) and (dictionary := dictionary_of("it"))):
         return []
     host, *pronouns = filter(None, match.groups())
-    for verb in _SHORT_ITALIAN:
+    for verb, infinitive in _SHORT_ITALIAN.items():
         rest = token[len(verb) + (not token.startswith(f"{verb}gli")) :]
         short = token.startswith(verb + rest[:1]) and _ITALIAN_PRONOUNS.fullmatch(rest)
-        if short and dictionary.listed(token) != token:
+        if short and dictionary.listed(token) in (None, infinitive):
             return [token.removesuffix(rest), *filter(None, short.groups())]
     # One pronoun on an imperative looks like the ending of many nouns, so the model decides those.
     forms = [f"{host}e"] if host.endswith("r") else []

@@ -32,7 +32,7 @@ _LATIN_WORD = re.compile(f"[{_LATIN}]+")
 _OTHER_WORD = re.compile(
     "[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[\u0370-\u0dff\u10a0-\u10ff\u1f00-\u1fff\uac00-\ud7af]+"
 )
-_PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|\n\s*")
+_PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|(?<!-)(?<!-\r)\n\s*")
 _ENDS_SENTENCE = re.compile(r"[.!?…।؟。！？]\W*$|\n")
 # A phrase's language is in doubt unless the best one is sure, or likely where the phrase ends as a
 # sentence does. Any language with a possible share of the best one's probability is a candidate.

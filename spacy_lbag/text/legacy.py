@@ -1,4 +1,4 @@
-"""Loading the text models, and the behaviour of those that earlier releases stored.
+"""Loading the text models, and the behaviour of those stored before format version 3.
 
 Each ``load_`` function returns today's class where that gives the stored model's output, and
 otherwise a subclass from this module. Old files that differ only in their description need no
@@ -21,12 +21,11 @@ from .lemma_table import unpack_table
 from .lemmas import LemmaClassifier
 from .linear import LinearModel, unpack_model
 from .multiwords import Expander
-from .sentence_rules import EXCLAMATION, PERIOD, Rules
 from .sentences import SentenceSplitter
 from .token_rules import UNIT, TokenConventions, samples_of
 from .tokens import TokenSplitter
 from .training_text import AuxiliaryText
-from .vocabulary import COMMON, UNSEEN, Entry, Vocabulary
+from .vocabulary import UNSEEN, Entry, Vocabulary
 
 _GUESSER_KIND = "language guesser"
 _BUCKET_BITS = 16
@@ -34,7 +33,6 @@ _GRAM_SIZES = (2, 4)
 _MULTIPLIER = np.uint32(0x9E3779B1)  # 2**32 over the golden ratio, which spreads codes well
 # How much text on either side tells the language of a character, and of a multiword token.
 _CONTEXT_CHARACTERS, _CONTEXT_TOKENS = 60, 10
-_LEANING_AT_A_PLAIN_END, _TOKENS_OF_A_TWEET = 3.0, 25
 _ADDRESS = re.compile(
     r"(?<![\w.+-])(?:(?:https?://|www\.)[!#-;=?-~]*[\w/=#]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+)", re.ASCII
 )
@@ -51,10 +49,7 @@ def load_token_splitter(content: bytes, guesser: "LanguageGuesser") -> TokenSpli
 
 def load_sentence_splitter(content: bytes, splits: bool = True) -> SentenceSplitter:
     stored = unpack_model(sentences.KIND, content)
-    splitter: SentenceSplitter = LegacySentenceSplitter(splits)
-    if Vocabulary.is_in(stored):
-        sees_style = "style" in stored["templates"]
-        splitter = (SentenceSplitter if sees_style else LeaningSentenceSplitter)(splits)
+    splitter = (SentenceSplitter if Vocabulary.is_in(stored) else LegacySentenceSplitter)(splits)
     splitter.restore(stored)
     return splitter
 
@@ -207,33 +202,6 @@ class LegacyTokenSplitter(TokenSplitter):
     def restore(self, stored: Mapping[str, Any]) -> None:
         self.model.restore(stored)
         self.joins_spaces = stored.get("joins_spaces", False)
-
-
-class LeaningSentenceSplitter(SentenceSplitter):
-    """A splitter of format version 3 or 4, which cannot see whether a text is a tweet.
-
-    A treebank of tweets has each as one sentence. So that this does not hold for all its language,
-    the splitter leans towards a boundary between two plain words.
-    """
-
-    def _lean(self, scores: np.ndarray, table: np.ndarray, rules: Rules) -> None:
-        super()._lean(scores, table, rules)
-        if "style" in self.model.features.templates:  # It has been trained anew.
-            return
-        marks, short = (table[:-1, self.model.features.columns[name]] for name in ("mark", "short"))
-        is_end = ((marks == PERIOD) | (marks == EXCLAMATION)) & (short <= 1)
-        for at in np.flatnonzero(is_end).tolist():
-            scores[at + 1] += _LEANING_AT_A_PLAIN_END * self._is_plain_end(rules, at)
-
-    def _is_plain_end(self, rules: Rules, at: int) -> bool:
-        """Say whether a lone mark stands between a word and a capital, one of them common."""
-        forms = rules.forms
-        if not (at and len(forms[at]) == 1 and rules.gaps[at + 1] and forms[at + 1].istitle()):
-            return False
-        kinds = (self._entry(forms[side], rules.languages[side]).kind for side in (at - 1, at + 1))
-        near = forms[max(0, at - _TOKENS_OF_A_TWEET) : at + _TOKENS_OF_A_TWEET]
-        is_tweet = any(form[0] in "@#" for form in near)
-        return forms[at - 1].isalpha() and COMMON in kinds and not is_tweet
 
 
 class LegacySentenceSplitter(SentenceSplitter):

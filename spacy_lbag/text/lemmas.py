@@ -128,8 +128,7 @@ class LemmaClassifier(Caching):
             return known
         if self._keeps_form(form):
             return form
-        has_dotless_i = self.prefers_listed and rules_of(self.language).has_dotless_i
-        if has_dotless_i and "I" in form and key[1] != "PROPN":
+        if "I" in form and key[1] != "PROPN" and self._has_dotless_i(form):
             return self._choose((lowered(form.replace("I", "ı")), *key[1:]))
         dictionary = dictionary_of(self.language)
         if not self.lemmas:
@@ -152,6 +151,14 @@ class LemmaClassifier(Caching):
         listed = (lemma for lemma in near if self.prefers_listed and rows[lemma][_LISTED] > _AGREES)
         real = (lemma for lemma in near if rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma)
         return next(chain(listed, real), best[0])
+
+    def _has_dotless_i(self, form: str) -> bool:
+        """Say whether a form's `I` is that of Turkish `ı`, and not of a numeral or a loan word."""
+        if not (self.prefers_listed and rules_of(self.language).has_dotless_i):
+            return False
+        spellings = lowered(form.replace("I", "ı")), lowered(form)
+        is_dotless, is_dotted = (self._listed(spelling)[1] for spelling in spellings)
+        return bool(form.strip("IVXL.")) and (is_dotless or not is_dotted)
 
     def _keeps_form(self, form: str) -> bool:
         return _is_its_own_lemma(form)

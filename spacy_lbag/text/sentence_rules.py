@@ -16,6 +16,9 @@ ENDING_ROLES = _STOP, _CLOSER
 PLAIN, PERIOD, EXCLAMATION, ELLIPSIS, BRACKET, UNREAD = range(6)
 """The marks that trigger a rule. ``UNREAD`` is a raised digit or an invisible token."""
 
+INSIDE = 2
+"""In place of true, this says that a line breaks inside a token, which so ends no sentence."""
+
 _RAISED = re.compile("[¹²³⁰⁴-⁹]+")
 _FOOTNOTE = re.compile(r"\[(?:[\d,\u2013-]{1,9}|[a-z]|[a-z]+ ?\d{1,3}|citation needed)\]")
 _LONGEST_FOOTNOTE = 7
@@ -26,7 +29,7 @@ _BEFORE_NUMBERS = ("(", "§", "$", "€", "£", "#")
 _CLIPPED = re.compile(r"(?:[a-z]{1,2}|\w+(?=str))[b-df-hj-np-tv-xz]{2,3}")  # `odst`, `Hauptstr`
 _LEGAL_FORMS = re.compile(r"Bros|C[ií]a|Co|Corp|Inc|Kft|Ltda?|Pty|Pvt|Şti|Tbk|Nyrt|Zrt")
 _LONGEST_ITEM = 3
-_LONGEST_SPEECH_TAG = 6
+_LONGEST_SPEECH_TAG, _TOKENS_OF_A_TWEET = 6, 25
 _WORDS_OF_A_HEADING, _LONGEST_HEADING = 8, 48
 # Wrapped lines have at least so many characters, and this share of their longest neighbour's.
 _NARROWEST_WRAPPING, _FULL_LINE, _NEIGHBOURING_LINES = 16, 0.9, 3
@@ -113,6 +116,7 @@ class Rules:
     ) -> None:
         self.forms, self.gaps, self.languages, self.vocabulary = forms, gaps, languages, vocabulary
         self.verdicts = np.zeros(len(forms), np.int64)
+        self.plain_ends: list[int] = []
 
     def word_before(self, period: int) -> str:
         """Return the word that a full stop is attached to, in the same token or not."""
@@ -155,6 +159,23 @@ class Rules:
         if goes_on:
             self.verdicts[at + 1] = -1
 
+    def is_plain_end(self, at: int) -> bool:
+        """Say whether a lone mark stands between a word and a capital, one of them a common word.
+
+        A treebank of tweets has each as one sentence, and must not teach that of all its language.
+        """
+        if not (
+            at and len(self.forms[at]) == 1 and self.gaps[at + 1] and self.forms[at + 1].istitle()
+        ):
+            return False
+        if not self.forms[at - 1].isalpha() or COMMON not in (
+            self._kind(at - 1),
+            self._kind(at + 1),
+        ):
+            return False
+        near = self.forms[max(0, at - _TOKENS_OF_A_TWEET) : at + _TOKENS_OF_A_TWEET]
+        return not any(form[0] in "@#" for form in near)
+
     def after_ellipsis(self, at: int) -> None:
         """Start a sentence at a capital after `…`, unless the capital is that of a name."""
         following = self.forms[at + 1]
@@ -174,8 +195,6 @@ class Rules:
     def by_lines(self, breaks: np.ndarray, starts: np.ndarray) -> None:
         """Items of lists and headings end with their lines. ``starts`` are the model's guesses."""
         firsts = [0, *np.flatnonzero(breaks[1:]) + 1]
-        if "\n" in "".join(self.forms):  # A broken word counts as the first of its second line.
-            firsts = sorted({*firsts, *(at for at, form in enumerate(self.forms) if "\n" in form)})
         edges = [*firsts, len(self.forms)]
         markers = [self._marker_size(first) for first in firsts]
         is_list = sum(map(bool, markers)) > 1
@@ -187,7 +206,7 @@ class Rules:
                 self.verdicts[first], self.verdicts[first + 1 : first + size + 1] = 1, -1
             elif (
                 line
-                and breaks[first]
+                and breaks[first] != INSIDE
                 and kinds_of(self.forms[first][0]) in _OPENING_KINDS
                 and not self._is_open(first - 1)
             ):

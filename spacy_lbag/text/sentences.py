@@ -11,14 +11,16 @@ import numpy as np
 from ..corpus.sentence import Sentence, by_language
 from ..corpus.spelling import composed, visible
 from .caching import Caching
-from .characters import LOWER, UPPER, folded, kinds_of, shape_of
+from .characters import DIGIT, LOWER, UPPER, folded, kinds_of, shape_of
 from .exceptions import Exceptions
+from .hyphenation import has_break, unbroken
 from .language_rules import rules_of
 from .linear import Features, LinearModel, code
 from .sentence_rules import (
     ELLIPSIS,
     ENDING_ROLES,
     EXCLAMATION,
+    INSIDE,
     PERIOD,
     Rules,
     mark_of,
@@ -66,8 +68,8 @@ _FEATURES_BY_LANGUAGE = Features(
     _COLUMNS,
     ", ".join([_TEMPLATES, *(f"language {template}" for template in _TEMPLATES.split(","))]),
 )
-_ROLE, _GAP, _RULE, _MARK, _SHORT, _STYLE = (
-    _FEATURES.columns[name] for name in ("role", "gap", "rule", "mark", "short", "style")
+_FIRST, _ROLE, _GAP, _RULE, _MARK, _SHORT, _STYLE = (
+    _FEATURES.columns[name] for name in ("first", "role", "gap", "rule", "mark", "short", "style")
 )
 _TOKENS_THAT_SHOW_A_STYLE = 30  # on either side
 _MOST_CHARACTERS = 2_000_000
@@ -77,6 +79,7 @@ _PRIORS = np.array([-3, -2, 3], np.float32)  # by the basic rule's verdict
 # A boundary that is missed spoils two sentences, so where no mark shows one, a chance of a third
 # is enough. Dev scores are level from 0.7 to 1.2, and everyday text is split too often above that.
 _LEANING = 0.7
+_LEANING_AT_A_PLAIN_END = 3.0  # as much as the prior again; `Rules.is_plain_end` says why
 _BY_RULE = 100.0  # more than any score
 _FORCED_SPLIT_WARNING = (
     f"a stretch of more than {LONGEST_GUESSED_SENTENCE:,} tokens had no sentence boundary, "
@@ -135,6 +138,10 @@ class SentenceSplitter(Caching):
         languages: Sequence[str],
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return a table, the ``(tokens,)`` that have a row in it, and their log-odds."""
+        if "\n" in "".join(forms):  # A broken word counts as the first of its second line.
+            is_broken = [*map(has_break, forms)]
+            breaks = np.where(is_broken, INSIDE, 0 if breaks is None else breaks)
+            forms = [*map(unbroken, forms)]
         table, is_read = self._cells(forms, languages), np.ones(len(forms), bool)
         if self.vocabulary and (unread := unread_tokens(forms, gaps, table[:, _MARK])):
             is_read[unread] = False
@@ -145,13 +152,11 @@ class SentenceSplitter(Caching):
         rules = self._complete(table, forms, gaps, languages)
         scores = _PRIORS[table[:, _RULE]] + self.model.scores(table, np.arange(len(table)))
         if rules:
-            self._lean(scores, table, rules)
+            scores += _LEANING * (table[:, _RULE] < 2)
+            scores[[at + 1 for at in rules.plain_ends]] += _LEANING_AT_A_PLAIN_END
             rules.by_lines(np.zeros(len(forms), bool) if breaks is None else breaks, scores > 0)
             scores += _BY_RULE * rules.verdicts
         return table, is_read, scores
-
-    def _lean(self, scores: np.ndarray, table: np.ndarray, rules: Rules) -> None:
-        scores += _LEANING * (table[:, _RULE] < 2)
 
     def correct(self, sentences: Sequence[Sentence], language: str) -> None:
         """Train further on one language's sentences. Remaining errors become exceptions."""
@@ -199,6 +204,7 @@ class SentenceSplitter(Caching):
                 candidates = candidates[
                     np.isin(table[:-1, _ROLE], ENDING_ROLES) | (table[:-1, _MARK] > 0)
                 ]
+                candidates = candidates[np.isin(candidates, starts) | ~_may_end(table, candidates)]
             rows.append(candidates + first)
             targets.append(np.isin(candidates, starts))
             first += len(table)
@@ -261,6 +267,9 @@ class SentenceSplitter(Caching):
                 rules.after_ellipsis(at)
             elif marks[at] == EXCLAMATION:
                 rules.after_exclamation(at)
+            is_end = marks[at] in (PERIOD, EXCLAMATION) and table[at, _SHORT] <= 1
+            if is_end and rules.is_plain_end(at):
+                rules.plain_ends.append(at)
         return rules
 
     def _description(self) -> dict[str, Any]:
@@ -282,6 +291,15 @@ class SentenceSplitter(Caching):
         self.exceptions = Exceptions(stored["exceptions"])
         self.vocabulary = Vocabulary.from_stored(stored) if Vocabulary.is_in(stored) else None
         self.forget()
+
+
+def _may_end(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Say which rows follow a mark that ends no abbreviation, where the basic rule sees a start.
+
+    A raw line may hold two sentences, as in `Hi! How are you?`, so it teaches nothing about those.
+    """
+    follows_a_word = table[rows - 2, _FIRST] != code(DIGIT)
+    return (table[rows, _RULE] == 2) & (table[rows - 1, _SHORT] <= 1) & follows_a_word
 
 
 def _surroundings(table: np.ndarray) -> np.ndarray:

@@ -126,8 +126,9 @@ class TokenSplitter(Caching):
         self, text: str, language: str, conventions: TokenConventions, in_training: bool = False
     ) -> Rows:
         """Return a text's features, and its prior odds under the rules and the conventions."""
-        is_broken = self.joins_broken_words and has_break(text)
-        breaks = {*breaks_in_words(text, language)} if is_broken else set()
+        breaks: set[int] = set()
+        if self.joins_broken_words and self.vocabulary and has_break(text):
+            breaks.update(breaks_in_words(text, language, self.vocabulary))
         rows = plain_rows(*normalised_characters(text, breaks=breaks))
         table, odds, kinds = rows.table, rows.odds, np.frombuffer(rows.kinds.encode(), np.uint8)
         is_inside = _IS_SPACED[kinds[1:]] & _IS_SPACED[kinds[:-1]]

@@ -32,6 +32,7 @@ raw = "raw.txt"
 pretraining_words = 900
 teacher_words = 500
 xpos = true
+verb_lemmas = {{ behold = ["zee"] }}
 corpora = [
     {{ name = "Trees", train = ["train.full"], dev = ["dev.full"] }},
     {{ name = "Names", train = ["train.iob2"], dev = ["dev.iob2"], drop_labels = ["LOC"] }},
@@ -84,7 +85,7 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
     lines = (work / "data/for_teacher/en.txt").read_text("utf-8").splitlines()
     assert 500 <= len(" ".join(lines).split()) < 520 and not known & set(lines)
 
-    for name in "pretrain", "teacher", "student":
+    for name in "pretrain", "teacher", "student", "lexical":
         step(name, work, *plan)
     step("package", work, tmp_path / "site", *plan)
     monkeypatch.syspath_prepend(tmp_path / "site")
@@ -92,6 +93,9 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
     assert nlp("The cat sees Rome.").has_annotation("DEP", require_complete=True)
     assert nlp.tokenizer.identifier.names == ["en", "it"]
     assert nlp.get_pipe("ner").labels == ("PER",)
+    assert nlp.get_pipe("lemmatizer").classifiers["en"].lemmas.lemmas_of("zee") == ["behold"]
+    step("lexical", work, *plan, "--go-on", "small")
+    assert not [*(work / "lexical").iterdir()]
     assert [each["name"] for each in nlp.meta["sources"]] == ["Trees", "Names", "More trees"]
     project = tomllib.loads((tmp_path / "site/pyproject.toml").read_text("utf-8"))["project"]
     assert (project["name"], project["version"]) == ("xx_toy", "2.0")
@@ -143,7 +147,7 @@ def test_published_text_stands_in_for_missing_files(write, tmp_path, monkeypatch
 
 def test_a_misspelt_key_is_named_with_its_line(write):
     plan = write(PLAN.format(teacher="a", config="b").replace("hold_out", "held_out"), "plan.toml")
-    with pytest.raises(InputError, match=r"plan.toml:23: languages.it.corpora.held_out"):
+    with pytest.raises(InputError, match=r"plan.toml:24: languages.it.corpora.held_out"):
         load_plan(plan)
 
 

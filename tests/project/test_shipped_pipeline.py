@@ -62,6 +62,10 @@ SENTENCES = [
     "정부는 어제 열린 기자회견에서 내년부터 시행할 새로운 교통\n"
     "정책을 발표하고 대중교통 요금을 단계적으로 낮추겠다고\n밝혔다.",
     "the train was late.|we took a taxi.|it was raining",
+    "We sell apples, pears, etc.|Every-\none likes them.",
+    "Ciao!|Come stai?",
+    "Hi!|How are you?",
+    "Да.|Это подходит.",
     "THE TRAIN WAS LATE.|WE TOOK A TAXI.",
     "The meeting was great.|Il governo ha approvato la legge.|Das Wetter ist heute schön.",
 ]
@@ -74,6 +78,9 @@ TOKENS = [
     "Quiero decir|te algo|.",
     "Guardando|lo bene|, sembra nuovo|.",
     "Dam|me|lo subito|, devo spiegar|glie|lo|.",
+    "Le valli e le stalle sono vuote|.",
+    "Non riesco a tro-\nvar|lo|.",
+    "Компанию Micro-\nsoft знают все|.",
     "Haz|lo ya y dí|me|lo|.",
     "O diretor enviar|-lhe-á uma carta|.",
     "我|在|京东|买|了|一|台|电脑|。",

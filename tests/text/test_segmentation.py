@@ -12,15 +12,20 @@ from hypothesis import strategies as st
 from spacy_lbag import to_conllu
 from spacy_lbag.corpus.conllu import escaped
 from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.raw_text import Text
 from spacy_lbag.corpus.sentence import Sentence, Token, Word
+from spacy_lbag.doc.conversion import sentences_of
+from spacy_lbag.doc.layout import WordLayout
 from spacy_lbag.doc.segmenter import Segmenter
 from spacy_lbag.doc.tokenizer import build_tokenizer
 from spacy_lbag.evaluation.alignment import Annotation
 from spacy_lbag.evaluation.scores import score_trees
+from spacy_lbag.jobs.annotate.parquet import token_spans
 from spacy_lbag.text.characters import points_and_kinds
 from spacy_lbag.text.hyphenation import breaks_in_words
 from spacy_lbag.text.multiwords import Expander
 from spacy_lbag.text.sentences import SentenceSplitter
+from spacy_lbag.text.vocabulary import Vocabulary
 from spacy_lbag.text.word_lists import WordLists
 
 from .. import toy
@@ -186,6 +191,15 @@ def test_a_word_that_a_lines_end_has_broken_is_one_word(segmenter, broken):
     assert {"Cola", "6"} <= {token.text for token in doc} and not doc._.multiword_tokens
     rows = [line.split("\t") for line in to_conllu(doc).splitlines() if line[:2] == "4\t"]
     assert rows[0][1] == "garden" and f"Hyphenated={escaped(broken)}" in rows[0][9]
+    with doc.retokenize() as retokenizer:
+        retokenizer.merge(doc[2:4])
+    assert "\n3\tthe garden\t" in to_conllu(doc)
+
+
+def test_offsets_point_at_a_broken_word_and_not_at_a_later_whole_one(segmenter):
+    text = "The gar-\nden has a garden."
+    (spans,) = token_spans(Text(1, text), sentences_of(WordLayout(segmenter.tokenizer(text))))
+    assert [text[slice(*span)] for span in spans] == ["The", "gar-\nden", "has", "a", "garden", "."]
 
 
 @pytest.mark.parametrize(
@@ -198,11 +212,20 @@ def test_a_word_that_a_lines_end_has_broken_is_one_word(segmenter, broken):
         ("en", "anti-\nAmerican", False),
         ("de", "Ein-\nund Ausgang", False),
         ("de", "Haustür-\nschlüssel", True),
+        ("en", "self-govern-\nment", True),
+        ("fi", "kone-\nja laitekauppa", False),
+        ("hi", "सरका-\nरी", True),
+        ("ja", "東京-\n大阪", False),
         ("ru", "прави-\nтельство", True),
     ],
 )
 def test_a_hyphen_that_belongs_to_the_words_stays(language, text, is_one_word):
-    assert bool([*breaks_in_words(text, language)]) == is_one_word
+    vocabulary, conjunction = (
+        Vocabulary(),
+        [Sentence([Word("ja", upos="CCONJ")] * 2, language="fi")],
+    )
+    vocabulary.learn(conjunction, {"fi": []}, {})
+    assert bool([*breaks_in_words(text, language, vocabulary)]) == is_one_word
 
 
 def cuts_of(text):

@@ -11,6 +11,7 @@ from ...corpus.raw_text import Text
 from ...corpus.sentence import Sentence
 from ...corpus.spelling import composed
 from ...doc.extensions import TOKEN_KINDS
+from ...text.hyphenation import has_break, span_of
 from ..prediction import Hypothesis
 from .options import COLUMNS, AnnotationOptions
 
@@ -28,16 +29,20 @@ def token_spans(text: Text, sentences: Iterable[Sentence]) -> Iterator[list[Span
     spellings have the same length.
     """
     content, position = composed(text.content), 0
-    is_respelt = content != text.content
+    is_respelt, is_broken = content != text.content, has_break(content)
     if is_respelt:
         composed_ends, given_ends = _decomposed_ends(content), _decomposed_ends(text.content)
     for sentence in sentences:
         spans: list[Span] = []
         for token in sentence.tokens():
-            if (start := content.find(token.form, position)) < 0:
+            start = content.find(token.form, position)
+            end = start + len(token.form)
+            if is_broken and not 0 <= start - position <= 1:
+                start, end = span_of(token.form, content, position) or (-1, -1)
+            if start < 0:
                 spans.append((None, None))  # Another pipeline's tokenizer may rewrite a word.
                 continue
-            end = position = start + len(token.form)
+            position = end
             if is_respelt:
                 start = bisect_right(given_ends, composed_ends[start]) - 1
                 end = bisect_left(given_ends, composed_ends[end])
