@@ -16,6 +16,7 @@ _SHORT_SPANISH = re.compile(
 )
 _ITALIAN_PRONOUNS = re.compile("([mtcvs]e|glie)(l[aeio]|ne)|([mtcvs]i|gli|l[aeio]|ne)")
 _ITALIAN = re.compile(f"(.{{2,}}?)(?:{_ITALIAN_PRONOUNS.pattern})")
+_ITALIAN_INFINITIVE = re.compile(r"\w{2,}[aeir]re|[df]are|dire")
 # These imperatives double the pronoun's first consonant.
 _SHORT_ITALIAN = {"da": "dare", "di": "dire", "fa": "fare", "sta": "stare", "va": "andare"}
 _PORTUGUESE = re.compile(r"(\w+[aeioô]r)-([mts]e|[nv]os|lhes?)-(ei|ás?|emos|ão|ia[ms]?|íamos)")
@@ -72,8 +73,9 @@ def _italian(token: str) -> list[str]:
     forms = [f"{host}e"] if host.endswith("r") else []
     if len(pronouns) == 2 and len(host) > 3:
         forms += host, f"{host[:-1]}iamo"  # `porta` is listed as a noun, but not `portiamo`.
-    lemmas = [lemma for form in forms if (lemma := dictionary.listed(form)) and lemma[-2:] == "re"]
-    return [host, *pronouns] if lemmas and dictionary.listed(token) in (None, *lemmas) else []
+    verbs = [*filter(_ITALIAN_INFINITIVE.fullmatch, filter(None, map(dictionary.listed, forms)))]
+    whole = dictionary.listed(token) or dictionary.listed(token.capitalize())
+    return [host, *pronouns] if verbs and whole in (None, *verbs) else []
 
 
 def _portuguese(token: str) -> list[str]:
