@@ -1,6 +1,5 @@
 """Finding the words of a multiword token: `della` is `di` + `la`, `trovarlo` is `trovar` + `lo`."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -17,17 +16,18 @@ from .edits import Edit, Edits
 from .language_rules import rules_of
 from .linear import Candidate, Features, HashedTable, LinearModel, code
 from .training_text import commonest_tags
+from .word_uses import COLUMNS as USE_COLUMNS
+from .word_uses import TELLING_EDITS, host_of, use_cells, uses_in
 
 KIND = "table of multiword tokens"
 
 # A row is one reading of a token, whose words are joined by tabs. The reading of a token that the
 # treebank has is chosen among those it has there, by the neighbours. A new token's is made by an
 # edit, and judged by its stem, and by what a dictionary has for the `whole` and for the `stem`.
-# Where multiword tokens are very many, raw text also tells the `use` and the `count` of those two,
-# and the `variety` of the stem's uses. `relation` is that between their lemmas.
+# `relation` is that between their lemmas. Raw text tells more where multiword tokens are many.
 _FEATURES = Features(
     "reading host first last ending longer previous previous_tag previous_ending next next_tag"
-    " whole stem whole_use stem_use whole_count stem_count variety whole_start relation",
+    f" whole stem {USE_COLUMNS} relation",
     """
     reading, host, reading host, reading first, host first, reading last, reading ending,
     reading longer, last host, ending, longer, reading previous, reading previous_tag,
@@ -47,10 +47,8 @@ _FEATURES_WITH_USES = Features(
     """,
 )
 _SHARE_THAT_NEEDS_USES = 0.1  # of a treebank's different tokens
-_TELLING_EDITS = 5
 _NO_CONTEXT = (0,) * 5  # the cells from `previous` to `next_tag`
 _SHORTEST_STEM = 2
-_LETTERS = re.compile(r"[^\W\d_]+")
 
 # Romance verbs take clitic pronouns, and may gain an accent with them: `dámelo` is `da me lo`.
 _INFINITIVE_ENDINGS = "r", "re"
@@ -183,34 +181,12 @@ class Expander(Caching):
     def _stem_row(self, edit: Edit, token: str, host: str = "") -> tuple[int, ...]:
         """Return the features of the reading that an edit gives a new token."""
         key = token_key(token)
-        host = host or _host(edit, key)
+        host = host or host_of(edit, key)
         endings = host[-1:], host[-2:], host[-3:]
         texts = "\n".join(edit), self.plain.get(host, "?"), kinds_of(token[0]), *endings
         whole, stem = self._dictionary_cells(key, host)
-        by_use = *self._use_cells(key, host), code(whole.partition(" ")[0])
+        by_use = *use_cells(self.uses, key, host), code(whole.partition(" ")[0])
         return *map(code, texts), *_NO_CONTEXT, code(whole), code(stem), *by_use
-
-    def _use_cells(self, token: str, host: str) -> tuple[int, ...]:
-        """Return the cells from ``whole_use`` to ``whole_start``, which has the first two edits."""
-        if self.uses is None:
-            return (0,) * 6
-        whole, stem = self.uses[np.array([code(token), code(host)], np.uint32)].tolist()
-        return whole // 8, stem // 8, whole % 8, stem % 8, (stem // 8).bit_count(), whole // 8 % 4
-
-    def _uses_in(self, lines: Sequence[str], edits: Counter[Edit]) -> HashedTable:
-        """Return a byte for each word, which tells how a text uses it.
-
-        Three bits have the logarithm of its count. The other five say which of the commonest edits
-        it is the host of. A word that takes an article, for one, does not start with another.
-        """
-        counts = Counter(_LETTERS.findall(token_key("\n".join(lines))))
-        telling = [edit for edit, _ in edits.most_common(_TELLING_EDITS)]
-        fitting = Edits(telling, _SHORTEST_STEM).fitting
-        uses = Counter({word: min(7, count.bit_length()) for word, count in counts.items()})
-        for token in counts:
-            for edit in fitting(token):
-                uses[_host(edit, token)] |= 8 << telling.index(edit)
-        return HashedTable({code(word): use for word, use in uses.items()})
 
     def _dictionary_cells(self, token: str, host: str) -> tuple[str, str]:
         """Return the cells ``whole`` and ``stem``.
@@ -253,7 +229,9 @@ class Expander(Caching):
         self.edits = Edits(sorted(set(filter(None, edits.values()))), _SHORTEST_STEM)
         self.uses, self.clitics = None, rules_of(self.language).clitics
         if lines and len(self.readings) > _SHARE_THAT_NEEDS_USES * len(counts):
-            self.uses = self._uses_in(lines, Counter(filter(None, edits.values())))
+            telling = Counter(filter(None, edits.values())).most_common(TELLING_EDITS)
+            text = token_key("\n".join(lines))
+            self.uses = uses_in(text, [edit for edit, _ in telling], _SHORTEST_STEM)
         self.model = LinearModel(_FEATURES_WITH_USES if self.uses else _FEATURES)
         self.forget()
 
@@ -352,11 +330,6 @@ def _count_readings(occurrences: Sequence[_Occurrence]) -> dict[str, Counter[str
 def token_key(token: str) -> str:
     """Return the spelling under which a token is looked up."""
     return lowered(visible(token))
-
-
-def _host(edit: Edit, key: str) -> str:
-    before, after = edit.new_prefix.rpartition("\t")[2], edit.new_suffix.partition("\t")[0]
-    return before + edit.stem(key) + after
 
 
 def _full_infinitive(host: str) -> str:

@@ -57,18 +57,6 @@ def entities(doc):
             "ÖĞRENCİLER KİTAPLARI DÜN ALDI.",
             {"KİTAPLARI": ("kitap", "NOUN"), "ALDI": ("al", "VERB")},
         ),
-    ],
-)
-def test_text_in_capitals(nlp, text, expected):
-    doc = nlp(text)
-    assert {
-        form: (word(doc, form).lemma_.lower(), word(doc, form).pos_) for form in expected
-    } == expected
-
-
-@pytest.mark.parametrize(
-    "text, expected",
-    [
         (
             "Storm Destroys Hundreds Of Houses",
             {"Destroys": ("destroy", "VERB"), "Houses": ("house", "NOUN")},
@@ -78,9 +66,15 @@ def test_text_in_capitals(nlp, text, expected):
             "Die Bauern Fordern Höhere Preise",
             {"Fordern": ("fordern", "VERB"), "Preise": ("preis", "NOUN")},
         ),
+        ("Де́ти чита́ют но́вые кни́ги.", {"чита́ют": ("читать", "VERB"), "кни́ги": ("книга", "NOUN")}),
+        (
+            "Мы живём в большо́м го́роде.",
+            {"большо́м": ("большой", "ADJ"), "го́роде": ("город", "NOUN")},
+        ),
+        ("Студе́нты пи́шут пи́сьма.", {"пи́шут": ("писать", "VERB"), "пи́сьма": ("письмо", "NOUN")}),
     ],
 )
-def test_headline_in_title_case(nlp, text, expected):
+def test_lemmas_and_tags_in_capitals_and_with_stress_marks(nlp, text, expected):
     doc = nlp(text)
     assert {
         form: (word(doc, form).lemma_.lower(), word(doc, form).pos_) for form in expected
@@ -100,15 +94,6 @@ def test_headline_in_title_case(nlp, text, expected):
             "wczoraj marek nowicki pojechał do krakowa.",
             [("marek nowicki", "PER"), ("krakowa", "LOC")],
         ),
-    ],
-)
-def test_names_in_lower_case(nlp, text, expected):
-    assert entities(nlp(text)) == expected
-
-
-@pytest.mark.parametrize(
-    "text, expected",
-    [
         (
             "ДОГОВОР ПОДПИСАЛ НИКОЛАЙ ЕГОРОВ В МОСКВЕ.",
             [("НИКОЛАЙ ЕГОРОВ", "PER"), ("МОСКВЕ", "LOC")],
@@ -121,9 +106,11 @@ def test_names_in_lower_case(nlp, text, expected):
             "HET CONTRACT IS DOOR PIETER VISSER IN ROTTERDAM GETEKEND.",
             [("PIETER VISSER", "PER"), ("ROTTERDAM", "LOC")],
         ),
+        ("She works for a Denver-based charity.", [("Denver", "LOC")]),
+        ("سافر أحمد إلى القاهرة وبيروت.", [("أحمد", "PER"), ("القاهرة", "LOC"), ("بيروت", "LOC")]),
     ],
 )
-def test_names_in_capitals(nlp, text, expected):
+def test_names_in_any_case_and_beside_particles(nlp, text, expected):
     assert entities(nlp(text)) == expected
 
 
@@ -132,22 +119,12 @@ def test_names_in_capitals(nlp, text, expected):
     [
         ("Lies den Brief!", "Lies", "lesen"),
         ("Sluit de deur.", "Sluit", "sluiten"),
-    ],
-)
-def test_imperative(nlp, text, form, lemma):
-    verb = word(nlp(text), form)
-    assert (verb.lemma_, verb.pos_, verb.dep_) == (lemma, "VERB", "ROOT")
-
-
-@pytest.mark.parametrize(
-    "text, form, lemma",
-    [
         ("Trinkst du Kaffee?", "Trinkst", "trinken"),
         ("¿Quieres café?", "Quieres", "querer"),
         ("Onde moras?", "moras", "morar"),
     ],
 )
-def test_short_question(nlp, text, form, lemma):
+def test_imperatives_and_short_questions(nlp, text, form, lemma):
     verb = word(nlp(text), form)
     assert (verb.lemma_, verb.pos_, verb.dep_) == (lemma, "VERB", "ROOT")
 
@@ -193,9 +170,10 @@ def test_french_pronoun_after_a_hyphen(nlp, text, form, parts):
     "text, form",
     [
         ("J'ai faim.", "J'"),
+        ("駅前のｺﾝﾋﾞﾆでｺｰﾋｰを買った。", "ｺｰﾋｰ"),
     ],
 )
-def test_french_elision(nlp, text, form):
+def test_elisions_and_half_width_words_are_tokens(nlp, text, form):
     word(nlp(text), form)
 
 
@@ -204,24 +182,13 @@ def test_french_elision(nlp, text, form):
     [
         ("Queremos vendê-la este ano.", "vendê-la", "vender", 1),
         ("O diretor enviar-lhe-á uma carta.", "enviar-lhe-á", "enviar", 1),
-    ],
-)
-def test_portuguese_clitic(nlp, text, form, lemma, pronouns):
-    span = written(nlp(text), form)
-    assert [token.pos_ for token in span] == ["VERB"] + ["PRON"] * pronouns
-    assert span[0].lemma_ == lemma
-
-
-@pytest.mark.parametrize(
-    "text, form, lemma, pronouns",
-    [
         ("Tengo que decírselo hoy.", "decírselo", "decir", 2),
         ("Llámame esta noche.", "Llámame", "llamar", 1),
         ("Cómpralo antes del lunes.", "Cómpralo", "comprar", 1),
         ("Voy a escribirles una carta.", "escribirles", "escribir", 1),
     ],
 )
-def test_spanish_clitic(nlp, text, form, lemma, pronouns):
+def test_portuguese_and_spanish_clitics(nlp, text, form, lemma, pronouns):
     span = written(nlp(text), form)
     assert [token.pos_ for token in span] == ["VERB"] + ["PRON"] * pronouns
     assert span[0].lemma_ == lemma
@@ -231,32 +198,11 @@ def test_spanish_clitic(nlp, text, form, lemma, pronouns):
     "text, number",
     [
         ("这条河长约１２．５公里。", "１２．５"),
-    ],
-)
-def test_full_width_number(nlp, text, number):
-    doc = nlp(text)
-    assert word(doc, number).pos_ == "NUM"
-    assert len(sentences(doc)) == 1
-
-
-@pytest.mark.parametrize(
-    "text, form",
-    [
-        ("駅前のｺﾝﾋﾞﾆでｺｰﾋｰを買った。", "ｺｰﾋｰ"),
-    ],
-)
-def test_latin_word_among_chinese_or_japanese(nlp, text, form):
-    word(nlp(text), form)
-
-
-@pytest.mark.parametrize(
-    "text, number",
-    [
         ("Bu kitap ₺149,90 tutuyor.", "149,90"),
         ("ارتفعت الأسعار بنسبة ٢٫٧ في المئة.", "٢٫٧"),
     ],
 )
-def test_number_beside_money_or_a_unit(nlp, text, number):
+def test_numbers_in_other_digits_and_beside_signs(nlp, text, number):
     doc = nlp(text)
     assert word(doc, number).pos_ == "NUM"
     assert len(sentences(doc)) == 1
@@ -267,21 +213,12 @@ def test_number_beside_money_or_a_unit(nlp, text, number):
     [
         ["Die Einzelheiten stehen auf Seite 27.", "Dort finden Sie auch die Preise."],
         ["Mehr dazu steht in Kapitel 4.", "Zunächst betrachten wir ein Beispiel."],
+        ["आज बारिश हो रही है |", "हम घर पर रहेंगे |"],
+        ["मेरा भाई डॉक्टर है |", "वह अस्पताल में काम करता है |"],
     ],
 )
-def test_sentence_that_ends_in_a_number(nlp, expected):
+def test_sentences_that_end_in_a_number_or_a_bar(nlp, expected):
     assert sentences(nlp(" ".join(expected))) == expected
-
-
-@pytest.mark.parametrize(
-    "text, expected",
-    [
-        ("She works for a Denver-based charity.", [("Denver", "LOC")]),
-        ("سافر أحمد إلى القاهرة وبيروت.", [("أحمد", "PER"), ("القاهرة", "LOC"), ("بيروت", "LOC")]),
-    ],
-)
-def test_entity_beside_a_possessive_particle_or_hyphen(nlp, text, expected):
-    assert entities(nlp(text)) == expected
 
 
 @pytest.mark.parametrize(
@@ -301,35 +238,6 @@ def test_word_hyphenated_at_a_line_end(nlp, text, first, second):
     assert len(sentences(doc)) == 1
     # One token, or UD's analysis of a word that is wrongly split.
     assert len(pieces) == 1 or (pieces[1].dep_ == "goeswith" and pieces[1].head == pieces[0])
-
-
-@pytest.mark.parametrize(
-    "text, expected",
-    [
-        ("Де́ти чита́ют но́вые кни́ги.", {"чита́ют": ("читать", "VERB"), "кни́ги": ("книга", "NOUN")}),
-        (
-            "Мы живём в большо́м го́роде.",
-            {"большо́м": ("большой", "ADJ"), "го́роде": ("город", "NOUN")},
-        ),
-        ("Студе́нты пи́шут пи́сьма.", {"пи́шут": ("писать", "VERB"), "пи́сьма": ("письмо", "NOUN")}),
-    ],
-)
-def test_russian_stress_marks(nlp, text, expected):
-    doc = nlp(text)
-    assert {
-        form: (word(doc, form).lemma_.lower(), word(doc, form).pos_) for form in expected
-    } == expected
-
-
-@pytest.mark.parametrize(
-    "expected",
-    [
-        ["आज बारिश हो रही है |", "हम घर पर रहेंगे |"],
-        ["मेरा भाई डॉक्टर है |", "वह अस्पताल में काम करता है |"],
-    ],
-)
-def test_hindi_sentence_end(nlp, expected):
-    assert sentences(nlp(" ".join(expected))) == expected
 
 
 @pytest.mark.parametrize(
