@@ -38,7 +38,7 @@ def train_lexical_models(plan: Plan, pipeline: Path, work: Path) -> None:
     add_verb_lemmas(plan, nlp)
     with replacing(work / LEXICAL_FOLDER, is_folder=True) as staged:
         staged.mkdir()
-        nlp.tokenizer.to_disk(staged / "tokenizer")  # type: ignore[attr-defined]
+        nlp.tokenizer.to_disk(staged / "tokenizer")  # type: ignore[union-attr]
         for name, pipe in nlp.pipeline:
             if isinstance(pipe, LexicalPipe):
                 pipe.to_disk(staged / name)
