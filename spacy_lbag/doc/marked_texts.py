@@ -66,12 +66,14 @@ def _sentences(
     pieces = []
     for start, end in tokens:
         inner = sorted(edges.intersection(range(start + 1, end)))
+        causes = set()
         for edge in inner:
             marked = next(text[span.start : span.end] for span in item.spans if edge in span[:2])
             cause = f"the span {marked!r} cuts the token {text[start:end]!r}"
             if _is_inside_a_word(text[edge - 1 : edge + 1]):
                 raise InputError(cause)
-            splits.append(InputError(cause, None, item.line))
+            causes.add(cause)
+        splits += (InputError(cause, None, item.line) for cause in sorted(causes))
         for left, right in pairwise([start, *inner, end]):
             if form := text[left:right].strip():
                 first = text.index(form, left)

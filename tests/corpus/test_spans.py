@@ -88,7 +88,7 @@ def test_a_faulty_span_is_named_with_its_line(write, mark, cause):
 def test_a_span_may_split_a_token_where_that_is_no_slip(write, caplog):
     path = write(json.dumps({"text": "他在北京。", "label": [[2, 4, "LOC"]]}), "a.jsonl")
     assert spans(path) == [("北京", "LOC")]
-    assert "a.jsonl:1: the span '北京' cuts the token" in caplog.text
+    assert caplog.text.count("a.jsonl:1: the span '北京' cuts the token") == 1
 
 
 def test_overlapping_spans_and_further_columns_are_nested(write):
