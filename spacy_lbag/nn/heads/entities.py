@@ -95,7 +95,7 @@ class EntityHead(Head):
 
     @torch.no_grad()
     def warm_start(self, other: Head) -> bool:
-        """Copy a trained head. A new type starts far enough below ``O`` to change no prediction."""
+        """Copy a trained head. A new type starts as ``O``, but lower, so it changes no answer."""
         self._grow(len(other.branches) if isinstance(other, EntityHead) else 0)
         if fits := super().warm_start(other):
             self.has_new_types = not set(self.labels) <= set(other.labels)
@@ -103,13 +103,11 @@ class EntityHead(Head):
                 False,
                 *(label not in other.labels for label in self.labels for _ in range(4)),
             ]
-            for parameter, shift in (
-                (self.output.weight, 0),
-                (self.output.bias, _SCORE_OF_A_NEW_TYPE),
-            ):
-                parameter[torch.tensor(is_new, device=parameter.device)] = (
-                    parameter[OUTSIDE] + shift
-                )
+            tags = torch.tensor(is_new, device=self.start.device)
+            for scores in self.output.weight, self.start, self.stop, self.transitions:
+                scores[tags] = scores[OUTSIDE].clone()
+            self.transitions[:, tags] = self.transitions[:, [OUTSIDE]]
+            self.output.bias[tags] = self.output.bias[OUTSIDE] + _SCORE_OF_A_NEW_TYPE
         return fits
 
     @property
