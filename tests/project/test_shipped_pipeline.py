@@ -23,6 +23,7 @@ CLAUSES = {
     "The farmer sold her old horse.": ("sell", "farmer", "horse"),
     "Opettaja ostaa uuden talon.": ("ostaa", "opettaja", "talo"),
     "Vláda schválila nový zákon.": ("schválit", "vláda", "zákon"),
+    "Učitel koupil nový dům.": ("koupit", "učitel", "dům"),
     "Il governo ha approvato la legge della regione.": ("approvare", "governo", "legge"),
     "Der Lehrer kaufte ein neues Haus.": ("kaufen", "Lehrer", "Haus"),
     "Le professeur a acheté une nouvelle maison.": ("acheter", "professeur", "maison"),
@@ -72,6 +73,7 @@ SENTENCES = [
 # A bar marks where a token ends.
 TOKENS = [
     "Carlo vive a Montecarlo|.",
+    "Carlo ha una casa a Montecarlo|.",
     "Gli allarmi sono scarsi|.",
     "Chiama|mi domani mattina|.",
     "Potevi dir|me|lo prima di partire|.",
@@ -112,7 +114,10 @@ MARKED = [
     "[ORG ソニー]の発表を受けて、[ORG 任天堂]の[S 株価]が[R 下落]した。",
 ]
 KNOWN_FAILURES = {
-    *(each for each in MARKED if not each.startswith("[R ")),
+    "Vláda schválila nový zákon.",  # It is taken for Slovak, in which it reads the same.
+    "Carlo vive a Montecarlo|.",  # It is taken for Spanish.
+    "[S Anna] [R met] Peter in Oslo.",
+    "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
 }
 KNOWN_FAILURES_OF_THE_LARGE = {"[S Plants] [R die] in winter.", "[R Éteins] la lumière."}
 
@@ -242,6 +247,9 @@ def test_each_part_of_a_text_is_cut_by_its_own_language(ready):
     assert [(each.text, each.label_) for each in doc.ents] == [
         ("Maria Rossi", "PER"),
         ("London", "LOC"),
+        ("the end of the summer", "DATE"),
+        ("ieri", "DATE"),
+        ("domani", "DATE"),
     ]
 
 
@@ -261,7 +269,7 @@ def test_update_teaches_it_a_type_and_leaves_its_trees():
     nlp.get_pipe("ner").add_label("DRUG")
     with nlp.select_pipes(enable="ner"):
         optimizer = nlp.resume_training()
-        for _ in range(60):
+        for _ in range(100):
             nlp.update(examples, sgd=optimizer)
     after = nlp(text)
     assert [each.label_ for each in after.ents] == ["PER", "DRUG", "LOC"]

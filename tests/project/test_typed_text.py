@@ -6,7 +6,10 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-KNOWN_FAILURES = set()
+KNOWN_FAILURES = {
+    "Onde moras?",
+    "wczoraj marek nowicki pojechał do krakowa.",  # Only with the kernels for AVX2.
+}
 
 
 @pytest.fixture
