@@ -1,8 +1,8 @@
 """Data augmentation: new training sentences that are made from annotated ones.
 
-:class:`Variants` changes case, accents and entities, and :func:`counterexamples` puts ordinary
-nouns in place of entities. :func:`synthetic_sentences` and :func:`refilled` make up text that
-repeats no sentence of a treebank.
+:class:`Variants` changes case, accents and entities, and crops sentences. :func:`counterexamples`
+puts ordinary nouns in place of entities. :func:`synthetic_sentences` and :func:`refilled` make up
+text that repeats no sentence of a treebank.
 """
 
 import datetime
@@ -18,18 +18,21 @@ from operator import eq
 
 from babel import Locale, dates, localedata, numbers
 
+from .cropping import Cropper
 from .entities import Entity, entities_of, tags_of, whole_entities
 from .sentence import INNER, Sentence, Word
+from .spelling import LAST_STOPS, script_of
 
 _WRITTEN_WORD = re.compile(r"\d+(?:[.,:/]\d+)*|[^\s\d%$€£¥,.]+|\S")
 _CURRENCIES = "USD", "USD", "EUR", "EUR", "GBP", "JPY", "CHF", "INR", "SEK", "BRL", "PLN", "RUB"
 _SHARE_FROM_ANY_LANGUAGE = 0.4
 _LONGEST_NAME = 3
 
-_LAST_STOPS = {*".?!。।؟？！"}
 # Only in these scripts do people leave the marks out. Elsewhere they are vowels.
 _ACCENT = re.compile(r"(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
 _SHARE_OF_SWAPS, _SHARE_WITHOUT_STOP = 0.5, 0.4
+# Most sentences cannot be cropped, and a cropped one is short, so many more are tried.
+_CROPS_PER_VARIANT = 4
 
 _ENDING = 3
 # A rarer ending may be the mark of the type itself, as `-zol` is of drugs.
@@ -56,7 +59,7 @@ class EntitySwapper:
             for start, end, label in _entities_of(sentence):
                 forms = tuple(word.form for word in sentence.words[start:end])
                 if label not in _WRITERS and _is_name(forms):
-                    for source in sentence.language, _script_of(forms[0]):
+                    for source in sentence.language, script_of(forms[0]):
                         names[label, len(forms), source][forms] = None
         self._names = {key: [*found] for key, found in names.items()}
 
@@ -91,7 +94,7 @@ class EntitySwapper:
         if label not in _WRITERS:
             if not _is_name(forms):
                 return forms
-            by_script = self._names.get((label, len(forms), _script_of(forms[0])), [forms])
+            by_script = self._names.get((label, len(forms), script_of(forms[0])), [forms])
             by_language = self._names.get((label, len(forms), language), by_script)
             return draws.choice(by_script if is_foreign else by_language)
         codes = [language] if _has_locale(language) and not is_foreign else self._locales
@@ -122,10 +125,6 @@ def _entities_of(sentence: Sentence) -> list[Entity]:
 def _is_name(forms: Sequence[str]) -> bool:
     is_capitalised = not any(form[0].islower() for form in forms)
     return len(forms) <= _LONGEST_NAME and forms[0][0].isalpha() and is_capitalised
-
-
-def _script_of(form: str) -> str:
-    return unicodedata.name(form[0], "").partition(" ")[0]
 
 
 def _date(draws: random.Random, locale: Locale) -> str:
@@ -164,21 +163,30 @@ class Variants:
 
     def __init__(self, corpus: Sequence[Sentence], share: float) -> None:
         self.share, self._swapper = share, EntitySwapper(corpus if share else ())
+        self._cropper = Cropper(corpus if share else ())
 
     def of(self, sentences: Iterable[Sentence], seed: int) -> list[Sentence]:
         """Return the copies, with their annotation."""
         draws, copies = random.Random(seed), []
         for sentence in sentences:
-            if draws.random() >= self.share:
-                continue
-            is_swapped = draws.random() < _SHARE_OF_SWAPS
-            copy = self._swapper.swapped(sentence, draws) if is_swapped else None
-            copy = copy or draws.choices([*_TYPINGS], [*_TYPINGS.values()])[0](sentence)
-            if draws.random() < _SHARE_WITHOUT_STOP:
-                copy = without_last_stop(copy)
-            if copy.forms != sentence.forms:
-                copies.append(copy)
+            made = []
+            if draws.random() < self.share:
+                made.append(self._altered(sentence, draws))
+            is_cropped = draws.random() < _CROPS_PER_VARIANT * self.share
+            if is_cropped and (clause := self._cropper.cropped(sentence, draws)):
+                made.append(_retyped(clause, draws) if draws.random() < self.share else clause)
+            copies += [copy for copy in made if copy.forms != sentence.forms]
         return copies
+
+    def _altered(self, sentence: Sentence, draws: random.Random) -> Sentence:
+        is_swapped = draws.random() < _SHARE_OF_SWAPS
+        copy = self._swapper.swapped(sentence, draws) if is_swapped else None
+        copy = copy or _retyped(sentence, draws)
+        return without_last_stop(copy) if draws.random() < _SHARE_WITHOUT_STOP else copy
+
+
+def _retyped(sentence: Sentence, draws: random.Random) -> Sentence:
+    return draws.choices([*_TYPINGS], [*_TYPINGS.values()])[0](sentence)
 
 
 def _respelled(sentence: Sentence, respell: Callable[[Word], str]) -> Sentence:
@@ -217,7 +225,7 @@ def without_last_stop(sentence: Sentence) -> Sentence:
     """Drop a final stop, unless it is the root, the head of a word or part of an entity."""
     *words, last = sentence.words
     is_needed = last.head == 0 or any(word.head == len(sentence) for word in words)
-    if not words or last.form not in _LAST_STOPS or is_needed or last.entity not in (None, "O"):
+    if not words or last.form not in LAST_STOPS or is_needed or last.entity not in (None, "O"):
         return sentence
     return replace(sentence, words=words, multiwords=[])
 

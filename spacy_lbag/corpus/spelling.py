@@ -5,6 +5,7 @@ import unicodedata
 
 SENTENCE_ENDS = ".!?。।"
 """The marks that readers of files take to end a sentence."""
+LAST_STOPS = {*".?!。।؟？！"}
 LINE_END_HYPHENS = "\xad\u2010-"
 """The marks that may break a word at a line's end."""
 
@@ -82,3 +83,8 @@ def normalise(form: str, folds_digits: bool = True) -> str:
     if not form.isascii():
         form = visible(form).translate(_PLAIN_QUOTES)
     return form if form.isalpha() or not folds_digits else _DIGIT.sub("0", form)
+
+
+def script_of(form: str) -> str:
+    """Return the script of a form's first character, such as ``LATIN``."""
+    return unicodedata.name(form[0], "").partition(" ")[0]

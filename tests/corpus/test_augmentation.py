@@ -50,8 +50,10 @@ def test_variants_keep_sound_trees_and_their_entities():
     corpus = toy.sentences(300)
     before = [each.forms for each in corpus]
     copies = Variants(corpus, 0.5).of(corpus, seed=0)
-    assert 100 < len(copies) < 170 and [each.forms for each in corpus] == before
     assert not any(find_arc_fault(each.words) for each in copies)
+    assert any(each.words[0].entity is None for each in copies)  # Those are cropped.
+    copies = [each for each in copies if each.words[0].entity]
+    assert 100 < len(copies) < 170 and [each.forms for each in corpus] == before
     for word in (word for each in copies for word in each.words):
         assert (word.entity != "O") == (word.upos == "PROPN")
     texts = [each.text for each in copies]
