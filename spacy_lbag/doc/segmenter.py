@@ -61,7 +61,7 @@ class Segmenter:
         tokenizer = self.tokenizer
         if tokenizer.lang or len(tokenizer.expanders.languages) == 1:
             return tokenizer.expander.expand(tokens)
-        runs = tokenizer.identifier.runs(" ".join(tokens), [0])
+        runs = tokenizer.identifier.runs(" ".join(tokens), [0], tokenizer.splitter.vocabulary)
         return tokenizer.expanders[runs[0].language if runs else ""].expand(tokens)
 
     def segment(self, text: str) -> Iterator[Sentence]:

@@ -161,7 +161,9 @@ class Tokenizer:
     def _runs(
         self, text: str, lang: str | None, starts: list[int] | None = None
     ) -> list[LanguageSpan]:
-        return [LanguageSpan(0, lang)] if lang else self.identifier.runs(text, starts)
+        if lang:
+            return [LanguageSpan(0, lang)]
+        return self.identifier.runs(text, starts, self.splitter.vocabulary)
 
     def pipe(self, texts: Iterable[str], batch_size: int = 1000) -> Iterator[Doc]:
         return map(self, texts)
@@ -227,7 +229,7 @@ class Tokenizer:
         The two differ for a short ASCII phrase whose language is in doubt.
         """
         runs = self._runs(text, lang)
-        if not lang and (candidates := self.identifier.doubts(text)):
+        if not lang and (candidates := self.identifier.doubts(text, self.splitter.vocabulary)):
             if _LANGUAGE_OF_PHRASES in candidates:
                 runs = [LanguageSpan(0, _LANGUAGE_OF_PHRASES)]
             elif text.isascii():

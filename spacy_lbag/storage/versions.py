@@ -74,10 +74,17 @@ def migrated(kind: str, version: int, description: dict[str, Any]) -> dict[str, 
         description.setdefault("all_listed", ["hy", "hyw"])
     if kind == "checkpoint" and version < 2:
         description["defaults"] = version_1()["defaults"]
+    elif kind == "language identifier":
+        # The first identifiers had no priors of their own, and no help from a vocabulary.
+        description.setdefault("has_phrase_rules", "priors" in description)
+        description.setdefault("priors", {"en": 2.0})
+    elif kind == "token splitter":
+        description.setdefault("joins_broken_words", False)
     elif kind == "sentence splitter":
         _migrate_sentence_splitter(description)
     elif kind == "table of multiword tokens":
         description = {"language": "", "homes": {}} | description
+        description.setdefault("asks_dictionary", version >= 4)
         rules = {"es": ["spanish"], "pt": ["portuguese"]}
         description.setdefault("clitics", rules.get(description["language"], []))
     elif kind == "table of lemmas":

@@ -19,6 +19,11 @@ _ITALIAN = re.compile(f"(.{{2,}}?)(?:{_ITALIAN_PRONOUNS.pattern})")
 _ITALIAN_INFINITIVE = re.compile(r"\w{2,}[aeir]re|[df]are|dire")
 # These imperatives double the pronoun's first consonant.
 _SHORT_ITALIAN = {"da": "dare", "di": "dire", "fa": "fare", "sta": "stare", "va": "andare"}
+_INFINITIVE = re.compile(  # in any of these languages
+    rf"{_ITALIAN_INFINITIVE.pattern}|\w+rsi|\w{{2,}}[aeií]r(?:se)?|[sv]er|dar|ir|oír|pôr"
+)
+_OTHER_HOSTS = {"ecco"}  # It is no verb, but takes pronouns as one does.
+_SHORTEST_VERB = 3  # Shorter ones have rules of their own.
 _PORTUGUESE = re.compile(r"(\w+[aeioô]r)-([mts]e|[nv]os|lhes?)-(ei|ás?|emos|ão|ia[ms]?|íamos)")
 
 
@@ -27,6 +32,22 @@ def hyphenated_pronouns(text: str, language: str) -> Iterator[tuple[int, int]]:
     if "-" in text and (pronouns := rules_of(language).hyphenated_pronouns):
         for run in pronouns.finditer(text):
             yield from map(re.Match.span, _ONE_HYPHENATED.finditer(text, *run.span()))
+
+
+def is_other_word(token: str, host: str, language: str) -> bool:
+    """Say whether a token only looks like the verb ``host`` with a pronoun: `fasi`, or `Carlo`."""
+    dictionary = dictionary_of(language) if rules_of(language).clitics else None
+    if dictionary is None or host in _OTHER_HOSTS:
+        return False
+    infinitives = {host, f"{host}e", f"{host}re"} if host.endswith("r") else set()
+    # `porta` is listed as a noun, but the plurals `portate` and `cuentan` show a verb.
+    lemmas = {*map(dictionary.listed, [host, *infinitives, f"{host}te", f"{host}n"])}
+    verbs = {lemma for lemma in lemmas if lemma and _INFINITIVE.fullmatch(lemma)}
+    if infinitives:
+        verbs &= infinitives
+    if lemma := dictionary.listed(token.lower()):
+        return not (_INFINITIVE.fullmatch(lemma) or verbs & infinitives)
+    return token.istitle() and (not verbs or (len(host) < _SHORTEST_VERB and not infinitives))
 
 
 def _spanish(token: str) -> list[str]:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..corpus.spelling import visible
+from ..corpus.spelling import LINE_END_HYPHENS, visible
 from ..storage.container import pack_compressed, unpack_compressed
 from .characters import SPACE, points_and_kinds, without_addresses
 from .language_rules import RULES
+from .vocabulary import Vocabulary
 
 _KIND = "language identifier"
 _BUCKETS, _BUCKETS_FOR_FEW, _FEW = 2**18, 2**15, 8
@@ -32,11 +33,20 @@ _LATIN_WORD = re.compile(f"[{_LATIN}]+")
 _OTHER_WORD = re.compile(
     "[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[\u0370-\u0dff\u10a0-\u10ff\u1f00-\u1fff\uac00-\ud7af]+"
 )
-_PASSAGE_END = re.compile(r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*|(?<!-)(?<!-\r)\n\s*")
+_PASSAGE_END = re.compile(
+    r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*"
+    rf"|(?<![{LINE_END_HYPHENS}])(?<![{LINE_END_HYPHENS}]\r)\n\s*"
+)
 _ENDS_SENTENCE = re.compile(r"[.!?…।؟。！？]\W*$|\n")
 # A phrase's language is in doubt unless the best one is sure, or likely where the phrase ends as a
 # sentence does. Any language with a possible share of the best one's probability is a candidate.
-_LONGEST_PHRASE, _SURE, _LIKELY, _POSSIBLE = 40, 0.9, 0.45, 0.05
+_LONGEST_PHRASE, _SURE, _LIKELY = 40, 0.9, 0.45
+_POSSIBLE, _POSSIBLE_IN_A_SENTENCE = 0.05, 0.5
+# In `Tom fand Maria`, the names' n-grams outweigh the verb's. So in a phrase, a language gains so
+# many nats for each lower-case word that it knows. Few count, or a small vocabulary would lose.
+_WORTH_OF_A_KNOWN_WORD, _MOST_KNOWN_WORDS = 2.0, 2
+_LARGEST_LEAD_TO_CLOSE = _WORTH_OF_A_KNOWN_WORD * _MOST_KNOWN_WORDS - np.log(_POSSIBLE)
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 class LanguageSpan(NamedTuple):
@@ -55,6 +65,9 @@ class LanguageIdentifier:
         What is added to the log-odds of some languages.
     expected:
         The only languages that may be guessed. If it is empty, all may.
+    has_phrase_rules:
+        Whether a phrase's known words count, and a whole sentence has fewer candidates than a
+        phrase. Pipelines that were trained without these rules keep their answers.
     """
 
     def __init__(self) -> None:
@@ -62,19 +75,23 @@ class LanguageIdentifier:
         self.weights = np.zeros((0, 0), np.int8)  # (buckets, languages)
         self.priors = dict(_PRIORS)
         self.expected: list[str] = []
+        self.has_phrase_rules = True
 
-    def runs(self, text: str, starts: Sequence[int] | None = None) -> list[LanguageSpan]:
+    def runs(
+        self, text: str, starts: Sequence[int] | None = None, vocabulary: Vocabulary | None = None
+    ) -> list[LanguageSpan]:
         """Return the spans of a text's languages. ``starts`` are its sentences', if known."""
         if len(self.names) < 2:
             return [LanguageSpan(0, name) for name in self.names]
         if starts is None:
             ends = (match.end() for match in _PASSAGE_END.finditer(text))
             starts = [0, *(end for end in ends if end < len(text))]
-        path = _best_path(self.scores([text[a:b] for a, b in pairwise([*starts, len(text)])]))
+        passages = [text[a:b] for a, b in pairwise([*starts, len(text)])]
+        path = _best_path(self.scores(passages, vocabulary))
         changes = (at for at in range(len(path)) if not at or path[at] != path[at - 1])
         return [LanguageSpan(starts[at] if at else 0, self.names[path[at]]) for at in changes]
 
-    def doubts(self, text: str) -> list[str]:
+    def doubts(self, text: str, vocabulary: Vocabulary | None = None) -> list[str]:
         """Return the languages that a text may be in, if it is too short to tell."""
         if (
             len(self.names) < 2
@@ -82,13 +99,15 @@ class LanguageIdentifier:
             or len(_cleaned(text)) > _LONGEST_PHRASE
         ):
             return []
-        (scores,) = self.scores([text])
+        (scores,) = self.scores([text], vocabulary)
         shares = np.exp(scores - np.logaddexp.reduce(scores))
-        if shares.max() >= (_LIKELY if _ENDS_SENTENCE.search(text) else _SURE):
+        is_sentence = _ENDS_SENTENCE.search(text) is not None
+        if shares.max() >= (_LIKELY if is_sentence else _SURE):
             return []
-        return [*compress(self.names, shares >= _POSSIBLE * shares.max())]
+        least = _POSSIBLE_IN_A_SENTENCE if is_sentence and self.has_phrase_rules else _POSSIBLE
+        return [*compress(self.names, shares >= least * shares.max())]
 
-    def scores(self, passages: Sequence[str]) -> np.ndarray:
+    def scores(self, passages: Sequence[str], vocabulary: Vocabulary | None = None) -> np.ndarray:
         """Return ``(passages, languages)`` log-odds."""
         from ..kernels.linear_models import score_stretches
 
@@ -100,9 +119,20 @@ class LanguageIdentifier:
         score_stretches(
             self.weights, points_and_kinds("".join(passages)), edges, _workspace(), scores
         )
-        return scores / _STEPS_PER_NAT + _offsets(
-            (*self.names,), (*self.priors.items(),), (*self.expected,)
-        )
+        offsets = _offsets((*self.names,), (*self.priors.items(),), (*self.expected,))
+        scores = scores / _STEPS_PER_NAT + offsets
+        if vocabulary and self.has_phrase_rules and sizes.sum() <= _LONGEST_PHRASE:
+            for passage, passage_scores in zip(passages, scores, strict=True):
+                self._add_known_words(passage, vocabulary, passage_scores)
+        return scores
+
+    def _add_known_words(self, passage: str, vocabulary: Vocabulary, scores: np.ndarray) -> None:
+        """Raise the ``(languages,)`` scores of those close to the best that know the words."""
+        (close,) = (scores > scores.max() - _LARGEST_LEAD_TO_CLOSE).nonzero()
+        words = [word for word in _WORD.findall(passage) if word.islower()]
+        if words and len(close) > 1:
+            is_known = vocabulary.are_ordinary(words, [self.names[at] for at in close])
+            scores[close] += _WORTH_OF_A_KNOWN_WORD * is_known.sum(0).clip(max=_MOST_KNOWN_WORDS)
 
     def learn(self, texts: Mapping[str, Sequence[str]]) -> None:
         """Train on each language's lines. A language with more text is taken to be likelier."""
@@ -110,7 +140,7 @@ class LanguageIdentifier:
         if len(self.names) < 2:
             return
         buckets = _BUCKETS if len(self.names) > _FEW else _BUCKETS_FOR_FEW
-        self.priors = dict(_PRIORS)
+        self.priors, self.has_phrase_rules = dict(_PRIORS), True
         if len(self.names) > _FEW:
             for name in (name for name, rules in RULES.items() if rules.is_common):
                 self.priors[name] = _PRIORS.get(name, 0) + _PRIOR_OF_A_COMMON_LANGUAGE
@@ -152,13 +182,16 @@ class LanguageIdentifier:
 
     def to_bytes(self) -> bytes:
         # The weights are stored by language, so that the zeros lie together and compress well.
-        description = {"names": self.names, "priors": self.priors}
+        description: dict[str, object] = {"names": self.names, "priors": self.priors}
+        if not self.has_phrase_rules:
+            description["has_phrase_rules"] = False
         return pack_compressed(_KIND, description, {"weights": self.weights.T})
 
     def from_bytes(self, content: bytes) -> None:
         description, arrays = unpack_compressed(_KIND, content)
         self.names, self.weights = description["names"], np.ascontiguousarray(arrays["weights"].T)
-        self.priors = description.get("priors", dict(_PRIORS))
+        self.priors = description["priors"]
+        self.has_phrase_rules = description["has_phrase_rules"]
 
 
 @lru_cache(8)

@@ -76,7 +76,9 @@ class LemmaClassifier(Caching):
         self.language = language
         self.model = LinearModel(_FEATURES)
         self.columns: Sequence[str] = ()  # the tags that it was taught to use
-        self.prefers_listed = False  # It does once it is trained, from format version 5 on.
+        # Whether a dictionary settles near ties, capital I, and compounds with marked joints. It
+        # does once the classifier is trained, from format version 5 on.
+        self.trusts_dictionary = False
         self._stored_counts = np.zeros(0, np.int32)
         self._set_table({}, [], {})
 
@@ -148,13 +150,15 @@ class LemmaClassifier(Caching):
             for lemma in best
             if scores[lemmas.index(lemma)] > scores.max() - _WORTH_OF_A_REAL_WORD
         ]
-        listed = (lemma for lemma in near if self.prefers_listed and rows[lemma][_LISTED] > _AGREES)
+        listed = (
+            lemma for lemma in near if self.trusts_dictionary and rows[lemma][_LISTED] > _AGREES
+        )
         real = (lemma for lemma in near if rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma)
         return next(chain(listed, real), best[0])
 
     def _has_dotless_i(self, form: str) -> bool:
         """Say whether a form's `I` is that of Turkish `ı`, and not of a numeral or a loan word."""
-        if not (self.prefers_listed and rules_of(self.language).has_dotless_i):
+        if not (self.trusts_dictionary and rules_of(self.language).has_dotless_i):
             return False
         spellings = lowered(form.replace("I", "ı")), lowered(form)
         is_dotless, is_dotted = (self._listed(spelling)[1] for spelling in spellings)
@@ -187,7 +191,7 @@ class LemmaClassifier(Caching):
             agreement = 0
             if listed:
                 # A treebank may mark the parts of a compound, as in Dutch `op_bellen`.
-                plain = lemma.translate(_WITHOUT_JOINTS) if self.prefers_listed else lemma
+                plain = lemma.translate(_WITHOUT_JOINTS) if self.trusts_dictionary else lemma
                 agreement = (_AGREES if plain.lower() == listed.lower() else 1) + is_sure
             rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), agreement, *shared
         return rows
@@ -282,7 +286,7 @@ class LemmaClassifier(Caching):
 
     def _fit(self, lemmas: dict[Key, str]) -> None:
         """Derive the edits from a table, and train the model to pick each entry's lemma."""
-        self.prefers_listed = True
+        self.trusts_dictionary = True
         pairs = {key: (lowered(key[0]), lowered(lemma)) for key, lemma in lemmas.items()}
         edits = {pair: Edit.between(*pair, _SHORTEST_STEM) for pair in set(pairs.values())}
         uses = Counter(filter(None, edits.values()))
@@ -313,7 +317,7 @@ class LemmaClassifier(Caching):
             "edits": self.edits.edits,
             "edits_of_tag": self.edits_of_tag,
             "language": self.language,
-            "prefers_listed": self.prefers_listed,
+            "prefers_listed": self.trusts_dictionary,
         }
 
     def to_bytes(self) -> bytes:
@@ -325,7 +329,7 @@ class LemmaClassifier(Caching):
         """Take a stored state and table. ``legacy.load_lemma_classifier`` reads them from bytes."""
         self.model.restore(stored)
         self.columns, self.language = stored["columns"], stored["language"]
-        self.prefers_listed, self._stored_counts = stored["prefers_listed"], stored["counts"]
+        self.trusts_dictionary, self._stored_counts = stored["prefers_listed"], stored["counts"]
         vars(self).pop("counts", None)
         self._set_table(lemmas, stored["edits"], stored["edits_of_tag"])
 

@@ -10,7 +10,7 @@ from ..corpus.sentence import Sentence
 from ..corpus.spelling import visible
 from .caching import Caching
 from .characters import kinds_of, lowered
-from .clitics import VERBS_WITH_PRONOUNS, WITHOUT_ACCENTS
+from .clitics import VERBS_WITH_PRONOUNS, WITHOUT_ACCENTS, is_other_word
 from .dictionaries import dictionary_of
 from .edits import Edit, Edits
 from .language_rules import rules_of
@@ -80,6 +80,8 @@ class Expander(Caching):
         self.edits = Edits([], _SHORTEST_STEM)  # which give the readings of new tokens
         self.uses: HashedTable | None = None
         self.clitics: Sequence[str] = ()  # the rules that it was trained with
+        # Whether a dictionary can overrule the model's split. It can from format version 4 on.
+        self.asks_dictionary = True
 
     def expansions(self, tokens: Sequence[str]) -> dict[int, list[str]]:
         """Return the words of each multiword token, by its index."""
@@ -118,11 +120,19 @@ class Expander(Caching):
         if key in self.readings or key in self.plain:
             return self.readings.get(key, ())
         if words := self._verb_and_pronouns(key):
-            return ["\t".join(words)]
+            reading, is_infinitive = "\t".join(words), words[0].endswith("r")
+            return [] if is_infinitive and self._is_other_word(token, reading) else [reading]
         edits = list(self.edits.fitting(key))
-        if edit := self._best_edit(token, edits):
-            return [edit(key)]
-        return self._with_pronouns(token, edits)
+        best = self._best_edit(token, edits)
+        readings = [best(key)] if best else self._with_pronouns(token, edits)
+        return [reading for reading in readings if not self._is_other_word(token, reading)]
+
+    def _is_other_word(self, token: str, reading: str) -> bool:
+        host = reading.partition("\t")[0].translate(WITHOUT_ACCENTS)
+        is_suffixed = token_key(token).translate(WITHOUT_ACCENTS).startswith(host)
+        if not (self.asks_dictionary and is_suffixed and token.isalpha()):
+            return False
+        return len(host) > 1 and is_other_word(token, host, self.language)
 
     def _verb_and_pronouns(self, key: str) -> list[str]:
         """Apply the language's rules for clitics, if the treebank makes words of them too."""
@@ -214,7 +224,8 @@ class Expander(Caching):
         # The token with its reading fills the cells that describe a new token's stem.
         pair = code(f"{token_key(tokens[index])}\n{reading}")
         first = code(kinds_of(tokens[index][0]))
-        return pair, pair, first, pair, pair, pair, *map(code, context), *[pair] * 9
+        row = pair, pair, first, pair, pair, pair, *map(code, context)
+        return *row, *[pair] * (len(_FEATURES.columns) - len(row))
 
     def learn(self, sentences: Sequence[Sentence], lines: Sequence[str] = ()) -> None:
         """Train from scratch. ``lines`` are any raw text in the language."""
@@ -228,6 +239,7 @@ class Expander(Caching):
         self.plain = {key: tags.get(key, "") for key in sorted(counts) if "" in counts[key]}
         self.edits = Edits(sorted(set(filter(None, edits.values()))), _SHORTEST_STEM)
         self.uses, self.clitics = None, rules_of(self.language).clitics
+        self.asks_dictionary = True
         if lines and len(self.readings) > _SHARE_THAT_NEEDS_USES * len(counts):
             telling = Counter(filter(None, edits.values())).most_common(TELLING_EDITS)
             text = token_key("\n".join(lines))
@@ -294,6 +306,7 @@ class Expander(Caching):
             "homes": {},  # Only a legacy expander fills this.
             "language": self.language,
             "clitics": self.clitics,
+            **({} if self.asks_dictionary else {"asks_dictionary": False}),
         }
 
     def to_bytes(self) -> bytes:
@@ -304,6 +317,7 @@ class Expander(Caching):
         """Take a stored state. ``legacy.load_expander`` reads it from bytes."""
         self.model.restore(stored)
         self.language, self.clitics = stored["language"], stored["clitics"]
+        self.asks_dictionary = stored["asks_dictionary"]
         self.uses = HashedTable.stored(stored, "uses") if "uses.values" in stored else None
         self.readings, self.plain = stored["readings"], stored["plain"]
         self.edits = Edits(stored["edits"], _SHORTEST_STEM)

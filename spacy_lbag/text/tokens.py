@@ -257,7 +257,7 @@ class TokenSplitter(Caching):
             language: TokenConventions(**flags) for language, flags in stored["habits"].items()
         }
         self.lists.restore(stored)
-        self.joins_broken_words = stored.get("joins_broken_words", False)
+        self.joins_broken_words = stored["joins_broken_words"]
         self.forget()
 
 

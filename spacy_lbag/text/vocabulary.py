@@ -55,6 +55,13 @@ class Vocabulary:
         value = int(self.table[np.uint32(_key(folded(word), language))])
         return Entry(value >> _TAG_BITS, self.tags[value % 2**_TAG_BITS])
 
+    def are_ordinary(self, words: Sequence[str], languages: Sequence[str]) -> np.ndarray:
+        """Return ``(words, languages)``: whether each is known, and not as a name or a loan."""
+        keys = [[_key(word, language) for language in languages] for word in map(folded, words)]
+        kinds, tags = np.divmod(self.table[np.array(keys, np.uint32)], 2**_TAG_BITS)
+        is_ordinary_tag = np.array([tag not in ("", "PROPN", "X") for tag in self.tags])
+        return (kinds == COMMON) | is_ordinary_tag[tags]
+
     def abbreviates(self, word: str, language: str) -> int:
         """Return ``NEVER``, ``SOMETIMES`` or ``ALWAYS``: is a full stop after this word its own?
 

@@ -115,7 +115,6 @@ MARKED = [
 ]
 KNOWN_FAILURES = {
     "Vláda schválila nový zákon.",  # It is taken for Slovak, in which it reads the same.
-    "Carlo vive a Montecarlo|.",  # It is taken for Spanish.
     "[S Anna] [R met] Peter in Oslo.",
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
 }
@@ -172,10 +171,37 @@ def test_the_large_package_holds_only_what_was_learned():
         ("Vamos al cine", "es"),
         ("Dove vai stasera?", "it"),
         ("Plants die in winter.", "en"),
+        ("Tom fand Maria.", "de"),
+        ("Maria Silva lavora a Roma.", "it"),
+        ("Anna ma kota.", "pl"),
+        ("Jan eet brood.", "nl"),
     ],
 )
 def test_the_language_of_a_short_text(ready, text, language):
     assert ready(text)._.lang == language
+
+
+@pytest.mark.parametrize(
+    ("text", "languages"),
+    [("Lars Andersen bor i Aarhus.", "da nb sv"), ("Google compra YouTube.", "ca es it pt")],
+)
+def test_a_sentence_in_doubt_between_related_languages_is_not_english(ready, text, languages):
+    assert ready(text)._.lang in languages.split()
+
+
+@pytest.mark.parametrize(
+    ("language", "token", "words"),
+    [
+        *(("it", noun, [noun]) for noun in ("marmi", "fasi", "corsi", "Miami", "Marcelo")),
+        ("es", "Carlo", ["Carlo"]),
+        ("it", "Portalo", ["Porta", "lo"]),
+        ("it", "Ridursi", ["Ridur", "si"]),
+        ("it", "Eccomi", ["Ecco", "mi"]),
+        ("es", "buscarlas", ["buscar", "las"]),
+    ],
+)
+def test_only_a_verb_loses_a_pronoun(ready, language, token, words):
+    assert ready.tokenizer.expanders[language].expand([token]) == words
 
 
 def test_only_expected_languages_are_guessed_also_after_saving():

@@ -30,6 +30,14 @@ def test_a_pipeline_writes_the_same_conllu_also_once_saved_again(path, tmp_path)
         assert to_conllu(each(uses.TEXT)) == expected(path, "pipelines")
 
 
+def test_a_tokenizer_gains_no_later_rules_by_being_saved_again():
+    tokenizer = spacy.load(HERE / "version_3/extended").tokenizer
+    tokenizer.from_bytes(tokenizer.to_bytes())
+    expanders = [tokenizer.expanders[language] for language in tokenizer.expanders.languages]
+    assert expanders and not any(expander.asks_dictionary for expander in expanders)
+    assert not tokenizer.identifier.has_phrase_rules
+
+
 @pytest.mark.parametrize("path", PIPELINES)
 def test_an_encoder_gives_the_same_states(path):
     assert uses.encoder_output(HERE / path) == pytest.approx(expected(path, "encoders"), abs=1e-4)
