@@ -4,8 +4,8 @@ python -m benchmarks.everyday PIPELINE [--data DATA] [--errors]
 
 Each sentence of ``everyday.txt`` is parsed by itself, with its language guessed. Most of their
 firms are well known, and so in ``assets/patterns``; each is therefore swapped for a lesser-known
-one too. Given the folder with the ready plan's files, it also scores seven test files in other
-cases.
+one too. ``everyday_bare.txt`` has still shorter sentences. Given the folder with the ready plan's
+files, it also scores seven test files in other cases.
 """
 
 import re
@@ -28,6 +28,7 @@ from spacy_lbag.evaluation.scores import score_trees
 from spacy_lbag.jobs.prediction import annotate_sentences
 
 _SENTENCES = Path(__file__).with_suffix(".txt")
+_BARE_SENTENCES = Path(__file__).with_name("everyday_bare.txt")
 _BRACKET = re.compile(r"\[([A-Z]+) |\]")
 _TREES, _FIRMS, _AMOUNTS = "Root and subject", "Firms as ORG", "Dates, times and amounts"
 _FIRM, _OTHER_FIRMS = re.compile(r"(?<=\[ORG )[^\]]+"), "The same with firms that no pattern names"
@@ -82,22 +83,34 @@ def _is_match(entity: Span, mark: Mark) -> bool:
     return entity.label_ == mark.label and covers and further <= _MOST_FURTHER_TOKENS
 
 
+def _lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Yield each line's language and marked sentence."""
+    lines = path.read_text("utf-8").splitlines()
+    return (line.partition(" ")[::2] for line in lines if not line.startswith("#"))
+
+
+def _print_error(measure: str, marked: str, doc: Doc) -> None:
+    arcs = [f"{token}/{token.dep_}" for token in doc]
+    shown = arcs if measure == _TREES else [(entity, entity.label_) for entity in doc.ents]
+    print(f"{measure}: {marked}\n    {doc._.lang}", *shown)
+
+
 def main(pipeline: str, data: Path | None = None, errors: bool = False) -> None:
     nlp, firms = spacy.load(pipeline), cycle(UNLISTED_FIRMS)
     results: dict[str, list[bool]] = defaultdict(list)
-    for line in _SENTENCES.read_text("utf-8").splitlines():
-        if not line.startswith("#"):
-            text, marks = read_marked(marked := line.partition(" ")[2])
+    for path, suffix in (_SENTENCES, ""), (_BARE_SENTENCES, ", in bare sentences"):
+        for language, marked in _lines(path):
+            text, marks = read_marked(marked)
             if _FIRM.search(marked):
                 other, other_marks = read_marked(_FIRM.sub(lambda _: next(firms), marked))
                 found = verdicts(nlp(other), other_marks)
                 results[_OTHER_FIRMS] += (is_right for name, is_right in found if name == _FIRMS)
-            for measure, is_right in verdicts(doc := nlp(text), marks):
-                results[measure].append(is_right)
+            doc = nlp(text)
+            results[f"Language{suffix}"].append(doc._.lang == language)
+            for measure, is_right in verdicts(doc, marks):
+                results[measure + suffix].append(is_right)
                 if errors and not is_right:
-                    arcs = [f"{token}/{token.dep_}" for token in doc]
-                    shown = arcs if measure == _TREES else [(e, e.label_) for e in doc.ents]
-                    print(f"{measure}: {line}\n    {doc._.lang}", *shown)
+                    _print_error(measure, marked, doc)
     for measure, outcomes in results.items():
         print(f"{measure}: {100 * mean(outcomes):.1f}% of {len(outcomes)}")
     if data is not None:
