@@ -11,6 +11,7 @@ import numpy as np
 from ..corpus.spelling import LINE_END_HYPHENS, visible
 from ..storage.container import pack_compressed, unpack_compressed
 from .characters import SPACE, points_and_kinds, without_addresses
+from .known_words import add_common_words, add_listed_words
 from .language_rules import RULES
 from .vocabulary import Vocabulary
 
@@ -42,11 +43,6 @@ _ENDS_SENTENCE = re.compile(r"[.!?…।؟。！？]\W*$|\n")
 # sentence does. Any language with a possible share of the best one's probability is a candidate.
 _LONGEST_PHRASE, _SURE, _LIKELY = 40, 0.9, 0.45
 _POSSIBLE, _POSSIBLE_IN_A_SENTENCE = 0.05, 0.5
-# In `Tom fand Maria`, the names' n-grams outweigh the verb's. So in a phrase, a language gains so
-# many nats for each lower-case word that it knows. Few count, or a small vocabulary would lose.
-_WORTH_OF_A_KNOWN_WORD, _MOST_KNOWN_WORDS = 2.0, 2
-_LARGEST_LEAD_TO_CLOSE = _WORTH_OF_A_KNOWN_WORD * _MOST_KNOWN_WORDS - np.log(_POSSIBLE)
-_WORD = re.compile(r"[^\W\d_]+")
 
 
 class LanguageSpan(NamedTuple):
@@ -123,16 +119,10 @@ class LanguageIdentifier:
         scores = scores / _STEPS_PER_NAT + offsets
         if vocabulary and self.has_phrase_rules and sizes.sum() <= _LONGEST_PHRASE:
             for passage, passage_scores in zip(passages, scores, strict=True):
-                self._add_known_words(passage, vocabulary, passage_scores)
+                add_common_words(passage_scores, passage, self.names, vocabulary)
+                if _ENDS_SENTENCE.search(passage):  # A mere phrase is most often English.
+                    add_listed_words(passage_scores, passage, self.names, vocabulary)
         return scores
-
-    def _add_known_words(self, passage: str, vocabulary: Vocabulary, scores: np.ndarray) -> None:
-        """Raise the ``(languages,)`` scores of those close to the best that know the words."""
-        (close,) = (scores > scores.max() - _LARGEST_LEAD_TO_CLOSE).nonzero()
-        words = [word for word in _WORD.findall(passage) if word.islower()]
-        if words and len(close) > 1:
-            is_known = vocabulary.are_ordinary(words, [self.names[at] for at in close])
-            scores[close] += _WORTH_OF_A_KNOWN_WORD * is_known.sum(0).clip(max=_MOST_KNOWN_WORDS)
 
     def learn(self, texts: Mapping[str, Sequence[str]]) -> None:
         """Train on each language's lines. A language with more text is taken to be likelier."""

@@ -183,7 +183,12 @@ def test_the_language_of_a_short_text(ready, text, language):
 
 @pytest.mark.parametrize(
     ("text", "languages"),
-    [("Lars Andersen bor i Aarhus.", "da nb sv"), ("Google compra YouTube.", "ca es it pt")],
+    [
+        ("Lars Andersen bor i Aarhus.", "da nb sv"),
+        ("Google compra YouTube.", "ca es it pt"),
+        ("Maria dorme.", "it pt"),
+        ("Luca cade.", "it"),
+    ],
 )
 def test_a_sentence_in_doubt_between_related_languages_is_not_english(ready, text, languages):
     assert ready(text)._.lang in languages.split()
