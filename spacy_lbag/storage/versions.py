@@ -81,6 +81,7 @@ def migrated(kind: str, version: int, description: dict[str, Any]) -> dict[str, 
     elif kind == "token splitter":
         description.setdefault("joins_broken_words", False)
     elif kind == "sentence splitter":
+        description.setdefault("has_number_rules", version >= 5)
         _migrate_sentence_splitter(description)
     elif kind == "table of multiword tokens":
         description = {"language": "", "homes": {}} | description

@@ -10,6 +10,10 @@ _FRENCH_PRONOUN = "-(?:t-)?(?:je|tu|ils?|elles?|on|[nv]ous|ce|[mt]oi|lui|leur|le
 _FRENCH_PRONOUNS = re.compile(
     rf"(?i)(?<=[^\W\d])(?<!rendez)(?<!chez)(?<!-à)(?:{_FRENCH_PRONOUN}){{1,3}}(?![\w-])"
 )
+_GERMAN_MONTHS = re.compile(
+    r"(?:Jan(?:uar)?|Jänner|Feb(?:r|ruar)?|März|Mrz|Apr(?:il)?|Mai|Ju[nl]i?|Aug(?:ust)?"
+    r"|(?:Sept?|Nov|Dez)(?:ember)?|Okt(?:ober)?)\.?"
+)
 
 
 class LanguageRules(NamedTuple):
@@ -21,6 +25,10 @@ class LanguageRules(NamedTuple):
     """Whether every noun has a capital, so that capitals do not show a name."""
     has_dotless_i: bool = False
     """Whether the small letter of `I` is `ı`."""
+    has_dotted_years: bool = False
+    """Whether a year is written as an ordinal, with a full stop."""
+    months: re.Pattern[str] | None = None
+    """Their names and abbreviations, where they have capitals and follow a day's full stop."""
     has_danda: bool = False
     """Whether sentences end in a danda, which people often type as a bar."""
     hyphenated_pronouns: re.Pattern[str] | None = None
@@ -37,18 +45,20 @@ RULES = {
     "ar": LanguageRules(is_common=True),
     "az": LanguageRules(has_dotless_i=True),
     "bn": LanguageRules(has_danda=True),
-    "bs": LanguageRules(dictionary="hbs"),
-    "de": LanguageRules(is_common=True, capitalises_nouns=True),
+    "bs": LanguageRules(dictionary="hbs", has_dotted_years=True),
+    "de": LanguageRules(is_common=True, capitalises_nouns=True, months=_GERMAN_MONTHS),
     "en": LanguageRules(is_common=True),
     "es": LanguageRules(is_common=True, clitics=("short_spanish", "spanish")),
     "fr": LanguageRules(is_common=True, hyphenated_pronouns=_FRENCH_PRONOUNS),
     "grc": LanguageRules(has_non_commercial_dictionary=True),
     "hi": LanguageRules(is_common=True, has_danda=True),
-    "hr": LanguageRules(dictionary="hbs"),
+    "hr": LanguageRules(dictionary="hbs", has_dotted_years=True),
+    "hu": LanguageRules(has_dotted_years=True),
     "id": LanguageRules(is_common=True),
     "it": LanguageRules(is_common=True, clitics=("italian",)),
     "la": LanguageRules(has_non_commercial_dictionary=True),
     "lb": LanguageRules(capitalises_nouns=True),
+    "lv": LanguageRules(has_dotted_years=True),
     "mr": LanguageRules(has_danda=True),
     "ne": LanguageRules(has_danda=True),
     "nl": LanguageRules(is_common=True),
@@ -57,7 +67,7 @@ RULES = {
     "pt": LanguageRules(is_common=True, clitics=("portuguese",)),
     "ru": LanguageRules(is_common=True),
     "sa": LanguageRules(has_danda=True),
-    "sr": LanguageRules(dictionary="hbs"),
+    "sr": LanguageRules(dictionary="hbs", has_dotted_years=True),
     "tr": LanguageRules(is_common=True, has_dotless_i=True),
     "vi": LanguageRules(is_common=True),
 }

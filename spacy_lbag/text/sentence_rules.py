@@ -8,6 +8,7 @@ import numpy as np
 
 from ..corpus.spelling import INVISIBLE
 from .characters import CLOSER, LOWER, PAUSE, STOP, kinds_of
+from .language_rules import rules_of
 from .vocabulary import ALWAYS, COMMON, NAME, NEVER, Entry, Vocabulary
 
 _OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM, _INITIAL = range(7)
@@ -23,6 +24,10 @@ _RAISED = re.compile("[¹²³⁰⁴-⁹]+")
 _FOOTNOTE = re.compile(r"\[(?:[\d,\u2013-]{1,9}|[a-z]|[a-z]+ ?\d{1,3}|citation needed)\]")
 _LONGEST_FOOTNOTE = 7
 _NUMBER = re.compile(r"\d{1,4}|[IVXLC]{1,6}|\d\d?\.\d\d?")
+_DAY = re.compile(r"[012]?\d|3[01]")
+_ENDS_IN_DAY = re.compile(rf"(?<!\S)(?:{_DAY.pattern})(?: ?\.| de)?$")
+_STARTS_WITH_YEAR = re.compile(r"(?:de )?(?:1[89]|20)\d\d\b")
+_LONGEST_SHORT_MONTH = 5
 _BULLET = re.compile(r"[-*+•‣⁃◦▪▫■□●○·\u2013\u2014→➤►✓✔☐☑]|#{1,6}")
 _ITEM_NUMBER = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4})[.)]")
 _BEFORE_NUMBERS = ("(", "§", "$", "€", "£", "#")
@@ -158,6 +163,38 @@ class Rules:
             goes_on = abbreviates != NEVER or bool(is_clipped and len(following) <= 3)
         if goes_on:
             self.verdicts[at + 1] = -1
+
+    def around_number(self, at: int, abbreviates: int) -> None:
+        """Judge a full stop in `am 5. Sept. 2023`, in `at 5 p.m. Come`, or in `No. I won't`."""
+        word, following = self.word_before(at), self.forms[at + 1]
+        first = at - (self.forms[at] == ".")  # the word's own token
+        months = rules_of(self.languages[at]).months
+        is_day = months and _DAY.fullmatch(word) and months.fullmatch(following)
+        if is_day or self._is_short_month(first, at):
+            self.verdicts[at + 1] = -1
+        elif abbreviates != NEVER and following.istitle() and self.gaps[at + 1]:
+            kind, tag = self._entry(at + 1)
+            opens = kind == COMMON and tag != "ADJ"  # `5 p.m. Eastern time` goes on.
+            is_answer = word == "No" and following == "I" and not first
+            if is_answer or (opens and word.islower() and self._follows_amount(first)):
+                self.verdicts[at + 1] = 1
+
+    def _is_short_month(self, first: int, period: int) -> bool:
+        """Say whether a word stands between a day and a year, as in `9 de ago. de 2024`."""
+        word = self.word_before(period)
+        if not (word.isalpha() and len(word) <= _LONGEST_SHORT_MONTH):
+            return False
+        before = " ".join(self.forms[max(0, first - 2) : first])
+        after = " ".join(self.forms[period + 1 : period + 3])
+        is_noun = word.islower() and self._entry(first, word).tag == "NOUN" and after[0].isdigit()
+        return bool(_ENDS_IN_DAY.search(before) and _STARTS_WITH_YEAR.match(after)) and not is_noun
+
+    def _follows_amount(self, at: int) -> bool:
+        """Say whether a number comes before a token, with at most one word such as `млн`."""
+        before = [*self.forms[max(0, at - 2) : at]]
+        if before and before[-1].islower() and self._entry(at - 1).tag not in _OPEN_TAGS:
+            before.pop()
+        return bool(before) and before[-1][-1].isdigit()
 
     def is_plain_end(self, at: int) -> bool:
         """Say whether a lone mark stands between a word and a capital, one of them a common word.

@@ -101,6 +101,7 @@ class SentenceSplitter(Caching):
         self.vocabulary: Vocabulary | None = None
         self.languages: list[str] = []
         self.sees_spacing = True
+        self.has_number_rules = True  # Up to format version 4, none had.
         self.exceptions = Exceptions()
 
     def starts(
@@ -191,7 +192,7 @@ class SentenceSplitter(Caching):
         self.languages = sorted({*treebanks, *(language for language, _ in more)})
         self.vocabulary, self.sees_spacing = vocabulary, shows_spacing(sentences)
         self.model = LinearModel(_FEATURES_BY_LANGUAGE if len(self.languages) > 1 else _FEATURES)
-        self.exceptions = Exceptions()
+        self.exceptions, self.has_number_rules = Exceptions(), True
         self.forget()
         texts = [(language, running_text(treebank)) for language, treebank in treebanks.items()]
         tables, rows, targets, first = [], [], [], 0
@@ -263,6 +264,8 @@ class SentenceSplitter(Caching):
                 short = self.vocabulary.abbreviates(rules.word_before(at), languages[at])
                 table[at, _SHORT] = 1 + short
                 rules.after_period(at, short)
+                if self.has_number_rules:
+                    rules.around_number(at, short)
             elif marks[at] == ELLIPSIS:
                 rules.after_ellipsis(at)
             elif marks[at] == EXCLAMATION:
@@ -282,12 +285,15 @@ class SentenceSplitter(Caching):
             return self.model.to_bytes(KIND, self._description())
         words, arrays = self.vocabulary.stored()
         description = self._description() | words | {"languages": self.languages}
+        if not self.has_number_rules:
+            description["has_number_rules"] = False
         return self.model.to_bytes(KIND, description, arrays)
 
     def restore(self, stored: Mapping[str, Any]) -> None:
         """Take a stored state. ``legacy.load_sentence_splitter`` reads it from bytes."""
         self.model.restore(stored)
         self.sees_spacing, self.languages = stored["sees_spacing"], stored["languages"]
+        self.has_number_rules = stored["has_number_rules"]
         self.exceptions = Exceptions(stored["exceptions"])
         self.vocabulary = Vocabulary.from_stored(stored) if Vocabulary.is_in(stored) else None
         self.forget()

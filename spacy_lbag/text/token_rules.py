@@ -12,6 +12,7 @@ import numpy as np
 
 from ..corpus.sentence import Sentence
 from .characters import ADDRESS, LETTERS, SPACE, kinds_of, may_have_address
+from .language_rules import rules_of
 from .training_text import running_text, shows_spacing
 
 UNIT = re.compile(
@@ -35,6 +36,22 @@ _AMOUNT = re.compile(r"(?<=\$)0+(?:[.,]0+)*|(?<![0.,])0+(?:[.,]0+)*(?=\$)")  # r
 # Before a raised digit that follows a mark, and between Markdown's emphasis and its word.
 _APART = re.compile(r"(?<=[.,;:!?])(?=[¹²³⁰⁴-⁹])|(?<=[*`])(?=[^\W\d])|(?<=[^\W\d])(?=[*`]+(?!\w))")
 _NUMBER = re.compile(r"[\d.,]+")
+_DIGIT = re.compile("[0-9]")
+_WRITTEN_NUMBER = re.compile(
+    r"(?<![\d.,:/])(?:"
+    r"\d\d?([./])\d\d?\1(?:\d\d){1,2}|\d\d?(?::\d\d){1,2}"  # a date, and a time
+    r"|\d{1,3}(?:[.,]\d{3})+(?:[.,]\d\d?)?|\d+[.,]\d+"
+    r")(?![.,:/]?\d)|\d(?:st|nd|rd|th)\b"
+)
+# After a number, a dash shows a range. At the start of a line, it is a bullet.
+_MINUS = re.compile(r"(?:(?<=[^\d\s%] )|(?<=\())[-\u2212](?=\d)")
+_PERCENT = re.compile(r"(?<=\d)%(?![\w-])")
+# A year, an ISO date, or the last number of a text, before a full stop that makes no ordinal.
+_BEFORE_LAST_STOP = re.compile(
+    r"(?<![\d,])(?:1[5-9]|20)\d\d(?:-\d\d-\d\d)?(?=\.(?:\s+(\S)|\s*\Z))"
+    r"|(?:(?<=\w )|(?<=\d\.\d\d\.))\d+(?=\.\s*\Z)"
+)
+_PER_UNIT = re.compile(r"(?<=\d[.,]\d\d)/(?=[^\W\d])|(?<=\d[.,]\d{3})/(?=[^\W\d])")
 _AFTER_ADDRESS = re.compile(r"[.,;:!?]+(?:\s|$)")
 
 # Shares of all tokens. A rare kind of token is a slip, and a common one calls for word lists.
@@ -72,6 +89,26 @@ def _part_amounts_from_signs(text: str, kinds: str, odds: np.ndarray) -> None:
         if _NUMBER.fullmatch(text, start, end):
             odds[start + 1 : end] = -np.inf
             _split_at(odds, start if kinds[start - 1 : start] == "$" else end)
+
+
+def keep_numbers_whole(text: str, language: str, odds: np.ndarray) -> None:
+    """Make one token of `-2,5`, `18:30`, `24/12/2024` and `3rd`, without a `%` or a last stop.
+
+    Small treebanks show these too seldom, and a wrong cut spoils an entity.
+    """
+    if not _DIGIT.search(text):
+        return
+    for match in _WRITTEN_NUMBER.finditer(text):
+        odds[match.start() + 1 : match.end()] = -np.inf
+    for match in _MINUS.finditer(text):
+        odds[match.end()] = -np.inf
+    for match in chain(_PERCENT.finditer(text), _PER_UNIT.finditer(text)):
+        _split_at(odds, match.start())
+        _split_at(odds, match.end())
+    if not rules_of(language).has_dotted_years:
+        for match in _BEFORE_LAST_STOP.finditer(text):
+            if not (match[1] or "").islower():
+                _split_at(odds, match.end())
 
 
 def keep_names_whole(text: str, kinds: str, odds: np.ndarray) -> None:

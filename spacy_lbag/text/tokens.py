@@ -95,7 +95,8 @@ class TokenSplitter(Caching):
         self.vocabulary: Vocabulary | None = None  # until the tokenizer has learned
         self.conventions: dict[str, TokenConventions] = {}
         self.lists = word_lists.WordLists()
-        self.joins_broken_words = False  # A splitter of format version 4 or less does not.
+        # Whether it joins broken words and keeps numbers whole. Up to format version 4, none did.
+        self.has_typing_rules = False
 
     @property
     def has_learned(self) -> bool:
@@ -113,6 +114,8 @@ class TokenSplitter(Caching):
         odds = rows.odds
         if keeps_names:
             token_rules.keep_names_whole(rows.text, rows.kinds, odds)
+        if self.has_typing_rules and len(self.conventions) > 1 and not conventions.cuts_letters:
+            token_rules.keep_numbers_whole(rows.text, language, odds)
         (open_rows,) = np.isfinite(odds).nonzero()
         odds[open_rows] += self.model.scores(rows.table, open_rows)
         if not conventions.glues_hyphens and "-" in rows.kinds:
@@ -127,7 +130,7 @@ class TokenSplitter(Caching):
     ) -> Rows:
         """Return a text's features, and its prior odds under the rules and the conventions."""
         breaks: set[int] = set()
-        if self.joins_broken_words and self.vocabulary and has_break(text):
+        if self.has_typing_rules and self.vocabulary and has_break(text):
             breaks.update(breaks_in_words(text, language, self.vocabulary))
         rows = plain_rows(*normalised_characters(text, breaks=breaks))
         table, odds, kinds = rows.table, rows.odds, np.frombuffer(rows.kinds.encode(), np.uint8)
@@ -172,7 +175,7 @@ class TokenSplitter(Caching):
         """Train from scratch, on the treebanks of one or more languages."""
         auxiliary_text = auxiliary_text or AuxiliaryText()
         self.vocabulary = vocabulary or Vocabulary()
-        self.lists, self.joins_broken_words = word_lists.WordLists(), True
+        self.lists, self.has_typing_rules = word_lists.WordLists(), True
         self.forget()
         samples = [*samples_of(by_language(sentences), by_language(auxiliary_text.tokenised))]
         self.conventions = {
@@ -246,7 +249,7 @@ class TokenSplitter(Caching):
         conventions = {
             language: self.conventions[language]._asdict() for language in self.conventions
         }
-        description |= {"habits": conventions, "joins_broken_words": self.joins_broken_words}
+        description |= {"habits": conventions, "joins_broken_words": self.has_typing_rules}
         return self.model.to_bytes(KIND, description, arrays | self.lists.arrays())
 
     def restore(self, stored: Mapping[str, Any]) -> None:
@@ -257,7 +260,7 @@ class TokenSplitter(Caching):
             language: TokenConventions(**flags) for language, flags in stored["habits"].items()
         }
         self.lists.restore(stored)
-        self.joins_broken_words = stored["joins_broken_words"]
+        self.has_typing_rules = stored["joins_broken_words"]
         self.forget()
 
 

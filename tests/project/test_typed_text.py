@@ -1,5 +1,6 @@
 """``xx_lbag_parser`` on text as people type and paste it. Each known failure is named."""
 
+import re
 import unicodedata
 
 import pytest
@@ -286,3 +287,48 @@ def test_vowel_marks_and_tatweel(nlp, text, lang, expected):
     assert doc._.lang == lang
     assert " ".join(bare(token.text) for token in doc) == expected
     assert not [token.text for token in doc if unicodedata.combining(token.text[0])]
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Das|war|2021|.‖Danach|gingen|wir|.",
+        "Es|kostet|300|.",
+        "Er|kam|am|13.04.2007|.",
+        "Han|kom|hem|den|2001-04-09|.",
+        "Bilo|je|to|u|svibnju|2007.|godine|.",
+        "Il|treno|parte|alle|18.30|e|costa|98.80|euro|.",
+        "Il|est|rentré|le|24/12/2024|.",
+        "Около|40|%|россиян|против|.",
+        "Growth|was|-0.3|%|on|March|3rd|.",
+        "See|you|at|5|p.m.‖Bring|the|slides|.",
+        "It|starts|at|5|p.m.|Eastern|time|.",
+        "Штраф|составил|5|млн|руб.‖Компания|отказалась|платить|.",
+        "He|has|2|kids|.‖2019|was|hard|.",
+        "No|.‖I|think|so|.",
+    ],
+)
+def test_tokens_and_sentences_around_numbers(ready, marked):
+    text = re.sub(r"\|(?=[.%])", "", marked).replace("|", " ").replace("‖", " ")
+    found = ("|".join(token.text for token in sentence) for sentence in ready(text).sents)
+    assert "‖".join(found) == marked
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Er kam am 3. Mai 1999.",
+        "Der Vertrag endet am 5. Sept. 2023.",
+        "Il est rentré le 2 sept. 2006.",
+        "Ele chegou em 26 de mai. de 2017 de manhã.",
+    ],
+)
+def test_no_sentence_ends_inside_a_date(ready, sentence):
+    assert sentences(ready(sentence)) == [sentence]
+
+
+def test_an_amount_keeps_its_sign_and_loses_its_rate(ready):
+    assert [ent.text for ent in ready("Sales grew by -0.3% and rent is $2,500/month.").ents] == [
+        "-0.3%",
+        "$2,500",
+    ]
