@@ -43,6 +43,7 @@ class Corpus(Credit):
     train: list[str] = Field(default_factory=list)
     dev: list[str] = Field(default_factory=list)
     test: list[str] = Field(default_factory=list)
+    optional: bool = False
     hold_out: bool = False
     auxiliary: bool = False
     repeats: PositiveInt = 1

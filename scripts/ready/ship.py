@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from spacy.util import load_config
+
 from spacy_lbag.doc.packages import LINK_SUFFIX, link_to
 from spacy_lbag.errors import InputError
 
@@ -37,8 +39,12 @@ def ship_teacher(plan: Plan, work: Path, folder: Path) -> Path:
     assert plan.teacher_package is not None
     meta = _meta(model := work / "teacher", plan.teacher_package, work)
     package = write_distribution(model, meta, folder / LARGE_FOLDER)
-    link = link_to(f"{meta['lang']}_{plan.package.name}", plan.package.version)
+    link = link_to(student := f"{meta['lang']}_{plan.package.name}", plan.package.version)
     pipeline = shipped(plan.teacher_package, folder / LARGE_FOLDER)
+    config = load_config(pipeline / "config.cfg")
+    if config["lbag"].get("lexical_models"):  # a folder that only this machine has
+        config["lbag"]["lexical_models"] = student
+        config.to_disk(pipeline / "config.cfg", interpolate=False)
     for part in (pipeline / name for name in _LEXICAL_PARTS if (pipeline / name).exists()):
         for path in [*pipeline.glob(f"{part.name}*")]:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -56,13 +62,17 @@ def _meta(model: Path, package: Package, work: Path) -> dict[str, Any]:
         sources[each.name] = {"name": each.name, "author": each.creators, "license": each.licence}
         if upstream := getattr(each, "upstream", None):
             sources[each.name]["url"] = upstream.url
-    count = sum(
+    languages = sum(
         any(each.train for each in language.corpora) for language in gathered.languages.values()
     )
+    counts = {"{languages}": languages, "{entity_types}": len(meta["labels"].get("ner", ()))}
+    description = package.description
+    for placeholder, count in counts.items():
+        description = description.replace(placeholder, str(count))
     return meta | {
         "name": package.name,
         "version": package.version,
-        "description": package.description.replace("{languages}", str(count)),
+        "description": description,
         "license": package.licence,
         "sources": [*sources.values()],
     }

@@ -25,8 +25,11 @@ def with_files(code: str, language: Language, data: Path, mirror: str, words: in
 
     def found(corpus: Corpus) -> Corpus | None:
         stated = [name for part in _PARTS for name in getattr(corpus, part)]
-        if all([*map(is_at_hand, stated)]) or corpus.upstream is None:
+        if all([*map(is_at_hand, stated)]) or not (corpus.upstream or corpus.optional):
             return corpus
+        if corpus.upstream is None:
+            print(f"{corpus.name} is left out: {data} lacks it, and it is not published")
+            return None
         address = corpus.upstream.address
         names = {
             part: [f"github/{address}/{name}" for name in getattr(corpus.upstream, part)]

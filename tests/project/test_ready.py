@@ -11,6 +11,7 @@ import spacy
 
 from scripts.ready.__main__ import app
 from scripts.ready.plan import load_plan
+from scripts.ready.upstream import with_files
 from spacy_lbag.corpus.data_file import DataFile
 from spacy_lbag.errors import InputError
 
@@ -104,7 +105,8 @@ def test_a_plan_leads_to_a_package(data, full_path, write, tmp_path, monkeypatch
 
 def test_a_round_goes_on_from_the_shipped_pipelines(data, full_path, write, tmp_path, monkeypatch):
     text = PLAN.format(teacher=full_path, config=data / "tiny.cfg").replace('"toy"', '"pair"')
-    large = 'teacher_package = { name = "big", version = "1.0", description = "{languages}" }\n'
+    about = 'description = "{languages} {entity_types}"'
+    large = f'teacher_package = {{ name = "big", version = "1.0", {about} }}\n'
     plan, site = ("--plan", write(large + text, "plan.toml")), tmp_path / "site"
     shipped = site / "xx_pair/xx_pair-2.0"
     shutil.copytree(full_path, shipped)
@@ -120,7 +122,8 @@ def test_a_round_goes_on_from_the_shipped_pipelines(data, full_path, write, tmp_
             step(name, work, *options, "--folder", site)
         step("package", work, site, *options)
     big = importlib.import_module("xx_big").load()
-    assert big("The cat sees Rome.")[2].lemma_ == "see" and big.meta["description"] == "2"
+    assert big("The cat sees Rome.")[2].lemma_ == "see" and big.meta["description"] == "2 1"
+    assert big.config["lbag"]["lexical_models"] == "xx_pair"
     assert not [path for path in site.glob("large/*/*/*") if path.name in ("tokenizer", "senter")]
     assert min(spacy.load(shipped).meta["words_read"], big.meta["words_read"]) > before
     shipped.rename(shipped.with_name("xx_pair-0.1"))
@@ -156,6 +159,15 @@ def test_the_shipped_plan_has_no_test_file_and_no_restricted_licence():
     assert not [name for name in plan.files if "test" in name]
     assert not [each.name for each in plan.corpora if re.search("NC|ND|GPL", each.licence or "NC")]
     assert sum(bool(each.corpora) for each in plan.languages.values()) >= 70
+
+
+def test_with_no_files_at_hand_the_shipped_plan_asks_only_for_published_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr("scripts.ready.upstream.fetch_file", lambda *_: None)
+    for code, stated in load_plan(ROOT / "assets/ready.toml").languages.items():
+        language = stated.model_copy(update={"raw": [], "sentences": []})
+        for corpus in with_files(code, language, tmp_path, "", 0).corpora:
+            names = corpus.train + corpus.dev + corpus.test
+            assert all(name.startswith("github/") for name in names), corpus.name
 
 
 def test_a_plan_without_a_teacher_takes_missing_files_from_upstream(data, write, tmp_path, capsys):
