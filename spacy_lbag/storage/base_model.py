@@ -57,27 +57,47 @@ class BaseModel(NamedTuple):
         )
 
     def checked_file(self) -> Path:
-        """Return the file of weights, after downloading it if need be and checking it."""
-        path = self._file()
-        if _checksum(path) != self.sha256:
-            raise InputError(
-                f"these are not the weights of {self.name} that the pipeline was trained on; "
-                f"their SHA-256 checksum should be {self.sha256}",
-                path,
-            )
-        return path
+        """Return the file of weights, after downloading it if need be and checking it.
 
-    def _file(self) -> Path:
-        folder = os.environ.get(FOLDER_VARIABLE)
-        if self.revision is not None and not folder:
-            return _download(self.name, self.revision)
-        if not (path := Path(folder or self.name) / _WEIGHTS_FILE).is_file():
-            raise InputError(
-                f"this folder has no {_WEIGHTS_FILE}; set {FOLDER_VARIABLE} to one that has "
-                f"the weights of {self.name}",
-                path.parent,
+        A named folder may be meant for another pipeline, so a copy at hand serves in its place.
+        """
+        if not (named := os.environ.get(FOLDER_VARIABLE)):
+            paths = [_download(self.name, self.revision) if self.revision else self._at_hand()]
+        else:
+            is_file = Path(named).is_file()
+            paths = [Path(named) if is_file else Path(named) / _WEIGHTS_FILE, self._at_hand()]
+        for path in paths:
+            if path and path.is_file() and _checksum(path) == self.sha256:
+                return path
+        assert paths[0] is not None
+        raise self._fault(paths[0], is_named=bool(named))
+
+    def _at_hand(self) -> Path | None:
+        """Return where the weights were in training: in a folder, or in the Hub's cache."""
+        if self.revision is None:
+            return Path(self.name) / _WEIGHTS_FILE
+        from huggingface_hub import try_to_load_from_cache
+
+        cached = try_to_load_from_cache(self.name, _WEIGHTS_FILE, revision=self.revision)
+        return Path(cached) if isinstance(cached, str) else None
+
+    def _fault(self, path: Path, is_named: bool) -> InputError:
+        cause = "there is no such file"
+        if path.is_file():
+            cause = (
+                f"this file is damaged, or has not the weights of {self.name} that the pipeline "
+                f"was trained on, whose SHA-256 checksum is {self.sha256}"
             )
-        return path
+        remedy = f"Set {FOLDER_VARIABLE} to a folder with the {_WEIGHTS_FILE} of {self.name}"
+        if self.revision and is_named:
+            remedy += f", from {_address(self.name, self.revision)}, or unset it to download that"
+        elif self.revision:
+            remedy = f"Delete {path.resolve()} and this link to it, to download it again"
+        return InputError(f"{cause}. {remedy}", path)
+
+
+def _address(name: str, revision: str | None) -> str:
+    return f"https://huggingface.co/{name}/resolve/{revision or 'main'}/{_WEIGHTS_FILE}"
 
 
 def _download(name: str, revision: str | None) -> Path:
@@ -90,9 +110,8 @@ def _download(name: str, revision: str | None) -> Path:
     except Exception as error:  # The library passes on the errors of its HTTP clients as they are.
         raise InputError(
             f"cannot download the weights of {name}. Connect to the internet once, or fetch "
-            f"https://huggingface.co/{name}/resolve/{revision or 'main'}/{_WEIGHTS_FILE} "
-            f"elsewhere, put it in a folder, and set {FOLDER_VARIABLE} to that folder. "
-            f"The cause: {error}"
+            f"{_address(name, revision)} elsewhere, put it in a folder, and set "
+            f"{FOLDER_VARIABLE} to that folder. The cause: {error}"
         ) from None
 
 

@@ -115,14 +115,27 @@ def test_the_base_model_is_found_in_a_named_folder_and_checked(
     trained, bert, tmp_path, monkeypatch
 ):
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
-    with pytest.raises(InputError, match=f"has no model.safetensors; set {FOLDER_VARIABLE}"):
-        heads(load_pipeline(trained))
     weights = (bert / "model.safetensors").read_bytes()
     (tmp_path / "model.safetensors").write_bytes(weights[:-4] + b"1234")
-    with pytest.raises(InputError, match="not the weights of"):
-        heads(load_pipeline(trained))
-    (tmp_path / "model.safetensors").write_bytes(weights)
-    assert heads(load_pipeline(trained)) == [1, 2, 2, 4, 2, 2]
+    assert heads(load_pipeline(trained)) == [1, 2, 2, 4, 2, 2]  # Its own folder is still there.
+    moved_away = (base := trained.with_name("base")).rename(trained.with_name("moved"))
+    try:
+        with pytest.raises(InputError, match=f"has not the weights of.*Set {FOLDER_VARIABLE}"):
+            heads(load_pipeline(trained))
+        (tmp_path / "model.safetensors").unlink()
+        with pytest.raises(InputError, match=f"no such file. Set {FOLDER_VARIABLE}"):
+            heads(load_pipeline(trained))
+        (tmp_path / "model.safetensors").write_bytes(weights)
+        for named in tmp_path, tmp_path / "model.safetensors":
+            monkeypatch.setenv(FOLDER_VARIABLE, str(named))
+            assert heads(load_pipeline(trained)) == [1, 2, 2, 4, 2, 2]
+    finally:
+        moved_away.rename(base)
+
+
+def test_adapters_without_a_base_model_are_refused(data, tmp_path):
+    with pytest.raises(InputError, match="adapter_rank needs a Hugging Face model"):
+        train([data / "dev.conllu"], tmp_path / "m", JobOptions(None, settings(adapter_rank=2)))
 
 
 def test_a_failed_download_says_what_to_do(monkeypatch):

@@ -26,6 +26,7 @@ from .shim import encoder_shim
 
 _FITTED_SIZES = "lexicon_size", "word_width", "hidden_width"
 _SUBWORD_SETTINGS = "piece_depth", "affixes", "adapter_rank", "fold_case"
+_NO_BASE_MODEL = "adapter_rank needs a Hugging Face model to adapt; start from --encoder hf:NAME"
 _SENTENCES_FOR_A_SAMPLE = 50_000
 _MORE_AFFIXES = 5000  # for the words of a new language or domain
 
@@ -67,7 +68,8 @@ def load_pretrained(model: Model, path: Path | str) -> None:
             encoder.sizes = replace(encoder.sizes, fold_case=True)
         _add_adapters(model, encoder, original, path)
     elif stated := [name for name in _SUBWORD_SETTINGS if model.attrs[name]]:
-        raise InputError(f"{stated[0]} is for a subword encoder, which has BERT's layers", path)
+        cause = f"{stated[0]} is for a subword encoder: BERT, RoBERTa, XLM-R or CamemBERT"
+        raise InputError(cause, path)
     set_encoder(model, encoder)
 
 
@@ -77,9 +79,10 @@ def _add_adapters(
     """Add the adapters that the config asks for. An encoder that has some keeps them."""
     rank, name = model.attrs["adapter_rank"], hugging_face_name(path)
     if rank is not None and rank != encoder.sizes.adapter_rank:
-        if not (name and isinstance(original, HuggingFaceEncoder) and rank > 0):
-            cause = "adapter_rank must be positive, and is set when training starts from hf:NAME"
-            raise InputError(cause, path)
+        if not (name and isinstance(original, HuggingFaceEncoder)):
+            raise InputError(_NO_BASE_MODEL, path)
+        if rank <= 0:
+            raise InputError("adapter_rank must be positive", path)
         _, frozen_layers, _ = encoder_shim(model).freezing
         base_model = BaseModel.named(name, original.body.config.to_dict())
         encoder.add_adapters(base_model, rank, frozen_layers)
@@ -118,6 +121,8 @@ def start_encoder(
     model: Model, counts: Counter[str], tags: Sequence[str] = (), vectors: Path | str | None = None
 ) -> Encoder:
     """Give the layer a new encoder for a text with these forms, from static vectors if any."""
+    if model.attrs["adapter_rank"]:
+        raise InputError(_NO_BASE_MODEL)
     sizes = sizes_of(model)
     if vectors is None:
         encoder = Encoder(sizes, sizes.lexicon(counts, tags))
