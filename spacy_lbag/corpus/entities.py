@@ -160,6 +160,21 @@ def count_types(sentences: Iterable[Sentence]) -> Counter[str]:
     return Counter(entity.label for tags in rows for entity in entities_of(tags))
 
 
+def warn_of_unlisted_types(path: Path, sentences: Iterable[Sentence]) -> None:
+    """Point out a ``# entity_types`` comment that lacks a type in its file, as if misspelt."""
+    for sentence in sentences:
+        if (listed := sentence.marked_types) is None:
+            continue
+        for word in sentence.words:
+            if word.entity not in (None, "O") and (label := str(word.entity)[2:]) not in listed:
+                logger.warning(
+                    "%s:%s: the type %s is not in the comment `%s`, so an O does not rule it out; "
+                    "add it there if the file marks all of them",
+                    path, word.line or 1, label, types_comment(listed).strip(),
+                )  # fmt: skip
+                return
+
+
 def infer_marked_types(files: Mapping[Path, Sequence[Sentence]]) -> None:
     """Give ``marked_types`` to the sentences of each file that plainly does not mark some type.
 

@@ -99,6 +99,12 @@ def annotated_doc(vocab: Vocab, sentence: Sentence, *, is_binding: bool = False)
     return layout.doc
 
 
+def marked_types_at(doc: Doc, offset: int) -> frozenset[str] | None:
+    """Return the entity types that the sentence at a character offset marks, if it says so."""
+    types = doc.user_data.get(user_key(_MARKED_TYPES, offset))
+    return None if types is None else frozenset(types)
+
+
 def sentences_of(layout: WordLayout) -> list[Sentence]:
     """Return a Doc's sentences with all their annotation. XPOS may merely repeat UPOS."""
     words = _words_of(layout)
@@ -111,8 +117,7 @@ def sentences_of(layout: WordLayout) -> list[Sentence]:
     for start, sentence in sentences.items():
         first_token = layout.doc[int(layout.tokens[start])]
         sentence.language = languages[first_token.i]
-        types = layout.doc.user_data.get(user_key(_MARKED_TYPES, first_token.idx))
-        sentence.marked_types = None if types is None else frozenset(types)
+        sentence.marked_types = marked_types_at(layout.doc, first_token.idx)
     for start, end in layout.multiwords:
         first, stop = np.searchsorted(layout.tokens, [start, end]).tolist()
         if stop - first > 1:

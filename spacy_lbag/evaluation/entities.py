@@ -1,5 +1,6 @@
 """Scoring a system's entities against the gold ones, by exact span and type."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -15,7 +16,8 @@ Span = tuple[int, int, str]
 class EntityMatches:
     """The entities that a system got right. Words with uncertain gold tags are left out.
 
-    An entity of a type that its gold sentence does not mark is not wrong.
+    An entity of a type that its gold sentence does not mark is not wrong. ``unjudged_types``
+    counts those.
     """
 
     protocol_name = ENTITY_PROTOCOL
@@ -27,7 +29,8 @@ class EntityMatches:
             {span for span in _entity_spans(side) if unsettled.isdisjoint(range(*span[:2]))}
             for side in (gold, system)
         )
-        found = self._judged(found, expected)
+        predicted, found = found, self._judged(found, expected)
+        self.unjudged_types = Counter(label for *_, label in predicted - found)
         self._spans = expected & found, expected, found
         inner = _entity_spans(gold, inner_entities)
         found_inner = self._judged(_entity_spans(system, inner_entities), expected | inner)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..corpus.entities import fill_outside
+from ..corpus.entities import fill_outside, warn_of_unlisted_types
 from ..corpus.profile import Profile, profile, text_key
 from ..corpus.reading import DEFAULT_READING, Reading
 from ..corpus.sentence import Sentence
@@ -47,6 +47,7 @@ def check(paths: Sequence[Path], reading: Reading = DEFAULT_READING) -> list[Fil
             report.faults.append(error)
             report.is_read_through = False
         fill_outside(report.sentences)
+        warn_of_unlisted_types(path, report.sentences)
         keys = [*map(text_key, report.sentences)]
         for key, sentence in zip(keys, report.sentences, strict=True):
             for earlier in files_of.get(key, ()):

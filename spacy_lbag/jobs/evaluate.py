@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..corpus.data_file import DataFile
-from ..corpus.entities import count_types, types_comment
+from ..corpus.entities import count_types, types_comment, warn_of_unlisted_types
 from ..corpus.reading import DEFAULT_READING, Reading, sound_sentences
 from ..corpus.sentence import Sentence, find_tree_fault
 from ..doc.annotated import scan_annotated
@@ -61,6 +61,8 @@ class FileScorer:
         if self.has_entities and _is_treebank(path, reading):
             for word in words:
                 word.entity = word.entity or "O"
+        if self.has_entities:
+            warn_of_unlisted_types(path, self.gold.sentences)
         columns = ["entity"] if self.has_entities else ["upos", "head", "relation"]
         if blank := sum(None in [getattr(word, name) for name in columns] for word in words):
             message = "%s: %d of %d words lack some annotation, which is not scored"
@@ -83,6 +85,10 @@ class FileScorer:
                     path, ", ".join(sorted(types)), self.gold.path,
                     types_comment(count_types(self.gold.sentences)).strip(),
                 )  # fmt: skip
+            if unjudged := matches.unjudged_types:
+                counts = ", ".join(f"{unjudged[label]:,} {label}" for label in sorted(unjudged))
+                message = "%s: not scored, since %s does not mark their types: %s"
+                logger.warning(message, path, self.gold.path, counts)
             return matches
         if _is_of_entities(system):
             raise InputError(f"this file has entities, but {self.gold.path} has trees", path, 1)

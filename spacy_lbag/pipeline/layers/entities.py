@@ -1,16 +1,18 @@
 """Named entities: the ``lbag_ner`` component."""
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB
 from spacy.language import Language
+from spacy.training import Example
 from thinc.api import Model
 
 from ...corpus.entities import Entity, entities_of
 from ...corpus.sentence import Sentence, Word
 from ...doc.annotations import stored_column
-from ...doc.conversion import sentences_of
+from ...doc.conversion import marked_types_at, sentences_of
 from ...doc.entities import preset_entity_words, write_entities
 from ...doc.layout import WordLayout
 from ...doc.packages import declare_plugin
@@ -84,6 +86,22 @@ class EntityRecognizer(HeadPipe):
         labels = self.labels
         spans = entities_in(predictions[:, 0])
         write_entities(layout, (Entity(start, end, labels[label]) for start, end, label in spans))
+
+    def score(self, examples: Iterable[Example], **options: Any) -> Any:
+        return super().score(map(_without_unmarked_types, examples), **options)
+
+
+def _without_unmarked_types(example: Example) -> Example:
+    """Leave out the predicted entities that a reference neither has nor rules out.
+
+    ``convert`` writes a Doc for each sentence, so a Doc's first sentence speaks for it.
+    """
+    if (marked := marked_types_at(example.reference, 0)) is None:
+        return example
+    judged = marked | {entity.label_ for entity in example.reference.ents}
+    predicted = example.predicted.copy()
+    predicted.ents = [entity for entity in predicted.ents if entity.label_ in judged]
+    return Example(predicted, example.reference)
 
 
 @Language.factory(
