@@ -31,7 +31,7 @@ from spacy_lbag.jobs.experiment.settings import read_toml
 SHARED_RULES = "shared.toml"
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _RULE = re.compile(r"\{(\w+)\}")
-_ENTITY = re.compile(r"\{(([A-Z]+)\w*)\}")
+_ENTITY = re.compile(r"\{(([A-Z]+(?:_[A-Z]+)*)\w*)\}")
 _NUMBERS = {
     "year": range(1985, 2031),
     "day": range(1, 29),

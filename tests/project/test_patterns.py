@@ -7,6 +7,7 @@ from spacy_lbag import InputError
 from spacy_lbag.corpus.entities import count_types
 
 FOLDER = ASSETS / "patterns"
+TYPES = {"PER", "ORG", "LOC", "DATE", "TIME", "MONEY", "PERCENT", "PRODUCT", "EVENT", "WORK_OF_ART"}
 
 
 def written(write, patterns, rules=""):
@@ -33,7 +34,7 @@ def test_a_missing_rule_is_named(write):
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("??.toml")), ids=lambda path: path.stem)
 def test_the_shipped_patterns_leave_no_notation_behind(path):
     sentences = Patterns(path, path.stem, 0).sentences(30)
-    assert {"PER", "ORG", "LOC", "DATE", "TIME", "MONEY"} <= {*count_types(sentences)}
+    assert {"PER", "ORG", "LOC", "DATE", "TIME", "MONEY"} <= {*count_types(sentences)} <= TYPES
     assert not [each.forms for each in sentences if {*"{}|()"} & {*"".join(each.forms)}]
 
 
