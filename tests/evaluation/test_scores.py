@@ -239,7 +239,8 @@ def test_only_the_types_that_the_gold_marks_can_be_wrong(write, caplog):
     )
     assert evaluate(write("# entity_types = PER LOC\n" + rows, "gold"), system)["ents_p"] == 50
     stray = write("# entity_types = PER\n" + system.read_text(), "gold")
-    assert evaluate(stray, system)["ents_f"] == 100 and not caplog.text
+    assert evaluate(stray, system)["ents_f"] == 100
+    assert "types: 1 DATE" in caplog.text and "count as wrong" not in caplog.text
     assert evaluate(write(rows, "gold"), system)["ents_p"] == pytest.approx(100 / 3)
     assert "type DATE, LOC count as wrong" in caplog.text
     assert "the line: # entity_types = PER\n" in caplog.text
