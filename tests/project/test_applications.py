@@ -156,7 +156,6 @@ def page(ready):
 
 KNOWN_FAILURES = {
     "Lehrer bauen kaufen Haus verkaufen Auto",  # The passive's agent gets a plain obl.
-    "Maria Silva lavora a Roma.",  # It is taken for Portuguese.
 }
 
 

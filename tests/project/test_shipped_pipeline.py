@@ -118,7 +118,10 @@ KNOWN_FAILURES = {
     "[S Anna] [R met] Peter in Oslo.",
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
 }
-KNOWN_FAILURES_OF_THE_LARGE = {"[R Éteins] la lumière."}
+KNOWN_FAILURES_OF_THE_LARGE = {
+    "[S Plants] [R die] in winter.",  # Only with the kernels for AVX2.
+    "[R Éteins] la lumière.",
+}
 
 
 def cases(texts, failures=KNOWN_FAILURES):
