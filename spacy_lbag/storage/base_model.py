@@ -61,16 +61,20 @@ class BaseModel(NamedTuple):
 
         A named folder may be meant for another pipeline, so a copy at hand serves in its place.
         """
-        if not (named := os.environ.get(FOLDER_VARIABLE)):
-            paths = [_download(self.name, self.revision) if self.revision else self._at_hand()]
+        if named := os.environ.get(FOLDER_VARIABLE):
+            path = Path(named) if Path(named).is_file() else Path(named) / _WEIGHTS_FILE
+        elif self.revision:
+            path = _download(self.name, self.revision)
         else:
-            is_file = Path(named).is_file()
-            paths = [Path(named) if is_file else Path(named) / _WEIGHTS_FILE, self._at_hand()]
-        for path in paths:
-            if path and path.is_file() and _checksum(path) == self.sha256:
-                return path
-        assert paths[0] is not None
-        raise self._fault(paths[0], is_named=bool(named))
+            path = Path(self.name) / _WEIGHTS_FILE
+        if self._is_stored_in(path):
+            return path
+        if named and (copy := self._at_hand()) and self._is_stored_in(copy):
+            return copy
+        raise self._fault(path, is_named=bool(named))
+
+    def _is_stored_in(self, path: Path) -> bool:
+        return path.is_file() and _checksum(path) == self.sha256
 
     def _at_hand(self) -> Path | None:
         """Return where the weights were in training: in a folder, or in the Hub's cache."""

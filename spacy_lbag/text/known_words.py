@@ -48,9 +48,12 @@ def add_listed_words(
 def _count_listed(words: Sequence[str], language: str, vocabulary: Vocabulary) -> float:
     is_common = vocabulary.are_ordinary(words, [language])[:, 0]
     rare = [word for word, is_known in zip(words, is_common, strict=True) if not is_known]
-    if dictionary := rare and dictionary_of(language):
-        return len(words) - sum(not dictionary.listed(word) for word in rare)
-    return len(words) - (1 - _SHARE_WITHOUT_A_DICTIONARY) * len(rare)
+    common_count = len(words) - len(rare)
+    if not rare:
+        return common_count
+    if (dictionary := dictionary_of(language)) is None:
+        return common_count + _SHARE_WITHOUT_A_DICTIONARY * len(rare)
+    return common_count + sum(bool(dictionary.listed(word)) for word in rare)
 
 
 def _lower_case_words(text: str) -> list[str]:
