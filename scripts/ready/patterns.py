@@ -8,8 +8,9 @@ A language's file has ``patterns``, one on each line, and named ``rules``. Both 
 - Spaces separate tokens.
 - ``(a|b c|)`` is a choice, here between ``a``, ``b c`` and nothing. A rule is such a choice too.
 - ``{name}`` stands for the rule of that name, from the language's file or from ``shared.toml``.
-  Babel writes ``date``, ``time``, ``money``, ``percent``, ``weekday`` and ``month`` in the
-  language, and ``year``, ``day``, ``hour`` and ``number`` are numbers.
+  ``year``, ``day``, ``hour`` and ``number`` are plain numbers. Babel writes these in the language:
+  ``date``, ``time``, ``money``, ``percent``, ``weekday``, ``month``, ``thousands`` (`45,000`),
+  ``millions`` (`2.2 million`) and ``measure`` (`23 kg`).
 - A rule whose name starts with capitals is an entity of that type, such as ``{LOC}`` or
   ``{LOC_in}``. It must stand as whole tokens, and hold no other entity.
 """
@@ -20,9 +21,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from babel import Locale, dates
+from babel import Locale, dates, numbers, units
 
-from spacy_lbag.corpus.augmentation import written_amount
+from spacy_lbag.corpus.augmentation import words_of_amount, written_amount
 from spacy_lbag.corpus.entities import Entity, tags_of
 from spacy_lbag.corpus.sentence import Sentence, Word
 from spacy_lbag.errors import InputError
@@ -38,6 +39,7 @@ _NUMBERS = {
     "hour": range(1, 13),
     "number": [*range(5, 100), *range(100, 1000, 10)],
 }
+_UNITS = "kilometer", "meter", "centimeter", "kilogram", "gram", "liter", "celsius", "gigabyte"
 
 
 class Patterns:
@@ -104,5 +106,31 @@ def _built_in_rules(language: str, draws: random.Random) -> dict[str, Callable[[
     def amount(label: str) -> str:
         return " ".join(written_amount(label, draws, locale))
 
-    amounts = {name: partial(amount, name.upper()) for name in ("date", "time", "money", "percent")}
-    return {**{name: partial(listed, name) for name in lists}, **amounts}
+    def quantity(name: str) -> str:
+        return " ".join(words_of_amount(_QUANTITIES[name](draws, locale)))
+
+    return {
+        **{name: partial(listed, name) for name in lists},
+        **{name: partial(amount, name.upper()) for name in ("date", "time", "money", "percent")},
+        **{name: partial(quantity, name) for name in _QUANTITIES},
+    }
+
+
+def _thousands(draws: random.Random, locale: Locale) -> str:
+    return numbers.format_decimal(draws.choice(_NUMBERS["number"]) * 1000, locale=locale)
+
+
+def _millions(draws: random.Random, locale: Locale) -> str:
+    count = 10 ** draws.uniform(5, 9.5)
+    digits = draws.choice([0, 1])
+    return numbers.format_compact_decimal(
+        count, format_type="long", locale=locale, fraction_digits=digits
+    )
+
+
+def _measure(draws: random.Random, locale: Locale) -> str:
+    size, unit = draws.choice(_NUMBERS["number"]), draws.choice(_UNITS)
+    return units.format_unit(size, unit, draws.choice(("long", "short")), locale=locale)
+
+
+_QUANTITIES = {"thousands": _thousands, "millions": _millions, "measure": _measure}

@@ -105,7 +105,11 @@ class EntitySwapper:
 
 def written_amount(label: str, draws: random.Random, locale: Locale) -> list[str]:
     """Return the words of a random DATE, TIME, MONEY or PERCENT, as a locale writes it."""
-    text = _WRITERS[label](draws, locale)
+    return words_of_amount(_WRITERS[label](draws, locale))
+
+
+def words_of_amount(text: str) -> list[str]:
+    """Split what Babel has written, and drop its invisible marks of direction."""
     visible = (character for character in text if unicodedata.category(character) != "Cf")
     return _WRITTEN_WORD.findall("".join(visible))
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from benchmarks.everyday import UNLISTED_FIRMS
@@ -24,6 +26,14 @@ def test_every_choice_is_drawn_and_entities_are_marked(write):
         for who in ("Anna/U-PER", "She/O")
         for place in ("", " for/O New/B-LOC York/L-LOC", " for/O Old/B-LOC York/L-LOC")
     }
+
+
+def test_counts_and_measures_are_written_in_the_language_and_are_no_entities(write):
+    counts = written(write, "{thousands} cars\n{millions} cars")
+    number = r"(\d+,000/O|[\d.]+/O (thousand|million|billion)/O) cars/O"
+    assert len(counts) > 50 and all(re.fullmatch(number, each) for each in counts)
+    units = {each.split()[1] for each in written(write, "{measure}")}
+    assert {"kg/O", "kilometers/O"} <= units
 
 
 def test_a_missing_rule_is_named(write):
