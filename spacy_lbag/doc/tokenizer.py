@@ -228,13 +228,14 @@ class Tokenizer:
 
         The two differ for a short ASCII phrase whose language is in doubt.
         """
-        runs = self._runs(text, lang)
-        if not lang and (candidates := self.identifier.doubts(text, self.splitter.vocabulary)):
-            if _LANGUAGE_OF_PHRASES in candidates:
-                runs = [LanguageSpan(0, _LANGUAGE_OF_PHRASES)]
-            elif text.isascii():
-                is_learned = _LANGUAGE_OF_PHRASES in self.identifier.names
-                return runs, [LanguageSpan(0, _LANGUAGE_OF_PHRASES if is_learned else "")]
+        if lang:
+            return [LanguageSpan(0, lang)], [LanguageSpan(0, lang)]
+        runs, candidates = self.identifier.runs_and_candidates(text, self.splitter.vocabulary)
+        if _LANGUAGE_OF_PHRASES in candidates:
+            runs = [LanguageSpan(0, _LANGUAGE_OF_PHRASES)]
+        elif candidates and text.isascii():
+            is_learned = _LANGUAGE_OF_PHRASES in self.identifier.names
+            return runs, [LanguageSpan(0, _LANGUAGE_OF_PHRASES if is_learned else "")]
         return runs, runs or [LanguageSpan(0, "")]
 
     def _spans(

@@ -79,23 +79,27 @@ class LanguageIdentifier:
         """Return the spans of a text's languages. ``starts`` are its sentences', if known."""
         if len(self.names) < 2:
             return [LanguageSpan(0, name) for name in self.names]
-        if starts is None:
-            ends = (match.end() for match in _PASSAGE_END.finditer(text))
-            starts = [0, *(end for end in ends if end < len(text))]
-        passages = [text[a:b] for a, b in pairwise([*starts, len(text)])]
-        path = _best_path(self.scores(passages, vocabulary))
+        starts = _passage_starts(text) if starts is None else starts
+        return self._runs(starts, self.scores(_passages(text, starts), vocabulary))
+
+    def runs_and_candidates(
+        self, text: str, vocabulary: Vocabulary | None
+    ) -> tuple[list[LanguageSpan], list[str]]:
+        """Return a text's spans, and the languages that it may be in if it is too short to tell."""
+        is_short = len(text) <= _LONGEST_READ and len(_cleaned(text)) <= _LONGEST_PHRASE
+        if len(self.names) < 2 or not is_short:
+            return self.runs(text, None, vocabulary), []
+        starts = _passage_starts(text)
+        scores = self.scores(_passages(text, starts), vocabulary)
+        (whole,) = scores if len(starts) == 1 else self.scores([text], vocabulary)
+        return self._runs(starts, scores), self._candidates(text, whole)
+
+    def _runs(self, starts: Sequence[int], scores: np.ndarray) -> list[LanguageSpan]:
+        path = _best_path(scores)
         changes = (at for at in range(len(path)) if not at or path[at] != path[at - 1])
         return [LanguageSpan(starts[at] if at else 0, self.names[path[at]]) for at in changes]
 
-    def doubts(self, text: str, vocabulary: Vocabulary | None = None) -> list[str]:
-        """Return the languages that a text may be in, if it is too short to tell."""
-        if (
-            len(self.names) < 2
-            or len(text) > _LONGEST_READ
-            or len(_cleaned(text)) > _LONGEST_PHRASE
-        ):
-            return []
-        (scores,) = self.scores([text], vocabulary)
+    def _candidates(self, text: str, scores: np.ndarray) -> list[str]:
         shares = np.exp(scores - np.logaddexp.reduce(scores))
         is_sentence = _ENDS_SENTENCE.search(text) is not None
         if shares.max() >= (_LIKELY if is_sentence else _SURE):
@@ -193,6 +197,15 @@ def _offsets(
     if expected:
         offsets[~np.isin(names, expected)] = -np.inf
     return offsets
+
+
+def _passage_starts(text: str) -> list[int]:
+    ends = (match.end() for match in _PASSAGE_END.finditer(text))
+    return [0, *(end for end in ends if end < len(text))]
+
+
+def _passages(text: str, starts: Sequence[int]) -> list[str]:
+    return [text[start:end] for start, end in pairwise([*starts, len(text)])]
 
 
 def _in_main_script(text: str) -> str:
