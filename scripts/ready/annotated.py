@@ -80,7 +80,7 @@ def drop_rare_subtypes(files: Files) -> None:
     counts = Counter(word.relation for word in words)
     for word in words:
         if word.relation and counts[word.relation] < _LEAST_USES_OF_A_SUBTYPE:
-            word.relation = word.relation.partition(":")[0]
+            word.relation = word.universal_relation
 
 
 def formatted(sentences: Sequence[Sentence], name: str) -> Iterator[str]:

@@ -48,8 +48,9 @@ class Cropper:
         root = dependents[0][0]
         if not _is_simple_clause(words[root], [words[number] for number in dependents[root]]):
             return None
-        subjects = [number for number in dependents[root] if _relation(words[number]) == "nsubj"]
-        if any(_relation(words[each]) == "conj" for at in subjects for each in dependents[at]):
+        subjects = (at for at in dependents[root] if words[at].universal_relation == "nsubj")
+        below_subjects = (words[at] for subject in subjects for at in dependents[subject])
+        if any(word.universal_relation == "conj" for word in below_subjects):
             return None  # The verb agrees with all the conjuncts.
 
         for number in dependents[root]:
@@ -81,49 +82,40 @@ class Cropper:
         return name if names and script_of(name := draws.choice(names)) == script else None
 
 
-def _relation(word: Word) -> str:
-    """Return a word's relation without its subtype."""
-    return (word.relation or "").partition(":")[0]
-
-
-def _features(word: Word) -> dict[str, str]:
-    return dict(feature.partition("=")[::2] for feature in (word.features or "").split("|"))
-
-
 def _is_subject_name(word: Word) -> bool:
     is_name = word.upos == "PROPN" and word.form.istitle() and word.form.isalpha()
-    return is_name and word.relation == "nsubj" and _features(word).get("Case", "Nom") == "Nom"
+    return is_name and word.relation == "nsubj" and word.feature_values.get("Case", "Nom") == "Nom"
 
 
 def _is_simple_clause(root: Word, dependents: list[Word]) -> bool:
-    relations = {*map(_relation, dependents)}
+    relations = {word.universal_relation for word in dependents}
     has_verb = root.upos == "VERB" or "cop" in relations
     return has_verb and not relations & {*_CLAUSAL_ARGUMENTS, "mark"}
 
 
 def _share_named(argument: Word, root: Word) -> float:
     """Return how often a name takes an argument's place: never where it would need an ending."""
-    features = _features(argument)
+    features = argument.feature_values
     is_one_thing = features.get("Number") == "Sing" or (
         argument.upos == "PROPN" and "Number" not in features
     )
     is_noun = argument.upos in ("NOUN", "PROPN")
     is_third_person = features.get("Person") == "3" and features.get("PronType") == "Prs"
-    if not is_one_thing or _features(root).get("Number") == "Plur":
+    if not is_one_thing or root.feature_values.get("Number") == "Plur":
         return 0
-    if _relation(argument) == "nsubj" and features.get("Case", "Nom") == "Nom":
+    if argument.universal_relation == "nsubj" and features.get("Case", "Nom") == "Nom":
         return _SHARE_OF_NAMED_SUBJECTS * (is_noun or is_third_person)
     is_plain_object = argument.relation == "obj" and is_noun and "Case" not in features
     return _SHARE_OF_NAMED_OBJECTS * is_plain_object
 
 
 def _is_kept(word: Word, draws: random.Random) -> bool:
-    features = _features(word)
-    if features.get("Polarity") == "Neg" and _relation(word) == "advmod":
+    features = word.feature_values
+    if features.get("Polarity") == "Neg" and word.universal_relation == "advmod":
         return True
-    if _relation(word) in _SOMETIMES_KEPT and word.relation not in _ALWAYS_KEPT:
+    if word.universal_relation in _SOMETIMES_KEPT and word.relation not in _ALWAYS_KEPT:
         return features.get("PronType") == "Int" or draws.random() < _SHARE_KEPT
-    return bool({word.relation, _relation(word)} & _ALWAYS_KEPT)
+    return bool({word.relation, word.universal_relation} & _ALWAYS_KEPT)
 
 
 def _starts_well(kept: list[int], words: dict[int, Word], root: int) -> bool:
@@ -132,7 +124,7 @@ def _starts_well(kept: list[int], words: dict[int, Word], root: int) -> bool:
     Otherwise `Gestern kam Anna` would become `Kam Anna`.
     """
     clause = [words[number] for number in kept if root in (number, words[number].head)]
-    return kept[0] == 1 or _relation(clause[0]) == "nsubj"
+    return kept[0] == 1 or clause[0].universal_relation == "nsubj"
 
 
 def _renumbered(kept: list[int], words: dict[int, Word]) -> list[Word]:

@@ -44,8 +44,7 @@ class Word:
             return getattr(self, attribute)
         if not self.misc:
             return (self.notes or {}).get(attribute) or None
-        entries = dict(entry.partition("=")[::2] for entry in (self.misc or "").split("|"))
-        return (entries | (self.notes or {})).get(attribute) or None
+        return (values_by_name(self.misc) | (self.notes or {})).get(attribute) or None
 
     def set(self, attribute: str, value: Any) -> None:
         """Set a field, or else a MISC attribute, which None removes."""
@@ -59,6 +58,14 @@ class Word:
             entry for entry in (self.misc or "").split("|") if entry.partition("=")[0] != attribute
         )
         self.misc = "|".join(others) or None
+
+    @property
+    def universal_relation(self) -> str:
+        return without_subtype(self.relation)
+
+    @property
+    def feature_values(self) -> dict[str, str]:
+        return values_by_name(self.features)
 
     @property
     def written_notes(self) -> list[str]:
@@ -132,6 +139,16 @@ def by_language(sentences: Iterable[Sentence]) -> dict[str, list[Sentence]]:
     for sentence in sentences:
         groups.setdefault(sentence.language, []).append(sentence)
     return groups
+
+
+def without_subtype(relation: str | None) -> str:
+    """Return ``obl`` for ``obl:tmod``, and an empty string for no relation."""
+    return (relation or "").partition(":")[0]
+
+
+def values_by_name(cell: str | None) -> dict[str, str]:
+    """Return the entries of a FEATS or MISC cell, such as ``Case=Nom|Number=Sing``."""
+    return dict(entry.partition("=")[::2] for entry in (cell or "").split("|") if entry)
 
 
 @lru_cache(10_000)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from spacy.tokens import Doc, Span, Token
 
+from ..corpus.sentence import without_subtype
 from ..text.characters import CLOSER, kinds_of
 from .multiwords import multiwords_of
 
@@ -18,7 +19,7 @@ _INNER_RELATIONS = {"det", "amod", "nummod", "compound", "flat", "fixed", "clf",
 
 def are_universal(labels: Collection[str]) -> bool:
     """Say whether the relations are those of UD 2, judging by two that other schemes lack."""
-    return not {"obj", "obl"}.isdisjoint(label.partition(":")[0] for label in labels)
+    return not {"obj", "obl"}.isdisjoint(map(without_subtype, labels))
 
 
 def noun_chunks(text: Doc | Span) -> Iterator[tuple[int, int, int]]:
@@ -36,7 +37,7 @@ def noun_chunks(text: Doc | Span) -> Iterator[tuple[int, int, int]]:
 
 
 def _relation(token: Token) -> str:
-    return token.dep_.partition(":")[0]
+    return without_subtype(token.dep_)
 
 
 def _is_nominal(token: Token) -> bool:

@@ -19,7 +19,6 @@ from ..corpus.sentence import Word
 from .alignment import ROOT, Annotation
 from .calibration import Claims
 from .examples import FRAMES, back_edges, frames, head_related_errors
-from .protocol import universal
 from .trees import TreeMatches
 
 _FREQUENCIES = ("high", "middle", "low", "unseen")
@@ -84,7 +83,7 @@ def _by_frame(output: Output) -> Classes:
     matches = output.matches
     gold, counts = matches.gold, Counter[str]()
     failures: dict[str, list[list[int]]] = {name: [] for name in FRAMES}
-    for name, words in frames(gold.heads, [universal(word.relation) for word in gold.words]):
+    for name, words in frames(gold.heads, [word.universal_relation for word in gold.words]):
         counts[name] += 1
         wrong = [word for word in words if matches.has_arc[word] and not matches.is_labelled[word]]
         if wrong:
@@ -187,7 +186,7 @@ def _by_tag(output: Output) -> Classes:
 def _by_feature(output: Output) -> Classes:
     def cases() -> Iterator[tuple[str, int, bool]]:
         for word, *sides in _matched(output.matches, "features"):
-            gold, found = (_features(side) for side in sides)
+            gold, found = (side.feature_values for side in sides)
             yield from ((name, word, gold.get(name) == found.get(name)) for name in gold | found)
 
     return _classes_of(cases())
@@ -248,12 +247,6 @@ def _matched(matches: TreeMatches, name: str) -> Iterator[tuple[int, Word, Word]
     if all(any(word.get(name) for word in side.words) for side in (matches.gold, matches.system)):
         for left, right in matches.pairs.items():
             yield left, matches.gold.words[left], matches.system.words[right]
-
-
-def _features(word: Word) -> dict[str, str]:
-    return dict(
-        feature.partition("=")[::2] for feature in (word.features or "").split("|") if feature
-    )
 
 
 def _values(name: str, matches: TreeMatches, word: int) -> tuple[str, str]:

@@ -53,7 +53,7 @@ class Protocol:
         return f"{name}: F1 over aligned words, {punctuation}, relation subtypes {subtypes}"
 
     def relation(self, word: Word) -> str | None:
-        return word.relation if self.subtypes else universal(word.relation)
+        return word.relation if self.subtypes else word.relation and word.universal_relation
 
     def leaves_out(self, word: Word) -> bool:
         """Say whether a word is not scored. A converted treebank has its tags in either column."""
@@ -62,11 +62,6 @@ class Protocol:
 
 
 CONLL_2018 = Protocol()
-
-
-def universal(relation: str | None) -> str | None:
-    """Return a relation without its subtype: ``obl`` for ``obl:tmod``."""
-    return relation and relation.partition(":")[0]
 
 
 class Tally(NamedTuple):

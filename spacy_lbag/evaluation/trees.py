@@ -8,9 +8,9 @@ from itertools import compress, product
 
 import numpy as np
 
-from ..corpus.sentence import Word, arcs_of
+from ..corpus.sentence import Word, arcs_of, without_subtype
 from .alignment import ROOT, Annotation, Span, align
-from .protocol import CONLL_2018, LabelScore, Protocol, Tally, label_scores, universal
+from .protocol import CONLL_2018, LabelScore, Protocol, Tally, label_scores
 
 _UNIVERSAL_FEATURES = re.compile(
     r"(?:PronType|NumType|Poss|Reflex|Foreign|Abbr|Gender|Animacy|Number|Case|Definite|Degree"
@@ -92,7 +92,7 @@ class TreeMatches:
             lambda right, found: right.upos in (None, found.upos)
         )
         is_content, found_content = (
-            _mask(side, lambda word: universal(word.relation) in _CONTENT_RELATIONS)
+            _mask(side, lambda word: word.universal_relation in _CONTENT_RELATIONS)
             for side in (gold, system)
         )
 
@@ -221,7 +221,7 @@ def _graph_arcs(annotation: Annotation) -> list[list[tuple[int, str]]]:
 
 
 def _plain_path(label: str) -> list[str | None]:
-    return [*map(universal, label.split(">"))]
+    return [*map(without_subtype, label.split(">"))]
 
 
 def _mask(annotation: Annotation, holds: Callable[[Word], bool]) -> np.ndarray:
@@ -253,7 +253,7 @@ def _equal(first: Sequence, second: Sequence) -> np.ndarray:
 def _function_words(annotation: Annotation, is_scored: np.ndarray) -> dict[int | None, list[int]]:
     children = defaultdict(list)
     for index, (word, head) in enumerate(zip(annotation.words, annotation.heads, strict=True)):
-        if universal(word.relation) in _FUNCTION_RELATIONS and is_scored[index]:
+        if word.universal_relation in _FUNCTION_RELATIONS and is_scored[index]:
             children[head].append(index)
     return children
 

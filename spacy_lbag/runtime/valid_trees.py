@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..corpus.sentence import values_by_name, without_subtype
 from .structures import UNKNOWN, log_sum_exp, picked
 from .trees import ByDependent, TreePrediction
 
@@ -78,7 +79,7 @@ class Ban(NamedTuple):
 @cache
 def kind_of(upos: str | None, features: str | None) -> int:
     """Return all that the rules need to know of a word, as a number."""
-    values = dict(feature.partition("=")[::2] for feature in (features or "").split("|"))
+    values = values_by_name(features)
     tag = upos if upos == "PUNCT" else values.get("ExtPos", upos)
     is_negation = upos in ("PART", "ADV") and values.get("Polarity") == "Neg"
     flags = _POSSESSIVE if values.get("Poss") == "Yes" else 0
@@ -93,7 +94,7 @@ class Rules:
     """The rules for a parser's labels, and for one more label that stands for any that it lacks."""
 
     def __init__(self, labels: Sequence[str]) -> None:
-        self.relations = [*(label.partition(":")[0] for label in labels), ""]
+        self.relations = [*map(without_subtype, labels), ""]
         self._is = {name: self._among([name]) for name in [*self.relations, "punct", "obj"]}
         self._any = np.ones(len(self.relations), bool)
         is_outer = np.array([*(label.endswith(":outer") for label in labels), False])

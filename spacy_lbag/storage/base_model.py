@@ -89,8 +89,8 @@ class BaseModel(NamedTuple):
         cause = "there is no such file"
         if path.is_file():
             cause = (
-                f"this file is damaged, or has not the weights of {self.name} that the pipeline "
-                f"was trained on, whose SHA-256 checksum is {self.sha256}"
+                f"this file is damaged, or holds another model. The pipeline was trained on the "
+                f"weights of {self.name}, whose SHA-256 checksum is {self.sha256}"
             )
         remedy = f"Set {FOLDER_VARIABLE} to a folder with the {_WEIGHTS_FILE} of {self.name}"
         if self.revision and is_named:

@@ -120,7 +120,7 @@ def test_the_base_model_is_found_in_a_named_folder_and_checked(
     assert heads(load_pipeline(trained)) == [1, 2, 2, 4, 2, 2]  # Its own folder is still there.
     moved_away = (base := trained.with_name("base")).rename(trained.with_name("moved"))
     try:
-        with pytest.raises(InputError, match=f"has not the weights of.*Set {FOLDER_VARIABLE}"):
+        with pytest.raises(InputError, match=f"holds another model.*Set {FOLDER_VARIABLE}"):
             heads(load_pipeline(trained))
         (tmp_path / "model.safetensors").unlink()
         with pytest.raises(InputError, match=f"no such file. Set {FOLDER_VARIABLE}"):
