@@ -8,8 +8,9 @@ import numpy as np
 
 from ..corpus.spelling import INVISIBLE
 from .characters import CLOSER, LOWER, PAUSE, STOP, kinds_of
+from .dictionaries import dictionary_of
 from .language_rules import rules_of
-from .vocabulary import ALWAYS, COMMON, NAME, NEVER, Entry, Vocabulary
+from .vocabulary import ALWAYS, COMMON, NAME, NEVER, UNSEEN, Entry, Vocabulary
 
 _OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM, _INITIAL = range(7)
 ENDING_ROLES = _STOP, _CLOSER
@@ -173,11 +174,18 @@ class Rules:
         if is_day or self._is_short_month(first, at):
             self.verdicts[at + 1] = -1
         elif abbreviates != NEVER and following.istitle() and self.gaps[at + 1]:
-            kind, tag = self._entry(at + 1)
-            opens = kind == COMMON and tag != "ADJ"  # `5 p.m. Eastern time` goes on.
             is_answer = word == "No" and following == "I" and not first
-            if is_answer or (opens and word.islower() and self._follows_amount(first)):
+            is_unit = word.islower() and self._follows_amount(first)
+            if is_answer or (is_unit and self._is_ordinary_word(at + 1)):
                 self.verdicts[at + 1] = 1
+
+    def _is_ordinary_word(self, at: int) -> bool:
+        """Say whether only a sentence's start explains a capital. `5 p.m. Eastern time` goes on."""
+        kind, tag = self._entry(at)
+        if kind != UNSEEN or tag or self.forms[at - 1].count(".") > 1:
+            return kind == COMMON and tag != "ADJ"
+        dictionary, form = dictionary_of(self.languages[at]), self.forms[at]
+        return bool(dictionary and dictionary.listed(form.lower()) and not dictionary.listed(form))
 
     def _is_short_month(self, first: int, period: int) -> bool:
         """Say whether a word stands between a day and a year, as in `9 de ago. de 2024`."""

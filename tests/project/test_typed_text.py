@@ -304,6 +304,8 @@ def test_vowel_marks_and_tatweel(nlp, text, lang, expected):
         "See|you|at|5|p.m.‖Bring|the|slides|.",
         "It|starts|at|5|p.m.|Eastern|time|.",
         "Штраф|составил|5|млн|руб.‖Компания|отказалась|платить|.",
+        "Цена|500|руб.‖Доставка|бесплатная|.",
+        "It|starts|at|5|p.m.|Pacific|time|.",
         "He|has|2|kids|.‖2019|was|hard|.",
         "No|.‖I|think|so|.",
     ],
