@@ -95,6 +95,8 @@ def similarity_weights(text: IndexedText, sample: IndexedText, strength: float) 
     the text (Moore and Lewis 2010). Each standard deviation of that score multiplies its
     weight by ``exp(strength)``, up to a limit.
     """
+    if not strength:  # Counting a large sample would take a tenth of a teacher's time.
+        return np.full(len(text), 1 / len(text))
     in_sample = sample.counts()
     observed = np.array([in_sample.get(form, 0) for form in text.forms])
     expected = np.bincount(text.tokens) * (len(sample.tokens) / len(text.tokens))
