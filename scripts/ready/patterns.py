@@ -23,7 +23,7 @@ from pathlib import Path
 
 from babel import Locale, dates, numbers, units
 
-from spacy_lbag.corpus.augmentation import words_of_amount, written_amount
+from spacy_lbag.corpus.amounts import words_of_amount, written_amount
 from spacy_lbag.corpus.entities import Entity, tags_of
 from spacy_lbag.corpus.sentence import Sentence, Word
 from spacy_lbag.errors import InputError

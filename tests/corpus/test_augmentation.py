@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_lbag.corpus.augmentation import EntitySwapper, Variants, counterexamples, without_accents
+from spacy_lbag.corpus.augmentation import EntitySwapper, Variants, without_accents
 from spacy_lbag.corpus.entities import entities_of
 from spacy_lbag.corpus.indexed import IndexedText, case_folded
 from spacy_lbag.corpus.sentence import Sentence, Word, find_arc_fault
+from spacy_lbag.corpus.synthetic import counterexamples
 
 from .. import toy
 

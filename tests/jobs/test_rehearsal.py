@@ -5,7 +5,7 @@ import shutil
 import pytest
 import spacy
 
-from spacy_lbag.corpus.augmentation import refilled, synthetic_sentences
+from spacy_lbag.corpus.synthetic import refilled, synthetic_sentences
 from spacy_lbag.jobs.options import JobOptions
 from spacy_lbag.jobs.train import train
 from spacy_lbag.jobs.train.supervision import store_rehearsal

@@ -15,10 +15,10 @@ from itertools import accumulate, chain
 import numpy as np
 from spacy.language import Language
 
-from ...corpus.augmentation import counterexamples, refilled, synthetic_sentences
 from ...corpus.entities import Entity, count_types, entities_of, inner_entities, set_entities
 from ...corpus.indexed import IndexedText
 from ...corpus.sentence import Sentence, Word, by_language
+from ...corpus.synthetic import counterexamples, refilled, synthetic_sentences
 from ...doc.tokenizer import Tokenizer
 from ...nn.heads import EntityHead
 from ...nn.randomness import rule_out_dropout
