@@ -4,8 +4,9 @@ python -m benchmarks.everyday PIPELINE [--data DATA] [--errors]
 
 Each sentence of ``everyday.txt`` is parsed by itself, with its language guessed. Most of their
 firms are well known, and so in ``assets/patterns``; each is therefore swapped for a lesser-known
-one too. ``everyday_bare.txt`` has still shorter sentences. Given the folder with the ready plan's
-files, it also scores seven test files in other cases.
+one too. ``everyday_bare.txt`` has still shorter sentences, and ``everyday_counts.txt`` has numbers
+that are no amounts. Given the folder with the ready plan's files, it also scores seven test files
+in other cases.
 """
 
 import re
@@ -21,6 +22,7 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 
+from spacy_lbag.corpus.amounts import WRITTEN_TYPES
 from spacy_lbag.corpus.augmentation import in_capitals, in_title_case
 from spacy_lbag.doc.annotated import read_annotated
 from spacy_lbag.evaluation.alignment import Annotation
@@ -29,8 +31,10 @@ from spacy_lbag.jobs.prediction import annotate_sentences
 
 _SENTENCES = Path(__file__).with_suffix(".txt")
 _BARE_SENTENCES = Path(__file__).with_name("everyday_bare.txt")
+_COUNTS = Path(__file__).with_name("everyday_counts.txt")
 _BRACKET = re.compile(r"\[([A-Z]+) |\]")
 _TREES, _FIRMS, _AMOUNTS = "Root and subject", "Firms as ORG", "Dates, times and amounts"
+_NO_AMOUNTS = "Counts and measures not taken for those"
 _FIRM, _OTHER_FIRMS = re.compile(r"(?<=\[ORG )[^\]]+"), "The same with firms that no pattern names"
 UNLISTED_FIRMS = (
     "Aurubis", "Bekaert", "Coloplast", "Demant", "Eurofins", "Fresnillo", "Geberit", "Huhtamäki",
@@ -77,6 +81,10 @@ def verdicts(doc: Doc, marks: list[Mark]) -> Iterator[tuple[str, bool]]:
         yield _FIRMS if mark.label == "ORG" else _AMOUNTS, is_found
 
 
+def has_amount(doc: Doc) -> bool:
+    return any(entity.label_ in WRITTEN_TYPES for entity in doc.ents)
+
+
 def _is_match(entity: Span, mark: Mark) -> bool:
     covers = entity.start_char <= mark.start and mark.end <= entity.end_char
     further = sum(not mark.touches(token) for token in entity)
@@ -111,6 +119,10 @@ def main(pipeline: str, data: Path | None = None, errors: bool = False) -> None:
                 results[measure + suffix].append(is_right)
                 if errors and not is_right:
                     _print_error(measure, marked, doc)
+    for _, text in _lines(_COUNTS):
+        results[_NO_AMOUNTS].append(is_right := not has_amount(doc := nlp(text)))
+        if errors and not is_right:
+            _print_error(_NO_AMOUNTS, text, doc)
     for measure, outcomes in results.items():
         print(f"{measure}: {100 * mean(outcomes):.1f}% of {len(outcomes)}")
     if data is not None:
