@@ -21,9 +21,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from babel import Locale, dates, numbers, units
+from babel import Locale, dates
 
-from spacy_lbag.corpus.amounts import words_of_amount, written_amount
+from spacy_lbag.corpus.amounts import written_amount
 from spacy_lbag.corpus.entities import Entity, tags_of
 from spacy_lbag.corpus.sentence import Sentence, Word
 from spacy_lbag.errors import InputError
@@ -39,7 +39,6 @@ _NUMBERS = {
     "hour": range(1, 13),
     "number": [*range(5, 100), *range(100, 1000, 10)],
 }
-_UNITS = "kilometer", "meter", "centimeter", "kilogram", "gram", "liter", "celsius", "gigabyte"
 
 
 class Patterns:
@@ -103,34 +102,9 @@ def _built_in_rules(language: str, draws: random.Random) -> dict[str, Callable[[
     def listed(name: str) -> str:
         return str(draws.choice(lists[name]))
 
-    def amount(label: str) -> str:
-        return " ".join(written_amount(label, draws, locale))
+    def written(kind: str) -> str:
+        return " ".join(written_amount(kind.upper(), draws, locale))
 
-    def quantity(name: str) -> str:
-        return " ".join(words_of_amount(_QUANTITIES[name](draws, locale)))
-
-    return {
-        **{name: partial(listed, name) for name in lists},
-        **{name: partial(amount, name.upper()) for name in ("date", "time", "money", "percent")},
-        **{name: partial(quantity, name) for name in _QUANTITIES},
-    }
-
-
-def _thousands(draws: random.Random, locale: Locale) -> str:
-    return numbers.format_decimal(draws.choice(_NUMBERS["number"]) * 1000, locale=locale)
-
-
-def _millions(draws: random.Random, locale: Locale) -> str:
-    count = 10 ** draws.uniform(5, 9.5)
-    digits = draws.choice([0, 1])
-    return numbers.format_compact_decimal(
-        count, format_type="long", locale=locale, fraction_digits=digits
-    )
-
-
-def _measure(draws: random.Random, locale: Locale) -> str:
-    size, unit = draws.choice(_NUMBERS["number"]), draws.choice(_UNITS)
-    return units.format_unit(size, unit, draws.choice(("long", "short")), locale=locale)
-
-
-_QUANTITIES = {"thousands": _thousands, "millions": _millions, "measure": _measure}
+    kinds = "date", "time", "money", "percent", "thousands", "millions", "measure"
+    amounts = {kind: partial(written, kind) for kind in kinds}
+    return {**{name: partial(listed, name) for name in lists}, **amounts}

@@ -1,23 +1,30 @@
-"""Random dates, times, sums of money and percentages, written by Babel in any language."""
+"""Random dates, times, sums of money and other quantities, written by Babel in any language."""
 
 import datetime
 import random
 import re
 import unicodedata
+from typing import Literal
 
-from babel import Locale, dates, numbers
+from babel import Locale, dates, numbers, units
 
 _WRITTEN_WORD = re.compile(r"\d+(?:[.,:/]\d+)*|[^\s\d%$€£¥,.]+|\S")
-_CURRENCIES = "USD", "USD", "EUR", "EUR", "GBP", "JPY", "CHF", "INR", "SEK", "BRL", "PLN", "RUB"
+_CURRENCIES = (
+    *(4 * ["USD", "EUR"] + 2 * ["GBP", "JPY", "CHF", "INR", "SEK", "BRL", "PLN", "RUB"]),
+    *("AED", "CNY", "CZK", "DKK", "HUF", "IDR", "KRW", "MXN", "THB", "TRY", "UAH", "ZAR"),
+)
+_UNITS = "kilometer", "meter", "centimeter", "kilogram", "gram", "liter", "celsius", "gigabyte"
+
+WRITTEN_TYPES = frozenset({"DATE", "TIME", "MONEY", "PERCENT"})
+"""The types of entity that :func:`written_amount` can write."""
 
 
-def written_amount(label: str, draws: random.Random, locale: Locale) -> list[str]:
-    """Return the words of a random DATE, TIME, MONEY or PERCENT, as a locale writes it."""
-    return words_of_amount(_WRITERS[label](draws, locale))
+def written_amount(kind: str, draws: random.Random, locale: Locale) -> list[str]:
+    """Return the words of a random entity of one of the ``WRITTEN_TYPES``, as a locale writes it.
 
-
-def words_of_amount(text: str) -> list[str]:
-    """Split what Babel has written, and drop its invisible marks of direction."""
+    ``kind`` may also be THOUSANDS (`45,000`), MILLIONS (`2.2 million`) or MEASURE (`23 kg`).
+    """
+    text = _WRITERS[kind](draws, locale)
     visible = (character for character in text if unicodedata.category(character) != "Cf")
     return _WRITTEN_WORD.findall("".join(visible))
 
@@ -50,6 +57,33 @@ def _percentage(draws: random.Random, locale: Locale) -> str:
     return numbers.format_percent(share, locale=locale, decimal_quantization=draws.random() < 0.5)
 
 
-_WRITERS = {"DATE": _date, "TIME": _time, "MONEY": _money, "PERCENT": _percentage}
-WRITTEN_TYPES = frozenset(_WRITERS)
-"""The types of entity that :func:`written_amount` can write."""
+def _thousands(draws: random.Random, locale: Locale) -> str:
+    return numbers.format_decimal(_small_number(draws) * 1000, locale=locale)
+
+
+def _millions(draws: random.Random, locale: Locale) -> str:
+    count, digits = 10 ** draws.uniform(5, 9.5), draws.choice([0, 1])
+    return numbers.format_compact_decimal(
+        count, format_type="long", locale=locale, fraction_digits=digits
+    )
+
+
+def _measure(draws: random.Random, locale: Locale) -> str:
+    unit = draws.choice(_UNITS)
+    length: Literal["long", "short"] = "long" if draws.random() < 0.5 else "short"
+    return units.format_unit(_small_number(draws), unit, length, locale=locale)
+
+
+def _small_number(draws: random.Random) -> int:
+    return round(10 ** draws.uniform(0.3, 3))
+
+
+_WRITERS = {
+    "DATE": _date,
+    "TIME": _time,
+    "MONEY": _money,
+    "PERCENT": _percentage,
+    "THOUSANDS": _thousands,
+    "MILLIONS": _millions,
+    "MEASURE": _measure,
+}

@@ -24,6 +24,9 @@ _ACCENT = re.compile(r"(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
 _SHARE_OF_SWAPS, _SHARE_WITHOUT_STOP = 0.5, 0.4
 # Most sentences cannot be cropped, and a cropped one is short, so many more are tried.
 _CROPS_PER_VARIANT = 4
+# Few sentences have an amount, and each should be told from a count.
+_COUNTS_PER_VARIANT, _SHARE_OF_MEASURES = 3, 0.25
+_LARGE_NUMBERS = "THOUSANDS", "MILLIONS"
 
 
 class EntitySwapper:
@@ -86,6 +89,48 @@ class EntitySwapper:
         return written_amount(label, draws, Locale.parse(draws.choice(codes)))
 
 
+class CountWriter:
+    """A maker of copies in which a count or a measure, which is no entity, replaces an amount.
+
+    Corpora seldom show both in one context, so a recogniser would take `sold 2 million cars` for
+    money. The counted things are plural nouns of the ``corpus``, in the sentence's language.
+    """
+
+    def __init__(self, corpus: Iterable[Sentence]) -> None:
+        nouns: dict[str, set[str]] = defaultdict(set)
+        units: set[str] = set()  # such as `euros` and `hours`
+        for sentence in corpus:
+            for word in sentence.words:
+                if word.entity and word.entity[2:] in WRITTEN_TYPES:
+                    units.add(word.form)
+                elif word.upos == "NOUN" and _may_be_counted(word):
+                    nouns[sentence.language].add(word.form)
+        self._nouns = {language: sorted(forms - units) for language, forms in nouns.items()}
+
+    def with_count(self, sentence: Sentence, draws: random.Random) -> Sentence | None:
+        """Return a copy with entities alone, or None if there is no MONEY or PERCENT to replace."""
+        amounts = [each for each in _entities_of(sentence) if each.label in ("MONEY", "PERCENT")]
+        if not (amounts and _has_locale(sentence.language)):
+            return None
+        start, end, _ = draws.choice(amounts)
+        words = [Word(word.form, entity=word.entity) for word in sentence.words]
+        words[start:end] = (Word(form, entity="O") for form in self._count(sentence, draws))
+        return replace(sentence, words=words, multiwords=[])
+
+    def _count(self, sentence: Sentence, draws: random.Random) -> list[str]:
+        locale, nouns = Locale.parse(sentence.language), self._nouns.get(sentence.language)
+        if not nouns or draws.random() < _SHARE_OF_MEASURES:
+            return written_amount("MEASURE", draws, locale)
+        thousands, millions = (written_amount(kind, draws, locale) for kind in _LARGE_NUMBERS)
+        number = draws.choice([[str(draws.randrange(2, 100))], thousands, millions, millions])
+        return [*number, draws.choice(nouns)]
+
+
+def _may_be_counted(noun: Word) -> bool:
+    is_word = noun.form.isalpha() and not noun.form.isupper()
+    return is_word and noun.feature_values.get("Number") != "Sing"
+
+
 @cache
 def _has_locale(language: str) -> bool:
     return localedata.exists(language)
@@ -109,6 +154,7 @@ class Variants:
     def __init__(self, corpus: Sequence[Sentence], share: float) -> None:
         self.share, self._swapper = share, EntitySwapper(corpus if share else ())
         self._cropper = Cropper(corpus if share else ())
+        self._counts = CountWriter(corpus if share else ())
 
     def of(self, sentences: Iterable[Sentence], seed: int) -> list[Sentence]:
         """Return the copies, with their annotation."""
@@ -120,6 +166,9 @@ class Variants:
             is_cropped = draws.random() < _CROPS_PER_VARIANT * self.share
             if is_cropped and (clause := self._cropper.cropped(sentence, draws)):
                 made.append(_retyped(clause, draws) if draws.random() < self.share else clause)
+            has_count = draws.random() < _COUNTS_PER_VARIANT * self.share
+            if has_count and (copy := self._counts.with_count(sentence, draws)):
+                made.append(copy)
             copies += [copy for copy in made if copy.forms != sentence.forms]
         return copies
 

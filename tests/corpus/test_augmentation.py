@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_lbag.corpus.augmentation import EntitySwapper, Variants, without_accents
+from spacy_lbag.corpus.augmentation import CountWriter, EntitySwapper, Variants, without_accents
 from spacy_lbag.corpus.entities import entities_of
 from spacy_lbag.corpus.indexed import IndexedText, case_folded
 from spacy_lbag.corpus.sentence import Sentence, Word, find_arc_fault
@@ -76,6 +76,21 @@ def test_a_written_amount_takes_the_place_of_a_marked_one(language, label):
         assert entities_of([word.entity for word in copy.words]) == [(1, len(copy) - 1, label)]
         assert all(form and form == form.strip() for form in copy.forms)
     assert len({each.text for each in copies}) > 15
+
+
+def test_a_count_of_ordinary_things_or_a_measure_replaces_a_sum_of_money():
+    plurals = [Word(form, upos="NOUN", features="Number=Plur") for form in ("hens", "euros", "EUR")]
+    treebank = Sentence([*plurals, Word("hen", upos="NOUN", features="Number=Sing")], language="en")
+    sentence = tagged("Ann/U-PER got 5/B-MONEY euros/L-MONEY today/U-DATE")
+    writer, draws = CountWriter([treebank, sentence]), random.Random(0)
+    copies = [writer.with_count(sentence, draws) for _ in range(100)]
+    for copy in copies:
+        assert copy.forms[2][0].isdigit() and copy.forms[-1] == "today"
+        tags = [word.entity for word in copy.words]
+        assert tags == ["U-PER", *["O"] * (len(copy) - 2), "U-DATE"]
+    things = {copy.forms[-2] for copy in copies}
+    assert {"hens", "kilometers"} <= things and not things & {"hen", "euros", "EUR"}
+    assert writer.with_count(tagged("Ann/U-PER left today/U-DATE"), draws) is None
 
 
 def test_a_firm_of_another_language_is_swapped_in_if_it_has_the_same_script():
