@@ -9,10 +9,12 @@ from typing import Literal
 from babel import Locale, dates, numbers, units
 
 _WRITTEN_WORD = re.compile(r"\d+(?:[.,:/]\d+)*|[^\s\d%$€£¥,.]+|\S")
-_CURRENCIES = (
-    *(4 * ["USD", "EUR"] + 2 * ["GBP", "JPY", "CHF", "INR", "SEK", "BRL", "PLN", "RUB"]),
-    *("AED", "CNY", "CZK", "DKK", "HUF", "IDR", "KRW", "MXN", "THB", "TRY", "UAH", "ZAR"),
-)
+_COMMON_CURRENCIES = "USD", "USD", "EUR", "EUR", "GBP", "GBP", "JPY", "CHF", "INR", "SEK", "BRL"
+_OTHER_CURRENCIES = (
+    "AED", "ARS", "BDT", "BGN", "CNY", "CZK", "DKK", "EGP", "HUF", "IDR", "ILS", "KES", "KRW",
+    "KWD", "KZT", "MAD", "MXN", "MYR", "NGN", "NOK", "PEN", "PLN", "RON", "RUB", "SAR", "THB",
+    "TRY", "UAH", "VND", "ZAR",
+)  # fmt: skip
 _UNITS = "kilometer", "meter", "centimeter", "kilogram", "gram", "liter", "celsius", "gigabyte"
 
 WRITTEN_TYPES = frozenset({"DATE", "TIME", "MONEY", "PERCENT"})
@@ -41,15 +43,25 @@ def _time(draws: random.Random, locale: Locale) -> str:
 
 
 def _money(draws: random.Random, locale: Locale) -> str:
-    currency, amount = draws.choice(_CURRENCIES), round(10 ** draws.uniform(0.3, 4))
-    if draws.random() < 1 / 3:
+    currency = draws.choice(draws.choice([_COMMON_CURRENCIES, _OTHER_CURRENCIES]))
+    amount = round(10 ** draws.uniform(0.3, 4))
+    if draws.random() < 1 / 4:
         return numbers.format_currency(amount - 0.01, currency, locale=locale)
     name = numbers.get_currency_name(currency, amount, locale)
-    unit = draws.choice([name, numbers.get_currency_symbol(currency, locale)])
+    noun = _without_country(name, locale)
+    unit = draws.choice([name, noun, noun, noun, numbers.get_currency_symbol(currency, locale)])
     amount *= draws.choice([1, 1, 10**6])
     if amount < 10**6:
         return f"{numbers.format_decimal(amount, locale=locale)} {unit}"
     return f"{numbers.format_compact_decimal(amount, format_type='long', locale=locale)} {unit}"
+
+
+def _without_country(currency_name: str, locale: Locale) -> str:
+    """Return `forints` for `Hungarian forints`. Two kinds of dollar show which word is the noun."""
+    canadian, australian = (
+        numbers.get_currency_name(code, 5, locale).split() for code in ("CAD", "AUD")
+    )
+    return currency_name.split()[0 if canadian[0] == australian[0] else -1]
 
 
 def _percentage(draws: random.Random, locale: Locale) -> str:

@@ -24,8 +24,7 @@ _ACCENT = re.compile(r"(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
 _SHARE_OF_SWAPS, _SHARE_WITHOUT_STOP = 0.5, 0.4
 # Most sentences cannot be cropped, and a cropped one is short, so many more are tried.
 _CROPS_PER_VARIANT = 4
-# Few sentences have an amount, and each should be told from a count.
-_COUNTS_PER_VARIANT, _SHARE_OF_MEASURES = 3, 0.25
+_SHARE_OF_MEASURES = 0.25
 _LARGE_NUMBERS = "THOUSANDS", "MILLIONS"
 
 
@@ -166,9 +165,9 @@ class Variants:
             is_cropped = draws.random() < _CROPS_PER_VARIANT * self.share
             if is_cropped and (clause := self._cropper.cropped(sentence, draws)):
                 made.append(_retyped(clause, draws) if draws.random() < self.share else clause)
-            has_count = draws.random() < _COUNTS_PER_VARIANT * self.share
-            if has_count and (copy := self._counts.with_count(sentence, draws)):
-                made.append(copy)
+            if draws.random() < self.share and (copy := self._counts.with_count(sentence, draws)):
+                # Without new currencies beside the new nouns, every rare one would be missed.
+                made += filter(None, [copy, self._swapper.swapped(sentence, draws)])
             copies += [copy for copy in made if copy.forms != sentence.forms]
         return copies
 

@@ -3,9 +3,11 @@
 import random
 
 import pytest
+from babel import Locale
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_lbag.corpus.amounts import written_amount
 from spacy_lbag.corpus.augmentation import CountWriter, EntitySwapper, Variants, without_accents
 from spacy_lbag.corpus.entities import entities_of
 from spacy_lbag.corpus.indexed import IndexedText, case_folded
@@ -76,6 +78,12 @@ def test_a_written_amount_takes_the_place_of_a_marked_one(language, label):
         assert entities_of([word.entity for word in copy.words]) == [(1, len(copy) - 1, label)]
         assert all(form and form == form.strip() for form in copy.forms)
     assert len({each.text for each in copies}) > 15
+
+
+@pytest.mark.parametrize(("language", "noun"), [("en", "forints"), ("fr", "couronnes")])
+def test_a_currency_is_also_written_without_its_country(language, noun):
+    draws, locale = random.Random(0), Locale.parse(language)
+    assert noun in {written_amount("MONEY", draws, locale)[-1] for _ in range(1000)}
 
 
 def test_a_count_of_ordinary_things_or_a_measure_replaces_a_sum_of_money():
