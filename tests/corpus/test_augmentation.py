@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_lbag.corpus.amounts import written_amount
-from spacy_lbag.corpus.augmentation import CountWriter, EntitySwapper, Variants, without_accents
+from spacy_lbag.corpus.augmentation import Variants, without_accents
 from spacy_lbag.corpus.entities import entities_of
+from spacy_lbag.corpus.entity_swaps import CountWriter, EntitySwapper
 from spacy_lbag.corpus.indexed import IndexedText, case_folded
 from spacy_lbag.corpus.sentence import Sentence, Word, find_arc_fault
 from spacy_lbag.corpus.synthetic import counterexamples
