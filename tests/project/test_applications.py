@@ -154,16 +154,6 @@ def page(ready):
     return SimpleNamespace(**names)
 
 
-KNOWN_FAILURES = {
-    "Lehrer bauen kaufen Haus verkaufen Auto",  # The passive's agent gets a plain obl.
-}
-
-
-def cases(keys):
-    fails = pytest.mark.xfail(reason="a known failure of the shipped pipeline")
-    return [pytest.param(key, marks=[fails] if key in KNOWN_FAILURES else []) for key in keys]
-
-
 def doc_of(tree):
     rows = [[*word.split("/"), "", ""][:6] for word in tree.split()]
     words, tags, heads, relations, features, entities = map(list, zip(*rows, strict=True))
@@ -178,7 +168,7 @@ def doc_of(tree):
     )
 
 
-@pytest.mark.parametrize("lemmas", cases(CLAUSES))
+@pytest.mark.parametrize("lemmas", CLAUSES)
 def test_triples_through_passives_conjunctions_and_relative_clauses(page, ready, lemmas):
     teacher, build, buy, house, sell, car = lemmas.split()
     found = [
@@ -211,7 +201,7 @@ def test_keywords_count_inflected_forms_together(page, ready, keyword):
     assert page.keywords(ready(KEYWORDS[keyword]), 1) == [(keyword, 2)]
 
 
-@pytest.mark.parametrize("text", cases(WHEREABOUTS))
+@pytest.mark.parametrize("text", WHEREABOUTS)
 def test_the_pattern_matches_in_many_languages(page, ready, text):
     assert page.whereabouts(ready(text)) == [("Maria Silva", *WHEREABOUTS[text])]
 
@@ -223,7 +213,7 @@ def post(app, body):
     return statuses[0], json.loads(answer)
 
 
-@pytest.mark.parametrize("lemmas", cases(CLAUSES))
+@pytest.mark.parametrize("lemmas", CLAUSES)
 def test_the_service_answers_in_json(page, lemmas):
     teacher, build, _, house, *_ = lemmas.split()
     status, answer = post(page.app, CLAUSES[lemmas][0].encode())

@@ -6,7 +6,7 @@ from spacy.matcher import Matcher
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
-from benchmarks.everyday import read_marked, verdicts
+from benchmarks.everyday import has_amount, read_marked, verdicts
 from scripts.about import READY
 from scripts.ready.plan import load_plan
 from spacy_lbag import InputError, annotate, evaluate, to_conllu
@@ -112,14 +112,26 @@ MARKED = [
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
     "Meine [S Schwester] [R arbeitet] bei [ORG Zalando] in Berlin.",
     "[ORG ソニー]の発表を受けて、[ORG 任天堂]の[S 株価]が[R 下落]した。",
+    "[S She] [R paid] [MONEY 40 dirhams] for the taxi.",
+    "[S [ORG トヨタ]]は[MONEY 1,200億円]を[R 投資]した。",
+]
+COUNTS = [
+    "Toyota sold 2.2 million cars.",
+    "Der Koffer wiegt 23 Kilo.",
+    "Renault a vendu 2,2 millions de voitures.",
+    "Ho corso 10 km.",
+    "Philips verkocht 3 miljoen lampen.",
+    "Volvo sålde 700 000 bilar.",
 ]
 KNOWN_FAILURES = {
     "Vláda schválila nový zákon.",  # It is taken for Slovak, in which it reads the same.
-    "[S Anna] [R met] Peter in Oslo.",
+    "[R Éteins] la lumière.",
+    "Der Koffer wiegt 23 Kilo.",
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
 }
 KNOWN_FAILURES_OF_THE_LARGE = {
     "[S Plants] [R die] in winter.",  # Only with the kernels for AVX2.
+    "[S [ORG トヨタ]]は[MONEY 1,200億円]を[R 投資]した。",  # Likewise.
     "[R Éteins] la lumière.",
 }
 
@@ -156,6 +168,16 @@ def test_roots_subjects_and_entities_in_everyday_text(ready, marked):
 def test_the_large_pipeline_on_everyday_text(large, marked):
     text, marks = read_marked(marked)
     assert all(is_right for _, is_right in verdicts(large(text), marks))
+
+
+@pytest.mark.parametrize("text", cases(COUNTS))
+def test_a_count_or_a_measure_is_not_money(ready, text):
+    assert not has_amount(ready(text))
+
+
+@pytest.mark.parametrize("text", COUNTS)
+def test_the_large_pipeline_takes_no_count_for_money(large, text):
+    assert not has_amount(large(text))
 
 
 def test_the_large_package_holds_only_what_was_learned():

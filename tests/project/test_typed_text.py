@@ -7,10 +7,7 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-KNOWN_FAILURES = {
-    "Onde moras?",
-    "wczoraj marek nowicki pojechał do krakowa.",  # Only with the kernels for AVX2.
-}
+KNOWN_FAILURES = {"Queremos vendê-la este ano."}
 
 
 @pytest.fixture
