@@ -120,7 +120,9 @@ def main(pipeline: str, data: Path | None = None, errors: bool = False) -> None:
                 if errors and not is_right:
                     _print_error(measure, marked, doc)
     for _, text in _lines(_COUNTS):
-        results[_NO_AMOUNTS].append(is_right := not has_amount(doc := nlp(text)))
+        doc = nlp(text)
+        is_right = not has_amount(doc)
+        results[_NO_AMOUNTS].append(is_right)
         if errors and not is_right:
             _print_error(_NO_AMOUNTS, text, doc)
     for measure, outcomes in results.items():

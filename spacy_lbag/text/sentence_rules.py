@@ -182,7 +182,9 @@ class Rules:
     def _is_ordinary_word(self, at: int) -> bool:
         """Say whether only a sentence's start explains a capital. `5 p.m. Eastern time` goes on."""
         kind, tag = self._entry(at)
-        if kind != UNSEEN or tag or self.forms[at - 1].count(".") > 1:
+        # A dictionary has `pacific` as an ordinary word, but after `p.m.` it names a time zone.
+        may_name_time_zone = self.forms[at - 1].count(".") > 1
+        if kind != UNSEEN or tag or may_name_time_zone:
             return kind == COMMON and tag != "ADJ"
         dictionary, form = dictionary_of(self.languages[at]), self.forms[at]
         return bool(dictionary and dictionary.listed(form.lower()) and not dictionary.listed(form))
