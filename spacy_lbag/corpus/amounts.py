@@ -24,7 +24,8 @@ WRITTEN_TYPES = frozenset({"DATE", "TIME", "MONEY", "PERCENT"})
 def written_amount(kind: str, draws: random.Random, locale: Locale) -> list[str]:
     """Return the words of a random entity of one of the ``WRITTEN_TYPES``, as a locale writes it.
 
-    ``kind`` may also be THOUSANDS (`45,000`), MILLIONS (`2.2 million`) or MEASURE (`23 kg`).
+    ``kind`` may also be TENS (`45`), THOUSANDS (`45,000`), MILLIONS (`2.2 million`) or MEASURE
+    (`23 kg`).
     """
     text = _WRITERS[kind](draws, locale)
     visible = (character for character in text if unicodedata.category(character) != "Cf")
@@ -69,6 +70,10 @@ def _percentage(draws: random.Random, locale: Locale) -> str:
     return numbers.format_percent(share, locale=locale, decimal_quantization=draws.random() < 0.5)
 
 
+def _tens(draws: random.Random, locale: Locale) -> str:
+    return numbers.format_decimal(draws.randrange(2, 100), locale=locale)
+
+
 def _thousands(draws: random.Random, locale: Locale) -> str:
     return numbers.format_decimal(_small_number(draws) * 1000, locale=locale)
 
@@ -95,6 +100,7 @@ _WRITERS = {
     "TIME": _time,
     "MONEY": _money,
     "PERCENT": _percentage,
+    "TENS": _tens,
     "THOUSANDS": _thousands,
     "MILLIONS": _millions,
     "MEASURE": _measure,

@@ -16,7 +16,7 @@ from .spelling import script_of
 _SHARE_FROM_ANY_LANGUAGE = 0.4
 _LONGEST_NAME = 3
 _SHARE_OF_MEASURES = 0.25
-_LARGE_NUMBERS = "THOUSANDS", "MILLIONS"
+_SIZES_OF_COUNTS = "TENS", "THOUSANDS", "MILLIONS", "MILLIONS"
 
 
 class EntitySwapper:
@@ -111,9 +111,7 @@ class CountWriter:
         locale, nouns = Locale.parse(sentence.language), self._nouns.get(sentence.language)
         if not nouns or draws.random() < _SHARE_OF_MEASURES:
             return written_amount("MEASURE", draws, locale)
-        thousands, millions = (written_amount(kind, draws, locale) for kind in _LARGE_NUMBERS)
-        number = draws.choice([[str(draws.randrange(2, 100))], thousands, millions, millions])
-        return [*number, draws.choice(nouns)]
+        return [*written_amount(draws.choice(_SIZES_OF_COUNTS), draws, locale), draws.choice(nouns)]
 
 
 def _may_be_counted(noun: Word) -> bool:
