@@ -4,9 +4,8 @@ python -m benchmarks.everyday PIPELINE [--data DATA] [--errors]
 
 Each sentence of ``everyday.txt`` is parsed by itself, with its language guessed. Most of their
 firms are well known, and so in ``assets/patterns``; each is therefore swapped for a lesser-known
-one too. ``everyday_bare.txt`` has still shorter sentences, and ``everyday_counts.txt`` has numbers
-that are no amounts. Given the folder with the ready plan's files, it also scores seven test files
-in other cases.
+one too. The other ``everyday_*.txt`` files each say at the top what kind of sentence they have.
+Given the folder with the ready plan's files, it also scores seven test files in other cases.
 """
 
 import re
@@ -29,9 +28,13 @@ from spacy_lbag.evaluation.alignment import Annotation
 from spacy_lbag.evaluation.scores import score_trees
 from spacy_lbag.jobs.prediction import annotate_sentences
 
-_SENTENCES = Path(__file__).with_suffix(".txt")
-_BARE_SENTENCES = Path(__file__).with_name("everyday_bare.txt")
-_COUNTS = Path(__file__).with_name("everyday_counts.txt")
+# Each file of marked sentences, with what the names of its measures end in.
+_MARKED_FILES = {
+    "everyday.txt": "",
+    "everyday_bare.txt": ", in bare sentences",
+    "everyday_commands.txt": ", in commands",
+    "everyday_inverted.txt": ", with the verb first",
+}
 _BRACKET = re.compile(r"\[([A-Z]+) |\]")
 _TREES, _FIRMS, _AMOUNTS = "Root and subject", "Firms as ORG", "Dates, times and amounts"
 _NO_AMOUNTS = "Counts and measures not taken for those"
@@ -91,9 +94,9 @@ def _is_match(entity: Span, mark: Mark) -> bool:
     return entity.label_ == mark.label and covers and further <= _MOST_FURTHER_TOKENS
 
 
-def _lines(path: Path) -> Iterator[tuple[str, str]]:
+def read_lines(name: str) -> Iterator[tuple[str, str]]:
     """Yield each line's language and marked sentence."""
-    lines = path.read_text("utf-8").splitlines()
+    lines = Path(__file__).with_name(name).read_text("utf-8").splitlines()
     return (line.partition(" ")[::2] for line in lines if not line.startswith("#"))
 
 
@@ -106,20 +109,20 @@ def _print_error(measure: str, marked: str, doc: Doc) -> None:
 def main(pipeline: str, data: Path | None = None, errors: bool = False) -> None:
     nlp, firms = spacy.load(pipeline), cycle(UNLISTED_FIRMS)
     results: dict[str, list[bool]] = defaultdict(list)
-    for path, suffix in (_SENTENCES, ""), (_BARE_SENTENCES, ", in bare sentences"):
-        for language, marked in _lines(path):
+    for name, suffix in _MARKED_FILES.items():
+        for language, marked in read_lines(name):
             text, marks = read_marked(marked)
             if _FIRM.search(marked):
                 other, other_marks = read_marked(_FIRM.sub(lambda _: next(firms), marked))
                 found = verdicts(nlp(other), other_marks)
-                results[_OTHER_FIRMS] += (is_right for name, is_right in found if name == _FIRMS)
+                results[_OTHER_FIRMS] += (is_right for kind, is_right in found if kind == _FIRMS)
             doc = nlp(text)
             results[f"Language{suffix}"].append(doc._.lang == language)
             for measure, is_right in verdicts(doc, marks):
                 results[measure + suffix].append(is_right)
                 if errors and not is_right:
                     _print_error(measure, marked, doc)
-    for _, text in _lines(_COUNTS):
+    for _, text in read_lines("everyday_counts.txt"):
         doc = nlp(text)
         is_right = not has_amount(doc)
         results[_NO_AMOUNTS].append(is_right)
