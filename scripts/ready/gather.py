@@ -15,6 +15,7 @@ from spacy_lbag.corpus.reading import Reading
 from spacy_lbag.corpus.sentence import Sentence
 from spacy_lbag.doc.segmenter import Segmenter
 from spacy_lbag.doc.tokenizer import has_rules
+from spacy_lbag.jobs.experiment.settings import read_toml
 from spacy_lbag.storage.files import replacing, write_bytes
 from spacy_lbag.training.sampling import similarity_order
 
@@ -31,6 +32,7 @@ from .plan import (
     Plan,
 )
 from .upstream import with_files
+from .verb_first import verb_first_sentences
 
 _LIKENESS = 0.5
 _WORDS_FOR_LEXICAL_MODELS = 250_000
@@ -51,6 +53,7 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> 
             found[code] = language = with_files(code, stated, data, mirror, needed)
             files |= (annotated := read_language(code, language, data, plan.dev_words))
             files |= _from_patterns(code, plan.sentences_per_pattern, seed)
+            files |= _from_verbs(code, annotated, plan.verb_first_sentences, seed)
             known = {" ".join(each.forms) for sentences in annotated.values() for each in sentences}
             for folder, names, words in (
                 (SENTENCE_FOLDER, language.sentences, _WORDS_FOR_LEXICAL_MODELS),
@@ -85,6 +88,13 @@ def _from_patterns(code: str, per_pattern: int, seed: int) -> Files:
     for sentence in sentences:
         sentence.marked_types = marked_types
     return {f"{code}_patterns.train.iob2": sentences}
+
+
+def _from_verbs(code: str, annotated: Files, per_kind: int, seed: int) -> Files:
+    """Return a treebank of sentences that start with the language's listed verbs, if it has any."""
+    verbs = read_toml(ASSETS / "verbs.toml").get(code, {})
+    sentences = verb_first_sentences(verbs, sentences_in(annotated, "train.conllu"), per_kind, seed)
+    return {f"{code}_verb-first.train.conllu": sentences} if sentences else {}
 
 
 def is_held_out(line: str) -> bool:

@@ -102,6 +102,7 @@ class Plan(Strict):
     student_steps: PositiveInt
     dev_words: PositiveInt | None = None
     sentences_per_pattern: NonNegativeInt = 0
+    verb_first_sentences: NonNegativeInt = 0
     package: Package
     teacher_package: Package | None = None
     languages: dict[str, Language] = Field(min_length=1)
