@@ -35,6 +35,8 @@ class LanguageRules(NamedTuple):
     """The pronouns that are tokens with their hyphens, as in `Donne-le-moi`."""
     clitics: tuple[str, ...] = ()
     """The functions in ``clitics.py`` that take pronouns off a verb."""
+    lemma_joint: str = ""
+    """What its treebanks write between the parts of a lemma, as in Dutch `op_bellen`."""
     dictionary: str = ""
     """simplemma's name for its list of lemmas, if that is not the language's code."""
     has_non_commercial_dictionary: bool = False
@@ -49,6 +51,7 @@ RULES = {
     "de": LanguageRules(is_common=True, capitalises_nouns=True, months=_GERMAN_MONTHS),
     "en": LanguageRules(is_common=True),
     "es": LanguageRules(is_common=True, clitics=("short_spanish", "spanish")),
+    "fi": LanguageRules(lemma_joint="#"),
     "fr": LanguageRules(is_common=True, hyphenated_pronouns=_FRENCH_PRONOUNS),
     "grc": LanguageRules(has_non_commercial_dictionary=True),
     "hi": LanguageRules(is_common=True, has_danda=True),
@@ -61,7 +64,7 @@ RULES = {
     "lv": LanguageRules(has_dotted_years=True),
     "mr": LanguageRules(has_danda=True),
     "ne": LanguageRules(has_danda=True),
-    "nl": LanguageRules(is_common=True),
+    "nl": LanguageRules(is_common=True, lemma_joint="_"),
     "pa": LanguageRules(has_danda=True),
     "pl": LanguageRules(is_common=True),
     "pt": LanguageRules(is_common=True, clitics=("portuguese",)),

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -103,7 +102,7 @@ class LemmaClassifier(Caching):
 
     def lemma(self, word: tuple[str | None, ...]) -> str:
         """Return the lemma of a form with its UPOS, XPOS and features. Any tag may be None."""
-        return self.cached(self._choose)(word)
+        return self.cached(self._lemma)(word)
 
     def forms_by_tag(self) -> dict[str, list[str]]:
         """Return the forms in its table, by their UPOS."""
@@ -123,6 +122,19 @@ class LemmaClassifier(Caching):
         scores = np.append(self.model.scores(rows, np.arange(len(rows))), 0)  # or none of them
         return float(np.exp(scores[:-1].max() - np.logaddexp.reduce(scores)))
 
+    def _lemma(self, word: tuple[str | None, ...]) -> str:
+        """Choose a lemma, and mend it if it is marked as a compound that the word is not."""
+        lemma, joint = self._choose(word), rules_of(self.language).lemma_joint
+        form, upos = visible(word[0] or ""), word[1]
+        is_compound = joint and joint in lemma[1:-1] and joint not in form
+        if not (self.trusts_dictionary and is_compound):
+            return lemma
+        first, *_, last = lemma.split(joint)
+        if upos == "VERB" and not lowered(form).startswith(lowered(first)):
+            return last  # The treebank's `op_vissen` for `vissen` came from another word, `op`.
+        is_real = self.lemmas.tags_of(lemma) or self.lemmas.tags_of(last) or self._knows(last)
+        return lemma if is_real else lemma.replace(joint, "")
+
     def _choose(self, word: tuple[str | None, ...]) -> str:
         key = tuple(visible(value or "") for value in word)
         form = key[0]
@@ -140,21 +152,25 @@ class LemmaClassifier(Caching):
         if not (rows := self._candidates(key)):
             return form
         scores = self.model.scores(np.array(list(rows.values()), np.uint32), np.arange(len(rows)))
-        lemmas = [*rows]
-        best = [lemmas[at] for at in np.argsort(-scores, kind="stable")[:_CANDIDATES_TO_LOOK_UP]]
-        if dictionary is None or rows[best[0]][_KNOWN] or rows[best[0]][_LISTED] >= _AGREES:
-            return best[0]
+        ranked = sorted(zip(rows, scores, strict=True), key=lambda candidate: -candidate[1])
+        best, best_score = ranked[0]
+        if dictionary is None or rows[best][_KNOWN] or rows[best][_LISTED] >= _AGREES:
+            return best
         # The model's edit has made a word that nothing attests. Prefer a real one of like score.
-        near = [
-            lemma
-            for lemma in best
-            if scores[lemmas.index(lemma)] > scores.max() - _WORTH_OF_A_REAL_WORD
-        ]
-        listed = (
-            lemma for lemma in near if self.trusts_dictionary and rows[lemma][_LISTED] > _AGREES
-        )
-        real = (lemma for lemma in near if rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma)
-        return next(chain(listed, real), best[0])
+        least_score = best_score - _WORTH_OF_A_REAL_WORD
+        near = [lemma for lemma, score in ranked[:_CANDIDATES_TO_LOOK_UP] if score > least_score]
+        real = [lemma for lemma in near if rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma]
+        if not self.trusts_dictionary:
+            return [*real, best][0]
+        listed = [lemma for lemma, _ in ranked if rows[lemma][_LISTED] > _AGREES]
+        # An ending that makes no word at all is nearly always wrong, except in a name.
+        is_made_up = key[1] != "PROPN" and lowered(best) != lowered(form) and not self._knows(best)
+        choices = [lemma for lemma in listed if lemma in near] + real + listed * is_made_up
+        return [*choices, best][0]
+
+    def _knows(self, lemma: str) -> bool:
+        """Say whether the dictionary has a word, as any form."""
+        return self._listed(lemma.translate(_WITHOUT_JOINTS))[1]
 
     def _has_dotless_i(self, form: str) -> bool:
         """Say whether a form's `I` is that of Turkish `ı`, and not of a numeral or a loan word."""
@@ -179,7 +195,9 @@ class LemmaClassifier(Caching):
         shared = tuple(map(code, (*key[1:], shape_of(form), *affixes)))
         lemmas = self.lemmas.lemmas_of(lower)
         paired = [lemma for lemma in lemmas if lemmas.count(lemma) > (lemma == gold)]
-        listed, is_sure = self._listed(form)
+        # A verb has a capital only by its place. With it, `Hast` would be found as a noun.
+        is_verb = self.trusts_dictionary and upos in ("VERB", "AUX") and self._listed(lower)[1]
+        listed, is_sure = self._listed(lower if is_verb else form)
         rows = {}
         for lemma, (edit, case) in self._origins(form, upos, paired, listed).items():
             known = 0  # 1 if it is a lemma in the table, and 2 if it is one with this UPOS

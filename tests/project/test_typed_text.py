@@ -120,6 +120,8 @@ def test_names_in_any_case_and_beside_particles(nlp, text, expected):
     [
         ("Lies den Brief!", "Lies", "lesen"),
         ("Sluit de deur.", "Sluit", "sluiten"),
+        ("Hast du Hunger?", "Hast", "haben"),
+        ("Schalte das Licht aus.", "Schalte", "schalten"),
         ("Trinkst du Kaffee?", "Trinkst", "trinken"),
         ("¿Quieres café?", "Quieres", "querer"),
         ("Onde moras?", "moras", "morar"),
@@ -150,6 +152,20 @@ def test_separated_particle(nlp, text, verb, particle):
 )
 def test_lemma_of_a_joined_separable_verb(nlp, text, form, lemma):
     assert word(nlp(text), form).lemma_.replace("_", "") == lemma
+
+
+@pytest.mark.parametrize(
+    "text, form, lemma",
+    [
+        ("Wij vissen in de rivier.", "vissen", "vissen"),
+        ("Het schilderij hangt aan de muur.", "hangt", "hangen"),
+        ("Ik heb twee weken vakantie.", "vakantie", "vakantie"),
+        ("Mijn zus is erg intelligent.", "intelligent", "intelligent"),
+        ("Het zwembad is vandaag dicht.", "zwembad", "zwem_bad"),
+    ],
+)
+def test_a_lemma_has_only_parts_that_its_word_has(nlp, text, form, lemma):
+    assert word(nlp(text), form).lemma_ == lemma
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,13 @@ def test_non_commercial_dictionaries_need_consent(language, monkeypatch):
     assert dictionary_of.__wrapped__(language) is None
     monkeypatch.setenv("SPACY_LBAG_NON_COMMERCIAL", "1")
     assert dictionary_of.__wrapped__(language).code == language
+
+
+def test_an_ending_that_makes_no_word_gives_way_to_the_dictionary():
+    classifier, stems = LemmaClassifier("en"), [a + b for a in "bcdfgklmnp" for b in ("oz", "ux")]
+    words = [Word(f"{stem}en", lemma=stem, upos=tag) for stem in stems for tag in ("NOUN", "PROPN")]
+    # Words on which the model learns to distrust the dictionary.
+    words += [Word(f"{stem}en", lemma=stem, upos="NOUN") for stem in ("wom", "gentlem", "firem")]
+    classifier.learn(words, ["upos"])
+    cases = {"children NOUN": "child", "zozzen NOUN": "zozz", "children PROPN": "childr"}
+    assert {case: classifier.lemma((*case.split(), None, None)) for case in cases} == cases
