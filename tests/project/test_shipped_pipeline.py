@@ -125,8 +125,6 @@ COUNTS = [
 ]
 KNOWN_FAILURES = {
     "Vláda schválila nový zákon.",  # It is taken for Slovak, in which it reads the same.
-    "[R Éteins] la lumière.",
-    "Der Koffer wiegt 23 Kilo.",
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
 }
 KNOWN_FAILURES_OF_THE_LARGE = {

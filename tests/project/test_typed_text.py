@@ -1,4 +1,4 @@
-"""``xx_lbag_parser`` on text as people type and paste it. Each known failure is named."""
+"""``xx_lbag_parser`` on text as people type and paste it."""
 
 import re
 import unicodedata
@@ -7,13 +7,9 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-KNOWN_FAILURES = {"Queremos vendê-la este ano."}
-
 
 @pytest.fixture
-def nlp(ready, request):
-    if request.node.callspec.params.get("text") in KNOWN_FAILURES:
-        request.applymarker(pytest.mark.xfail(reason="a known failure of the shipped pipeline"))
+def nlp(ready):
     return ready
 
 
