@@ -94,7 +94,7 @@ def _is_match(entity: Span, mark: Mark) -> bool:
     return entity.label_ == mark.label and covers and further <= _MOST_FURTHER_TOKENS
 
 
-def read_lines(name: str) -> Iterator[tuple[str, str]]:
+def read_sentences(name: str) -> Iterator[tuple[str, str]]:
     """Yield each line's language and marked sentence."""
     lines = Path(__file__).with_name(name).read_text("utf-8").splitlines()
     return (line.partition(" ")[::2] for line in lines if not line.startswith("#"))
@@ -110,7 +110,7 @@ def main(pipeline: str, data: Path | None = None, errors: bool = False) -> None:
     nlp, firms = spacy.load(pipeline), cycle(UNLISTED_FIRMS)
     results: dict[str, list[bool]] = defaultdict(list)
     for name, suffix in _MARKED_FILES.items():
-        for language, marked in read_lines(name):
+        for language, marked in read_sentences(name):
             text, marks = read_marked(marked)
             if _FIRM.search(marked):
                 other, other_marks = read_marked(_FIRM.sub(lambda _: next(firms), marked))
@@ -122,7 +122,7 @@ def main(pipeline: str, data: Path | None = None, errors: bool = False) -> None:
                 results[measure + suffix].append(is_right)
                 if errors and not is_right:
                     _print_error(measure, marked, doc)
-    for _, text in read_lines("everyday_counts.txt"):
+    for _, text in read_sentences("everyday_counts.txt"):
         doc = nlp(text)
         is_right = not has_amount(doc)
         results[_NO_AMOUNTS].append(is_right)

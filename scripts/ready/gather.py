@@ -46,6 +46,7 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> 
     files: Files = {}
     pretraining: list[str] = []
     found: dict[str, Language] = {}
+    verbs = read_toml(ASSETS / "verbs.toml")
     with replacing(output, is_folder=True) as staged:
         for code, stated in plan.languages.items():
             taught = (stated.teacher_words or plan.teacher_words) * bool(plan.teacher)
@@ -53,7 +54,9 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> 
             found[code] = language = with_files(code, stated, data, mirror, needed)
             files |= (annotated := read_language(code, language, data, plan.dev_words))
             files |= _from_patterns(code, plan.sentences_per_pattern, seed)
-            files |= _from_verbs(code, annotated, plan.verb_first_sentences, seed)
+            treebank, per_kind = sentences_in(annotated, "train.conllu"), plan.verb_first_sentences
+            if verb_first := verb_first_sentences(verbs.get(code, {}), treebank, per_kind, seed):
+                files[f"{code}_verb-first.train.conllu"] = verb_first
             known = {" ".join(each.forms) for sentences in annotated.values() for each in sentences}
             for folder, names, words in (
                 (SENTENCE_FOLDER, language.sentences, _WORDS_FOR_LEXICAL_MODELS),
@@ -62,7 +65,7 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> 
             ):
                 if lines := [*_first(_training_lines(names, data, seed), words, known)]:
                     write_bytes(staged / folder / f"{code}.txt", "".join(lines).encode())
-            gold = sentences_in(annotated, "train.conllu") or sentences_in(annotated, "train.iob2")
+            gold = treebank or sentences_in(annotated, "train.iob2")
             if language.pretraining_words and gold:
                 pretraining += _first(
                     _likeliest(code, language, gold, data), language.pretraining_words, known
@@ -88,13 +91,6 @@ def _from_patterns(code: str, per_pattern: int, seed: int) -> Files:
     for sentence in sentences:
         sentence.marked_types = marked_types
     return {f"{code}_patterns.train.iob2": sentences}
-
-
-def _from_verbs(code: str, annotated: Files, per_kind: int, seed: int) -> Files:
-    """Return a treebank of sentences that start with the language's listed verbs, if it has any."""
-    verbs = read_toml(ASSETS / "verbs.toml").get(code, {})
-    sentences = verb_first_sentences(verbs, sentences_in(annotated, "train.conllu"), per_kind, seed)
-    return {f"{code}_verb-first.train.conllu": sentences} if sentences else {}
 
 
 def is_held_out(line: str) -> bool:

@@ -1,7 +1,7 @@
 """Short sentences that start with their verb, with trees: `Ferme la porte.`, `Llega el tren.`
 
 Most treebanks are news and Wikipedia, with hardly a command. A parser that has seen none takes the
-verb for a name, or its object for the subject. One that has seen only commands takes the subject of
+verb for a name, or its object for the subject. Commands alone might teach it to take the subject of
 `Llega el tren` for an object, so such statements and questions are made too.
 
 Each sentence joins a verb from ``assets/verbs.toml`` to a noun phrase from the language's treebank.
@@ -66,18 +66,18 @@ def _noun_phrases(sentence: Sentence, relation: str) -> Iterator[list[Word]]:
         kept = [at for at in dependents if at < noun or words[at].relation in _MODIFIERS]
         numbers = sorted([noun, *kept])
         is_unbroken = numbers[-1] - numbers[0] == len(kept) and contracted.isdisjoint(numbers)
-        is_capitalised = numbers[0] == 1
-        if is_unbroken and not is_capitalised and _fits(word, [words[at] for at in kept]):
+        is_first = numbers[0] == 1  # Its capital would be wrong after a verb.
+        if is_unbroken and not is_first and _fits(word, [words[at] for at in kept]):
             yield [words[at] for at in numbers]
 
 
 def _fits(noun: Word, modifiers: list[Word]) -> bool:
     """Say whether a phrase could follow any of the listed verbs, which are singular."""
-    numbers = {word.feature_values.get("Number") for word in [noun, *modifiers]} - {None}
+    number_values = {word.feature_values.get("Number") for word in [noun, *modifiers]} - {None}
     return (
         noun.form.isalpha()
         and noun.feature_values.get("Case") in _CASES[noun.universal_relation]
-        and (noun.relation == "obj" or numbers == {"Sing"})
+        and (noun.relation == "obj" or number_values == {"Sing"})
         and all(word.relation in _MODIFIERS for word in modifiers)
         and not {word.feature_values.get("PronType") for word in modifiers} & _UNFIT_DETERMINERS
     )

@@ -75,8 +75,8 @@ class LemmaClassifier(Caching):
         self.language = language
         self.model = LinearModel(_FEATURES)
         self.columns: Sequence[str] = ()  # the tags that it was taught to use
-        # Whether a dictionary settles near ties, capital I, and compounds with marked joints. It
-        # does once the classifier is trained, from format version 5 on.
+        # Whether a dictionary settles near ties, made-up words, capitals, and compounds with marked
+        # joints. It does once the classifier is trained, from format version 5 on.
         self.trusts_dictionary = False
         self._stored_counts = np.zeros(0, np.int32)
         self._set_table({}, [], {})
@@ -159,14 +159,18 @@ class LemmaClassifier(Caching):
         # The model's edit has made a word that nothing attests. Prefer a real one of like score.
         least_score = best_score - _WORTH_OF_A_REAL_WORD
         near = [lemma for lemma, score in ranked[:_CANDIDATES_TO_LOOK_UP] if score > least_score]
-        real = [lemma for lemma in near if rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma]
-        if not self.trusts_dictionary:
-            return [*real, best][0]
         listed = [lemma for lemma, _ in ranked if rows[lemma][_LISTED] > _AGREES]
+        dictionary_lemma = listed[0] if listed and self.trusts_dictionary else None
+        if dictionary_lemma and dictionary_lemma in near:
+            return dictionary_lemma
+        for lemma in near:
+            if rows[lemma][_KNOWN] or dictionary.listed(lemma) == lemma:
+                return lemma
         # An ending that makes no word at all is nearly always wrong, except in a name.
-        is_made_up = key[1] != "PROPN" and lowered(best) != lowered(form) and not self._knows(best)
-        choices = [lemma for lemma in listed if lemma in near] + real + listed * is_made_up
-        return [*choices, best][0]
+        is_edited = key[1] != "PROPN" and lowered(best) != lowered(form)
+        if dictionary_lemma and is_edited and not self._knows(best):
+            return dictionary_lemma
+        return best
 
     def _knows(self, lemma: str) -> bool:
         """Say whether the dictionary has a word, as any form."""
@@ -196,8 +200,9 @@ class LemmaClassifier(Caching):
         lemmas = self.lemmas.lemmas_of(lower)
         paired = [lemma for lemma in lemmas if lemmas.count(lemma) > (lemma == gold)]
         # A verb has a capital only by its place. With it, `Hast` would be found as a noun.
-        is_verb = self.trusts_dictionary and upos in ("VERB", "AUX") and self._listed(lower)[1]
-        listed, is_sure = self._listed(lower if is_verb else form)
+        is_capitalised_verb = upos in ("VERB", "AUX") and form != lower
+        as_lower_case = self.trusts_dictionary and is_capitalised_verb and self._listed(lower)[1]
+        listed, is_sure = self._listed(lower if as_lower_case else form)
         rows = {}
         for lemma, (edit, case) in self._origins(form, upos, paired, listed).items():
             known = 0  # 1 if it is a lemma in the table, and 2 if it is one with this UPOS

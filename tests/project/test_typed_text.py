@@ -8,11 +8,6 @@ import pytest
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture
-def nlp(ready):
-    return ready
-
-
 def written(doc, form):
     """The tokens that make up the first occurrence of `form`."""
     start = doc.text.index(form)
@@ -71,8 +66,8 @@ def entities(doc):
         ("Студе́нты пи́шут пи́сьма.", {"пи́шут": ("писать", "VERB"), "пи́сьма": ("письмо", "NOUN")}),
     ],
 )
-def test_lemmas_and_tags_in_capitals_and_with_stress_marks(nlp, text, expected):
-    doc = nlp(text)
+def test_lemmas_and_tags_in_capitals_and_with_stress_marks(ready, text, expected):
+    doc = ready(text)
     assert {
         form: (word(doc, form).lemma_.lower(), word(doc, form).pos_) for form in expected
     } == expected
@@ -107,8 +102,8 @@ def test_lemmas_and_tags_in_capitals_and_with_stress_marks(nlp, text, expected):
         ("سافر أحمد إلى القاهرة وبيروت.", [("أحمد", "PER"), ("القاهرة", "LOC"), ("بيروت", "LOC")]),
     ],
 )
-def test_names_in_any_case_and_beside_particles(nlp, text, expected):
-    assert entities(nlp(text)) == expected
+def test_names_in_any_case_and_beside_particles(ready, text, expected):
+    assert entities(ready(text)) == expected
 
 
 @pytest.mark.parametrize(
@@ -123,8 +118,8 @@ def test_names_in_any_case_and_beside_particles(nlp, text, expected):
         ("Onde moras?", "moras", "morar"),
     ],
 )
-def test_imperatives_and_short_questions(nlp, text, form, lemma):
-    verb = word(nlp(text), form)
+def test_imperatives_and_short_questions(ready, text, form, lemma):
+    verb = word(ready(text), form)
     assert (verb.lemma_, verb.pos_, verb.dep_) == (lemma, "VERB", "ROOT")
 
 
@@ -134,8 +129,8 @@ def test_imperatives_and_short_questions(nlp, text, form, lemma):
         ("Mach bitte das Licht aus.", "Mach", "aus"),
     ],
 )
-def test_separated_particle(nlp, text, verb, particle):
-    doc = nlp(text)
+def test_separated_particle(ready, text, verb, particle):
+    doc = ready(text)
     last = [token for token in doc if token.text == particle][-1]
     assert (last.dep_, last.head.text, last.head.pos_) == ("compound:prt", verb, "VERB")
 
@@ -146,8 +141,8 @@ def test_separated_particle(nlp, text, verb, particle):
         ("Hij heeft zijn moeder opgebeld.", "opgebeld", "opbellen"),
     ],
 )
-def test_lemma_of_a_joined_separable_verb(nlp, text, form, lemma):
-    assert word(nlp(text), form).lemma_.replace("_", "") == lemma
+def test_lemma_of_a_joined_separable_verb(ready, text, form, lemma):
+    assert word(ready(text), form).lemma_.replace("_", "") == lemma
 
 
 @pytest.mark.parametrize(
@@ -160,8 +155,8 @@ def test_lemma_of_a_joined_separable_verb(nlp, text, form, lemma):
         ("Het zwembad is vandaag dicht.", "zwembad", "zwem_bad"),
     ],
 )
-def test_a_lemma_has_only_parts_that_its_word_has(nlp, text, form, lemma):
-    assert word(nlp(text), form).lemma_ == lemma
+def test_a_lemma_has_only_parts_that_its_word_has(ready, text, form, lemma):
+    assert word(ready(text), form).lemma_ == lemma
 
 
 @pytest.mark.parametrize(
@@ -173,8 +168,8 @@ def test_a_lemma_has_only_parts_that_its_word_has(nlp, text, form, lemma):
         ("Appelle-la ce soir.", "Appelle-la", ["Appelle", "la"]),
     ],
 )
-def test_french_pronoun_after_a_hyphen(nlp, text, form, parts):
-    span = written(nlp(text), form)
+def test_french_pronoun_after_a_hyphen(ready, text, form, parts):
+    span = written(ready(text), form)
     assert [token.text.strip("-") for token in span if token.text != "-"] == parts
     assert span[0].pos_ in ("VERB", "AUX") and span[-1].pos_ == "PRON"
 
@@ -186,8 +181,8 @@ def test_french_pronoun_after_a_hyphen(nlp, text, form, parts):
         ("駅前のｺﾝﾋﾞﾆでｺｰﾋｰを買った。", "ｺｰﾋｰ"),
     ],
 )
-def test_elisions_and_half_width_words_are_tokens(nlp, text, form):
-    word(nlp(text), form)
+def test_elisions_and_half_width_words_are_tokens(ready, text, form):
+    word(ready(text), form)
 
 
 @pytest.mark.parametrize(
@@ -201,8 +196,8 @@ def test_elisions_and_half_width_words_are_tokens(nlp, text, form):
         ("Voy a escribirles una carta.", "escribirles", "escribir", 1),
     ],
 )
-def test_portuguese_and_spanish_clitics(nlp, text, form, lemma, pronouns):
-    span = written(nlp(text), form)
+def test_portuguese_and_spanish_clitics(ready, text, form, lemma, pronouns):
+    span = written(ready(text), form)
     assert [token.pos_ for token in span] == ["VERB"] + ["PRON"] * pronouns
     assert span[0].lemma_ == lemma
 
@@ -215,8 +210,8 @@ def test_portuguese_and_spanish_clitics(nlp, text, form, lemma, pronouns):
         ("ارتفعت الأسعار بنسبة ٢٫٧ في المئة.", "٢٫٧"),
     ],
 )
-def test_numbers_in_other_digits_and_beside_signs(nlp, text, number):
-    doc = nlp(text)
+def test_numbers_in_other_digits_and_beside_signs(ready, text, number):
+    doc = ready(text)
     assert word(doc, number).pos_ == "NUM"
     assert len(sentences(doc)) == 1
 
@@ -230,8 +225,8 @@ def test_numbers_in_other_digits_and_beside_signs(nlp, text, number):
         ["मेरा भाई डॉक्टर है |", "वह अस्पताल में काम करता है |"],
     ],
 )
-def test_sentences_that_end_in_a_number_or_a_bar(nlp, expected):
-    assert sentences(nlp(" ".join(expected))) == expected
+def test_sentences_that_end_in_a_number_or_a_bar(ready, expected):
+    assert sentences(ready(" ".join(expected))) == expected
 
 
 @pytest.mark.parametrize(
@@ -243,8 +238,8 @@ def test_sentences_that_end_in_a_number_or_a_bar(nlp, expected):
         ("De gemeente heeft de vergun-\nning gisteren verleend.", "vergun", "ning"),
     ],
 )
-def test_word_hyphenated_at_a_line_end(nlp, text, first, second):
-    doc = nlp(text)
+def test_word_hyphenated_at_a_line_end(ready, text, first, second):
+    doc = ready(text)
     start = doc.text.index(first + "-\n" + second)
     span = doc.char_span(start, start + len(first + second) + 2, alignment_mode="expand")
     pieces = [token for token in span if not (token.is_space or token.is_punct)]
@@ -260,8 +255,8 @@ def test_word_hyphenated_at_a_line_end(nlp, text, first, second):
         "金利は０．２５％に下がった。",
     ],
 )
-def test_full_width_decimal_point_ends_no_sentence(nlp, text):
-    assert sentences(nlp(text)) == [text]
+def test_full_width_decimal_point_ends_no_sentence(ready, text):
+    assert sentences(ready(text)) == [text]
 
 
 @pytest.mark.parametrize(
@@ -273,8 +268,8 @@ def test_full_width_decimal_point_ends_no_sentence(nlp, text):
         "정책을 발표하고 대중교통 요금을 단계적으로 낮추겠다고\n밝혔다.",
     ],
 )
-def test_hard_wrap_ends_no_sentence(nlp, text):
-    assert len(sentences(nlp(text))) == 1
+def test_hard_wrap_ends_no_sentence(ready, text):
+    assert len(sentences(ready(text))) == 1
 
 
 @pytest.mark.parametrize(
@@ -286,13 +281,13 @@ def test_hard_wrap_ends_no_sentence(nlp, text):
         ("הָאִישׁ יָשַׁב בַּבַּיִת.", "he", "ה איש ישב ב בית ."),
     ],
 )
-def test_vowel_marks_and_tatweel(nlp, text, lang, expected):
+def test_vowel_marks_and_tatweel(ready, text, lang, expected):
     def bare(form):
         return "".join(
             char for char in form if unicodedata.category(char) != "Mn" and char != "\u0640"
         )
 
-    doc = nlp(text)
+    doc = ready(text)
     assert doc._.lang == lang
     assert " ".join(bare(token.text) for token in doc) == expected
     assert not [token.text for token in doc if unicodedata.combining(token.text[0])]

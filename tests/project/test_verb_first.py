@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.everyday import read_lines, read_marked
+from benchmarks.everyday import read_marked, read_sentences
 from scripts.about import ASSETS
 from scripts.ready.verb_first import verb_first_sentences
 from spacy_lbag.corpus.sentence import Sentence, Token, Word
@@ -81,6 +81,6 @@ def test_no_verb_is_listed_twice(language):
 
 
 def test_the_benchmarks_imperatives_are_not_listed():
-    for language, marked in read_lines("everyday_commands.txt"):
+    for language, marked in read_sentences("everyday_commands.txt"):
         verb = read_marked(marked)[0].split()[0].lower()
         assert verb not in " ".join(VERBS[language]["commands"].values()).split()
