@@ -31,7 +31,9 @@ class Weights(NamedTuple):
         array = stored if scales is None else stored * scales
         layer = name.removesuffix("weight")
         if layer != name and self.has(f"{layer}up"):
-            return array + self.array(f"{layer}up") @ self.array(f"{layer}down")
+            # The last bits of `@` depend on the number of threads, and 8-bit layers magnify that.
+            up, down = self.array(f"{layer}up"), self.array(f"{layer}down")
+            return array + np.einsum("or,ri->oi", up, down)
         return array
 
     def rows(self, name: str, rows: np.ndarray) -> np.ndarray:

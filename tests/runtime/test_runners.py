@@ -190,3 +190,23 @@ def test_lesser_processors_get_the_same_answers(name, features, expected):
     command = [sys.executable, "-m", "pytest", __file__, "-k", "not lesser"]
     result = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+def test_an_adapter_is_added_alike_with_any_number_of_threads():
+    program = """
+import sys
+import numpy as np
+from spacy_lbag.runtime.weights import Weights
+
+shapes = {"weight": (768, 768), "up": (768, 64), "down": (64, 768)}
+draws = np.random.default_rng(0)
+arrays = {name: draws.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+sys.stdout.buffer.write(Weights(arrays).array("weight").tobytes())
+"""
+
+    def weight(threads):
+        environment = {**os.environ, "OMP_NUM_THREADS": threads}
+        written = subprocess.check_output([sys.executable, "-c", program], env=environment)
+        return np.frombuffer(written, np.float32).reshape(768, 768)
+
+    assert np.array_equal(weight("1"), weight("2"))
