@@ -112,19 +112,32 @@ class LemmaClassifier(Caching):
         return dict(forms)
 
     def certainty(self, word: tuple[str | None, ...]) -> float:
-        """Return the probability of the best lemma, or 1 where the model has no choice to make."""
-        key = tuple(visible(value or "") for value in word)
-        if "\t".join(key) in self.lemmas or _is_its_own_lemma(key[0]):
+        """Return the probability of the chosen lemma, or 1 if the model has no choice to make."""
+        key = self._key(word)
+        if not self.lemmas or "\t".join(key) in self.lemmas or self._keeps_form(key[0]):
             return 1.0
-        rows = np.array([*self._candidates(key).values()] if self.lemmas else [], np.uint32)
-        if not len(rows):
+        if not (rows := self._candidates(key)):
             return 1.0
-        scores = np.append(self.model.scores(rows, np.arange(len(rows))), 0)  # or none of them
-        return float(np.exp(scores[:-1].max() - np.logaddexp.reduce(scores)))
+        scores = self._scores(rows)
+        total = np.logaddexp.reduce([*scores.values(), 0])  # 0 is the score of none of them.
+        return float(np.exp(scores[self._choose(key)] - total))
+
+    def _key(self, word: tuple[str | None, ...]) -> Key:
+        """Return a word's key. A new form with the Turkish `I` is put in lower case."""
+        key = form, upos, *tags = tuple(visible(value or "") for value in word)
+        if "I" not in form or upos == "PROPN" or "\t".join(key) in self.lemmas:
+            return key
+        if self._keeps_form(form) or not self._has_dotless_i(form):
+            return key
+        return lowered(form.replace("I", "ı")), upos, *tags
+
+    def _scores(self, rows: Mapping[str, tuple[int, ...]]) -> dict[str, float]:
+        scores = self.model.scores(np.array([*rows.values()], np.uint32), np.arange(len(rows)))
+        return dict(zip(rows, scores, strict=True))
 
     def _lemma(self, word: tuple[str | None, ...]) -> str:
         """Choose a lemma, and mend it if it is marked as a compound that the word is not."""
-        lemma, joint = self._choose(word), rules_of(self.language).lemma_joint
+        lemma, joint = self._choose(self._key(word)), rules_of(self.language).lemma_joint
         form, upos = visible(word[0] or ""), word[1]
         is_compound = joint and joint in lemma[1:-1] and joint not in form
         if not (self.trusts_dictionary and is_compound):
@@ -135,15 +148,12 @@ class LemmaClassifier(Caching):
         is_real = self.lemmas.tags_of(lemma) or self.lemmas.tags_of(last) or self._knows(last)
         return lemma if is_real else lemma.replace(joint, "")
 
-    def _choose(self, word: tuple[str | None, ...]) -> str:
-        key = tuple(visible(value or "") for value in word)
+    def _choose(self, key: Key) -> str:
         form = key[0]
         if known := self.lemmas.get("\t".join(key)):
             return known
         if self._keeps_form(form):
             return form
-        if "I" in form and key[1] != "PROPN" and self._has_dotless_i(form):
-            return self._choose((lowered(form.replace("I", "ı")), *key[1:]))
         dictionary = dictionary_of(self.language)
         if not self.lemmas:
             if key[1] == "PROPN" or dictionary is None:
@@ -151,8 +161,7 @@ class LemmaClassifier(Caching):
             return dictionary.guess(form) or form
         if not (rows := self._candidates(key)):
             return form
-        scores = self.model.scores(np.array(list(rows.values()), np.uint32), np.arange(len(rows)))
-        ranked = sorted(zip(rows, scores, strict=True), key=lambda candidate: -candidate[1])
+        ranked = sorted(self._scores(rows).items(), key=lambda candidate: -candidate[1])
         best, best_score = ranked[0]
         if dictionary is None or rows[best][_KNOWN] or rows[best][_LISTED] >= _AGREES:
             return best

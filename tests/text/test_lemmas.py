@@ -115,3 +115,6 @@ def test_an_ending_that_makes_no_word_gives_way_to_the_dictionary():
     classifier.learn(words, ["upos"])
     cases = {"children NOUN": "child", "zozzen NOUN": "zozz", "children PROPN": "childr"}
     assert {case: classifier.lemma((*case.split(), None, None)) for case in cases} == cases
+    # The model favours `childr`, so it cannot be sure of the lemma that is given.
+    assert classifier.certainty(("children", "NOUN", None, None)) < 0.5
+    assert classifier.certainty(("zozzen", "NOUN", None, None)) > 0.5
