@@ -119,7 +119,10 @@ def lexical(
     from .lexical import train_lexical_models
 
     recipe = load_plan(plan)
-    has_lists = any(each.dictionary or each.verb_lemmas for each in recipe.languages.values())
+    has_lists = any(
+        each.dictionary or each.lemmas or each.mend_verb_lemmas
+        for each in recipe.languages.values()
+    )
     if go_on == "large" or not (anew.lower() == "true" or (has_lists and not go_on)):
         shutil.rmtree(work / LEXICAL_FOLDER, ignore_errors=True)
         return _skip(work / LEXICAL_FOLDER, "The student keeps the lexical models that it has")

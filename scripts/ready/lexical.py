@@ -1,5 +1,6 @@
 """Training a ready pipeline's tokenizer, sentence splitter and lemmatizer, without its network."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,13 +8,16 @@ from spacy.language import Language
 
 from spacy_lbag.corpus.raw_text import list_files
 from spacy_lbag.corpus.reading import Reading
-from spacy_lbag.corpus.sentence import Word
+from spacy_lbag.corpus.sentence import Word, by_language
+from spacy_lbag.errors import InputError
 from spacy_lbag.jobs.loading import load_pipeline
 from spacy_lbag.jobs.train.data import load_training_data
 from spacy_lbag.jobs.train.lexical import learn_lexical_models, read_auxiliary_text
 from spacy_lbag.pipeline.base import LexicalPipe
 from spacy_lbag.pipeline.layers.lemmas import Lemmatizer
 from spacy_lbag.storage.files import replacing
+from spacy_lbag.text.infinitives import VERB_TAGS, infinitives_of
+from spacy_lbag.training.tasks import words_of
 
 from .plan import LEXICAL_FOLDER, RAW_FOLDER, SENTENCE_FOLDER, Plan
 from .word_counts import DICTIONARIES
@@ -34,8 +38,11 @@ def train_lexical_models(plan: Plan, pipeline: Path, work: Path) -> None:
         if language.dictionary
     }
     text = read_auxiliary_text(data, raw, sentences, plan.languages)
+    for code, sentences_of_language in by_language(data.segmented).items():
+        if plan.languages[code].mend_verb_lemmas:
+            mend_verb_lemmas(words_of(sentences_of_language), code)
     learn_lexical_models(nlp, data.segmented, replace(text, word_counts=word_counts))
-    add_verb_lemmas(plan, nlp)
+    add_listed_lemmas(plan, nlp)
     with replacing(work / LEXICAL_FOLDER, is_folder=True) as staged:
         staged.mkdir()
         nlp.tokenizer.to_disk(staged / "tokenizer")  # type: ignore[union-attr]
@@ -44,13 +51,26 @@ def train_lexical_models(plan: Plan, pipeline: Path, work: Path) -> None:
                 pipe.to_disk(staged / name)
 
 
-def add_verb_lemmas(plan: Plan, nlp: Language) -> None:
-    """Teach the lemmatizer the forms of verbs that the plan lists, as if a treebank had them."""
+def mend_verb_lemmas(words: Iterable[Word], language: str) -> None:
+    """Give the dictionary's infinitive to each verb whose lemma is none, as `conoz` is not."""
+    if (infinitives := infinitives_of(language)) is None:
+        raise InputError(f"mend_verb_lemmas is set for {language}, whose infinitives are unknown")
+    for word in words:
+        if word.upos in VERB_TAGS and word.lemma and word.lemma not in infinitives:
+            word.lemma = infinitives.listed(word.form.lower()) or word.lemma
+
+
+def add_listed_lemmas(plan: Plan, nlp: Language) -> None:
+    """Teach the lemmatizer the forms that the plan lists, as if a treebank had them."""
     for code, language in plan.languages.items():
-        if listed := language.verb_lemmas.items():
-            words = [
-                Word(form, lemma=verb, upos="VERB") for verb, forms in listed for form in forms
-            ]
+        words = [
+            Word(form, lemma=lemma, upos=listed.upos, xpos=xpos or None)
+            for listed in language.lemmas
+            for xpos in listed.xpos or [""]
+            for lemma, forms in listed.forms.items()
+            for form in forms
+        ]
+        if words:
             lemmatizer = nlp.get_pipe("lemmatizer")
             assert isinstance(lemmatizer, Lemmatizer)
-            lemmatizer.classifiers.kept(code).correct(words, ["upos"])
+            lemmatizer.classifiers.kept(code).correct(words, ["upos", "xpos"])

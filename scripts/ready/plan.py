@@ -60,12 +60,21 @@ class Corpus(Credit):
         return shared | dict.fromkeys(self.drop_labels) | self.rename_labels
 
 
+class ListedLemmas(Strict):
+    """The forms of each lemma, for words with this UPOS and, if any is given, one of these XPOS."""
+
+    upos: str
+    xpos: list[str] = Field(default_factory=list)
+    forms: dict[str, list[str]]
+
+
 class Language(Strict):
     name: str = ""
     raw: str | list[str] = Field(default_factory=list)
     sentences: list[str] = Field(default_factory=list)
     dictionary: Literal["jieba"] | None = None
-    verb_lemmas: dict[str, list[str]] = Field(default_factory=dict)
+    lemmas: list[ListedLemmas] = Field(default_factory=list)
+    mend_verb_lemmas: bool = False
     pretraining_words: NonNegativeInt = 0
     teacher_words: NonNegativeInt = 0
     weight: PositiveFloat = 1.0

@@ -47,6 +47,11 @@ def dictionary_of(language: str) -> Dictionary | None:
     return Dictionary(code)
 
 
+def without_joints(lemma: str) -> str:
+    """Return a lemma as dictionaries spell it. A treebank may mark its parts, as in `op_bellen`."""
+    return lemma.replace("_", "").replace("#", "")
+
+
 def _writable(form: str) -> str:
     """Replace any lone surrogates, which UTF-8 cannot encode."""
     return form if form.isascii() else form.encode(errors="replace").decode()

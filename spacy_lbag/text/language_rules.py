@@ -35,6 +35,10 @@ class LanguageRules(NamedTuple):
     """The pronouns that are tokens with their hyphens, as in `Donne-le-moi`."""
     clitics: tuple[str, ...] = ()
     """The functions in ``clitics.py`` that take pronouns off a verb."""
+    infinitive_endings: tuple[str, ...] = ()
+    """How the lemma of a verb ends."""
+    negative_prefix: str = ""
+    """What a negated verb starts with. Dictionaries often lack such forms."""
     lemma_joint: str = ""
     """What its treebanks write between the parts of a lemma, as in Dutch `op_bellen`."""
     dictionary: str = ""
@@ -43,35 +47,61 @@ class LanguageRules(NamedTuple):
     """Whether that list is partly made from treebanks whose licences forbid commercial use."""
 
 
+_SERBO_CROATIAN = LanguageRules(
+    dictionary="hbs", has_dotted_years=True, infinitive_endings=("ti", "ći", "ти", "ћи")
+)
 RULES = {
     "ar": LanguageRules(is_common=True),
     "az": LanguageRules(has_dotless_i=True),
     "bn": LanguageRules(has_danda=True),
-    "bs": LanguageRules(dictionary="hbs", has_dotted_years=True),
-    "de": LanguageRules(is_common=True, capitalises_nouns=True, months=_GERMAN_MONTHS),
+    "bs": _SERBO_CROATIAN,
+    "cs": LanguageRules(infinitive_endings=("t", "ci"), negative_prefix="ne"),
+    "de": LanguageRules(
+        is_common=True,
+        capitalises_nouns=True,
+        months=_GERMAN_MONTHS,
+        infinitive_endings=("en", "ln", "rn", "sein", "tun"),
+    ),
     "en": LanguageRules(is_common=True),
-    "es": LanguageRules(is_common=True, clitics=("short_spanish", "spanish")),
+    "es": LanguageRules(
+        is_common=True,
+        clitics=("short_spanish", "spanish"),
+        infinitive_endings=("ar", "er", "ir", "ír"),
+    ),
     "fi": LanguageRules(lemma_joint="#"),
-    "fr": LanguageRules(is_common=True, hyphenated_pronouns=_FRENCH_PRONOUNS),
+    "fr": LanguageRules(
+        is_common=True,
+        hyphenated_pronouns=_FRENCH_PRONOUNS,
+        infinitive_endings=("er", "ir", "ïr", "re"),
+    ),
     "grc": LanguageRules(has_non_commercial_dictionary=True),
     "hi": LanguageRules(is_common=True, has_danda=True),
-    "hr": LanguageRules(dictionary="hbs", has_dotted_years=True),
+    "hr": _SERBO_CROATIAN,
     "hu": LanguageRules(has_dotted_years=True),
     "id": LanguageRules(is_common=True),
-    "it": LanguageRules(is_common=True, clitics=("italian",)),
+    "it": LanguageRules(
+        is_common=True, clitics=("italian",), infinitive_endings=("are", "ere", "ire", "rre")
+    ),
     "la": LanguageRules(has_non_commercial_dictionary=True),
     "lb": LanguageRules(capitalises_nouns=True),
     "lv": LanguageRules(has_dotted_years=True),
     "mr": LanguageRules(has_danda=True),
     "ne": LanguageRules(has_danda=True),
-    "nl": LanguageRules(is_common=True, lemma_joint="_"),
+    "nl": LanguageRules(is_common=True, infinitive_endings=("en", "aan", "zijn"), lemma_joint="_"),
     "pa": LanguageRules(has_danda=True),
-    "pl": LanguageRules(is_common=True),
-    "pt": LanguageRules(is_common=True, clitics=("portuguese",)),
-    "ru": LanguageRules(is_common=True),
+    "pl": LanguageRules(is_common=True, infinitive_endings=("ć", "c")),
+    "pt": LanguageRules(
+        is_common=True, clitics=("portuguese",), infinitive_endings=("ar", "er", "ir", "or", "ôr")
+    ),
+    "ru": LanguageRules(
+        is_common=True, infinitive_endings=("ть", "ться", "ти", "тись", "чь", "чься")
+    ),
     "sa": LanguageRules(has_danda=True),
-    "sr": LanguageRules(dictionary="hbs", has_dotted_years=True),
+    "sk": LanguageRules(infinitive_endings=("ť",), negative_prefix="ne"),
+    "sl": LanguageRules(infinitive_endings=("ti", "či")),
+    "sr": _SERBO_CROATIAN,
     "tr": LanguageRules(is_common=True, has_dotless_i=True),
+    "uk": LanguageRules(infinitive_endings=("ти", "тися", "тись")),
     "vi": LanguageRules(is_common=True),
 }
 _NO_RULES = LanguageRules()

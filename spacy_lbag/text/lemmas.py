@@ -11,8 +11,9 @@ from ..corpus.sentence import Word, ordered_features
 from ..corpus.spelling import composed, visible
 from .caching import Caching
 from .characters import ADDRESS, kinds_of, lowered, may_have_address, shape_of
-from .dictionaries import dictionary_of
+from .dictionaries import dictionary_of, without_joints
 from .edits import Edit, Edits
+from .infinitives import VERB_TAGS, infinitives_of
 from .language_rules import rules_of
 from .lemma_table import LemmaTable, pack_table
 from .linear import Features, LinearModel, code
@@ -48,7 +49,6 @@ _IRREGULAR, _FROM_DICTIONARY = code("irregular"), code("dictionary")
 
 _NO_EDIT = Edit("", "", "", "")
 _SHORTEST_STEM = 1
-_WITHOUT_JOINTS = str.maketrans("", "", "_#")
 # Rarer edits are irregular, and are offered only to the forms that had them.
 _LEAST_FORMS = 2
 # A larger table is sampled evenly for training.
@@ -114,13 +114,13 @@ class LemmaClassifier(Caching):
     def certainty(self, word: tuple[str | None, ...]) -> float:
         """Return the probability of the chosen lemma, or 1 if the model has no choice to make."""
         key = self._key(word)
-        if not self.lemmas or "\t".join(key) in self.lemmas or self._keeps_form(key[0]):
+        if not self.lemmas or self._known(key) or self._keeps_form(key[0]):
             return 1.0
         if not (rows := self._candidates(key)):
             return 1.0
         scores = self._scores(rows)
         total = np.logaddexp.reduce([*scores.values(), 0])  # 0 is the score of none of them.
-        return float(np.exp(scores[self._choose(key)] - total))
+        return float(np.exp(scores.get(self._choose(key), 0) - total))
 
     def _key(self, word: tuple[str | None, ...]) -> Key:
         """Return a word's key. A new form with the Turkish `I` is put in lower case."""
@@ -148,9 +148,18 @@ class LemmaClassifier(Caching):
         is_real = self.lemmas.tags_of(lemma) or self.lemmas.tags_of(last) or self._knows(last)
         return lemma if is_real else lemma.replace(joint, "")
 
+    def _known(self, key: Key) -> str | None:
+        """Return the table's lemma. A noun's or verb's entry that lacks tags holds for any."""
+        form, upos, xpos, _ = key
+        keys = [key]
+        if self.trusts_dictionary and upos in ("NOUN", "VERB"):
+            spellings = form, lowered(form)
+            keys += [(spelling, upos, tag, "") for spelling in spellings for tag in (xpos, "")]
+        return next(filter(None, (self.lemmas.get("\t".join(each)) for each in keys)), None)
+
     def _choose(self, key: Key) -> str:
         form = key[0]
-        if known := self.lemmas.get("\t".join(key)):
+        if known := self._known(key):
             return known
         if self._keeps_form(form):
             return form
@@ -162,10 +171,19 @@ class LemmaClassifier(Caching):
         if not (rows := self._candidates(key)):
             return form
         ranked = sorted(self._scores(rows).items(), key=lambda candidate: -candidate[1])
+        lemma, is_verb = self._best_real_word(key, rows, ranked), key[1] in VERB_TAGS
+        if is_verb and self.trusts_dictionary and (infinitives := infinitives_of(self.language)):
+            return infinitives.mended(lowered(form), lemma, dict(ranked), self._has_verb)
+        return lemma
+
+    def _best_real_word(
+        self, key: Key, rows: Mapping[str, tuple[int, ...]], ranked: Sequence[tuple[str, float]]
+    ) -> str:
+        """Return the best candidate, unless it is a made-up word and a real one is at hand."""
+        form, dictionary = key[0], dictionary_of(self.language)
         best, best_score = ranked[0]
         if dictionary is None or rows[best][_KNOWN] or rows[best][_LISTED] >= _AGREES:
             return best
-        # The model's edit has made a word that nothing attests. Prefer a real one of like score.
         least_score = best_score - _WORTH_OF_A_REAL_WORD
         near = [lemma for lemma, score in ranked[:_CANDIDATES_TO_LOOK_UP] if score > least_score]
         listed = [lemma for lemma, _ in ranked if rows[lemma][_LISTED] > _AGREES]
@@ -181,9 +199,12 @@ class LemmaClassifier(Caching):
             return dictionary_lemma
         return best
 
+    def _has_verb(self, lemma: str) -> bool:
+        return any(tag in VERB_TAGS for tag in self.lemmas.tags_of(lemma))
+
     def _knows(self, lemma: str) -> bool:
         """Say whether the dictionary has a word, as any form."""
-        return self._listed(lemma.translate(_WITHOUT_JOINTS))[1]
+        return self._listed(without_joints(lemma))[1]
 
     def _has_dotless_i(self, form: str) -> bool:
         """Say whether a form's `I` is that of Turkish `ı`, and not of a numeral or a loan word."""
@@ -209,7 +230,7 @@ class LemmaClassifier(Caching):
         lemmas = self.lemmas.lemmas_of(lower)
         paired = [lemma for lemma in lemmas if lemmas.count(lemma) > (lemma == gold)]
         # A verb has a capital only by its place. With it, `Hast` would be found as a noun.
-        is_capitalised_verb = upos in ("VERB", "AUX") and form != lower
+        is_capitalised_verb = upos in VERB_TAGS and form != lower
         as_lower_case = self.trusts_dictionary and is_capitalised_verb and self._listed(lower)[1]
         listed, is_sure = self._listed(lower if as_lower_case else form)
         rows = {}
@@ -222,8 +243,7 @@ class LemmaClassifier(Caching):
             cells = edit, _case_code(case, lemma[0]), known, lemma in paired, is_word
             agreement = 0
             if listed:
-                # A treebank may mark the parts of a compound, as in Dutch `op_bellen`.
-                plain = lemma.translate(_WITHOUT_JOINTS) if self.trusts_dictionary else lemma
+                plain = without_joints(lemma) if self.trusts_dictionary else lemma
                 agreement = (_AGREES if plain.lower() == listed.lower() else 1) + is_sure
             rows[lemma] = *cells, code(lemma[-2:]), code(lemma[-4:]), agreement, *shared
         return rows

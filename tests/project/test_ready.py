@@ -10,9 +10,11 @@ import pytest
 import spacy
 
 from scripts.ready.__main__ import app
+from scripts.ready.lexical import mend_verb_lemmas
 from scripts.ready.plan import load_plan
 from scripts.ready.upstream import with_files
 from spacy_lbag.corpus.data_file import DataFile
+from spacy_lbag.corpus.sentence import Word
 from spacy_lbag.errors import InputError
 
 from .. import toy
@@ -33,7 +35,7 @@ raw = "raw.txt"
 pretraining_words = 900
 teacher_words = 500
 xpos = true
-verb_lemmas = {{ behold = ["zee"] }}
+lemmas = [{{ upos = "VERB", forms = {{ behold = ["zee"] }} }}]
 corpora = [
     {{ name = "Trees", train = ["train.full"], dev = ["dev.full"] }},
     {{ name = "Names", train = ["train.iob2"], dev = ["dev.iob2"], drop_labels = ["LOC"] }},
@@ -198,3 +200,12 @@ def test_a_plan_without_a_teacher_takes_missing_files_from_upstream(data, write,
     step("package", work, tmp_path / "site", "--plan", plan)
     meta = json.loads((tmp_path / "site/xx_toy/meta.json").read_bytes())
     assert [each["name"] for each in meta["sources"]] == ["Trees"]
+
+
+def test_only_a_verb_whose_lemma_is_no_infinitive_is_mended():
+    rows = "Conoces conoz VERB", "fue ir VERB", "necesita necesita NOUN", "zuzea zuze VERB"
+    words = [Word(form, lemma=lemma, upos=upos) for form, lemma, upos in map(str.split, rows)]
+    mend_verb_lemmas(words, "es")
+    assert [word.lemma for word in words] == ["conocer", "ir", "necesita", "zuze"]
+    with pytest.raises(InputError, match="set for en"):
+        mend_verb_lemmas(words, "en")

@@ -145,6 +145,22 @@ def test_it_parses_many_languages_without_being_told_which(ready, text):
     assert tuple(map(by_relation.get, ("ROOT", "nsubj", "obj"))) == CLAUSES[text]
 
 
+@pytest.mark.parametrize(
+    ("text", "lemmas"),
+    [
+        ("The dog bit him, and the leaves fell on the loaves.", "bite leaf loaf"),
+        ("She wound the clock and ground the coffee.", "wind grind"),
+        ("Odio el invierno, y tú necesitas un abrigo.", "odiar necesitar"),
+        ("¿Por qué dijiste que no vienes?", "decir venir"),
+        ("Mia sorella lavora molto e sogna il mare.", "lavorare sognare"),
+        ("Mamy dzisiaj dużo pracy.", "mieć"),
+        ("Nečekej na mě před domem.", "čekat"),
+    ],
+)
+def test_lemmas_of_words_that_are_spelt_like_others(ready, text, lemmas):
+    assert {*lemmas.split()} <= {token.lemma_ for token in ready(text)}
+
+
 @pytest.mark.parametrize("marked", cases(SENTENCES))
 def test_sentence_ends_in_everyday_text(ready, marked):
     assert "|".join(sentence.text for sentence in ready(marked.replace("|", " ")).sents) == marked

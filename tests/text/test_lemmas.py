@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 from spacy_lbag.corpus.sentence import Word
 from spacy_lbag.text.dictionaries import dictionary_of
 from spacy_lbag.text.edits import Edit, Edits
+from spacy_lbag.text.infinitives import infinitives_of
 from spacy_lbag.text.legacy import load_lemma_classifier
 from spacy_lbag.text.lemmas import LemmaClassifier
 from spacy_lbag.text.linear import Features, LinearModel
@@ -118,3 +121,51 @@ def test_an_ending_that_makes_no_word_gives_way_to_the_dictionary():
     # The model favours `childr`, so it cannot be sure of the lemma that is given.
     assert classifier.certainty(("children", "NOUN", None, None)) < 0.5
     assert classifier.certainty(("zozzen", "NOUN", None, None)) > 0.5
+
+
+def trained(language, verbs):
+    classifier = LemmaClassifier(language)
+    pairs = (pair.split(":") for pair in verbs.split())
+    words = [Word(form, lemma=lemma, upos="VERB") for form, lemma in pairs]
+    classifier.learn(words, ["upos"])
+    return classifier
+
+
+@pytest.mark.parametrize(
+    ("language", "verbs", "form", "infinitive"),
+    [
+        ("es", "hablo:hablar canto:cantar", "odio", "odiar"),  # An edit makes it.
+        ("es", "hablo:hablar canto:cantar", "recuerdo", "recordar"),  # Only `recuerda` leads to it.
+        ("it", "parla:parlare canta:cantare", "sconfitti", "sconfiggere"),
+        ("pl", "czyta:czytać pyta:pytać mam:mieć", "Mamy", "mieć"),  # and not the rare `mamić`
+        ("cs", "dělá:dělat volá:volat", "Nečekej", "čekat"),
+        ("de", "sagt:sagen macht:machen", "verliebt", "verlieben"),
+        ("uk", "прошу:просити кошу:косити", "ношу", "носити"),
+    ],
+)
+def test_a_verb_gets_an_infinitive_where_the_dictionary_has_another_word(
+    language, verbs, form, infinitive
+):
+    classifier = trained(language, verbs)
+    assert classifier.lemma((form, "VERB", None, None)) == infinitive
+    assert 0 < classifier.certainty((form, "VERB", None, None)) < 1
+
+
+def test_a_treebanks_verb_without_an_infinitive_stays():
+    classifier = trained("fr", "parle:parler chante:chanter voilà:voilà")
+    assert classifier.lemma(("VOILÀ", "VERB", None, None)) == "voilà"
+
+
+@given(st.text(max_size=6), st.sampled_from(["cs", "nl", "ru"]))
+def test_every_guess_is_a_listed_infinitive(form, language):
+    infinitives = infinitives_of(language)
+    assert all(guess in infinitives for guess in infinitives.guesses(form, [form, f"{form}en"]))
+
+
+def test_an_entry_holds_for_any_value_of_the_tags_that_it_lacks():
+    classifier = LemmaClassifier("en")
+    lemmas = {"VBD": "grind", "VB": "ground"}
+    classifier.learn([Word("ground", lemma=lemmas[tag], upos="VERB", xpos=tag) for tag in lemmas])
+    for form, xpos in product(("ground", "Ground"), lemmas):
+        word = form, "VERB", xpos, "Mood=Ind"
+        assert (classifier.lemma(word), classifier.certainty(word)) == (lemmas[xpos], 1)

@@ -1,0 +1,77 @@
+"""Finding a verb's infinitive where a dictionary's own answer is no verb.
+
+A dictionary has one lemma for each form. Spanish `juego` means both "game" and "I play", and is
+listed as the noun.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from .dictionaries import Dictionary, dictionary_of, without_joints
+from .language_rules import rules_of
+
+VERB_TAGS = "VERB", "AUX"
+
+# The last letters that make other forms of the same verb, as `juega` is of `juego`.
+_LATIN_ENDINGS, _CYRILLIC_ENDINGS = "aeiost", "аеиоуют"
+_SHORTEST_FORM = 3
+
+
+class Infinitives:
+    """The words of one language's dictionary that end as its infinitives do."""
+
+    def __init__(self, dictionary: Dictionary, language: str) -> None:
+        self._dictionary, self._rules = dictionary, rules_of(language)
+
+    def __contains__(self, lemma: str) -> bool:
+        return self._has_ending(lemma) and bool(self._listed(lemma))
+
+    def mended(
+        self, form: str, lemma: str, candidates: Iterable[str], is_attested: Callable[[str], bool]
+    ) -> str:
+        """Return an infinitive in place of a verb's lemma that is none, if one can be found.
+
+        ``form`` is in lower case. ``is_attested`` says whether the treebank has a lemma as a verb.
+        """
+        if lemma in self:
+            return lemma
+        if listed := self.listed(form):
+            return listed
+        if is_attested(lemma):  # French `voilà` has no infinitive.
+            return lemma
+        # The dictionary may just lack this verb. The other candidates would then be other verbs.
+        guesses = self.guesses(form, () if self._has_ending(lemma) else candidates)
+        return max(guesses, key=is_attested, default=lemma)
+
+    def listed(self, form: str) -> str | None:
+        """Return the infinitive that the dictionary has for a form in lower case."""
+        lemma = self._listed(form) or self._listed(form.removeprefix(self._rules.negative_prefix))
+        return lemma if lemma in self else None
+
+    def guesses(self, form: str, candidates: Iterable[str]) -> list[str]:
+        """Return the candidates that are infinitives, and then the infinitives of related forms."""
+        found = [
+            lemma
+            for lemma in candidates
+            if self._has_ending(lemma) and self._listed(lemma) == without_joints(lemma)
+        ]
+        # Italian `sconfitti` is listed under its participle, and that under its verb.
+        of_participle = self.listed(self._listed(form))
+        endings = _CYRILLIC_ENDINGS if "а" <= form[:1] <= "ї" else _LATIN_ENDINGS
+        related = (stem + ending for stem in (form, form[:-1]) for ending in ("", *endings))
+        votes = Counter(self.listed(each) for each in related if len(each) >= _SHORTEST_FORM)
+        return [*filter(None, [*found, of_participle, *dict(votes.most_common())])]
+
+    def _has_ending(self, lemma: str) -> bool:
+        return lemma.islower() and lemma.endswith(self._rules.infinitive_endings)
+
+    def _listed(self, form: str) -> str:
+        return (form and self._dictionary.listed(without_joints(form))) or ""
+
+
+@cache
+def infinitives_of(language: str) -> Infinitives | None:
+    """Return a language's infinitives, if it has a dictionary and they have telling endings."""
+    dictionary = dictionary_of(language) if rules_of(language).infinitive_endings else None
+    return Infinitives(dictionary, language) if dictionary else None
