@@ -1,29 +1,49 @@
-"""The pronouns that lean on Romance verbs, in forms that treebanks show too seldom to learn."""
+"""The short words that lean on others, in forms that treebanks show too seldom to learn.
+
+They are the pronouns of Romance verbs, the auxiliaries of Czech and Polish, and the contractions of
+English and German.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 
 from .dictionaries import dictionary_of
+from .infinitives import infinitives_of
 from .language_rules import rules_of
 
 WITHOUT_ACCENTS = str.maketrans("áéíóú", "aeiou")
 
-_ONE_HYPHENATED = re.compile(r"(?i)-(?:t-)?\w+")
+_ONE_HYPHENATED = re.compile(r"(?i)-(?:t-)?\w+['’]?")
 _SPANISH = re.compile("(.{3,}?)([mts]e|nos)?([mts]e|nos|l[aeo]s?)")
-_SPANISH_INFINITIVES = "ar", "er", "ir", "ír"
+_SPANISH_WITH_ONE_PRONOUN = re.compile("(.{2,}(?:[aed]|[ae]n(?!te$)))([mts]e|nos|l[aeo]s?)")
+_SPANISH_INFINITIVES = rules_of("es").infinitive_endings
 _SHORT_SPANISH = re.compile(
     "(d[aáií]|h[aá]z|p[oó]n|t[eé]n|ve(?=te$))([mts]e|nos)?([mt]e|nos|l[aeo]s?)"
 )
 _ITALIAN_PRONOUNS = re.compile("([mtcvs]e|glie)(l[aeio]|ne)|([mtcvs]i|gli|l[aeio]|ne)")
 _ITALIAN = re.compile(f"(.{{2,}}?)(?:{_ITALIAN_PRONOUNS.pattern})")
+# After `a` and `i`, the other pronouns look like the endings of many nouns: `enfasi`, `spinaci`.
+# Superlatives and thousands are no verbs either.
+_ITALIAN_WITH_ONE_PRONOUN = re.compile(
+    "(.{3,}[ai](?<!issi)(?<!mi(?=la)))([mt]i|gli|l[aeio])"
+    "|(.{2,}(?:ndo|[aei]te|iamo))([mtcvs]i|gli|l[aeio]|ne)"
+)
 _ITALIAN_INFINITIVE = re.compile(r"\w{2,}[aeir]re|[df]are|dire")
 # These imperatives double the pronoun's first consonant.
 _SHORT_ITALIAN = {"da": "dare", "di": "dire", "fa": "fare", "sta": "stare", "va": "andare"}
-_INFINITIVE = re.compile(  # in any of these languages
+_INFINITIVE = re.compile(  # in any language of `_ROMANCE`
     rf"{_ITALIAN_INFINITIVE.pattern}|\w+rsi|\w{{2,}}[aeií]r(?:se)?|[sv]er|dar|ir|oír|pôr"
 )
+_ROMANCE = "es", "it", "pt"
 _OTHER_HOSTS = {"ecco"}  # It is no verb, but takes pronouns as one does.
 _SHORTEST_VERB = 3  # Shorter ones have rules of their own.
+_ENGLISH_CLITIC = re.compile("n['’]t|['’](?:[sdm]|ll|[rv]e)")
+_ENGLISH = re.compile(rf"(i|\w\S{{0,40}}?[^\W\d])((?:{_ENGLISH_CLITIC.pattern})+)")
+_GERMAN = re.compile("(an|auf|durch|für|hinter|über|um|unter|vor)s|(auf|hinter|über|unter|vor)m")
+_CZECH = re.compile("(aby|kdyby)(ch|s|chom|ste|)")
+_POLISH_VERB = re.compile("(.+ł)(em|eś)|(.+ł[ao])(m|ś)|(.+(?:li|ły))(śmy|ście)")
+_POLISH_CONDITIONAL = re.compile("(.+(?:ł[aoy]?|li))(by)(m|ś|śmy|ście)?")
+_POLISH_CONJUNCTION = re.compile("((?:|a|aże|gdy|że)by)(m|ś|śmy|ście)")
 _PORTUGUESE = re.compile(r"(\w+[aeioô]r)-([mts]e|[nv]os|lhes?)-(ei|ás?|emos|ão|ia[ms]?|íamos)")
 
 
@@ -36,7 +56,7 @@ def hyphenated_pronouns(text: str, language: str) -> Iterator[tuple[int, int]]:
 
 def is_other_word(token: str, host: str, language: str) -> bool:
     """Say whether a token only looks like the verb ``host`` with a pronoun: `fasi`, or `Carlo`."""
-    dictionary = dictionary_of(language) if rules_of(language).clitics else None
+    dictionary = dictionary_of(language) if language in _ROMANCE else None
     if dictionary is None or host in _OTHER_HOSTS:
         return False
     infinitives = {host, f"{host}e", f"{host}re"} if host.endswith("r") else set()
@@ -80,6 +100,61 @@ def _short_spanish(token: str) -> list[str]:
     return [plain, *pronouns] if has_accent == (len(pronouns) == 2) else []
 
 
+def _spanish_imperative(token: str) -> list[str]:
+    """Split one pronoun off a verb that ends like another, or lacks its accent: `repítelo`."""
+    match, infinitives = _SPANISH_WITH_ONE_PRONOUN.fullmatch(token), infinitives_of("es")
+    if not (match and infinitives and (dictionary := dictionary_of("es"))):
+        return []
+    stem, pronoun = match.groups()
+    verb = stem if dictionary.listed(stem) == stem else stem.translate(WITHOUT_ACCENTS)
+    whole = dictionary.listed(token) or dictionary.listed(token.capitalize())
+    is_verb = infinitives.listed(verb) or infinitives.listed(f"{verb}n")
+    return [verb, pronoun] if is_verb and (not whole or whole.endswith("rse")) else []
+
+
+def _italian_imperative(token: str) -> list[str]:
+    """Split one pronoun off an imperative or a gerund, unless the whole is listed: `portala`."""
+    match, infinitives = _ITALIAN_WITH_ONE_PRONOUN.fullmatch(token), infinitives_of("it")
+    if not (match and infinitives and (dictionary := dictionary_of("it"))):
+        return []
+    verb, pronoun = filter(None, match.groups())
+    is_verb = infinitives.listed(verb) or infinitives.listed(f"{verb[:-1]}iamo")
+    is_listed = dictionary.listed(token) or dictionary.listed(token.capitalize())
+    return [verb, pronoun] if is_verb and not is_listed else []
+
+
+def _english(token: str) -> list[str]:
+    """Split any word from what an apostrophe joins to it: `she'd`, `shouldn't've`."""
+    match = _ENGLISH.fullmatch(token)
+    return [match[1], *_ENGLISH_CLITIC.findall(match[2])] if match else []
+
+
+def _german(token: str) -> list[str]:
+    """Split a preposition from its article: `durchs`, `vorm`."""
+    match = _GERMAN.fullmatch(token)
+    return [token[:-1], "das" if match[1] else "dem"] if match else []
+
+
+def _czech(token: str) -> list[str]:
+    """Split a conjunction from the conditional auxiliary that it ends in: `kdybych`."""
+    match = _CZECH.fullmatch(token)
+    return [match[1], f"by{match[2]}"] if match else []
+
+
+def _polish(token: str) -> list[str]:
+    """Split off the endings of person and of the conditional: `widziałaś`, `chciałbym`."""
+    if match := _POLISH_CONJUNCTION.fullmatch(token):
+        return [*match.groups()]
+    match = _POLISH_VERB.fullmatch(token) or _POLISH_CONDITIONAL.fullmatch(token)
+    if not (
+        match and (infinitives := infinitives_of("pl")) and (dictionary := dictionary_of("pl"))
+    ):
+        return []
+    words = [*filter(None, match.groups())]
+    is_verb = infinitives.listed(token if dictionary.listed(token) else words[0])
+    return words if is_verb else []
+
+
 def _italian(token: str) -> list[str]:
     """Split a verb from its pronouns, unless the whole is another word: `spiegarglielo`."""
     if not ((match := _ITALIAN.fullmatch(token)) and (dictionary := dictionary_of("it"))):
@@ -105,10 +180,16 @@ def _portuguese(token: str) -> list[str]:
     return [match[1] + match[3], match[2]] if match else []
 
 
-VERBS_WITH_PRONOUNS: dict[str, Callable[[str], list[str]]] = {
+CLITIC_RULES: dict[str, Callable[[str], list[str]]] = {
+    "czech": _czech,
+    "english": _english,
+    "german": _german,
     "italian": _italian,
+    "italian_imperative": _italian_imperative,
     "short_spanish": _short_spanish,
     "spanish": _spanish,
+    "spanish_imperative": _spanish_imperative,
+    "polish": _polish,
     "portuguese": _portuguese,
 }
-"""Functions that return a token's verb and pronouns, or nothing if it has none."""
+"""Functions that return a token's host and clitics, or nothing if it has none."""

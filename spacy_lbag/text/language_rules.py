@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 _FRENCH_PRONOUN = "-(?:t-)?(?:je|tu|ils?|elles?|on|[nv]ous|ce|[mt]oi|lui|leur|les?|la|en|y)"
 _FRENCH_PRONOUNS = re.compile(
-    rf"(?i)(?<=[^\W\d])(?<!rendez)(?<!chez)(?<!-à)(?:{_FRENCH_PRONOUN}){{1,3}}(?![\w-])"
+    rf"(?i)(?<=[^\W\d])(?<!rendez)(?<!\bchez)(?<!-à)(?:{_FRENCH_PRONOUN}){{1,3}}(?![\w-])"
+    r"|(?<=[^\W\d])-[mt]['’](?=(?:en|y)\b)"
 )
 _GERMAN_MONTHS = re.compile(
     r"(?:Jan(?:uar)?|Jänner|Feb(?:r|ruar)?|März|Mrz|Apr(?:il)?|Mai|Ju[nl]i?|Aug(?:ust)?"
@@ -33,8 +34,10 @@ class LanguageRules(NamedTuple):
     """Whether sentences end in a danda, which people often type as a bar."""
     hyphenated_pronouns: re.Pattern[str] | None = None
     """The pronouns that are tokens with their hyphens, as in `Donne-le-moi`."""
+    contraction: re.Pattern[str] | None = None
+    """What is a token with its apostrophe, and makes no multiword token, as in `gibt's`."""
     clitics: tuple[str, ...] = ()
-    """The functions in ``clitics.py`` that take pronouns off a verb."""
+    """The functions in ``clitics.py`` that split a token into its words."""
     infinitive_endings: tuple[str, ...] = ()
     """How the lemma of a verb ends."""
     negative_prefix: str = ""
@@ -55,17 +58,19 @@ RULES = {
     "az": LanguageRules(has_dotless_i=True),
     "bn": LanguageRules(has_danda=True),
     "bs": _SERBO_CROATIAN,
-    "cs": LanguageRules(infinitive_endings=("t", "ci"), negative_prefix="ne"),
+    "cs": LanguageRules(clitics=("czech",), infinitive_endings=("t", "ci"), negative_prefix="ne"),
     "de": LanguageRules(
         is_common=True,
         capitalises_nouns=True,
         months=_GERMAN_MONTHS,
+        contraction=re.compile(r"(?i)(?<=[^\W\d]{2})['’]s\b"),
+        clitics=("german",),
         infinitive_endings=("en", "ln", "rn", "sein", "tun"),
     ),
-    "en": LanguageRules(is_common=True),
+    "en": LanguageRules(is_common=True, clitics=("english",)),
     "es": LanguageRules(
         is_common=True,
-        clitics=("short_spanish", "spanish"),
+        clitics=("short_spanish", "spanish", "spanish_imperative"),
         infinitive_endings=("ar", "er", "ir", "ír"),
     ),
     "fi": LanguageRules(lemma_joint="#"),
@@ -80,7 +85,9 @@ RULES = {
     "hu": LanguageRules(has_dotted_years=True),
     "id": LanguageRules(is_common=True),
     "it": LanguageRules(
-        is_common=True, clitics=("italian",), infinitive_endings=("are", "ere", "ire", "rre")
+        is_common=True,
+        clitics=("italian", "italian_imperative"),
+        infinitive_endings=("are", "ere", "ire", "rre"),
     ),
     "la": LanguageRules(has_non_commercial_dictionary=True),
     "lb": LanguageRules(capitalises_nouns=True),
@@ -89,7 +96,7 @@ RULES = {
     "ne": LanguageRules(has_danda=True),
     "nl": LanguageRules(is_common=True, infinitive_endings=("en", "aan", "zijn"), lemma_joint="_"),
     "pa": LanguageRules(has_danda=True),
-    "pl": LanguageRules(is_common=True, infinitive_endings=("ć", "c")),
+    "pl": LanguageRules(is_common=True, clitics=("polish",), infinitive_endings=("ć", "c")),
     "pt": LanguageRules(
         is_common=True, clitics=("portuguese",), infinitive_endings=("ar", "er", "ir", "or", "ôr")
     ),

@@ -10,7 +10,7 @@ from ..corpus.sentence import Sentence
 from ..corpus.spelling import visible
 from .caching import Caching
 from .characters import kinds_of, lowered
-from .clitics import VERBS_WITH_PRONOUNS, WITHOUT_ACCENTS, is_other_word
+from .clitics import CLITIC_RULES, WITHOUT_ACCENTS, is_other_word
 from .dictionaries import dictionary_of
 from .edits import Edit, Edits
 from .language_rules import rules_of
@@ -52,6 +52,8 @@ _SHORTEST_STEM = 2
 
 # Romance verbs take clitic pronouns, and may gain an accent with them: `dámelo` is `da me lo`.
 _INFINITIVE_ENDINGS = "r", "re"
+# A treebank that splits one of these off is taken to split all its language's clitics.
+_TELLING_CLITICS = "\tse", "\tsi", "\t's", "\tby", "\tdem"
 _LONGEST_PRONOUN = 4
 # A reading whose verb a dictionary has is accepted down to this far below the usual score of 0.
 _WORTH_OF_A_LISTED_STEM = 2.5
@@ -119,7 +121,7 @@ class Expander(Caching):
         key = token_key(token)
         if key in self.readings or key in self.plain:
             return self.readings.get(key, ())
-        if words := self._verb_and_pronouns(key):
+        if words := self._host_and_clitics(key):
             reading, is_infinitive = "\t".join(words), words[0].endswith("r")
             return [] if is_infinitive and self._is_other_word(token, reading) else [reading]
         edits = list(self.edits.fitting(key))
@@ -134,11 +136,11 @@ class Expander(Caching):
             return False
         return len(host) > 1 and is_other_word(token, host, self.language)
 
-    def _verb_and_pronouns(self, key: str) -> list[str]:
+    def _host_and_clitics(self, key: str) -> list[str]:
         """Apply the language's rules for clitics, if the treebank makes words of them too."""
         for name in self.clitics:
-            if words := VERBS_WITH_PRONOUNS[name](key):
-                is_split = any(edit.new_suffix in ("\tse", "\tsi") for edit in self.edits.edits)
+            if words := CLITIC_RULES[name](key):
+                is_split = any(edit.new_suffix in _TELLING_CLITICS for edit in self.edits.edits)
                 return words if is_split else []
         return []
 

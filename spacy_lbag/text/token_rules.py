@@ -111,6 +111,12 @@ def keep_numbers_whole(text: str, language: str, odds: np.ndarray) -> None:
                 _split_at(odds, match.end())
 
 
+def split_contractions(text: str, language: str, odds: np.ndarray) -> None:
+    if contraction := rules_of(language).contraction:
+        for start, end in map(re.Match.span, contraction.finditer(text)):
+            odds[start], odds[start + 1 : end] = np.inf, -np.inf
+
+
 def keep_names_whole(text: str, kinds: str, odds: np.ndarray) -> None:
     """Keep names such as `Coca-Cola`, `AT&T` and `O'Brien` in one token.
 

@@ -95,7 +95,8 @@ class TokenSplitter(Caching):
         self.vocabulary: Vocabulary | None = None  # until the tokenizer has learned
         self.conventions: dict[str, TokenConventions] = {}
         self.lists = word_lists.WordLists()
-        # Whether it joins broken words and keeps numbers whole. Up to format version 4, none did.
+        # Whether the rules for broken words, numbers and contractions hold. Up to format version 4,
+        # they did not.
         self.has_typing_rules = False
 
     @property
@@ -116,6 +117,7 @@ class TokenSplitter(Caching):
             token_rules.keep_names_whole(rows.text, rows.kinds, odds)
         if self.has_typing_rules and len(self.conventions) > 1 and not conventions.cuts_letters:
             token_rules.keep_numbers_whole(rows.text, language, odds)
+            token_rules.split_contractions(rows.text, language, odds)
         (open_rows,) = np.isfinite(odds).nonzero()
         odds[open_rows] += self.model.scores(rows.table, open_rows)
         if not conventions.glues_hyphens and "-" in rows.kinds:

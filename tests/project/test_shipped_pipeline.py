@@ -87,6 +87,16 @@ TOKENS = [
     "O diretor enviar|-lhe-á uma carta|.",
     "我|在|京东|买|了|一|台|电脑|。",
     "ה|כלב אכל ב|גינה|.",
+    "I thought she|'d come|, but you need|n't wait|.",
+    "Why|’d Jake|’s sister say she should|n’t|’ve gone at five o’clock|?",
+    "Hier gibt|'s Kaffee|, ich hab|’s gesehen|.",
+    "Dépêchez|-vous|, le rendez-vous est à midi|.",
+    "Repíte|lo despacio y deja|me escribir|.",
+    "Dad|me la lista del estudiante|.",
+    "Porta|la qui e mostra|mi le tremila foto|.",
+    "Gli spinaci sono bellissimi|.",
+    "Va|-t'|en et donne|-m'|en deux|.",
+    "Chciał|by|m wiedzieć|, czy widziała|ś go pod stołem|.",
     "Pourquoi mange|-t-elle si peu|?",
     "Donne|-le|-moi à Aix-en-Provence|.",
     "Lláma|me esta noche y cuénta|nos todo|.",
@@ -248,6 +258,11 @@ def test_only_a_verb_loses_a_pronoun(ready, language, token, words):
     assert ready.tokenizer.expanders[language].expand([token]) == words
 
 
+def test_a_czech_conjunction_and_its_auxiliary_are_two_words(ready):
+    words = ready("Kdybych měl čas, přišel bych.")[0]._.words
+    assert [(word.text, word.pos) for word in words] == [("Kdyby", "SCONJ"), ("bych", "AUX")]
+
+
 def test_only_expected_languages_are_guessed_also_after_saving():
     tokenizer = spacy.load(FOLDER, enable=[]).tokenizer
     tokenizer.expected_languages = ["eng", "ru"]
@@ -350,6 +365,8 @@ def test_update_teaches_it_a_type_and_leaves_its_trees():
     ("text", "contraction", "words"),
     [
         ("Wir treffen uns am Montag in Berlin.", "am", ["an", "dem"]),
+        ("Die Kinder laufen durchs Dorf.", "durchs", ["durch", "das"]),
+        ("Das Auto steht vorm Haus.", "vorm", ["vor", "dem"]),
         ("Nous allons souvent au marché le samedi.", "au", ["à", "le"]),
         ("Ele deu o livro ao amigo ontem à noite.", "ao", ["a", "o"]),
         ("Ayer volvimos del mercado muy tarde.", "del", ["de", "el"]),
