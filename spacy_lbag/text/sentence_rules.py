@@ -36,6 +36,7 @@ _CLIPPED = re.compile(r"(?:[a-z]{1,2}|\w+(?=str))[b-df-hj-np-tv-xz]{2,3}")  # `o
 _LEGAL_FORMS = re.compile(r"Bros|C[ií]a|Co|Corp|Inc|Kft|Ltda?|Pty|Pvt|Şti|Tbk|Nyrt|Zrt")
 _LONGEST_ITEM = 3
 _LONGEST_SPEECH_TAG, _TOKENS_OF_A_TWEET = 6, 25
+_WORDS_OF_AN_OPENING = 4
 _WORDS_OF_A_HEADING, _LONGEST_HEADING = 8, 48
 # Wrapped lines have at least so many characters, and this share of their longest neighbour's.
 _NARROWEST_WRAPPING, _FULL_LINE, _NEIGHBOURING_LINES = 16, 0.9, 3
@@ -263,6 +264,30 @@ class Rules:
                 has_started = not previous or starts[previous] or self.verdicts[previous] > 0
                 if (is_short and has_started) or (follows_item and self._kind(first) == COMMON):
                     self.verdicts[first] = self.verdicts[first] or 1
+
+    def within_lines(self, breaks: np.ndarray, starts: np.ndarray) -> None:
+        """Overrule those of the model's guesses that nothing in the text shows.
+
+        A name or `I` has a capital anywhere, so `Yesterday I left` is no heading and a sentence.
+        And where sentences start with capitals, a small letter after a comma starts none.
+        """
+        first = 0
+        for at in np.flatnonzero(np.where(self.verdicts, self.verdicts > 0, starts)).tolist():
+            if at and not (breaks[at] or self.verdicts[at]) and self._goes_on(first, at):
+                self.verdicts[at] = -1
+            else:
+                first = at
+
+    def _goes_on(self, first: int, at: int) -> bool:
+        opening, following = self.forms[first:at], self.forms[at]
+        if opening[-1] == ",":
+            return opening[0].istitle() and following.islower()
+        if len(opening) > _WORDS_OF_AN_OPENING or not all(map(str.isalnum, opening)):
+            return False
+        if following == "I" and self._entry(at).tag == "PRON":
+            return True
+        has_name = self._kind(first) != COMMON or any(form[0].isupper() for form in opening[1:])
+        return following.istitle() and self._kind(at) != COMMON and not has_name
 
     def _marker_size(self, first: int) -> int:
         """Return how many tokens from here are a bullet or an item's number."""

@@ -101,7 +101,9 @@ class SentenceSplitter(Caching):
         self.vocabulary: Vocabulary | None = None
         self.languages: list[str] = []
         self.sees_spacing = True
-        self.has_number_rules = True  # Up to format version 4, none had.
+        # Whether the rules for numbers and for the inside of a line hold. Up to format version 4,
+        # they did not.
+        self.has_typing_rules = True
         self.exceptions = Exceptions()
 
     def starts(
@@ -155,7 +157,10 @@ class SentenceSplitter(Caching):
         if rules:
             scores += _LEANING * (table[:, _RULE] < 2)
             scores[[at + 1 for at in rules.plain_ends]] += _LEANING_AT_A_PLAIN_END
-            rules.by_lines(np.zeros(len(forms), bool) if breaks is None else breaks, scores > 0)
+            breaks = np.zeros(len(forms), bool) if breaks is None else breaks
+            rules.by_lines(breaks, scores > 0)
+            if self.has_typing_rules:
+                rules.within_lines(breaks, scores > 0)
             scores += _BY_RULE * rules.verdicts
         return table, is_read, scores
 
@@ -192,7 +197,7 @@ class SentenceSplitter(Caching):
         self.languages = sorted({*treebanks, *(language for language, _ in more)})
         self.vocabulary, self.sees_spacing = vocabulary, shows_spacing(sentences)
         self.model = LinearModel(_FEATURES_BY_LANGUAGE if len(self.languages) > 1 else _FEATURES)
-        self.exceptions, self.has_number_rules = Exceptions(), True
+        self.exceptions, self.has_typing_rules = Exceptions(), True
         self.forget()
         texts = [(language, running_text(treebank)) for language, treebank in treebanks.items()]
         tables, rows, targets, first = [], [], [], 0
@@ -264,7 +269,7 @@ class SentenceSplitter(Caching):
                 short = self.vocabulary.abbreviates(rules.word_before(at), languages[at])
                 table[at, _SHORT] = 1 + short
                 rules.after_period(at, short)
-                if self.has_number_rules:
+                if self.has_typing_rules:
                     rules.around_number(at, short)
             elif marks[at] == ELLIPSIS:
                 rules.after_ellipsis(at)
@@ -285,7 +290,7 @@ class SentenceSplitter(Caching):
             return self.model.to_bytes(KIND, self._description())
         words, arrays = self.vocabulary.stored()
         description = self._description() | words | {"languages": self.languages}
-        if not self.has_number_rules:
+        if not self.has_typing_rules:
             description["has_number_rules"] = False
         return self.model.to_bytes(KIND, description, arrays)
 
@@ -293,7 +298,7 @@ class SentenceSplitter(Caching):
         """Take a stored state. ``legacy.load_sentence_splitter`` reads it from bytes."""
         self.model.restore(stored)
         self.sees_spacing, self.languages = stored["sees_spacing"], stored["languages"]
-        self.has_number_rules = stored["has_number_rules"]
+        self.has_typing_rules = stored["has_number_rules"]
         self.exceptions = Exceptions(stored["exceptions"])
         self.vocabulary = Vocabulary.from_stored(stored) if Vocabulary.is_in(stored) else None
         self.forget()

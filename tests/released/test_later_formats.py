@@ -33,7 +33,7 @@ def test_a_pipeline_writes_the_same_conllu_also_once_saved_again(path, tmp_path)
 def test_a_pipeline_gains_no_later_rules_by_being_saved_again():
     nlp = spacy.load(HERE / "version_3/extended")
     tokenizer = nlp.from_bytes(nlp.to_bytes()).tokenizer
-    assert not nlp.get_pipe("senter").classifier.has_number_rules
+    assert not nlp.get_pipe("senter").classifier.has_typing_rules
     assert not tokenizer.splitter.has_typing_rules
     expanders = [tokenizer.expanders[language] for language in tokenizer.expanders.languages]
     assert expanders and not any(expander.asks_dictionary for expander in expanders)
