@@ -17,6 +17,7 @@ from spacy_lbag.pipeline.base import LexicalPipe
 from spacy_lbag.pipeline.layers.lemmas import Lemmatizer
 from spacy_lbag.storage.files import replacing
 from spacy_lbag.text.infinitives import VERB_TAGS, infinitives_of
+from spacy_lbag.text.lemmas import TAG_COLUMNS
 from spacy_lbag.training.tasks import words_of
 
 from .plan import LEXICAL_FOLDER, RAW_FOLDER, SENTENCE_FOLDER, Plan
@@ -52,7 +53,7 @@ def train_lexical_models(plan: Plan, pipeline: Path, work: Path) -> None:
 
 
 def mend_verb_lemmas(words: Iterable[Word], language: str) -> None:
-    """Give the dictionary's infinitive to each verb whose lemma is none, as `conoz` is not."""
+    """Replace each verb's lemma that is no infinitive, such as `conoz`, by the dictionary's."""
     if (infinitives := infinitives_of(language)) is None:
         raise InputError(f"mend_verb_lemmas is set for {language}, whose infinitives are unknown")
     for word in words:
@@ -64,7 +65,7 @@ def add_listed_lemmas(plan: Plan, nlp: Language) -> None:
     """Teach the lemmatizer the forms that the plan lists, as if a treebank had them."""
     for code, language in plan.languages.items():
         words = [
-            Word(form, lemma=lemma, upos=listed.upos, xpos=xpos or None)
+            Word(form, lemma=lemma, upos=listed.upos, xpos=xpos or None, features=listed.features)
             for listed in language.lemmas
             for xpos in listed.xpos or [""]
             for lemma, forms in listed.forms.items()
@@ -73,4 +74,4 @@ def add_listed_lemmas(plan: Plan, nlp: Language) -> None:
         if words:
             lemmatizer = nlp.get_pipe("lemmatizer")
             assert isinstance(lemmatizer, Lemmatizer)
-            lemmatizer.classifiers.kept(code).correct(words, ["upos", "xpos"])
+            lemmatizer.classifiers.kept(code).correct(words, TAG_COLUMNS)

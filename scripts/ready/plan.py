@@ -61,10 +61,11 @@ class Corpus(Credit):
 
 
 class ListedLemmas(Strict):
-    """The forms of each lemma, for words with this UPOS and, if any is given, one of these XPOS."""
+    """The forms of each lemma, for words with these tags. A tag that is left out may be any."""
 
     upos: str
     xpos: list[str] = Field(default_factory=list)
+    features: str | None = None
     forms: dict[str, list[str]]
 
 

@@ -15,17 +15,17 @@ WITHOUT_ACCENTS = str.maketrans("áéíóú", "aeiou")
 
 _ONE_HYPHENATED = re.compile(r"(?i)-(?:t-)?\w+['’]?")
 _SPANISH = re.compile("(.{3,}?)([mts]e|nos)?([mts]e|nos|l[aeo]s?)")
-_SPANISH_WITH_ONE_PRONOUN = re.compile("(.{2,}(?:[aed]|[ae]n(?!te$)))([mts]e|nos|l[aeo]s?)")
+_SPANISH_WITH_ONE_PRONOUN = re.compile("(.{3,}[ae]|.{2,}(?:d|[ae]n(?!te$)))([mts]e|nos|l[aeo]s?)")
 _SPANISH_INFINITIVES = rules_of("es").infinitive_endings
 _SHORT_SPANISH = re.compile(
     "(d[aáií]|h[aá]z|p[oó]n|t[eé]n|ve(?=te$))([mts]e|nos)?([mt]e|nos|l[aeo]s?)"
 )
 _ITALIAN_PRONOUNS = re.compile("([mtcvs]e|glie)(l[aeio]|ne)|([mtcvs]i|gli|l[aeio]|ne)")
 _ITALIAN = re.compile(f"(.{{2,}}?)(?:{_ITALIAN_PRONOUNS.pattern})")
-# After `a` and `i`, the other pronouns look like the endings of many nouns: `enfasi`, `spinaci`.
+# After `a` and `i`, the other pronouns look like the endings of many nouns: `spinaci`, `coronale`.
 # Superlatives and thousands are no verbs either.
 _ITALIAN_WITH_ONE_PRONOUN = re.compile(
-    "(.{3,}[ai](?<!issi)(?<!mi(?=la)))([mt]i|gli|l[aeio])"
+    "(.{3,}[ai](?<!issi)(?<!mi(?=la)))([mt]i|gli|l[aio]|(?<=i)le)"
     "|(.{2,}(?:ndo|[aei]te|iamo))([mtcvs]i|gli|l[aeio]|ne)"
 )
 _ITALIAN_INFINITIVE = re.compile(r"\w{2,}[aeir]re|[df]are|dire")
@@ -37,8 +37,14 @@ _INFINITIVE = re.compile(  # in any language of `_ROMANCE`
 _ROMANCE = "es", "it", "pt"
 _OTHER_HOSTS = {"ecco"}  # It is no verb, but takes pronouns as one does.
 _SHORTEST_VERB = 3  # Shorter ones have rules of their own.
-_ENGLISH_CLITIC = re.compile("n['’]t|['’](?:[sdm]|ll|[rv]e)")
-_ENGLISH = re.compile(rf"(i|\w\S{{0,40}}?[^\W\d])((?:{_ENGLISH_CLITIC.pattern})+)")
+_APOSTROPHES = "'\u2019\u2018\xb4"  # with the marks that people type in its place
+ENGLISH_CLITIC = re.compile(f"n[{_APOSTROPHES}]t|[{_APOSTROPHES}](?:[sdm]|ll|[rv]e)")
+_ENGLISH = re.compile(rf"(?!(?:b?cc|ok)\Wd)(i|\w\S{{0,40}}?[^\W\d])((?:{ENGLISH_CLITIC.pattern})+)")
+_ENGLISH_WITHOUT_APOSTROPHE = re.compile(
+    "(ai|are|could|did|do|does|had|has|have|is|must|need|should|was|were|would)(nt)"
+    "|(could|i|might|must|should|they|we|who|would|you)(ve)|(they|you)(d|ll|re)"
+    "|(he|here|she|that|there|what|where|who)(s)"
+)
 _GERMAN = re.compile("(an|auf|durch|für|hinter|über|um|unter|vor)s|(auf|hinter|über|unter|vor)m")
 _CZECH = re.compile("(aby|kdyby)(ch|s|chom|ste|)")
 _POLISH_VERB = re.compile("(.+ł)(em|eś)|(.+ł[ao])(m|ś)|(.+(?:li|ły))(śmy|ście)")
@@ -101,7 +107,7 @@ def _short_spanish(token: str) -> list[str]:
 
 
 def _spanish_imperative(token: str) -> list[str]:
-    """Split one pronoun off a verb that ends like another, or lacks its accent: `repítelo`."""
+    """Split one pronoun off where `_spanish` sees two (`repítelo`) or no accent (`dejame`)."""
     match, infinitives = _SPANISH_WITH_ONE_PRONOUN.fullmatch(token), infinitives_of("es")
     if not (match and infinitives and (dictionary := dictionary_of("es"))):
         return []
@@ -124,9 +130,11 @@ def _italian_imperative(token: str) -> list[str]:
 
 
 def _english(token: str) -> list[str]:
-    """Split any word from what an apostrophe joins to it: `she'd`, `shouldn't've`."""
+    """Split a contraction: `she'd`, `shouldn't've`, `isnt`."""
+    if match := _ENGLISH_WITHOUT_APOSTROPHE.fullmatch(token):
+        return [*filter(None, match.groups())]
     match = _ENGLISH.fullmatch(token)
-    return [match[1], *_ENGLISH_CLITIC.findall(match[2])] if match else []
+    return [match[1], *ENGLISH_CLITIC.findall(match[2])] if match else []
 
 
 def _german(token: str) -> list[str]:
@@ -151,8 +159,9 @@ def _polish(token: str) -> list[str]:
     ):
         return []
     words = [*filter(None, match.groups())]
-    is_verb = infinitives.listed(token if dictionary.listed(token) else words[0])
-    return words if is_verb else []
+    infinitive = infinitives.listed(token if dictionary.listed(token) else words[0])
+    is_present = infinitive == f"{words[0]}ć"  # as `wysyłam` is
+    return words if infinitive and not is_present else []
 
 
 def _italian(token: str) -> list[str]:
@@ -160,6 +169,8 @@ def _italian(token: str) -> list[str]:
     if not ((match := _ITALIAN.fullmatch(token)) and (dictionary := dictionary_of("it"))):
         return []
     host, *pronouns = filter(None, match.groups())
+    if pronouns[0] == "te" and _ITALIAN_INFINITIVE.fullmatch(dictionary.listed(f"{host}te") or ""):
+        host, pronouns = f"{host}te", pronouns[1:]  # `mettetelo` has the plural `mettete`.
     for verb, infinitive in _SHORT_ITALIAN.items():
         rest = token[len(verb) + (not token.startswith(f"{verb}gli")) :]
         short = token.startswith(verb + rest[:1]) and _ITALIAN_PRONOUNS.fullmatch(rest)
@@ -167,7 +178,7 @@ def _italian(token: str) -> list[str]:
             return [token.removesuffix(rest), *filter(None, short.groups())]
     # One pronoun on an imperative looks like the ending of many nouns, so the model decides those.
     forms = [f"{host}e"] if host.endswith("r") else []
-    if len(pronouns) == 2 and len(host) > 3:
+    if (len(pronouns) == 2 and len(host) > 3) or host != match[1]:
         forms += host, f"{host[:-1]}iamo"  # `porta` is listed as a noun, but not `portiamo`.
     verbs = [*filter(_ITALIAN_INFINITIVE.fullmatch, filter(None, map(dictionary.listed, forms)))]
     whole = dictionary.listed(token) or dictionary.listed(token.capitalize())

@@ -30,7 +30,7 @@ class Infinitives:
     def mended(
         self, form: str, lemma: str, candidates: Iterable[str], is_attested: Callable[[str], bool]
     ) -> str:
-        """Return an infinitive in place of a verb's lemma that is none, if one can be found.
+        """Return a verb's lemma if it is an infinitive, and otherwise try to find one.
 
         ``form`` is in lower case. ``is_attested`` says whether the treebank has a lemma as a verb.
         """
@@ -41,7 +41,11 @@ class Infinitives:
         if is_attested(lemma):  # French `voilà` has no infinitive.
             return lemma
         # The dictionary may just lack this verb. The other candidates would then be other verbs.
-        guesses = self.guesses(form, () if self._has_ending(lemma) else candidates)
+        guesses = [] if self._has_ending(lemma) else [*filter(self._is_headword, candidates)]
+        # Italian `sconfitti` is listed under its participle, and that under its verb.
+        guesses += filter(None, [self.listed(self._listed(form))])
+        # A word that is wrongly tagged as a verb often resembles some rare one.
+        guesses += filter(is_attested, self._of_related_forms(form))
         return max(guesses, key=is_attested, default=lemma)
 
     def listed(self, form: str) -> str | None:
@@ -49,19 +53,15 @@ class Infinitives:
         lemma = self._listed(form) or self._listed(form.removeprefix(self._rules.negative_prefix))
         return lemma if lemma in self else None
 
-    def guesses(self, form: str, candidates: Iterable[str]) -> list[str]:
-        """Return the candidates that are infinitives, and then the infinitives of related forms."""
-        found = [
-            lemma
-            for lemma in candidates
-            if self._has_ending(lemma) and self._listed(lemma) == without_joints(lemma)
-        ]
-        # Italian `sconfitti` is listed under its participle, and that under its verb.
-        of_participle = self.listed(self._listed(form))
+    def _of_related_forms(self, form: str) -> list[str]:
+        """Return the infinitives of the forms that differ in their last letter, commonest first."""
         endings = _CYRILLIC_ENDINGS if "а" <= form[:1] <= "ї" else _LATIN_ENDINGS
         related = (stem + ending for stem in (form, form[:-1]) for ending in ("", *endings))
         votes = Counter(self.listed(each) for each in related if len(each) >= _SHORTEST_FORM)
-        return [*filter(None, [*found, of_participle, *dict(votes.most_common())])]
+        return [lemma for lemma, _ in votes.most_common() if lemma]
+
+    def _is_headword(self, lemma: str) -> bool:
+        return self._has_ending(lemma) and self._listed(lemma) == without_joints(lemma)
 
     def _has_ending(self, lemma: str) -> bool:
         return lemma.islower() and lemma.endswith(self._rules.infinitive_endings)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 _FRENCH_PRONOUN = "-(?:t-)?(?:je|tu|ils?|elles?|on|[nv]ous|ce|[mt]oi|lui|leur|les?|la|en|y)"
 _FRENCH_PRONOUNS = re.compile(
-    rf"(?i)(?<=[^\W\d])(?<!rendez)(?<!\bchez)(?<!-à)(?:{_FRENCH_PRONOUN}){{1,3}}(?![\w-])"
+    rf"(?i)(?<=[^\W\d])(?!(?<=rendez)-vous)(?<!\bchez)(?<!-à)(?:{_FRENCH_PRONOUN}){{1,3}}(?![\w-])"
     r"|(?<=[^\W\d])-[mt]['’](?=(?:en|y)\b)"
 )
 _GERMAN_MONTHS = re.compile(
@@ -35,7 +35,9 @@ class LanguageRules(NamedTuple):
     hyphenated_pronouns: re.Pattern[str] | None = None
     """The pronouns that are tokens with their hyphens, as in `Donne-le-moi`."""
     contraction: re.Pattern[str] | None = None
-    """What is a token with its apostrophe, and makes no multiword token, as in `gibt's`."""
+    """A word whose end, the pattern's first group, is a token of its own, as in `gibt's`."""
+    before_hours: tuple[str, ...] = ()
+    """The words after which a number with a full stop is a time, and no ordinal."""
     clitics: tuple[str, ...] = ()
     """The functions in ``clitics.py`` that split a token into its words."""
     infinitive_endings: tuple[str, ...] = ()
@@ -59,11 +61,13 @@ RULES = {
     "bn": LanguageRules(has_danda=True),
     "bs": _SERBO_CROATIAN,
     "cs": LanguageRules(clitics=("czech",), infinitive_endings=("t", "ci"), negative_prefix="ne"),
+    "da": LanguageRules(before_hours=("kl",)),
     "de": LanguageRules(
         is_common=True,
         capitalises_nouns=True,
         months=_GERMAN_MONTHS,
-        contraction=re.compile(r"(?i)(?<=[^\W\d]{2})['’]s\b"),
+        contraction=re.compile(r"\b(?:[a-zäöüß]{2,}|[A-ZÄÖÜ][a-zäöüß]+t)(['’]s)\b"),
+        before_hours=("um",),
         clitics=("german",),
         infinitive_endings=("en", "ln", "rn", "sein", "tun"),
     ),
@@ -73,7 +77,7 @@ RULES = {
         clitics=("short_spanish", "spanish", "spanish_imperative"),
         infinitive_endings=("ar", "er", "ir", "ír"),
     ),
-    "fi": LanguageRules(lemma_joint="#"),
+    "fi": LanguageRules(before_hours=("kello", "klo"), lemma_joint="#"),
     "fr": LanguageRules(
         is_common=True,
         hyphenated_pronouns=_FRENCH_PRONOUNS,
@@ -93,10 +97,14 @@ RULES = {
     "lb": LanguageRules(capitalises_nouns=True),
     "lv": LanguageRules(has_dotted_years=True),
     "mr": LanguageRules(has_danda=True),
+    "nb": LanguageRules(before_hours=("kl",)),
     "ne": LanguageRules(has_danda=True),
     "nl": LanguageRules(is_common=True, infinitive_endings=("en", "aan", "zijn"), lemma_joint="_"),
+    "nn": LanguageRules(before_hours=("kl",)),
     "pa": LanguageRules(has_danda=True),
-    "pl": LanguageRules(is_common=True, clitics=("polish",), infinitive_endings=("ć", "c")),
+    "pl": LanguageRules(
+        is_common=True, before_hours=("godz",), clitics=("polish",), infinitive_endings=("ć", "c")
+    ),
     "pt": LanguageRules(
         is_common=True, clitics=("portuguese",), infinitive_endings=("ar", "er", "ir", "or", "ôr")
     ),
@@ -107,6 +115,7 @@ RULES = {
     "sk": LanguageRules(infinitive_endings=("ť",), negative_prefix="ne"),
     "sl": LanguageRules(infinitive_endings=("ti", "či")),
     "sr": _SERBO_CROATIAN,
+    "sv": LanguageRules(before_hours=("kl",)),
     "tr": LanguageRules(is_common=True, has_dotless_i=True),
     "uk": LanguageRules(infinitive_endings=("ти", "тися", "тись")),
     "vi": LanguageRules(is_common=True),

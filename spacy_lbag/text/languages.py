@@ -124,7 +124,9 @@ class LanguageIdentifier:
         if vocabulary and self.has_phrase_rules and sizes.sum() <= _LONGEST_PHRASE:
             for passage, passage_scores in zip(passages, scores, strict=True):
                 add_common_words(passage_scores, passage, self.names, vocabulary)
-                if _ENDS_SENTENCE.search(passage):  # A mere phrase is most often English.
+                if " " in passage or _ENDS_SENTENCE.search(
+                    passage
+                ):  # A lone word is mostly English.
                     add_listed_words(passage_scores, passage, self.names, vocabulary)
         return scores
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -149,12 +150,12 @@ class LemmaClassifier(Caching):
         return lemma if is_real else lemma.replace(joint, "")
 
     def _known(self, key: Key) -> str | None:
-        """Return the table's lemma. A noun's or verb's entry that lacks tags holds for any."""
-        form, upos, xpos, _ = key
+        """Return the table's lemma. For a noun or a verb, an entry's empty tag matches any."""
+        form, upos, xpos, features = key
         keys = [key]
         if self.trusts_dictionary and upos in ("NOUN", "VERB"):
-            spellings = form, lowered(form)
-            keys += [(spelling, upos, tag, "") for spelling in spellings for tag in (xpos, "")]
+            plain = lowered(form) if form.istitle() and len(form) > 1 else form
+            keys += product((form, plain), [upos], (xpos, ""), (features, ""))
         return next(filter(None, (self.lemmas.get("\t".join(each)) for each in keys)), None)
 
     def _choose(self, key: Key) -> str:

@@ -8,9 +8,7 @@ import numpy as np
 
 from ..corpus.spelling import INVISIBLE
 from .characters import CLOSER, LOWER, PAUSE, STOP, kinds_of
-from .dictionaries import dictionary_of
-from .language_rules import rules_of
-from .vocabulary import ALWAYS, COMMON, NAME, NEVER, UNSEEN, Entry, Vocabulary
+from .vocabulary import ALWAYS, COMMON, NAME, NEVER, Entry, Vocabulary
 
 _OTHER, _STOP, _CLOSER, _PAUSE, _LOWER, _ITEM, _INITIAL = range(7)
 ENDING_ROLES = _STOP, _CLOSER
@@ -25,10 +23,6 @@ _RAISED = re.compile("[¹²³⁰⁴-⁹]+")
 _FOOTNOTE = re.compile(r"\[(?:[\d,\u2013-]{1,9}|[a-z]|[a-z]+ ?\d{1,3}|citation needed)\]")
 _LONGEST_FOOTNOTE = 7
 _NUMBER = re.compile(r"\d{1,4}|[IVXLC]{1,6}|\d\d?\.\d\d?")
-_DAY = re.compile(r"[012]?\d|3[01]")
-_ENDS_IN_DAY = re.compile(rf"(?<!\S)(?:{_DAY.pattern})(?: ?\.| de)?$")
-_STARTS_WITH_YEAR = re.compile(r"(?:de )?(?:1[89]|20)\d\d\b")
-_LONGEST_SHORT_MONTH = 5
 _BULLET = re.compile(r"[-*+•‣⁃◦▪▫■□●○·\u2013\u2014→➤►✓✔☐☑]|#{1,6}")
 _ITEM_NUMBER = re.compile(r"\(?(?:\d{1,3}(?:\.\d{1,2})*|[a-z]|[ivx]{1,4})[.)]")
 _BEFORE_NUMBERS = ("(", "§", "$", "€", "£", "#")
@@ -36,12 +30,11 @@ _CLIPPED = re.compile(r"(?:[a-z]{1,2}|\w+(?=str))[b-df-hj-np-tv-xz]{2,3}")  # `o
 _LEGAL_FORMS = re.compile(r"Bros|C[ií]a|Co|Corp|Inc|Kft|Ltda?|Pty|Pvt|Şti|Tbk|Nyrt|Zrt")
 _LONGEST_ITEM = 3
 _LONGEST_SPEECH_TAG, _TOKENS_OF_A_TWEET = 6, 25
-_WORDS_OF_AN_OPENING = 4
 _WORDS_OF_A_HEADING, _LONGEST_HEADING = 8, 48
 # Wrapped lines have at least so many characters, and this share of their longest neighbour's.
 _NARROWEST_WRAPPING, _FULL_LINE, _NEIGHBOURING_LINES = 16, 0.9, 3
 _OPENING_KINDS = "A0xHKCh"  # a capital, a digit, or a letter of a script without capitals
-_OPEN_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PART", "SCONJ")
+OPEN_TAGS = ("ADP", "AUX", "CCONJ", "DET", "PART", "SCONJ")
 
 
 def role_of(form: str, kinds: str) -> int:
@@ -166,47 +159,6 @@ class Rules:
         if goes_on:
             self.verdicts[at + 1] = -1
 
-    def around_number(self, at: int, abbreviates: int) -> None:
-        """Judge a full stop in `am 5. Sept. 2023`, in `at 5 p.m. Come`, or in `No. I won't`."""
-        word, following = self.word_before(at), self.forms[at + 1]
-        first = at - (self.forms[at] == ".")  # the word's own token
-        months = rules_of(self.languages[at]).months
-        is_day = months and _DAY.fullmatch(word) and months.fullmatch(following)
-        if is_day or self._is_short_month(first, at):
-            self.verdicts[at + 1] = -1
-        elif abbreviates != NEVER and following.istitle() and self.gaps[at + 1]:
-            is_answer = word == "No" and following == "I" and not first
-            is_unit = word.islower() and self._follows_amount(first)
-            if is_answer or (is_unit and self._is_ordinary_word(at + 1)):
-                self.verdicts[at + 1] = 1
-
-    def _is_ordinary_word(self, at: int) -> bool:
-        """Say whether only a sentence's start explains a capital. `5 p.m. Eastern time` goes on."""
-        kind, tag = self._entry(at)
-        # A dictionary has `pacific` as an ordinary word, but after `p.m.` it names a time zone.
-        may_name_time_zone = self.forms[at - 1].count(".") > 1
-        if kind != UNSEEN or tag or may_name_time_zone:
-            return kind == COMMON and tag != "ADJ"
-        dictionary, form = dictionary_of(self.languages[at]), self.forms[at]
-        return bool(dictionary and dictionary.listed(form.lower()) and not dictionary.listed(form))
-
-    def _is_short_month(self, first: int, period: int) -> bool:
-        """Say whether a word stands between a day and a year, as in `9 de ago. de 2024`."""
-        word = self.word_before(period)
-        if not (word.isalpha() and len(word) <= _LONGEST_SHORT_MONTH):
-            return False
-        before = " ".join(self.forms[max(0, first - 2) : first])
-        after = " ".join(self.forms[period + 1 : period + 3])
-        is_noun = word.islower() and self._entry(first, word).tag == "NOUN" and after[0].isdigit()
-        return bool(_ENDS_IN_DAY.search(before) and _STARTS_WITH_YEAR.match(after)) and not is_noun
-
-    def _follows_amount(self, at: int) -> bool:
-        """Say whether a number comes before a token, with at most one word such as `млн`."""
-        before = [*self.forms[max(0, at - 2) : at]]
-        if before and before[-1].islower() and self._entry(at - 1).tag not in _OPEN_TAGS:
-            before.pop()
-        return bool(before) and before[-1][-1].isdigit()
-
     def is_plain_end(self, at: int) -> bool:
         """Say whether a lone mark stands between a word and a capital, one of them a common word.
 
@@ -264,30 +216,6 @@ class Rules:
                 has_started = not previous or starts[previous] or self.verdicts[previous] > 0
                 if (is_short and has_started) or (follows_item and self._kind(first) == COMMON):
                     self.verdicts[first] = self.verdicts[first] or 1
-
-    def within_lines(self, breaks: np.ndarray, starts: np.ndarray) -> None:
-        """Overrule those of the model's guesses that nothing in the text shows.
-
-        A name or `I` has a capital anywhere, so `Yesterday I left` is no heading and a sentence.
-        And where sentences start with capitals, a small letter after a comma starts none.
-        """
-        first = 0
-        for at in np.flatnonzero(np.where(self.verdicts, self.verdicts > 0, starts)).tolist():
-            if at and not (breaks[at] or self.verdicts[at]) and self._goes_on(first, at):
-                self.verdicts[at] = -1
-            else:
-                first = at
-
-    def _goes_on(self, first: int, at: int) -> bool:
-        opening, following = self.forms[first:at], self.forms[at]
-        if opening[-1] == ",":
-            return opening[0].istitle() and following.islower()
-        if len(opening) > _WORDS_OF_AN_OPENING or not all(map(str.isalnum, opening)):
-            return False
-        if following == "I" and self._entry(at).tag == "PRON":
-            return True
-        has_name = self._kind(first) != COMMON or any(form[0].isupper() for form in opening[1:])
-        return following.istitle() and self._kind(at) != COMMON and not has_name
 
     def _marker_size(self, first: int) -> int:
         """Return how many tokens from here are a bullet or an item's number."""
@@ -360,7 +288,7 @@ class Rules:
         """Say whether no sentence can end with this token."""
         entry = self._entry(at)
         return self.forms[at] in (",", ";", "-", "(") or (
-            entry.tag in _OPEN_TAGS and not self.forms[at].istitle()
+            entry.tag in OPEN_TAGS and not self.forms[at].istitle()
         )
 
     def _opens(self, at: int) -> bool:

@@ -12,6 +12,7 @@ from ..corpus.sentence import Sentence, by_language
 from ..corpus.spelling import composed, visible
 from .caching import Caching
 from .characters import DIGIT, LOWER, UPPER, folded, kinds_of, shape_of
+from .everyday_sentences import EverydayRules
 from .exceptions import Exceptions
 from .hyphenation import has_break, unbroken
 from .language_rules import rules_of
@@ -101,9 +102,7 @@ class SentenceSplitter(Caching):
         self.vocabulary: Vocabulary | None = None
         self.languages: list[str] = []
         self.sees_spacing = True
-        # Whether the rules for numbers and for the inside of a line hold. Up to format version 4,
-        # they did not.
-        self.has_typing_rules = True
+        self.has_typing_rules = True  # Up to format version 4, none had `EverydayRules`.
         self.exceptions = Exceptions()
 
     def starts(
@@ -157,10 +156,7 @@ class SentenceSplitter(Caching):
         if rules:
             scores += _LEANING * (table[:, _RULE] < 2)
             scores[[at + 1 for at in rules.plain_ends]] += _LEANING_AT_A_PLAIN_END
-            breaks = np.zeros(len(forms), bool) if breaks is None else breaks
-            rules.by_lines(breaks, scores > 0)
-            if self.has_typing_rules:
-                rules.within_lines(breaks, scores > 0)
+            rules.by_lines(np.zeros(len(forms), bool) if breaks is None else breaks, scores > 0)
             scores += _BY_RULE * rules.verdicts
         return table, is_read, scores
 
@@ -262,15 +258,14 @@ class SentenceSplitter(Caching):
         if self.vocabulary is None:
             return None
         table[:, _STYLE:] = _surroundings(table)
-        rules = Rules([*map(visible, forms)], gaps, languages, self.vocabulary)
+        rule_class = EverydayRules if self.has_typing_rules else Rules
+        rules = rule_class([*map(visible, forms)], gaps, languages, self.vocabulary)
         marks = table[:, _MARK]
         for at in np.flatnonzero(marks[:-1]).tolist():
             if marks[at] == PERIOD:
                 short = self.vocabulary.abbreviates(rules.word_before(at), languages[at])
                 table[at, _SHORT] = 1 + short
                 rules.after_period(at, short)
-                if self.has_typing_rules:
-                    rules.around_number(at, short)
             elif marks[at] == ELLIPSIS:
                 rules.after_ellipsis(at)
             elif marks[at] == EXCLAMATION:

@@ -40,12 +40,13 @@ _DIGIT = re.compile("[0-9]")
 _WRITTEN_NUMBER = re.compile(
     r"(?<![\d.,:/])(?:"
     r"\d\d?([./])\d\d?\1(?:\d\d){1,2}|\d\d?(?::\d\d){1,2}"  # a date, and a time
-    r"|\d{1,3}(?:[.,]\d{3})+(?:[.,]\d\d?)?|\d+[.,]\d+"
-    r")(?![.,:/]?\d)|\d(?:st|nd|rd|th)\b"
+    r"|\d{1,3}(?:[.,]\d{3})+(?:[.,]\d\d?)?|\d+[.,]\d+|\d\d?/\d\d?"
+    r")(?![.,:/]?\d)|\d(?:st|nd|rd|th)\b|°[CF]\b"
 )
 # After a number, a dash shows a range. At the start of a line, it is a bullet.
 _MINUS = re.compile(r"(?:(?<=[^\d\s%] )|(?<=\())[-\u2212](?=\d)")
 _PERCENT = re.compile(r"(?<=\d)%(?![\w-])")
+_INNER_STOP = re.compile(r"(?<=\b[^\W\d_])\.(?=[^\W\d_]\.)")
 # A year, an ISO date, or the last number of a text, before a full stop that makes no ordinal.
 _BEFORE_LAST_STOP = re.compile(
     r"(?<![\d,])(?:1[5-9]|20)\d\d(?:-\d\d-\d\d)?(?=\.(?:\s+(\S)|\s*\Z))"
@@ -92,7 +93,7 @@ def _part_amounts_from_signs(text: str, kinds: str, odds: np.ndarray) -> None:
 
 
 def keep_numbers_whole(text: str, language: str, odds: np.ndarray) -> None:
-    """Make one token of `-2,5`, `18:30`, `24/12/2024` and `3rd`, without a `%` or a last stop.
+    """Make one token of `-2,5`, `18:30`, `1/2`, `3rd` and `°C`, without a `%` or a last stop.
 
     Small treebanks show these too seldom, and a wrong cut spoils an entity.
     """
@@ -112,9 +113,16 @@ def keep_numbers_whole(text: str, language: str, odds: np.ndarray) -> None:
 
 
 def split_contractions(text: str, language: str, odds: np.ndarray) -> None:
+    """Make a token of German `'s`, which its treebanks seldom show."""
     if contraction := rules_of(language).contraction:
-        for start, end in map(re.Match.span, contraction.finditer(text)):
+        for start, end in (match.span(1) for match in contraction.finditer(text)):
             odds[start], odds[start + 1 : end] = np.inf, -np.inf
+
+
+def keep_inner_stops(text: str, odds: np.ndarray) -> None:
+    """Start no token at a full stop inside an abbreviation such as `z.B.`."""
+    for match in _INNER_STOP.finditer(text):
+        odds[match.start()] = -np.inf
 
 
 def keep_names_whole(text: str, kinds: str, odds: np.ndarray) -> None:

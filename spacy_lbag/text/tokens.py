@@ -118,6 +118,8 @@ class TokenSplitter(Caching):
         if self.has_typing_rules and len(self.conventions) > 1 and not conventions.cuts_letters:
             token_rules.keep_numbers_whole(rows.text, language, odds)
             token_rules.split_contractions(rows.text, language, odds)
+            if conventions.attaches_stops:
+                token_rules.keep_inner_stops(rows.text, odds)
         (open_rows,) = np.isfinite(odds).nonzero()
         odds[open_rows] += self.model.scores(rows.table, open_rows)
         if not conventions.glues_hyphens and "-" in rows.kinds:
