@@ -114,6 +114,8 @@ def _spanish_imperative(token: str) -> list[str]:
     stem, pronoun = match.groups()
     verb = stem if dictionary.listed(stem) == stem else stem.translate(WITHOUT_ACCENTS)
     whole = dictionary.listed(token) or dictionary.listed(token.capitalize())
+    if verb.endswith("e") and token.isascii():  # Many names end so: `Marcela`, `Varela`.
+        return []
     is_verb = infinitives.listed(verb) or infinitives.listed(f"{verb}n")
     return [verb, pronoun] if is_verb and (not whole or whole.endswith("rse")) else []
 

@@ -1,4 +1,4 @@
-"""The rules for sentence boundaries in everyday text: around dates, times, units and emoji.
+"""The rules for sentence boundaries in everyday text: around abbreviations, numbers and emoji.
 
 Treebanks show these too seldom. Only a splitter of format version 5 or later follows them.
 """
@@ -18,10 +18,19 @@ _ENDS_IN_DAY = re.compile(rf"(?<!\S)(?:{_DAY.pattern})(?: ?\.| de)?$")
 _STARTS_WITH_YEAR = re.compile(r"(?:de )?(?:1[89]|20)\d\d\b")
 _LONGEST_SHORT_MONTH = 5
 _HOUR = re.compile(r"[01]?\d|2[0-4]")
-# "And so on" in several languages, and initials such as `U.S`. `e.g.` would introduce something.
-_MAY_END_A_SENTENCE = re.compile(r"etc|ecc|enz|usw|osv|jne|itd|itp|atd|apod|[A-Z](?:\.[A-Z])+")
+_AND_SO_ON = re.compile("etc|ecc|enz|usw|osv|jne|itd|itp|atd|apod|dll|dsb")
+_INITIALS = re.compile(r"[A-Z](?:\.[A-Z])+")
+# Titles and other abbreviations that introduce what follows them.
+_INTRODUCES = re.compile(
+    r"[Dd]rs?|Mrs?|Ms|[Pp]rof|[Dd]hr|[Mm]evr|e\.g|i\.e|vs|cf|z\.B|bzw|apto"
+    "|PT|Ir|Jl|Kab|Kec|Yth|डॉ|प्रो"
+)
 _CONTRACTED = re.compile(f"(.+?)(?:{ENGLISH_CLITIC.pattern})")
-_EMOJI = re.compile("[\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]")
+# Emoji, except the ticks and arrows that serve as bullets, and the closing marks of Chinese.
+_TRAILING = re.compile(
+    "(?![☐☑✅✓✔➡➤👉📌🔸🔹])[\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]|(?<=[。！？])[”’）]"
+)
+_OPENERS = "“", "「", "（"
 _WORDS_OF_AN_OPENING = 4
 
 
@@ -31,19 +40,31 @@ class EverydayRules(Rules):
     def after_period(self, at: int, abbreviates: int) -> None:
         super().after_period(at, abbreviates)
         self._around_number(at, abbreviates)
-        if self.forms[at + 1][0].isupper() and self.gaps[at + 1]:
-            is_ending = _MAY_END_A_SENTENCE.fullmatch(word := self.word_before(at))
-            is_opening = self._opens(at + 1) or (word.islower() and self._kind(at + 1) == COMMON)
-            if (is_ending and is_opening) or self._is_hour(at):
+        word, first = self.word_before(at), at - (self.forms[at] == ".")
+        before = self.forms[first - 1] if first > 0 else ""
+        is_pronoun = super()._entry(at + 1).tag == "PRON"  # as in `I saw the Dr. She was kind`
+        if _INTRODUCES.fullmatch(word) and not (is_pronoun or before.istitle()):  # or `Elm Dr.`
+            self.verdicts[at + 1] = -1
+        elif self.forms[at + 1][0].isupper() and self.gaps[at + 1]:
+            after = "".join(self.forms[at + 2 : at + 3])
+            # In a headline, a capital shows nothing: `Why the U.S. Is Losing`.
+            is_prose = before.islower() and (after.islower() or after == "I")
+            if (
+                (_AND_SO_ON.fullmatch(word) and self._kind(at + 1) == COMMON)
+                or (_INITIALS.fullmatch(word) and is_prose and self._opens(at + 1))
+                or self._is_hour(at)
+            ):
                 self.verdicts[at + 1] = 1
 
     def _is_hour(self, period: int) -> bool:
         """Say whether a full stop follows a time, as in `um 7.` or `kl. 18.`, and no ordinal."""
         first = period - (self.forms[period] == ".")
         before = " ".join(self.forms[max(0, first - 2) : first]).lower().rstrip(" .")
-        is_after_word = before.rpartition(" ")[2] in rules_of(self.languages[period]).before_hours
-        is_undecided = self.verdicts[period + 1] == 0
-        return is_after_word and is_undecided and bool(_HOUR.fullmatch(self.word_before(period)))
+        rules = rules_of(self.languages[period])
+        if before.rpartition(" ")[2] not in rules.before_hours or self.verdicts[period + 1]:
+            return False
+        may_be_noun = rules.capitalises_nouns and not self._is_ordinary_word(period + 1)
+        return bool(_HOUR.fullmatch(self.word_before(period))) and not may_be_noun
 
     def _around_number(self, at: int, abbreviates: int) -> None:
         """Judge a full stop in `am 5. Sept. 2023`, in `at 5 p.m. Come`, or in `No. I won't`."""
@@ -95,8 +116,8 @@ class EverydayRules(Rules):
                 self.verdicts[at] = -1
             else:
                 first = at
-        if _EMOJI.search("".join(self.forms)):
-            self._around_emoji(breaks, self._decided(starts))
+        if _TRAILING.search("".join(self.forms)):
+            self._keep_trailing_marks(breaks, self._decided(starts))
 
     def _decided(self, starts: np.ndarray) -> np.ndarray:
         return np.where(self.verdicts, self.verdicts > 0, starts)
@@ -118,14 +139,19 @@ class EverydayRules(Rules):
         has_name = self._kind(first) != COMMON or any(form[0].isupper() for form in opening[1:])
         return following.istitle() and self._kind(at) != COMMON and not has_name
 
-    def _around_emoji(self, breaks: np.ndarray, starts: np.ndarray) -> None:
-        """Keep emoji with the text before them, by moving a sentence's start past them."""
+    def _keep_trailing_marks(self, breaks: np.ndarray, starts: np.ndarray) -> None:
+        """Move a sentence's start past emoji and closing marks, which belong to the one before."""
         is_moved = False
         for at in range(1, len(self.forms)):
-            if _EMOJI.match(self.forms[at]) and not breaks[at]:
+            last, form = self.forms[at - 1][-1], self.forms[at]
+            is_mark = is_moved and not any(map(str.isalnum, form)) and not self.gaps[at]
+            is_trailing = _TRAILING.match(last + form, 1) or (is_mark and form not in _OPENERS)
+            if is_trailing and not breaks[at]:
                 is_moved, self.verdicts[at] = is_moved or bool(starts[at]), -1
             elif is_moved:
-                is_moved, self.verdicts[at] = False, 1
+                is_moved, self.verdicts[at] = False, -1 if form.islower() and not breaks[at] else 1
+            elif at > 1 and self.forms[at - 1] == "“" and self.forms[at - 2] in [*"。！？”"]:
+                self.verdicts[at - 1 : at + 1] = 1, -1
 
     def _opens(self, at: int) -> bool:
         return super()._opens(at) or (self._plain(at) == "I" != self.forms[at])

@@ -12,7 +12,7 @@ from ..corpus.spelling import LINE_END_HYPHENS, visible
 from ..storage.container import pack_compressed, unpack_compressed
 from .characters import SPACE, points_and_kinds, without_addresses
 from .known_words import add_common_words, add_listed_words
-from .language_rules import RULES
+from .language_rules import RULES, rules_of
 from .vocabulary import Vocabulary
 
 _KIND = "language identifier"
@@ -34,6 +34,7 @@ _LATIN_WORD = re.compile(f"[{_LATIN}]+")
 _OTHER_WORD = re.compile(
     "[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[\u0370-\u0dff\u10a0-\u10ff\u1f00-\u1fff\uac00-\ud7af]+"
 )
+_EAST_ASIAN = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]+")
 _PASSAGE_END = re.compile(
     r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*"
     rf"|(?<![{LINE_END_HYPHENS}])(?<![{LINE_END_HYPHENS}]\r)\n\s*"
@@ -121,12 +122,13 @@ class LanguageIdentifier:
         )
         offsets = _offsets((*self.names,), (*self.priors.items(),), (*self.expected,))
         scores = scores / _STEPS_PER_NAT + offsets
+        if self.has_phrase_rules:
+            _heed_script(scores, passages, self.names)
         if vocabulary and self.has_phrase_rules and sizes.sum() <= _LONGEST_PHRASE:
             for passage, passage_scores in zip(passages, scores, strict=True):
                 add_common_words(passage_scores, passage, self.names, vocabulary)
-                if " " in passage or _ENDS_SENTENCE.search(
-                    passage
-                ):  # A lone word is mostly English.
+                # A shorter phrase is most often English.
+                if passage.count(" ") > 1 or _ENDS_SENTENCE.search(passage):
                     add_listed_words(passage_scores, passage, self.names, vocabulary)
         return scores
 
@@ -199,6 +201,26 @@ def _offsets(
     if expected:
         offsets[~np.isin(names, expected)] = -np.inf
     return offsets
+
+
+def _heed_script(scores: np.ndarray, passages: Sequence[str], names: Sequence[str]) -> None:
+    """Mend the ``(passages, languages)`` log-odds of a text that has only non-Latin letters.
+
+    Its numbers tell no language, and it leans neither to English nor, if it is in an East
+    Asian script, to any other common language.
+    """
+    text = "".join(passages)
+    if text.isascii() or _LATIN_WORD.search(text) or not _OTHER_WORD.search(text):
+        return
+    is_allowed = np.isfinite(scores[0])
+    has_no_letter = [not any(map(str.isalpha, each)) for each in passages]
+    scores[np.ix_(has_no_letter, is_allowed)] = 0
+    is_east_asian = _EAST_ASIAN.fullmatch("".join(filter(str.isalpha, text)))
+    is_ruled_out = np.array(
+        [rules_of(name).is_common if is_east_asian else name == "en" for name in names]
+    )
+    if (is_allowed & ~is_ruled_out).any():
+        scores[:, is_ruled_out] = -np.inf
 
 
 def _passage_starts(text: str) -> list[int]:

@@ -46,7 +46,10 @@ _WRITTEN_NUMBER = re.compile(
 # After a number, a dash shows a range. At the start of a line, it is a bullet.
 _MINUS = re.compile(r"(?:(?<=[^\d\s%] )|(?<=\())[-\u2212](?=\d)")
 _PERCENT = re.compile(r"(?<=\d)%(?![\w-])")
-_INNER_STOP = re.compile(r"(?<=\b[^\W\d_])\.(?=[^\W\d_]\.)")
+_INNER_STOP = re.compile(
+    r"(?<=\b[^\W\d_])\.(?=[^\W\d_]\.)|(?<=[A-Z]\.[A-Z])\.(?= \w)|(?<=\bInc)\.(?=,| [a-z])"
+)
+_NAME_WITH_SIGN = re.compile(r"(?<!\S)#[^\W\d]\w+|\b(?:C\+\+|[CF]#)(?![\w+#])")
 # A year, an ISO date, or the last number of a text, before a full stop that makes no ordinal.
 _BEFORE_LAST_STOP = re.compile(
     r"(?<![\d,])(?:1[5-9]|20)\d\d(?:-\d\d-\d\d)?(?=\.(?:\s+(\S)|\s*\Z))"
@@ -119,8 +122,14 @@ def split_contractions(text: str, language: str, odds: np.ndarray) -> None:
             odds[start], odds[start + 1 : end] = np.inf, -np.inf
 
 
+def keep_signs_in_names(text: str, odds: np.ndarray) -> None:
+    """Make one token of a hashtag, and of `C++` or `C#`."""
+    for match in _NAME_WITH_SIGN.finditer(text):
+        odds[match.start() + 1 : match.end()] = -np.inf
+
+
 def keep_inner_stops(text: str, odds: np.ndarray) -> None:
-    """Start no token at a full stop inside an abbreviation such as `z.B.`."""
+    """Start no token at the first full stop of `z.B.`, or at that of `Inc.` inside a sentence."""
     for match in _INNER_STOP.finditer(text):
         odds[match.start()] = -np.inf
 

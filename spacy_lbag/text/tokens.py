@@ -118,6 +118,7 @@ class TokenSplitter(Caching):
         if self.has_typing_rules and len(self.conventions) > 1 and not conventions.cuts_letters:
             token_rules.keep_numbers_whole(rows.text, language, odds)
             token_rules.split_contractions(rows.text, language, odds)
+            token_rules.keep_signs_in_names(rows.text, odds)
             if conventions.attaches_stops:
                 token_rules.keep_inner_stops(rows.text, odds)
         (open_rows,) = np.isfinite(odds).nonzero()

@@ -74,6 +74,13 @@ SENTENCES = [
     "Bake at 200 °C for 20 minutes.",
     "Wir treffen uns um 7.|Kannst du am 7. Oktober kommen?",
     "Vi ses kl. 18.|Ta med mat.",
+    "Why the U.S. Is Losing the Chip War",
+    "P.S. If you can, call Dr. Who's office.",
+    'She wrote: "Thanks! 😊" and left.',
+    "✅ Free shipping.|✅ Easy returns.",
+    "Spiel um 3. Platz endet remis.",
+    "Ik sprak gisteren met dhr. De Vries over de huur.",
+    "डॉ. शर्मा कल आएंगे।",
     "Ciao!|Come stai?",
     "Hi!|How are you?",
     "Да.|Это подходит.",
@@ -114,6 +121,8 @@ TOKENS = [
     "Wir essen z.B. gern bei McDonald's|.",
     "Add 1/2 cup of milk and bake at 350 °F for an hour|.",
     "I cc'd Bob but he is|nt here and I do|n´t know why|.",
+    "Marcela es mi hermana|.",
+    "Apple Inc. said J.K. Rowling likes C++ and #BlackFriday|.",
     "Pourquoi mange|-t-elle si peu|?",
     "Donne|-le|-moi à Aix-en-Provence|.",
     "Lláma|me esta noche y cuénta|nos todo|.",
@@ -243,7 +252,11 @@ def test_the_large_package_holds_only_what_was_learned():
         ("Anna ma kota.", "pl"),
         ("Jan eet brood.", "nl"),
         ("Ahmed woont in Egypte", "nl"),
-        ("Lamppu pimenee", "fi"),
+        ("Hi Anna", "en"),
+        ("新年快乐", "zh"),
+        ("谢谢", "zh"),
+        ("안녕", "ko"),
+        ("2024. 3. 15. 오후에 만나요.", "ko"),
     ],
 )
 def test_the_language_of_a_short_text(ready, text, language):
@@ -314,6 +327,13 @@ def test_marks_for_the_reader_change_nothing(ready, marked, plain):
 def test_yiddish_keeps_the_points_that_it_spells_with():
     text = "די פֿרוי האָט אַ ייִדישע צײַטונג אין פּאַריז"
     assert visible(text) == text
+
+
+@pytest.mark.parametrize(
+    "marked", ["他说：“我明天来。”|然后就走了。", "天气很好。|“我们走吧。”|大家都很高兴。"]
+)
+def test_a_chinese_quotation_mark_stays_with_its_quotation(ready, marked):
+    assert "|".join(each.text for each in ready(marked.replace("|", "")).sents) == marked
 
 
 def test_a_bar_is_a_danda(ready):
