@@ -11,6 +11,7 @@ _FRENCH_PRONOUNS = re.compile(
     rf"(?i)(?<=[^\W\d])(?!(?<=rendez)-vous)(?<!\bchez)(?<!-à)(?:{_FRENCH_PRONOUN}){{1,3}}(?![\w-])"
     r"|(?<=[^\W\d])-[mt]['’](?=(?:en|y)\b)"
 )
+_HAN, _HANGUL = re.compile("[\u3400-\u9fff]"), re.compile("[\uac00-\ud7af]")
 _GERMAN_MONTHS = re.compile(
     r"(?:Jan(?:uar)?|Jänner|Feb(?:r|ruar)?|März|Mrz|Apr(?:il)?|Mai|Ju[nl]i?|Aug(?:ust)?"
     r"|(?:Sept?|Nov|Dez)(?:ember)?|Okt(?:ober)?)\.?"
@@ -22,6 +23,8 @@ class LanguageRules(NamedTuple):
 
     is_common: bool = False
     """Whether a short text in doubt leans towards it. Chinese would hide Classical Chinese."""
+    large_script: re.Pattern[str] | None = None
+    """A character of its script, if that has thousands."""
     capitalises_nouns: bool = False
     """Whether every noun has a capital, so that capitals do not show a name."""
     has_dotless_i: bool = False
@@ -93,9 +96,12 @@ RULES = {
         clitics=("italian", "italian_imperative"),
         infinitive_endings=("are", "ere", "ire", "rre"),
     ),
+    "ja": LanguageRules(large_script=_HAN),
+    "ko": LanguageRules(large_script=_HANGUL),
     "la": LanguageRules(has_non_commercial_dictionary=True),
     "lb": LanguageRules(capitalises_nouns=True),
     "lv": LanguageRules(has_dotted_years=True),
+    "lzh": LanguageRules(large_script=_HAN),
     "mr": LanguageRules(has_danda=True),
     "nb": LanguageRules(before_hours=("kl",)),
     "ne": LanguageRules(has_danda=True),
@@ -119,6 +125,7 @@ RULES = {
     "tr": LanguageRules(is_common=True, has_dotless_i=True),
     "uk": LanguageRules(infinitive_endings=("ти", "тися", "тись")),
     "vi": LanguageRules(is_common=True),
+    "zh": LanguageRules(large_script=_HAN),
 }
 _NO_RULES = LanguageRules()
 

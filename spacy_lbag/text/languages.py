@@ -28,13 +28,13 @@ _COST_OF_A_SWITCH = 4.0  # in nats
 # In nats. Far more short texts are English than the sizes of the corpora would say. Among many
 # languages, the common ones gain besides.
 _PRIORS, _PRIOR_OF_A_COMMON_LANGUAGE = {"en": 2.0}, 1.0
+_WORTH_OF_A_SCRIPT = 3.0  # in nats
 _LATIN = "A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u1e00-\u1eff"
 _LATIN_WORD = re.compile(f"[{_LATIN}]+")
 # A word in any other script. Where a script has no spaces, two characters count as one word.
 _OTHER_WORD = re.compile(
     "[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[\u0370-\u0dff\u10a0-\u10ff\u1f00-\u1fff\uac00-\ud7af]+"
 )
-_EAST_ASIAN = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]+")
 _PASSAGE_END = re.compile(
     r"[.!?…।؟։][\"'”’»«“)\]]*\s+|[。！？][」』”）]*\s*"
     rf"|(?<![{LINE_END_HYPHENS}])(?<![{LINE_END_HYPHENS}]\r)\n\s*"
@@ -206,8 +206,8 @@ def _offsets(
 def _heed_script(scores: np.ndarray, passages: Sequence[str], names: Sequence[str]) -> None:
     """Mend the ``(passages, languages)`` log-odds of a text that has only non-Latin letters.
 
-    Its numbers tell no language, and it leans neither to English nor, if it is in an East
-    Asian script, to any other common language.
+    It is not English, and its numbers tell no language. A script with thousands of characters
+    counts for its languages, because the model has seen few of its grams.
     """
     text = "".join(passages)
     if text.isascii() or _LATIN_WORD.search(text) or not _OTHER_WORD.search(text):
@@ -215,12 +215,12 @@ def _heed_script(scores: np.ndarray, passages: Sequence[str], names: Sequence[st
     is_allowed = np.isfinite(scores[0])
     has_no_letter = [not any(map(str.isalpha, each)) for each in passages]
     scores[np.ix_(has_no_letter, is_allowed)] = 0
-    is_east_asian = _EAST_ASIAN.fullmatch("".join(filter(str.isalpha, text)))
-    is_ruled_out = np.array(
-        [rules_of(name).is_common if is_east_asian else name == "en" for name in names]
-    )
-    if (is_allowed & ~is_ruled_out).any():
-        scores[:, is_ruled_out] = -np.inf
+    if "en" in names and is_allowed.sum() > 1:
+        scores[:, names.index("en")] = -np.inf
+    if len(text) <= _LONGEST_PHRASE:
+        for at, name in enumerate(names):
+            if (script := rules_of(name).large_script) and script.search(text):
+                scores[:, at] += _WORTH_OF_A_SCRIPT
 
 
 def _passage_starts(text: str) -> list[int]:
