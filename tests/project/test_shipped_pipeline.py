@@ -164,9 +164,7 @@ KNOWN_FAILURES = {
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
 }
 KNOWN_FAILURES_OF_THE_LARGE = {
-    "[S Plants] [R die] in winter.",  # Only with the kernels for AVX2.
-    "[S [ORG トヨタ]]は[MONEY 1,200億円]を[R 投資]した。",  # Likewise.
-    "[R Éteins] la lumière.",
+    "[S Plants] [R die] in winter.",
 }
 
 
