@@ -82,7 +82,7 @@ def _spanish(token: str) -> list[str]:
         return []
     stem, *pronouns = filter(None, match.groups())
     verb = stem if dictionary.listed(stem) == stem else stem.translate(WITHOUT_ACCENTS)
-    lemma = dictionary.listed(token) or dictionary.listed(token.capitalize())
+    lemma = dictionary.listed_or_name(token)
     is_other = lemma and lemma != verb and not lemma.endswith((*_SPANISH_INFINITIVES, "rse"))
     if is_other or lemma == token:
         return []  # It is another word, such as `péndulo`.
@@ -113,7 +113,7 @@ def _spanish_imperative(token: str) -> list[str]:
         return []
     stem, pronoun = match.groups()
     verb = stem if dictionary.listed(stem) == stem else stem.translate(WITHOUT_ACCENTS)
-    whole = dictionary.listed(token) or dictionary.listed(token.capitalize())
+    whole = dictionary.listed_or_name(token)
     if verb.endswith("e") and token.isascii():  # Many names end so: `Marcela`, `Varela`.
         return []
     is_verb = infinitives.listed(verb) or infinitives.listed(f"{verb}n")
@@ -127,8 +127,7 @@ def _italian_imperative(token: str) -> list[str]:
         return []
     verb, pronoun = filter(None, match.groups())
     is_verb = infinitives.listed(verb) or infinitives.listed(f"{verb[:-1]}iamo")
-    is_listed = dictionary.listed(token) or dictionary.listed(token.capitalize())
-    return [verb, pronoun] if is_verb and not is_listed else []
+    return [verb, pronoun] if is_verb and not dictionary.listed_or_name(token) else []
 
 
 def _english(token: str) -> list[str]:
@@ -178,12 +177,12 @@ def _italian(token: str) -> list[str]:
         short = token.startswith(verb + rest[:1]) and _ITALIAN_PRONOUNS.fullmatch(rest)
         if short and dictionary.listed(token) in (None, infinitive):
             return [token.removesuffix(rest), *filter(None, short.groups())]
-    # One pronoun on an imperative looks like the ending of many nouns, so the model decides those.
+    # One pronoun on an imperative looks like the ending of many nouns, so this rule leaves those.
     forms = [f"{host}e"] if host.endswith("r") else []
     if (len(pronouns) == 2 and len(host) > 3) or host != match[1]:
         forms += host, f"{host[:-1]}iamo"  # `porta` is listed as a noun, but not `portiamo`.
     verbs = [*filter(_ITALIAN_INFINITIVE.fullmatch, filter(None, map(dictionary.listed, forms)))]
-    whole = dictionary.listed(token) or dictionary.listed(token.capitalize())
+    whole = dictionary.listed_or_name(token)
     return [host, *pronouns] if verbs and whole in (None, *verbs) else []
 
 

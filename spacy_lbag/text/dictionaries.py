@@ -27,6 +27,10 @@ class Dictionary:
         """Return the lemma of a form that is on the list, in this very spelling."""
         return next(filter(None, map(self._lemmas.get, self._spellings(form))), None)
 
+    def listed_or_name(self, form: str) -> str | None:
+        """Return the lemma of a form in lower case, also if it is listed only with a capital."""
+        return self.listed(form) or self.listed(form.capitalize())
+
     def guess(self, form: str) -> str | None:
         """Return a lemma also by another case, by a compound's last part, or by an ending."""
         return self._search.get_lemma(_writable(form), self.code)

@@ -39,8 +39,9 @@ class EverydayRules(Rules):
 
     def after_period(self, at: int, abbreviates: int) -> None:
         super().after_period(at, abbreviates)
-        self._around_number(at, abbreviates)
-        word, first = self.word_before(at), at - (self.forms[at] == ".")
+        word = self.word_before(at)
+        first = at - (self.forms[at] == ".")  # the word's own token
+        self._around_number(first, at, abbreviates)
         before = self.forms[first - 1] if first > 0 else ""
         is_pronoun = super()._entry(at + 1).tag == "PRON"  # as in `I saw the Dr. She was kind`
         if _INTRODUCES.fullmatch(word) and not (is_pronoun or before.istitle()):  # or `Elm Dr.`
@@ -52,13 +53,12 @@ class EverydayRules(Rules):
             if (
                 (_AND_SO_ON.fullmatch(word) and self._kind(at + 1) == COMMON)
                 or (_INITIALS.fullmatch(word) and is_prose and self._opens(at + 1))
-                or self._is_hour(at)
+                or self._is_hour(first, at)
             ):
                 self.verdicts[at + 1] = 1
 
-    def _is_hour(self, period: int) -> bool:
+    def _is_hour(self, first: int, period: int) -> bool:
         """Say whether a full stop follows a time, as in `um 7.` or `kl. 18.`, and no ordinal."""
-        first = period - (self.forms[period] == ".")
         before = " ".join(self.forms[max(0, first - 2) : first]).lower().rstrip(" .")
         rules = rules_of(self.languages[period])
         if before.rpartition(" ")[2] not in rules.before_hours or self.verdicts[period + 1]:
@@ -66,10 +66,9 @@ class EverydayRules(Rules):
         may_be_noun = rules.capitalises_nouns and not self._is_ordinary_word(period + 1)
         return bool(_HOUR.fullmatch(self.word_before(period))) and not may_be_noun
 
-    def _around_number(self, at: int, abbreviates: int) -> None:
+    def _around_number(self, first: int, at: int, abbreviates: int) -> None:
         """Judge a full stop in `am 5. Sept. 2023`, in `at 5 p.m. Come`, or in `No. I won't`."""
         word, following = self.word_before(at), self.forms[at + 1]
-        first = at - (self.forms[at] == ".")  # the word's own token
         months = rules_of(self.languages[at]).months
         is_day = months and _DAY.fullmatch(word) and months.fullmatch(following)
         if is_day or self._is_short_month(first, at):
@@ -149,12 +148,14 @@ class EverydayRules(Rules):
             if is_trailing and not breaks[at]:
                 is_moved, self.verdicts[at] = is_moved or bool(starts[at]), -1
             elif is_moved:
-                is_moved, self.verdicts[at] = False, -1 if form.islower() and not breaks[at] else 1
+                goes_on = form.islower() and not breaks[at]
+                is_moved, self.verdicts[at] = False, -1 if goes_on else 1
             elif at > 1 and self.forms[at - 1] == "“" and self.forms[at - 2] in [*"。！？”"]:
                 self.verdicts[at - 1 : at + 1] = 1, -1
 
     def _opens(self, at: int) -> bool:
-        return super()._opens(at) or (self._plain(at) == "I" != self.forms[at])
+        is_contracted_i = self._plain(at) == "I" and self.forms[at] != "I"  # `I'm`, `I'll`
+        return super()._opens(at) or is_contracted_i
 
     def _entry(self, at: int, word: str | None = None) -> Entry:
         return super()._entry(at, word or self._plain(at))

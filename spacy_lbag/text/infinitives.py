@@ -50,7 +50,9 @@ class Infinitives:
 
     def listed(self, form: str) -> str | None:
         """Return the infinitive that the dictionary has for a form in lower case."""
-        lemma = self._listed(form) or self._listed(form.removeprefix(self._rules.negative_prefix))
+        lemma, affirmative = self._listed(form), form.removeprefix(self._rules.negative_prefix)
+        if not lemma and affirmative != form:
+            lemma = self._listed(affirmative)
         return lemma if lemma in self else None
 
     def _of_related_forms(self, form: str) -> list[str]:

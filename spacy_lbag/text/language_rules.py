@@ -37,8 +37,8 @@ class LanguageRules(NamedTuple):
     """Whether sentences end in a danda, which people often type as a bar."""
     hyphenated_pronouns: re.Pattern[str] | None = None
     """The pronouns that are tokens with their hyphens, as in `Donne-le-moi`."""
-    contraction: re.Pattern[str] | None = None
-    """A word whose end, the pattern's first group, is a token of its own, as in `gibt's`."""
+    contracted_pronoun: re.Pattern[str] | None = None
+    """Finds words such as `gibt's`. Its group ``pronoun`` becomes a token of its own."""
     before_hours: tuple[str, ...] = ()
     """The words after which a number with a full stop is a time, and no ordinal."""
     clitics: tuple[str, ...] = ()
@@ -69,7 +69,9 @@ RULES = {
         is_common=True,
         capitalises_nouns=True,
         months=_GERMAN_MONTHS,
-        contraction=re.compile(r"\b(?:[a-zäöüß]{2,}|[A-ZÄÖÜ][a-zäöüß]+t)(['’]s)\b"),
+        contracted_pronoun=re.compile(
+            r"\b(?:[a-zäöüß]{2,}|[A-ZÄÖÜ][a-zäöüß]+t)(?P<pronoun>['’]s)\b"
+        ),
         before_hours=("um",),
         clitics=("german",),
         infinitive_endings=("en", "ln", "rn", "sein", "tun"),

@@ -156,7 +156,8 @@ class LemmaClassifier(Caching):
         if self.trusts_dictionary and upos in ("NOUN", "VERB"):
             plain = lowered(form) if form.istitle() and len(form) > 1 else form
             keys += product((form, plain), [upos], (xpos, ""), (features, ""))
-        return next(filter(None, (self.lemmas.get("\t".join(each)) for each in keys)), None)
+        entries = map("\t".join, dict.fromkeys(keys))
+        return next(filter(None, map(self.lemmas.get, entries)), None)
 
     def _choose(self, key: Key) -> str:
         form = key[0]

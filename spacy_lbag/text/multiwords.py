@@ -207,7 +207,7 @@ class Expander(Caching):
         """
         if (dictionary := dictionary_of(self.language)) is None:
             return "", ""
-        whole = dictionary.listed(token) or dictionary.listed(token.capitalize())
+        whole = dictionary.listed_or_name(token)
         stem = dictionary.listed(_full_infinitive(host))
         relation = "same" if whole == stem else "self" if whole == token else "other"
         return f"{relation} {whole[-2:]}" if whole else "none", stem[-2:] if stem else "none"

@@ -117,8 +117,8 @@ def keep_numbers_whole(text: str, language: str, odds: np.ndarray) -> None:
 
 def split_contractions(text: str, language: str, odds: np.ndarray) -> None:
     """Make a token of German `'s`, which its treebanks seldom show."""
-    if contraction := rules_of(language).contraction:
-        for start, end in (match.span(1) for match in contraction.finditer(text)):
+    if pattern := rules_of(language).contracted_pronoun:
+        for start, end in (match.span("pronoun") for match in pattern.finditer(text)):
             odds[start], odds[start + 1 : end] = np.inf, -np.inf
 
 
