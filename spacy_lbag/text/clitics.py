@@ -5,7 +5,7 @@ English and German.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from .dictionaries import dictionary_of
 from .infinitives import infinitives_of
@@ -38,6 +38,7 @@ _ROMANCE = "es", "it", "pt"
 _OTHER_HOSTS = {"ecco"}  # It is no verb, but takes pronouns as one does.
 _SHORTEST_VERB = 3  # Shorter ones have rules of their own.
 _APOSTROPHES = "'\u2019\u2018\xb4"  # with the marks that people type in its place
+STRAIGHT_APOSTROPHES = str.maketrans(dict.fromkeys(_APOSTROPHES, "'"))
 ENGLISH_CLITIC = re.compile(f"n[{_APOSTROPHES}]t|[{_APOSTROPHES}](?:[sdm]|ll|[rv]e)")
 _ENGLISH = re.compile(rf"(?!(?:b?cc|ok)\Wd)(i|\w\S{{0,40}}?[^\W\d])((?:{ENGLISH_CLITIC.pattern})+)")
 _ENGLISH_WITHOUT_APOSTROPHE = re.compile(
@@ -45,6 +46,7 @@ _ENGLISH_WITHOUT_APOSTROPHE = re.compile(
     "|(could|i|might|must|should|they|we|who|would|you)(ve)|(they|you)(d|ll|re)"
     "|(he|here|she|that|there|what|where|who)(s)"
 )
+_STATES = "married", "engaged", "divorced", "retired"  # These participles follow `is`.
 _GERMAN = re.compile("(an|auf|durch|für|hinter|über|um|unter|vor)s|(auf|hinter|über|unter|vor)m")
 _CZECH = re.compile("(aby|kdyby)(ch|s|chom|ste|)")
 _POLISH_VERB = re.compile("(.+ł)(em|eś)|(.+ł[ao])(m|ś)|(.+(?:li|ły))(śmy|ście)")
@@ -74,6 +76,19 @@ def is_other_word(token: str, host: str, language: str) -> bool:
     if lemma := dictionary.listed(token.lower()):
         return not (_INFINITIVE.fullmatch(lemma) or verbs & infinitives)
     return token.istitle() and (not verbs or (len(host) < _SHORTEST_VERB and not infinitives))
+
+
+def stands_for_has(words: Sequence[tuple[str | None, ...]], at: int) -> bool:
+    """Say whether an English word is the `'s` of `she's never seen it`, and not of `it's made`.
+
+    Each word is a form with its UPOS, XPOS and features.
+    """
+    form, upos, *_ = words[at]
+    if upos != "AUX" or str(form).translate(STRAIGHT_APOSTROPHES).lower() != "'s":
+        return False
+    following = (words[place] for place in range(at + 1, len(words)))
+    form, _, xpos, features = next((word for word in following if word[2] != "RB"), words[at])
+    return xpos == "VBN" and "Voice=Pass" not in (features or "") and form not in _STATES
 
 
 def _spanish(token: str) -> list[str]:

@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 
+from .characters import kinds_of
 from .clitics import ENGLISH_CLITIC
 from .dictionaries import dictionary_of
 from .language_rules import rules_of
@@ -22,9 +23,11 @@ _AND_SO_ON = re.compile("etc|ecc|enz|usw|osv|jne|itd|itp|atd|apod|dll|dsb")
 _INITIALS = re.compile(r"[A-Z](?:\.[A-Z])+")
 # Titles and other abbreviations that introduce what follows them.
 _INTRODUCES = re.compile(
-    r"[Dd]rs?|Mrs?|Ms|[Pp]rof|[Dd]hr|[Mm]evr|e\.g|i\.e|vs|cf|z\.B|bzw|apto"
+    r"[Dd]rs?|Mrs?|Ms|[Pp]rof|[Dd]hr|[Mm]evr|e\.g|i\.e|vs|cf|[Aa]pp?rox|z\.B|bzw|apto"
     "|PT|Ir|Jl|Kab|Kec|Yth|डॉ|प्रो"
 )
+# Abbreviations that many languages put before a number or a sum.
+_BEFORE_AMOUNTS = re.compile("app?rox|avg|c?ca|eq|m[aá]x|maks|m[ií]n|t[eé]l|(?:in|ex)[ck]l")
 _CONTRACTED = re.compile(f"(.+?)(?:{ENGLISH_CLITIC.pattern})")
 # Emoji, except the ticks and arrows that serve as bullets, and the closing marks of Chinese.
 _TRAILING = re.compile(
@@ -71,13 +74,25 @@ class EverydayRules(Rules):
         word, following = self.word_before(at), self.forms[at + 1]
         months = rules_of(self.languages[at]).months
         is_day = months and _DAY.fullmatch(word) and months.fullmatch(following)
-        if is_day or self._is_short_month(first, at):
+        if is_day or self._is_short_month(first, at) or self._introduces_amount(first, at):
             self.verdicts[at + 1] = -1
         elif abbreviates != NEVER and following.istitle() and self.gaps[at + 1]:
             is_answer = word == "No" and following == "I" and not first
             is_unit = word.islower() and self._follows_amount(first)
             if is_answer or (is_unit and self._is_ordinary_word(at + 1)):
                 self.verdicts[at + 1] = 1
+
+    def _introduces_amount(self, first: int, period: int) -> bool:
+        """Say whether a word is short for `about` or the like, as in `approx. $40` or `max. 5`."""
+        word, following = self.word_before(period), self.forms[period + 1]
+        before = self.forms[first - 1] if first > 0 else ""
+        if word.istitle() and not before.isalnum():  # Elsewhere `Max` is a name.
+            word = word.lower()
+        own = rules_of(self.languages[period]).before_amounts
+        is_listed = word in own or _BEFORE_AMOUNTS.fullmatch(word)
+        is_amount = kinds_of(following[0]) in "0$" or following == "+"
+        is_unit = before[-1:].isdigit()  # as in `It took 20 min. 3 runners gave up`
+        return bool(is_listed) and is_amount and not is_unit
 
     def _is_ordinary_word(self, at: int) -> bool:
         """Say whether only a sentence's start explains a capital. `5 p.m. Eastern time` goes on."""

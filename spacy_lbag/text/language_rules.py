@@ -41,6 +41,8 @@ class LanguageRules(NamedTuple):
     """Finds words such as `gibt's`. Its group ``pronoun`` becomes a token of its own."""
     before_hours: tuple[str, ...] = ()
     """The words after which a number with a full stop is a time, and no ordinal."""
+    before_amounts: tuple[str, ...] = ()
+    """Abbreviations that introduce a number, and are whole words in other languages."""
     clitics: tuple[str, ...] = ()
     """The functions in ``clitics.py`` that split a token into its words."""
     infinitive_endings: tuple[str, ...] = ()
@@ -76,7 +78,7 @@ RULES = {
         clitics=("german",),
         infinitive_endings=("en", "ln", "rn", "sein", "tun"),
     ),
-    "en": LanguageRules(is_common=True, clitics=("english",)),
+    "en": LanguageRules(is_common=True, before_amounts=("est", "para"), clitics=("english",)),
     "es": LanguageRules(
         is_common=True,
         clitics=("short_spanish", "spanish", "spanish_imperative"),
@@ -111,7 +113,11 @@ RULES = {
     "nn": LanguageRules(before_hours=("kl",)),
     "pa": LanguageRules(has_danda=True),
     "pl": LanguageRules(
-        is_common=True, before_hours=("godz",), clitics=("polish",), infinitive_endings=("ć", "c")
+        is_common=True,
+        before_hours=("godz",),
+        before_amounts=("ok",),
+        clitics=("polish",),
+        infinitive_endings=("ć", "c"),
     ),
     "pt": LanguageRules(
         is_common=True, clitics=("portuguese",), infinitive_endings=("ar", "er", "ir", "or", "ôr")

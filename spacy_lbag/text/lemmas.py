@@ -12,6 +12,7 @@ from ..corpus.sentence import Word, ordered_features
 from ..corpus.spelling import composed, visible
 from .caching import Caching
 from .characters import ADDRESS, kinds_of, lowered, may_have_address, shape_of
+from .clitics import ENGLISH_CLITIC, STRAIGHT_APOSTROPHES, stands_for_has
 from .dictionaries import dictionary_of, without_joints
 from .edits import Edit, Edits
 from .infinitives import VERB_TAGS, infinitives_of
@@ -104,6 +105,16 @@ class LemmaClassifier(Caching):
     def lemma(self, word: tuple[str | None, ...]) -> str:
         """Return the lemma of a form with its UPOS, XPOS and features. Any tag may be None."""
         return self.cached(self._lemma)(word)
+
+    def spelt_out(self, words: Sequence[tuple[str | None, ...]]) -> list[tuple[str | None, ...]]:
+        """Return a run of words, with each English contraction in a form that shows its lemma."""
+        spelt = [*words]
+        if self.language == "en" and self.trusts_dictionary:
+            for at, (form, *tags) in enumerate(words):
+                if form and not form.isalnum() and ENGLISH_CLITIC.fullmatch(form.lower()):
+                    plain = form.translate(STRAIGHT_APOSTROPHES)
+                    spelt[at] = "has" if stands_for_has(words, at) else plain, *tags
+        return spelt
 
     def forms_by_tag(self) -> dict[str, list[str]]:
         """Return the forms in its table, by their UPOS."""

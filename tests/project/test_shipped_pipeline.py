@@ -11,6 +11,7 @@ from scripts.about import READY
 from scripts.ready.plan import load_plan
 from spacy_lbag import InputError, annotate, evaluate, to_conllu
 from spacy_lbag.corpus.spelling import visible
+from spacy_lbag.text.clitics import ENGLISH_CLITIC
 
 from ..conftest import ROOT
 from ..helpers import analysis
@@ -44,6 +45,12 @@ SENTENCES = [
     "We thanked Prof. Miller for the help.",
     "Some cities, e.g. Paris, are costly.",
     "I live in the U.S.|My brother does not.",
+    "It costs approx. $40 and weighs approx. half a ton.",
+    "Use max. 5 drops, and call tel. 555 0142 if it hurts.",
+    "The pub (est. 1985) is in para. 12 of the guide.",
+    "I spoke to Max.|40 people had left.",
+    "To kosztuje ok. 40 zł za sztukę.",
+    "Il faut 40 minutes et max. 5 euros.",
     "Ho parlato con il dott. Ferri della causa.",
     "Il treno è partito.|Noi siamo rimasti.",
     "Come stai oggi?|Hai ragione, sono stanco.",
@@ -194,6 +201,19 @@ def test_it_parses_many_languages_without_being_told_which(ready, text):
 )
 def test_lemmas_of_words_that_are_spelt_like_others(ready, text, lemmas):
     assert {*lemmas.split()} <= {token.lemma_ for token in ready(text)}
+
+
+@pytest.mark.parametrize(
+    ("text", "lemmas"),
+    [
+        ("She's been to Lisbon, and he’s never seen it.", "have have"),
+        ("It's made of wood, it's late, and he's married.", "be be be"),
+        ("I don´t know if he´ll take Tom‘s car.", "not will 's"),
+    ],
+)
+def test_lemmas_of_english_contractions(ready, text, lemmas):
+    contractions = [token for token in ready(text) if ENGLISH_CLITIC.fullmatch(token.text)]
+    assert [token.lemma_ for token in contractions] == lemmas.split()
 
 
 @pytest.mark.parametrize("marked", cases(SENTENCES))

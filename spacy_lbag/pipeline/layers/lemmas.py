@@ -84,7 +84,8 @@ class Lemmatizer(KnowsLanguages, LexicalPipe):
             blank = [None] * len(forms[words])
             known = classifier.columns if classifier.lemmas else ["upos"]
             tags = (columns[name][words] if name in known else blank for name in TAG_COLUMNS)
-            results += map(predict, repeat(classifier), zip(forms[words], *tags, strict=True))
+            tagged = classifier.spelt_out([*zip(forms[words], *tags, strict=True)])
+            results += map(predict, repeat(classifier), tagged)
         if self.given:
             for at, word in enumerate(zip(languages, columns["upos"], forms, strict=True)):
                 if lemma := self._given_lemma(*word):
