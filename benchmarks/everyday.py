@@ -38,6 +38,7 @@ _MARKED_FILES = {
 _BRACKET = re.compile(r"\[([A-Z]+) |\]")
 _TREES, _FIRMS, _AMOUNTS = "Root and subject", "Firms as ORG", "Dates, times and amounts"
 _NO_AMOUNTS = "Counts and measures not taken for those"
+_NO_ENTITIES = "Addresses not taken for entities"
 _FIRM, _OTHER_FIRMS = re.compile(r"(?<=\[ORG )[^\]]+"), "The same with firms that no pattern names"
 UNLISTED_FIRMS = (
     "Aurubis", "Bekaert", "Coloplast", "Demant", "Eurofins", "Fresnillo", "Geberit", "Huhtamäki",
@@ -122,12 +123,15 @@ def main(pipeline: str, data: Path | None = None, errors: bool = False) -> None:
                 results[measure + suffix].append(is_right)
                 if errors and not is_right:
                     _print_error(measure, marked, doc)
-    for _, text in read_sentences("everyday_counts.txt"):
-        doc = nlp(text)
-        is_right = not has_amount(doc)
-        results[_NO_AMOUNTS].append(is_right)
-        if errors and not is_right:
-            _print_error(_NO_AMOUNTS, text, doc)
+    for name, measure, is_wrong in (
+        ("everyday_counts.txt", _NO_AMOUNTS, has_amount),
+        ("everyday_addresses.txt", _NO_ENTITIES, lambda doc: bool(doc.ents)),
+    ):
+        for _, text in read_sentences(name):
+            doc = nlp(text)
+            results[measure].append(not is_wrong(doc))
+            if errors and is_wrong(doc):
+                _print_error(measure, text, doc)
     for measure, outcomes in results.items():
         print(f"{measure}: {100 * mean(outcomes):.1f}% of {len(outcomes)}")
     if data is not None:

@@ -38,6 +38,7 @@ _LIKENESS = 0.5
 _WORDS_FOR_LEXICAL_MODELS = 250_000
 _BYTES_OF_A_LONG_WORD = 12
 _LINES_FOR_ONE_HELD_OUT = 40
+_SENTENCES_FOR_ONE_ADDRESS = 4
 
 
 def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> None:
@@ -82,15 +83,17 @@ def gather(plan: Plan, data: Path, output: Path, mirror: str, seed: int = 0) -> 
 
 
 def _from_patterns(code: str, per_pattern: int, seed: int) -> Files:
-    """Return a NER file of sentences written from the language's patterns, if it has any."""
+    """Return NER files of sentences written from the language's patterns, if it has any."""
     path = ASSETS / "patterns" / f"{code}.toml"
     if not (per_pattern and path.exists()):
         return {}
-    sentences = Patterns(path, code, seed).sentences(per_pattern)
+    patterns = Patterns(path, code, seed)
+    sentences = patterns.sentences(per_pattern)
     marked_types = frozenset(count_types(sentences))
     for sentence in sentences:
         sentence.marked_types = marked_types
-    return {f"{code}_patterns.train.iob2": sentences}
+    addressed = [*map(patterns.with_address, sentences[::_SENTENCES_FOR_ONE_ADDRESS])]
+    return {f"{code}_patterns.train.iob2": sentences, f"{code}_addresses.train.iob2": addressed}
 
 
 def is_held_out(line: str) -> bool:

@@ -23,16 +23,18 @@ from pathlib import Path
 
 from babel import Locale, dates
 
-from spacy_lbag.corpus.amounts import written_amount
-from spacy_lbag.corpus.entities import Entity, tags_of
+from spacy_lbag.corpus.amounts import WRITTEN_TYPES, written_amount
+from spacy_lbag.corpus.entities import Entity, entities_of, tags_of
 from spacy_lbag.corpus.sentence import Sentence, Word
 from spacy_lbag.errors import InputError
 from spacy_lbag.jobs.experiment.settings import read_toml
 
 SHARED_RULES = "shared.toml"
+ENTITY_TYPES = frozenset({"PER", "ORG", "LOC", "PRODUCT", "EVENT", "WORK_OF_ART", *WRITTEN_TYPES})
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _RULE = re.compile(r"\{(\w+)\}")
 _ENTITY = re.compile(r"\{(([A-Z]+(?:_[A-Z]+)*)\w*)\}")
+_WEIGHT_OF_A_NAME = 3
 _NUMBERS = {
     "year": range(1985, 2031),
     "day": range(1, 29),
@@ -56,6 +58,19 @@ class Patterns:
         """Draw so many sentences from each pattern, and return those that differ."""
         drawn = (self._sentence(pattern) for pattern in self._patterns * per_pattern)
         return [*{tuple(sentence.forms): sentence for sentence in drawn}.values()]
+
+    def with_address(self, sentence: Sentence) -> Sentence:
+        """Return a copy with an e-mail address, a link or a phone number, which is no entity.
+
+        It replaces a name, or follows the sentence, or stands alone. The copy marks every type,
+        because the corpora that have such addresses leave most types open.
+        """
+        words, end = sentence.words, len(sentence)
+        entities = entities_of([word.entity for word in words])
+        names = [(each.start, each.end) for each in entities if each.label not in WRITTEN_TYPES]
+        start, end = self._draws.choice([*names * _WEIGHT_OF_A_NAME, (end, end), (0, end)])
+        address = [Word(form, entity="O") for form in self._expanded("{address}").split()]
+        return Sentence([*words[:start], *address, *words[end:]], marked_types=ENTITY_TYPES)
 
     def _sentence(self, pattern: str) -> Sentence:
         forms: list[str] = []

@@ -4,12 +4,11 @@ import pytest
 
 from benchmarks.everyday import UNLISTED_FIRMS
 from scripts.about import ASSETS
-from scripts.ready.patterns import Patterns
+from scripts.ready.patterns import ENTITY_TYPES, Patterns
 from spacy_lbag import InputError
 from spacy_lbag.corpus.entities import count_types
 
 FOLDER = ASSETS / "patterns"
-TYPES = {"PER", "ORG", "LOC", "DATE", "TIME", "MONEY", "PERCENT", "PRODUCT", "EVENT", "WORK_OF_ART"}
 
 
 def written(write, patterns, rules=""):
@@ -36,6 +35,18 @@ def test_counts_and_measures_are_written_in_the_language_and_are_no_entities(wri
     assert {"kg/O", "kilometers/O"} <= units
 
 
+def test_an_address_replaces_a_name_or_follows_or_stands_alone_and_rules_out_every_type(write):
+    write('[rules]\nPER = "Anna Berg"\nDATE = "today"\naddress = "a@b.org"', "shared.toml")
+    patterns = Patterns(write('patterns = "Ask {PER} {DATE}"', "en.toml"), "en", 0)
+    copies = [*map(patterns.with_address, patterns.sentences(1) * 60)]
+    assert {" ".join(f"{word.form}/{word.entity}" for word in each.words) for each in copies} == {
+        "Ask/O a@b.org/O today/U-DATE",
+        "Ask/O Anna/B-PER Berg/L-PER today/U-DATE a@b.org/O",
+        "a@b.org/O",
+    }
+    assert all(each.marked_types == ENTITY_TYPES for each in copies)
+
+
 def test_a_missing_rule_is_named(write):
     with pytest.raises(InputError, match=r"en\.toml.*no rule \{thing\}"):
         written(write, "{PER} has {thing}")
@@ -43,8 +54,10 @@ def test_a_missing_rule_is_named(write):
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("??.toml")), ids=lambda path: path.stem)
 def test_the_shipped_patterns_leave_no_notation_behind(path):
-    sentences = Patterns(path, path.stem, 0).sentences(30)
-    assert {"PER", "ORG", "LOC", "DATE", "TIME", "MONEY"} <= {*count_types(sentences)} <= TYPES
+    sentences = (patterns := Patterns(path, path.stem, 0)).sentences(30)
+    sentences += [*map(patterns.with_address, sentences)]
+    types = {*count_types(sentences)}
+    assert {"PER", "ORG", "LOC", "DATE", "TIME", "MONEY"} <= types <= ENTITY_TYPES
     assert not [each.forms for each in sentences if {*"{}|()"} & {*"".join(each.forms)}]
 
 
