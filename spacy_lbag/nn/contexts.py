@@ -64,7 +64,9 @@ class RelativeAttention(nn.Module):
             buckets = (used.cumsum(0) - 1)[buckets]
         by_distance = (queries @ distance_keys.T).add_(distance_bias[:, None, :])
         logits = by_distance.gather(-1, buckets[:, None].expand(-1, self.heads, -1, -1))
-        attend = plain_attention if states.is_cpu else functional.scaled_dot_product_attention
+        # A GPU's fused kernel needs an aligned bias, which compiled code does not always give it.
+        is_plain = states.is_cpu or torch.compiler.is_compiling()
+        attend = plain_attention if is_plain else functional.scaled_dot_product_attention
         mixed = attend(queries, keys, values, logits)
         return self.output(mixed.transpose(1, 2).flatten(2))
 
