@@ -166,12 +166,21 @@ COUNTS = [
     "Philips verkocht 3 miljoen lampen.",
     "Volvo sålde 700 000 bilar.",
 ]
+ADDRESSES = [
+    "Write to support@acme.io if it breaks.",
+    "Visit www.bahn.de for tickets.",
+    "Die Anleitung steht unter https://example.org/hilfe.",
+    "Call me on 020 7946 0958.",
+    "Meine Nummer ist 0171 2345678.",
+    "Appelez-nous au 01 42 68 53 00.",
+]
 KNOWN_FAILURES = {
     "Vláda schválila nový zákon.",  # It is taken for Slovak, in which it reads the same.
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
 }
 KNOWN_FAILURES_OF_THE_LARGE = {
     "[S Plants] [R die] in winter.",
+    "Appelez-nous au 01 42 68 53 00.",  # It is taken for a TIME.
 }
 
 
@@ -247,6 +256,11 @@ def test_a_count_or_a_measure_is_not_money(ready, text):
 @pytest.mark.parametrize("text", COUNTS)
 def test_the_large_pipeline_takes_no_count_for_money(large, text):
     assert not has_amount(large(text))
+
+
+@pytest.mark.parametrize("text", cases(ADDRESSES, KNOWN_FAILURES_OF_THE_LARGE))
+def test_the_large_pipeline_takes_no_address_for_an_entity(large, text):
+    assert not large(text).ents
 
 
 def test_the_large_package_holds_only_what_was_learned():
