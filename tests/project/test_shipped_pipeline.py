@@ -177,10 +177,11 @@ ADDRESSES = [
 KNOWN_FAILURES = {
     "Vláda schválila nový zákon.",  # It is taken for Slovak, in which it reads the same.
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
+    "Appelez-nous au 01 42 68 53 00.",  # It is taken for a TIME.
 }
 KNOWN_FAILURES_OF_THE_LARGE = {
     "[S Plants] [R die] in winter.",
-    "Appelez-nous au 01 42 68 53 00.",  # It is taken for a TIME.
+    "Appelez-nous au 01 42 68 53 00.",
 }
 
 
@@ -256,6 +257,11 @@ def test_a_count_or_a_measure_is_not_money(ready, text):
 @pytest.mark.parametrize("text", COUNTS)
 def test_the_large_pipeline_takes_no_count_for_money(large, text):
     assert not has_amount(large(text))
+
+
+@pytest.mark.parametrize("text", cases(ADDRESSES))
+def test_a_link_or_a_phone_number_is_no_entity(ready, text):
+    assert not ready(text).ents
 
 
 @pytest.mark.parametrize("text", cases(ADDRESSES, KNOWN_FAILURES_OF_THE_LARGE))
