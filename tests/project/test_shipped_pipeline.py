@@ -175,6 +175,7 @@ ADDRESSES = [
     "Appelez-nous au 01 42 68 53 00.",
 ]
 KNOWN_FAILURES = {
+    "Дом был построен учителем.",  # It is read like `был назначен учителем`, with an xcomp.
     "Vláda schválila nový zákon.",  # It is taken for Slovak, in which it reads the same.
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
     "Appelez-nous au 01 42 68 53 00.",  # It is taken for a TIME.
@@ -247,6 +248,13 @@ def test_roots_subjects_and_entities_in_everyday_text(ready, marked):
 def test_the_large_pipeline_on_everyday_text(large, marked):
     text, marks = read_marked(marked)
     assert all(is_right for _, is_right in verdicts(large(text), marks))
+
+
+@pytest.mark.parametrize(
+    "text", cases(["Закон был подписан президентом.", "Дом был построен учителем."])
+)
+def test_the_agent_of_a_russian_passive(ready, text):
+    assert ready(text)[-2].dep_ == "obl:agent"
 
 
 @pytest.mark.parametrize("text", cases(COUNTS))
