@@ -5,7 +5,7 @@ entities as everyday text has them. They mark entities only; the teacher gives t
 
 A language's file has ``patterns``, one on each line, and named ``rules``. Both use one notation:
 
-- Spaces separate tokens.
+- Spaces separate tokens. ``~`` is a space inside a token, as in a French phone number.
 - ``(a|b c|)`` is a choice, here between ``a``, ``b c`` and nothing. A rule is such a choice too.
 - ``{name}`` stands for the rule of that name, from the language's file or from ``shared.toml``.
   ``year``, ``day``, ``hour`` and ``number`` are plain numbers. Babel writes these in the language:
@@ -69,15 +69,15 @@ class Patterns:
         entities = entities_of([word.entity for word in words])
         names = [(each.start, each.end) for each in entities if each.label not in WRITTEN_TYPES]
         start, end = self._draws.choice([*names * _WEIGHT_OF_A_NAME, (end, end), (0, end)])
-        address = [Word(form, entity="O") for form in self._expanded("{address}").split()]
+        address = [Word(form, entity="O") for form in self._tokens("{address}")]
         return Sentence([*words[:start], *address, *words[end:]], marked_types=ENTITY_TYPES)
 
     def _sentence(self, pattern: str) -> Sentence:
         forms: list[str] = []
         entities = []
-        for token in self._expanded(pattern).split():
+        for token in self._tokens(pattern):
             if entity := _ENTITY.fullmatch(token):
-                name = self._expanded(self._apply(entity[1])).split()
+                name = self._tokens(self._apply(entity[1]))
                 entities.append(Entity(len(forms), len(forms) + len(name), entity[2]))
                 forms += name
             else:
@@ -86,6 +86,9 @@ class Patterns:
             forms[0] = forms[0].capitalize()
         tags = tags_of(entities, len(forms))
         return Sentence([Word(form, entity=tag) for form, tag in zip(forms, tags, strict=True)])
+
+    def _tokens(self, text: str) -> list[str]:
+        return [token.replace("~", " ") for token in self._expanded(text).split()]
 
     def _expanded(self, text: str) -> str:
         """Make every choice and apply every rule, except those of entities."""
