@@ -47,6 +47,12 @@ def test_an_address_replaces_a_name_or_follows_or_stands_alone_and_rules_out_eve
     assert all(each.marked_types == ENTITY_TYPES for each in copies)
 
 
+def test_a_tilde_is_a_space_inside_a_token(write):
+    assert written(write, "Call 01~42 at {TIME}", 'TIME = "8~h"') == {
+        "Call/O 01 42/O at/O 8 h/U-TIME"
+    }
+
+
 def test_a_missing_rule_is_named(write):
     with pytest.raises(InputError, match=r"en\.toml.*no rule \{thing\}"):
         written(write, "{PER} has {thing}")
@@ -58,7 +64,7 @@ def test_the_shipped_patterns_leave_no_notation_behind(path):
     sentences += [*map(patterns.with_address, sentences)]
     types = {*count_types(sentences)}
     assert {"PER", "ORG", "LOC", "DATE", "TIME", "MONEY"} <= types <= ENTITY_TYPES
-    assert not [each.forms for each in sentences if {*"{}|()"} & {*"".join(each.forms)}]
+    assert not [each.forms for each in sentences if {*"{}|()~"} & {*"".join(each.forms)}]
 
 
 def test_no_pattern_names_the_benchmarks_unlisted_firms():
