@@ -8,7 +8,7 @@ from typing import Literal
 
 from babel import Locale, dates, numbers, units
 
-_WRITTEN_WORD = re.compile(r"\d+(?:[.,:/]\d+)*|[^\s\d%$€£¥,.]+|\S")
+_WRITTEN_WORD = re.compile(r"\d{4}-\d\d-\d\d|\d+(?:[.,:/]\d+)*|[^\s\d%$€£¥,.]+|\S")
 _COMMON_CURRENCIES = "USD", "USD", "EUR", "EUR", "GBP", "GBP", "JPY", "CHF", "INR", "SEK", "BRL"
 _OTHER_CURRENCIES = (
     "AED", "ARS", "BDT", "BGN", "CNY", "CZK", "DKK", "EGP", "HUF", "IDR", "ILS", "KES", "KRW",
@@ -34,6 +34,8 @@ def written_amount(kind: str, draws: random.Random, locale: Locale) -> list[str]
 
 def _date(draws: random.Random, locale: Locale) -> str:
     day = datetime.date(1950, 1, 1) + datetime.timedelta(draws.randrange(33_000))
+    if draws.random() < 1 / 10:
+        return day.isoformat()
     skeleton = draws.choice(["yMMMMd", "yMMMMd", "MMMMd", "MMMMd", "yMMMM", "yMd", "yMMMd"])
     return dates.format_skeleton(skeleton, day, locale=locale)
 
