@@ -75,8 +75,7 @@ def teacher(
     arguments = ["train", *_annotated(work, recipe), "--encoder", start or recipe.teacher]
     arguments += ["--seed", _seed(start)]
     arguments += ["--config", recipe.teacher_config] if recipe.teacher_config else []
-    if go_on and recipe.teacher_round_rate:
-        arguments += ["--set", f"lbag.fine_tuning.learn_rate={recipe.teacher_round_rate}"]
+    arguments += _rate(recipe.teacher_round_rate) if go_on else []
     student = shipped(recipe.package, folder) if go_on else work / "pretrained"
     if (student / "meta.json").exists():
         arguments += ["--set", f"lbag.lexical_models={json.dumps(str(student))}"]
@@ -104,6 +103,7 @@ def student(
         arguments += ["--teacher-words", words or _ALL_WORDS]
     arguments += [*_annotated(work, recipe), "--config", recipe.student_config or recipe.config]
     arguments += ["--seed", _seed(start)]
+    arguments += _rate(recipe.student_round_rate) if go_on else []
     if go_on or (recipe.student and recipe.pretraining_steps):
         arguments += ["--set", "lbag.keep_lexical_models=true"]
     if encoder := start or (work / "pretrained" if recipe.pretraining_steps else recipe.student):
@@ -153,6 +153,10 @@ def _seed(start: Path | None) -> int:
     """Return a seed that differs in each round, so that each reads other text in another order."""
     meta = json.loads((start / "meta.json").read_bytes()) if start else {}
     return meta.get("words_read", 0) % 2**31
+
+
+def _rate(learn_rate: float | None) -> list[object]:
+    return ["--set", f"lbag.fine_tuning.learn_rate={learn_rate}"] if learn_rate else []
 
 
 def _annotated(work: Path, plan: Plan) -> list[object]:

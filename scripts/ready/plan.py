@@ -110,6 +110,7 @@ class Plan(Strict):
     student_config: str | None = None
     pretraining_steps: PositiveInt | None = None
     student_steps: PositiveInt
+    student_round_rate: PositiveFloat | None = None
     dev_words: PositiveInt | None = None
     sentences_per_pattern: NonNegativeInt = 0
     verb_first_sentences: NonNegativeInt = 0

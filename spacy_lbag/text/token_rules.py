@@ -49,7 +49,7 @@ _PERCENT = re.compile(r"(?<=\d)%(?![\w-])")
 _INNER_STOP = re.compile(
     r"(?<=\b[^\W\d_])\.(?=[^\W\d_]\.)|(?<=[A-Z]\.[A-Z])\.(?= \w)|(?<=\bInc)\.(?=,| [a-z])"
 )
-_NAME_WITH_SIGN = re.compile(r"(?<!\S)#[^\W\d]\w+|\b(?:C\+\+|[CF]#)(?![\w+#])")
+_NAME_WITH_SIGN = re.compile(r"(?<!\S)[#@][^\W\d]\w+|\b(?:C\+\+|[CF]#)(?![\w+#])")
 # A year, an ISO date, or the last number of a text, before a full stop that makes no ordinal.
 _BEFORE_LAST_STOP = re.compile(
     r"(?<![\d,])(?:1[5-9]|20)\d\d(?:-\d\d-\d\d)?(?=\.(?:\s+(\S)|\s*\Z))"
@@ -123,7 +123,7 @@ def split_contractions(text: str, language: str, odds: np.ndarray) -> None:
 
 
 def keep_signs_in_names(text: str, odds: np.ndarray) -> None:
-    """Make one token of a hashtag, and of `C++` or `C#`."""
+    """Make one token of a hashtag or a handle, and of `C++` or `C#`."""
     for match in _NAME_WITH_SIGN.finditer(text):
         odds[match.start() + 1 : match.end()] = -np.inf
 

@@ -1,5 +1,6 @@
 """Text as people type it: folding its case, and altered copies of training sentences."""
 
+import datetime
 import random
 
 import pytest
@@ -85,6 +86,13 @@ def test_a_written_amount_takes_the_place_of_a_marked_one(language, label):
 def test_a_currency_is_also_written_without_its_country(language, noun):
     draws, locale = random.Random(0), Locale.parse(language)
     assert noun in {written_amount("MONEY", draws, locale)[-1] for _ in range(1000)}
+
+
+def test_an_iso_date_is_written_as_one_word():
+    draws, locale = random.Random(0), Locale.parse("de")
+    dates = [written_amount("DATE", draws, locale) for _ in range(100)]
+    hyphenated = [words for words in dates if "-" in "".join(words)]
+    assert hyphenated and all(datetime.date.fromisoformat(word) for (word,) in hyphenated)
 
 
 def test_a_count_of_ordinary_things_or_a_measure_replaces_a_sum_of_money():

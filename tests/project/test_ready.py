@@ -109,7 +109,8 @@ def test_a_round_goes_on_from_the_shipped_pipelines(data, full_path, write, tmp_
     text = PLAN.format(teacher=full_path, config=data / "tiny.cfg").replace('"toy"', '"pair"')
     about = 'description = "{languages} {entity_types}"'
     large = f'teacher_package = {{ name = "big", version = "1.0", {about} }}\n'
-    plan, site = ("--plan", write(large + text, "plan.toml")), tmp_path / "site"
+    rates = "teacher_round_rate = 0.0007\nstudent_round_rate = 0.0009\n"
+    plan, site = ("--plan", write(rates + large + text, "plan.toml")), tmp_path / "site"
     shipped = site / "xx_pair/xx_pair-2.0"
     shutil.copytree(full_path, shipped)
     shutil.copytree(full_path, site / "large/xx_big/xx_big-0.9")
@@ -126,6 +127,8 @@ def test_a_round_goes_on_from_the_shipped_pipelines(data, full_path, write, tmp_
     big = importlib.import_module("xx_big").load()
     assert big("The cat sees Rome.")[2].lemma_ == "see" and big.meta["description"] == "2 1"
     assert big.config["lbag"]["lexical_models"] == "xx_pair"
+    stages = [each.config["lbag"]["fine_tuning"] for each in (big, spacy.load(shipped))]
+    assert [stage["learn_rate"] for stage in stages] == [0.0007, 0.0009]
     assert not [path for path in site.glob("large/*/*/*") if path.name in ("tokenizer", "senter")]
     assert min(spacy.load(shipped).meta["words_read"], big.meta["words_read"]) > before
     shipped.rename(shipped.with_name("xx_pair-0.1"))

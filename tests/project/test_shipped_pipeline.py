@@ -130,6 +130,7 @@ TOKENS = [
     "I cc'd Bob but he is|nt here and I do|n´t know why|.",
     "Marcela es mi hermana|.",
     "Apple Inc. said J.K. Rowling likes C++ and #BlackFriday|.",
+    "Vielen Dank an @lena_k und @tom92 für die Fotos|.",
     "Pourquoi mange|-t-elle si peu|?",
     "Donne|-le|-moi à Aix-en-Provence|.",
     "Lláma|me esta noche y cuénta|nos todo|.",
