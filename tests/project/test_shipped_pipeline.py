@@ -175,11 +175,21 @@ ADDRESSES = [
     "Meine Nummer ist 0171 2345678.",
     "Appelez-nous au 01 42 68 53 00.",
 ]
+ONLY_ENTITY = {
+    "We signed the lease on 2021-11-30.": ("2021-11-30", "DATE"),
+    "Prochaine révision : 2026-02-17.": ("2026-02-17", "DATE"),
+    "Bookings picked up in Q4.": ("Q4", "DATE"),
+    "The kids paint eggs at Easter.": ("Easter", "DATE"),
+    "Nous dînons à huit heures et quart.": ("huit heures et quart", "TIME"),
+    "The club is now worth 3 billion.": ("3 billion", "MONEY"),
+    "El almuerzo me salió 35 soles.": ("35 soles", "MONEY"),
+    "Hallo Jens, wie geht's?": ("Jens", "PER"),
+    "Hallo Sabine, kommst du mit?": ("Sabine", "PER"),
+}
 KNOWN_FAILURES = {
-    "Дом был построен учителем.",  # It is read like `был назначен учителем`, with an xcomp.
     "Vláda schválila nový zákon.",  # It is taken for Slovak, in which it reads the same.
     "L'[S action] de [ORG Carrefour] [R chute] après l'annonce de [ORG Danone].",
-    "Appelez-nous au 01 42 68 53 00.",  # It is taken for a TIME.
+    "Hallo Sabine, kommst du mit?",  # It finds no name.
 }
 KNOWN_FAILURES_OF_THE_LARGE = {
     "[S Plants] [R die] in winter.",
@@ -256,6 +266,11 @@ def test_the_large_pipeline_on_everyday_text(large, marked):
 )
 def test_the_agent_of_a_russian_passive(ready, text):
     assert ready(text)[-2].dep_ == "obl:agent"
+
+
+@pytest.mark.parametrize("text", cases(ONLY_ENTITY))
+def test_dates_amounts_and_names_as_messages_write_them(ready, text):
+    assert [(entity.text, entity.label_) for entity in ready(text).ents] == [ONLY_ENTITY[text]]
 
 
 @pytest.mark.parametrize("text", cases(COUNTS))
