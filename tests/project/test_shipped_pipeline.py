@@ -193,7 +193,7 @@ KNOWN_FAILURES = {
 }
 KNOWN_FAILURES_OF_THE_LARGE = {
     "[S Plants] [R die] in winter.",
-    "Appelez-nous au 01 42 68 53 00.",
+    "Appelez-nous au 01 42 68 53 00.",  # It is taken for a TIME.
 }
 
 
@@ -261,9 +261,7 @@ def test_the_large_pipeline_on_everyday_text(large, marked):
     assert all(is_right for _, is_right in verdicts(large(text), marks))
 
 
-@pytest.mark.parametrize(
-    "text", cases(["Закон был подписан президентом.", "Дом был построен учителем."])
-)
+@pytest.mark.parametrize("text", ["Закон был подписан президентом.", "Дом был построен учителем."])
 def test_the_agent_of_a_russian_passive(ready, text):
     assert ready(text)[-2].dep_ == "obl:agent"
 
